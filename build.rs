@@ -1,0 +1,199 @@
+//! Compiles `llvm-passes/` once, into both the plugin and the driver.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Mutex;
+use std::time::SystemTime;
+use std::{env, fs, thread};
+
+use xxhash_rust::xxh3::xxh3_64;
+
+/// Sources that name this macro embed files from `configs/cores`.
+const CONFIGS_MACRO: &str = "CORTUNE_CONFIGS";
+
+fn main() {
+    let root = PathBuf::from(variable("CARGO_MANIFEST_DIR"));
+    let out = PathBuf::from(variable("OUT_DIR"));
+    println!("cargo::rerun-if-changed=llvm-passes");
+    println!("cargo::rerun-if-changed=configs");
+    println!("cargo::rustc-env=CORTUNE_LLVM_BIN={}", llvm_config("--bindir"));
+
+    let passes = root.join("llvm-passes");
+    let compiler = Compiler::new(&root, &out);
+    let (shim, plugin): (Vec<_>, Vec<_>) = files(&passes, "**/*.cpp")
+        .into_iter()
+        .partition(|path| path.starts_with(passes.join("shim")));
+    compiler.compile_stale(plugin.iter().chain(&shim));
+
+    compiler.link_plugin(&plugin, &out.join("libcortune.so"));
+    // Machine passes register themselves from static constructors, which only a whole archive keeps.
+    cc::Build::new()
+        .cpp(true)
+        .objects(plugin.iter().chain(&shim).map(|source| compiler.object(source)))
+        .link_lib_modifier("+whole-archive")
+        .compile("cortune_passes");
+    bind_shim(&passes.join("shim/Shim.h"), &out.join("shim.rs"));
+}
+
+/// The C++ compiler, with a folder of objects that all cargo profiles share.
+struct Compiler {
+    tool: cc::Tool,
+    root: PathBuf,
+    objects: PathBuf,
+    _lock: fs::File,
+}
+
+impl Compiler {
+    fn new(root: &Path, out: &Path) -> Self {
+        let mut build = cc::Build::new();
+        if env::var_os("CXX").is_none() {
+            build.compiler(Path::new(&llvm_config("--bindir")).join("clang++"));
+        }
+        build
+            .cpp(true)
+            .cargo_metadata(false)
+            .no_default_flags(true)
+            .inherit_rustflags(false)
+            .warnings(false);
+        build.flags(llvm_config("--cxxflags").split_whitespace());
+        build.flags(["-O2", "-fPIC", "-fno-rtti", "-fvisibility-inlines-hidden"]);
+        build.include(root.join("llvm-passes"));
+        let tool = build.get_compiler();
+
+        // OUT_DIR is TARGET/PROFILE/build/PACKAGE/out.
+        let target = out.ancestors().nth(4).unwrap_or(out);
+        let identity = format!("{:?} {:?} {}", tool.path(), tool.args(), llvm_config("--version"));
+        let objects = target.join(format!("llvm-passes/{:016x}", xxh3_64(identity.as_bytes())));
+        fs::create_dir_all(&objects).expect("the target folder is writable");
+        let lock = fs::File::create(objects.join("lock")).expect("the target folder is writable");
+        lock.lock().expect("the target folder supports locks");
+        Self { tool, root: root.to_owned(), objects, _lock: lock }
+    }
+
+    fn object(&self, source: &Path) -> PathBuf {
+        let relative = source.strip_prefix(&self.root).expect("sources lie in the package");
+        self.objects.join(relative.with_extension("o").to_string_lossy().replace('/', "-"))
+    }
+
+    fn compile_stale<'a>(&self, sources: impl Iterator<Item = &'a PathBuf> + Send) {
+        let header = self.precompile_header();
+        let queue = Mutex::new(sources);
+        let next = || queue.lock().expect("no thread panics while it holds the queue").next();
+        thread::scope(|scope| {
+            for _ in 0..variable("NUM_JOBS").parse().unwrap_or(1) {
+                scope.spawn(|| {
+                    while let Some(source) = next() {
+                        self.compile_if_stale(source, header.as_deref());
+                    }
+                });
+            }
+        });
+    }
+
+    fn precompile_header(&self) -> Option<PathBuf> {
+        let header = self.root.join("llvm-passes/support/Precompiled.h");
+        if !self.tool.is_like_clang() || !header.exists() {
+            return None;
+        }
+        let output = self.objects.join("Precompiled.pch");
+        if is_stale(&output, &[]) {
+            let mut command = self.tool.to_command();
+            command.args([
+                "-xc++-header",
+                "-fpch-instantiate-templates",
+                "-Xclang",
+                "-fno-pch-timestamp",
+            ]);
+            compile(command, &header, &output);
+        }
+        Some(output)
+    }
+
+    fn compile_if_stale(&self, source: &Path, header: Option<&Path>) {
+        let mut command = self.tool.to_command();
+        let mut unlisted_inputs = Vec::new();
+        if let Some(header) = header {
+            command.arg("-include-pch").arg(header);
+            unlisted_inputs.push(header.to_owned());
+        }
+        if fs::read_to_string(source).expect("sources are text").contains(CONFIGS_MACRO) {
+            let configs = self.root.join("configs");
+            command.arg(format!("-D{CONFIGS_MACRO}=\"{}\"", configs.display()));
+            unlisted_inputs.extend(files(&configs, "cores/*"));
+        }
+        let object = self.object(source);
+        if is_stale(&object, &unlisted_inputs) {
+            compile(command, source, &object);
+        }
+    }
+
+    fn link_plugin(&self, sources: &[PathBuf], plugin: &Path) {
+        let objects = sources.iter().map(|source| self.object(source));
+        run(self
+            .tool
+            .to_command()
+            .args(["-shared", "-s", "-o"])
+            .arg(plugin)
+            .args(objects)
+            .arg("-lstdc++"));
+        let hash = xxh3_64(&fs::read(plugin).expect("the plugin was just linked"));
+        println!("cargo::rustc-env=CORTUNE_PLUGIN_HASH={hash:016x}");
+    }
+}
+
+fn compile(mut command: Command, source: &Path, output: &Path) {
+    command.args(["-MMD", "-MT", "output", "-MF"]).arg(output.with_extension("d"));
+    run(command.arg("-c").arg(source).arg("-o").arg(output));
+}
+
+/// Whether `output` is older than a file that the compiler listed as its input, or one of `others`.
+fn is_stale(output: &Path, others: &[PathBuf]) -> bool {
+    let modified = |path: &Path| -> Option<SystemTime> { path.metadata().ok()?.modified().ok() };
+    let (Some(built), Ok(rule)) =
+        (modified(output), fs::read_to_string(output.with_extension("d")))
+    else {
+        return true;
+    };
+    let rule = rule.replace("\\\n", " ").replace("\\ ", "\0");
+    let listed = rule.split_whitespace().skip(1).map(|name| PathBuf::from(name.replace('\0', " ")));
+    let mut inputs = listed.chain(others.iter().cloned());
+    inputs.any(|input| modified(&input).is_none_or(|changed| changed > built))
+}
+
+fn bind_shim(header: &Path, output: &Path) {
+    bindgen::builder()
+        .header(header.to_string_lossy())
+        .clang_arg(format!("-I{}", llvm_config("--includedir")))
+        .allowlist_item("(?i)cortune.*")
+        .blocklist_type("LLVM.*")
+        .layout_tests(false)
+        .formatter(bindgen::Formatter::None)
+        .generate()
+        .expect("the shim's header is valid C")
+        .write_to_file(output)
+        .expect("OUT_DIR is writable");
+}
+
+fn files(folder: &Path, pattern: &str) -> Vec<PathBuf> {
+    let folder = glob::Pattern::escape(&folder.to_string_lossy());
+    glob::glob(&format!("{folder}/{pattern}")).expect("the pattern is valid").flatten().collect()
+}
+
+fn llvm_config(option: &str) -> String {
+    run(Command::new(variable("DEP_LLVM_22_CONFIG_PATH")).arg(option)).trim().to_owned()
+}
+
+fn run(command: &mut Command) -> String {
+    let program = command.get_program().display().to_string();
+    let output = command.output().unwrap_or_else(|error| panic!("cannot run {program}: {error}"));
+    assert!(
+        output.status.success(),
+        "{program} failed:\n{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
+    String::from_utf8_lossy(&output.stdout).into_owned()
+}
+
+fn variable(name: &str) -> String {
+    env::var(name).unwrap_or_else(|_| panic!("cargo sets {name}"))
+}

@@ -1,0 +1,3 @@
+# clang's own -O3, with every pass of the plugin off.
+level: O3
+disable: [all]

@@ -1,0 +1,9 @@
+//! Cortune makes C and C++ run faster on Cortex-A8 and Cortex-A9, with the same results.
+//!
+//! A module uses only the modules listed after it; `docs/architecture.md` has the whole picture.
+
+pub mod cli;
+
+pub mod config;
+
+pub mod llvm;

@@ -1,0 +1,1 @@
+//! inkwell and the C++ shim behind safe types.
