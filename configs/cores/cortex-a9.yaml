@@ -1,0 +1,149 @@
+# Cortex-A9 timings, read by the cycle model and by the passes' cost models.
+# docs/cycle-model.md explains the keys and says where each figure comes from.
+name: cortex-a9
+line_bytes: 32
+memory_latency: 200 # typical cycles to DRAM, for prefetch distances; a board gives its own
+branch_penalty: 11
+issue_width: 2
+neon_dual_issue: false # loads, stores, VFP and NEON share one port
+writeback_result: 1    # stage at which an updated base register is ready
+
+# The keys of a class are those of cortex-a8.yaml.
+classes:
+  if_then:         {unit: alu, issue: 1, result: 1, read: [1]}
+  nop:             {unit: alu, issue: 1, result: 1, read: [1]}
+  branch:          {unit: branch, issue: 1, result: 1, read: [1]}
+  call:            {unit: branch, issue: 1, result: 1, read: [1]}
+  call_register:   {unit: branch, issue: 1, result: 1, read: [1]}
+  branch_register: {unit: branch, issue: 1, result: 1, read: [1]}
+  branch_table:    {unit: load, issue: 2, result: 5, read: [1]}
+  barrier:         {unit: system, issue: 20, result: 20, read: [1]}
+  system:          {unit: system, issue: 2, result: 3, read: [1]}
+  system_call:     {unit: system, issue: 20, result: 20, read: [1]}
+
+  move:               {unit: alu, issue: 1, result: 1, read: [1]}
+  move_wide:          {unit: alu, issue: 2, result: 2, read: [1]}
+  shift:              {unit: alu, issue: 1, result: 1, read: [1]}
+  shift_register:     {unit: alu, issue: 1, result: 2, read: [1]}
+  alu:                {unit: alu, issue: 1, result: 1, read: [1]}
+  alu_shift:          {unit: alu, issue: 1, result: 2, read: [1]}
+  alu_shift_register: {unit: alu, issue: 2, result: 3, read: [1]}
+  extend:             {unit: alu, issue: 1, result: 2, read: [1]}
+  extend_add:         {unit: alu, issue: 1, result: 3, read: [1]}
+  bit_field:          {unit: alu, issue: 1, result: 2, read: [1]}
+  bit_insert:         {unit: alu, issue: 1, result: 2, read: [1]}
+  saturate:           {unit: alu, issue: 1, result: 2, read: [1]}
+  parallel:           {unit: alu, issue: 1, result: 2, read: [1]}
+  parallel_saturate:  {unit: alu, issue: 1, result: 2, read: [1]}
+
+  multiply:               {unit: multiply, issue: 2, result: 4, read: [1], forwards: true}
+  multiply_add:           {unit: multiply, issue: 2, result: 4, read: [1], forwards: true, accumulator: 2}
+  multiply_long:          {unit: multiply, issue: 3, result: 5, read: [1], forwards: true}
+  multiply_add_long:      {unit: multiply, issue: 3, result: 5, read: [1], forwards: true, accumulator: 2}
+  multiply_add_long_half: {unit: multiply, issue: 2, result: 4, read: [1], forwards: true, accumulator: 2}
+  multiply_half:          {unit: multiply, issue: 1, result: 3, read: [1], forwards: true}
+  multiply_add_half:      {unit: multiply, issue: 1, result: 3, read: [1], forwards: true, accumulator: 2}
+  multiply_dual:          {unit: multiply, issue: 1, result: 3, read: [1], forwards: true}
+  multiply_add_dual:      {unit: multiply, issue: 1, result: 3, read: [1], forwards: true, accumulator: 2}
+
+  preload:         {unit: load, issue: 1, result: 1, read: [1]}
+  load:            {unit: load, issue: 1, result: 3, read: [1]}
+  load_narrow:     {unit: load, issue: 1, result: 4, read: [1]}
+  load_double:     {unit: load, issue: 1, result: 3, read: [1]}
+  load_multiple:   {unit: load, issue: 0, result: 2, read: [1]}
+  store:           {unit: store, issue: 1, result: 1, read: [1]}
+  store_double:    {unit: store, issue: 1, result: 1, read: [1]}
+  store_multiple:  {unit: store, issue: 0, result: 1, read: [1]}
+  store_exclusive: {unit: store, issue: 4, result: 6, read: [1]}
+
+  vfp_add:            {unit: vfp, issue: 1, result: 4, read: [1]}
+  vfp_multiply_s:     {unit: vfp, issue: 1, result: 5, read: [1]}
+  vfp_multiply_d:     {unit: vfp, issue: 2, result: 6, read: [1]}
+  vfp_multiply_add_s: {unit: vfp, issue: 1, result: 8, read: [5, 1]}
+  vfp_multiply_add_d: {unit: vfp, issue: 2, result: 9, read: [6, 1]}
+  vfp_divide_s:       {unit: vfp, issue: 10, result: 15, read: [1]}
+  vfp_divide_d:       {unit: vfp, issue: 20, result: 25, read: [1]}
+  vfp_sqrt_s:         {unit: vfp, issue: 13, result: 17, read: [1]}
+  vfp_sqrt_d:         {unit: vfp, issue: 28, result: 32, read: [1]}
+  vfp_move:           {unit: vfp, issue: 1, result: 1, read: [1]}
+  vfp_compare:        {unit: vfp, issue: 1, result: 1, read: [1]}
+  vfp_convert:        {unit: vfp, issue: 1, result: 4, read: [1]}
+  vfp_load:           {unit: neon_load, issue: 1, result: 2, read: [1]}
+  vfp_store:          {unit: neon_store, issue: 1, result: 1, read: [1]}
+  vfp_load_multiple:  {unit: neon_load, issue: 0, result: 1, read: [1]}
+  vfp_store_multiple: {unit: neon_store, issue: 0, result: 1, read: [1]}
+
+  to_core:          {unit: to_core, issue: 1, result: 2, read: [1]}
+  to_core_pair:     {unit: to_core, issue: 1, result: 2, read: [1]}
+  status_to_core:   {unit: to_core, issue: 1, result: 1, read: [1]}
+  status_from_core: {unit: from_core, issue: 8, result: 8, read: [1]}
+  from_core:        {unit: from_core, issue: 1, result: 1, read: [1]}
+  from_core_pair:   {unit: from_core, issue: 1, result: 2, read: [1]}
+  from_core_lane:   {unit: from_core, issue: 2, result: 3, read: [1]}
+
+  vld1_x1:        {unit: neon_load, issue: 2, result: 3, read: [1], hint: 8}
+  vld1_x2:        {unit: neon_load, issue: 3, result: 4, read: [1], hint: 8}
+  vld1_x3:        {unit: neon_load, issue: 4, result: 5, read: [1], hint: 8}
+  vld1_x4:        {unit: neon_load, issue: 5, result: 6, read: [1], hint: 8}
+  vld2_x2:        {unit: neon_load, issue: 3, result: 5, read: [1], hint: 8}
+  vld2_x4:        {unit: neon_load, issue: 5, result: 7, read: [1], hint: 8}
+  vld3:           {unit: neon_load, issue: 4, result: 6, read: [1], hint: 8}
+  vld4:           {unit: neon_load, issue: 5, result: 7, read: [1], hint: 8}
+  vld1_lane:      {unit: neon_load, issue: 3, result: 5, read: [1], hint: 1}
+  vld2_lane:      {unit: neon_load, issue: 3, result: 5, read: [1], hint: 2}
+  vld3_lane:      {unit: neon_load, issue: 5, result: 7, read: [1]}
+  vld4_lane:      {unit: neon_load, issue: 5, result: 7, read: [1], hint: 4}
+  vld1_all_lanes: {unit: neon_load, issue: 2, result: 4, read: [1], hint: 1}
+  vld2_all_lanes: {unit: neon_load, issue: 2, result: 4, read: [1], hint: 2}
+  vld3_all_lanes: {unit: neon_load, issue: 3, result: 5, read: [1]}
+  vld4_all_lanes: {unit: neon_load, issue: 3, result: 5, read: [1], hint: 4}
+  vst1_x1:        {unit: neon_store, issue: 2, result: 2, read: [1], hint: 8}
+  vst1_x2:        {unit: neon_store, issue: 3, result: 3, read: [1], hint: 8}
+  vst1_x3:        {unit: neon_store, issue: 4, result: 4, read: [1], hint: 8}
+  vst1_x4:        {unit: neon_store, issue: 5, result: 5, read: [1], hint: 8}
+  vst2_x2:        {unit: neon_store, issue: 3, result: 3, read: [1], hint: 8}
+  vst2_x4:        {unit: neon_store, issue: 5, result: 5, read: [1], hint: 8}
+  vst3:           {unit: neon_store, issue: 4, result: 4, read: [1], hint: 8}
+  vst4:           {unit: neon_store, issue: 5, result: 5, read: [1], hint: 8}
+  vst1_lane:      {unit: neon_store, issue: 2, result: 2, read: [1], hint: 1}
+  vst2_lane:      {unit: neon_store, issue: 2, result: 2, read: [1], hint: 2}
+  vst3_lane:      {unit: neon_store, issue: 3, result: 3, read: [1]}
+  vst4_lane:      {unit: neon_store, issue: 3, result: 3, read: [1], hint: 4}
+
+  neon_add:                    {unit: neon, issue: 1, result: 3, read: [2]}
+  neon_subtract:               {unit: neon, issue: 1, result: 3, read: [2, 1]}
+  neon_add_long:               {unit: neon, issue: 1, result: 3, read: [1]}
+  neon_add_saturate:           {unit: neon, issue: 1, result: 4, read: [2]}
+  neon_subtract_saturate:      {unit: neon, issue: 1, result: 4, read: [2, 1]}
+  neon_negate_saturate:        {unit: neon, issue: 1, result: 4, read: [1]}
+  neon_bits_d:                 {unit: neon, issue: 1, result: 3, read: [2]}
+  neon_bits_q:                 {unit: neon, issue: 2, result: 4, read: [2]}
+  neon_accumulate_d:           {unit: neon, issue: 1, result: 6, read: [3, 1]}
+  neon_accumulate_q:           {unit: neon, issue: 2, result: 7, read: [3, 1]}
+  neon_shift:                  {unit: neon, issue: 1, result: 3, read: [1]}
+  neon_shift_round:            {unit: neon, issue: 1, result: 4, read: [1]}
+  neon_shift_accumulate:       {unit: neon, issue: 1, result: 6, read: [3, 1]}
+  neon_shift_register_d:       {unit: neon, issue: 1, result: 3, read: [1]}
+  neon_shift_register_q:       {unit: neon, issue: 2, result: 4, read: [1]}
+  neon_shift_register_round_d: {unit: neon, issue: 1, result: 4, read: [1]}
+  neon_shift_register_round_q: {unit: neon, issue: 2, result: 5, read: [1]}
+  neon_multiply_1:             {unit: neon, issue: 1, result: 6, read: [2], forwards: true}
+  neon_multiply_2:             {unit: neon, issue: 2, result: 7, read: [2], forwards: true}
+  neon_multiply_4:             {unit: neon, issue: 4, result: 9, read: [2, 1], forwards: true}
+  neon_multiply_add_1:         {unit: neon, issue: 1, result: 6, read: [3, 2], forwards: true, accumulator: 0}
+  neon_multiply_add_2:         {unit: neon, issue: 2, result: 7, read: [3, 2], forwards: true, accumulator: 0}
+  neon_multiply_add_4:         {unit: neon, issue: 4, result: 9, read: [3, 2, 1], forwards: true, accumulator: 0}
+  neon_float_d:                {unit: neon, issue: 1, result: 5, read: [2]}
+  neon_float_q:                {unit: neon, issue: 2, result: 6, read: [2]}
+  neon_float_multiply_d:       {unit: neon, issue: 1, result: 5, read: [2]}
+  neon_float_multiply_q:       {unit: neon, issue: 2, result: 6, read: [2]}
+  neon_float_multiply_add_d:   {unit: neon, issue: 1, result: 9, read: [3, 2]}
+  neon_float_multiply_add_q:   {unit: neon, issue: 2, result: 10, read: [3, 2]}
+  neon_float_step_d:           {unit: neon, issue: 1, result: 9, read: [2]}
+  neon_float_step_q:           {unit: neon, issue: 2, result: 10, read: [2]}
+
+  neon_permute:     {unit: permute, issue: 1, result: 2, read: [1]}
+  neon_permute_q:   {unit: permute, issue: 2, result: 3, read: [1]}
+  neon_zip_q:       {unit: permute, issue: 3, result: 4, read: [1]}
+  neon_table_short: {unit: permute, issue: 2, result: 3, read: [1]}
+  neon_table_long:  {unit: permute, issue: 3, result: 4, read: [1]}
