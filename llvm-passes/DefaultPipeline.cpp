@@ -1,0 +1,68 @@
+// Where each IR pass joins LLVM's default pipelines, and in which order.
+
+#include "Plugin.h"
+
+#include "support/IRPass.h"
+#include "llvm/Passes/PassBuilder.h"
+
+using namespace llvm;
+
+namespace cortune {
+namespace {
+
+/// Before any of LLVM's optimisations.
+constexpr std::initializer_list<StringLiteral> AtStart = {
+    "cortune-unfuse",
+};
+
+/// Just before LLVM's vectorisers. Full LTO runs these before and after the
+/// link, so they must leave their own output alone.
+constexpr std::initializer_list<StringLiteral> BeforeVectorizers = {};
+
+/// After everything else; under LTO, only after the link.
+constexpr std::initializer_list<StringLiteral> AtEnd = {};
+
+FunctionPassManager passesNamed(ArrayRef<StringLiteral> Names,
+                                OptimizationLevel Level) {
+  FunctionPassManager Passes;
+  if (Level != OptimizationLevel::O0)
+    for (const StringRef Name : Names)
+      Passes.addPass(IRPass(Settings(*findPass(Name)), Name));
+  return Passes;
+}
+
+void addToModule(ModulePassManager &Passes, ArrayRef<StringLiteral> Names,
+                 OptimizationLevel Level) {
+  Passes.addPass(createModuleToFunctionPassAdaptor(passesNamed(Names, Level)));
+}
+
+bool isBeforeLink(ThinOrFullLTOPhase Phase) {
+  return Phase == ThinOrFullLTOPhase::ThinLTOPreLink ||
+         Phase == ThinOrFullLTOPhase::FullLTOPreLink;
+}
+
+} // namespace
+
+void joinDefaultPipelines(PassBuilder &Builder) {
+  const auto Start = [](ModulePassManager &Passes, OptimizationLevel Level) {
+    addToModule(Passes, AtStart, Level);
+  };
+  const auto End = [](ModulePassManager &Passes, OptimizationLevel Level) {
+    addToModule(Passes, AtEnd, Level);
+  };
+  Builder.registerPipelineStartEPCallback(Start);
+  Builder.registerFullLinkTimeOptimizationEarlyEPCallback(Start);
+  Builder.registerVectorizerStartEPCallback(
+      [](FunctionPassManager &Passes, OptimizationLevel Level) {
+        Passes.addPass(passesNamed(BeforeVectorizers, Level));
+      });
+  Builder.registerOptimizerLastEPCallback([End](ModulePassManager &Passes,
+                                                OptimizationLevel Level,
+                                                ThinOrFullLTOPhase Phase) {
+    if (!isBeforeLink(Phase))
+      End(Passes, Level);
+  });
+  Builder.registerFullLinkTimeOptimizationLastEPCallback(End);
+}
+
+} // namespace cortune

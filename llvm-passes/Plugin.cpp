@@ -1,0 +1,47 @@
+// The plugin's entry point, and the parsing of its passes' names.
+
+#include "Plugin.h"
+
+#include "support/IRPass.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Plugins/PassPlugin.h"
+#include "llvm/Support/WithColor.h"
+
+using namespace llvm;
+
+namespace cortune {
+namespace {
+
+/// Accepts `cortune-prefetch` and `cortune-prefetch<latency=200;line=32>`.
+bool parsePass(StringRef Text, FunctionPassManager &Passes,
+               ArrayRef<PassBuilder::PipelineElement> Nested) {
+  auto [Name, Parameters] = Text.split('<');
+  const PassInfo *Pass = findPass(Name);
+  if (!Pass || Pass->isMachinePass() || !Nested.empty())
+    return false;
+  if (Name != Text && !Parameters.consume_back(">"))
+    return false;
+  Settings Given(*Pass);
+  if (Error Failure = Given.apply(Parameters)) {
+    WithColor::error() << toString(std::move(Failure)) << '\n';
+    return false;
+  }
+  Passes.addPass(IRPass(std::move(Given), Text));
+  return true;
+}
+
+} // namespace
+
+void registerWith(PassBuilder &Builder) {
+  Builder.registerPipelineParsingCallback(parsePass);
+  joinDefaultPipelines(Builder);
+}
+
+} // namespace cortune
+
+extern "C" LLVM_ATTRIBUTE_WEAK
+    LLVM_ATTRIBUTE_VISIBILITY_DEFAULT PassPluginLibraryInfo
+    llvmGetPassPluginInfo() {
+  return {LLVM_PLUGIN_API_VERSION, "cortune", LLVM_VERSION_STRING,
+          cortune::registerWith};
+}

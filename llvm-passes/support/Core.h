@@ -1,0 +1,36 @@
+// The core that a function is tuned for, with its facts from configs/cores/.
+
+#ifndef CORTUNE_SUPPORT_CORE_H
+#define CORTUNE_SUPPORT_CORE_H
+
+#include "support/Facts.h"
+
+namespace llvm {
+class Function;
+class Triple;
+} // namespace llvm
+
+namespace cortune {
+
+/// True for little-endian ARMv7-A, the only target that the passes change.
+bool isArmV7A(const llvm::Triple &Target);
+
+class Core {
+public:
+  /// Code for a generic ARMv7-A is tuned for the Cortex-A8, and code for any
+  /// other named core for the Cortex-A9, which later cores resemble more.
+  static const Core &named(llvm::StringRef Cpu);
+  static const Core &of(const llvm::Function &F);
+
+  const Facts &facts() const { return Root; }
+  unsigned number(llvm::StringRef Path) const { return Root[Path].number(); }
+
+private:
+  explicit Core(llvm::StringRef Yaml) : Root(Facts::parse(Yaml)) {}
+
+  Facts Root;
+};
+
+} // namespace cortune
+
+#endif

@@ -1,0 +1,51 @@
+#include "support/PassContext.h"
+
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/OptimizationRemarkEmitter.h"
+#include "llvm/Analysis/TargetTransformInfo.h"
+
+using namespace llvm;
+
+namespace cortune {
+
+bool PassContext::mayAddNeon() const {
+  if (F.hasFnAttribute(Attribute::NoImplicitFloat) ||
+      F.hasFnAttribute(Attribute::StrictFP) || F.hasFnAttribute("interrupt") ||
+      F.getFnAttribute("use-soft-float").getValueAsBool())
+    return false;
+  return get<TargetIRAnalysis>()
+      .getRegisterBitWidth(TargetTransformInfo::RGK_FixedWidthVector)
+      .isNonZero();
+}
+
+template <typename Remark, typename... Place>
+void PassContext::emit(StringRef Name, const Twine &Text,
+                       Place... Where) const {
+  get<OptimizationRemarkEmitterAnalysis>().emit([&] {
+    // A StringLiteral ends in a null character.
+    // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage)
+    return Remark(Chosen.pass().Name.data(), Name, Where...) << Text.str();
+  });
+}
+
+void PassContext::applied(const Loop &L, StringRef Name,
+                          const Twine &Message) const {
+  emit<OptimizationRemark>(Name, Message, L.getStartLoc(), L.getHeader());
+}
+
+void PassContext::applied(const Instruction &I, StringRef Name,
+                          const Twine &Message) const {
+  emit<OptimizationRemark>(Name, Message, &I);
+}
+
+void PassContext::declined(const Loop &L, StringRef Name,
+                           const Twine &Reason) const {
+  emit<OptimizationRemarkMissed>(Name, Reason, L.getStartLoc(), L.getHeader());
+}
+
+void PassContext::declined(const Instruction &I, StringRef Name,
+                           const Twine &Reason) const {
+  emit<OptimizationRemarkMissed>(Name, Reason, &I);
+}
+
+} // namespace cortune

@@ -1,0 +1,59 @@
+// What an IR pass is handed: its function, settings, analyses and remarks.
+
+#ifndef CORTUNE_SUPPORT_PASSCONTEXT_H
+#define CORTUNE_SUPPORT_PASSCONTEXT_H
+
+#include "support/Core.h"
+#include "support/Registry.h"
+#include "llvm/IR/PassManager.h"
+
+namespace llvm {
+class Instruction;
+class Loop;
+} // namespace llvm
+
+namespace cortune {
+
+class PassContext {
+public:
+  PassContext(llvm::Function &F, llvm::FunctionAnalysisManager &Analyses,
+              Settings Chosen)
+      : F(F), Analyses(Analyses), Chosen(std::move(Chosen)) {}
+
+  llvm::Function &function() const { return F; }
+  llvm::FunctionAnalysisManager &analyses() const { return Analyses; }
+  const Core &core() const { return Core::of(F); }
+  int operator[](const Parameter &Wanted) const { return Chosen[Wanted]; }
+
+  template <typename Analysis> typename Analysis::Result &get() const {
+    return Analyses.getResult<Analysis>(F);
+  }
+
+  /// True if the target has NEON and the function may gain uses of it.
+  bool mayAddNeon() const;
+
+  /// Remarks that the pass acted. \p Name identifies the kind of remark.
+  void applied(const llvm::Loop &L, llvm::StringRef Name,
+               const llvm::Twine &Message) const;
+  void applied(const llvm::Instruction &I, llvm::StringRef Name,
+               const llvm::Twine &Message) const;
+
+  /// Remarks that the pass declined, and why.
+  void declined(const llvm::Loop &L, llvm::StringRef Name,
+                const llvm::Twine &Reason) const;
+  void declined(const llvm::Instruction &I, llvm::StringRef Name,
+                const llvm::Twine &Reason) const;
+
+private:
+  template <typename Remark, typename... Place>
+  void emit(llvm::StringRef Name, const llvm::Twine &Text,
+            Place... Where) const;
+
+  llvm::Function &F;
+  llvm::FunctionAnalysisManager &Analyses;
+  Settings Chosen;
+};
+
+} // namespace cortune
+
+#endif
