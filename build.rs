@@ -8,8 +8,8 @@ use std::{env, fs, thread};
 
 use xxhash_rust::xxh3::xxh3_64;
 
-/// Sources that name this macro embed files from `configs/cores`.
-const CONFIGS_MACRO: &str = "CORTUNE_CONFIGS";
+/// Sources that use this macro embed files from `configs/cores`.
+const CONFIGS_MACRO: &str = "\nCORTUNE_EMBED_CONFIG";
 
 fn main() {
     let root = PathBuf::from(variable("CARGO_MANIFEST_DIR"));
@@ -56,7 +56,7 @@ impl Compiler {
             .inherit_rustflags(false)
             .warnings(false);
         build.flags(llvm_config("--cxxflags").split_whitespace());
-        build.flags(["-O2", "-fPIC", "-fno-rtti", "-fvisibility-inlines-hidden"]);
+        build.flags(["-std=c++20", "-O2", "-fPIC", "-fno-rtti", "-fvisibility=hidden"]);
         build.include(root.join("llvm-passes"));
         let tool = build.get_compiler();
 
@@ -118,7 +118,7 @@ impl Compiler {
         }
         if fs::read_to_string(source).expect("sources are text").contains(CONFIGS_MACRO) {
             let configs = self.root.join("configs");
-            command.arg(format!("-D{CONFIGS_MACRO}=\"{}\"", configs.display()));
+            command.arg(format!("-DCORTUNE_CONFIGS=\"{}\"", configs.display()));
             unlisted_inputs.extend(files(&configs, "cores/*"));
         }
         let object = self.object(source);
@@ -164,7 +164,7 @@ fn bind_shim(header: &Path, output: &Path) {
     bindgen::builder()
         .header(header.to_string_lossy())
         .clang_arg(format!("-I{}", llvm_config("--includedir")))
-        .allowlist_item("(?i)cortune.*")
+        .allowlist_item("[cC]ortune.*")
         .blocklist_type("LLVM.*")
         .layout_tests(false)
         .formatter(bindgen::Formatter::None)

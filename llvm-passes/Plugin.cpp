@@ -2,6 +2,7 @@
 
 #include "Plugin.h"
 
+#include "pipeline/Runner.h"
 #include "support/IRPass.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Plugins/PassPlugin.h"
@@ -34,7 +35,9 @@ bool parsePass(StringRef Text, FunctionPassManager &Passes,
 
 void registerWith(PassBuilder &Builder) {
   Builder.registerPipelineParsingCallback(parsePass);
+  registerPipelineSettings(Builder);
   joinDefaultPipelines(Builder);
+  registerPipelineOrder(Builder);
 }
 
 } // namespace cortune

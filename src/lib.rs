@@ -4,6 +4,8 @@
 
 pub mod cli;
 
+pub mod compile;
+
 pub mod config;
 
 pub mod llvm;

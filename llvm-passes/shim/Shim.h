@@ -2,4 +2,63 @@
 #ifndef CORTUNE_SHIM_SHIM_H
 #define CORTUNE_SHIM_SHIM_H
 
+#include "llvm-c/Types.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Receives strings, one call each. A function reports errors to a sink named
+ * Errors. */
+struct CortuneSink {
+  void *Context;
+  void (*Receive)(void *Context, const char *Data, size_t Size);
+};
+
+enum CortuneFormat {
+  CortuneBitcode,
+  CortuneText,
+  CortuneAssembly,
+  CortuneObject
+};
+
+/* Describes each of the plugin's passes as a JSON object. */
+void cortuneListPluginPasses(struct CortuneSink Passes);
+void cortuneListLLVMPasses(struct CortuneSink Names);
+void cortuneListOptions(struct CortuneSink Names);
+void cortuneListCPUs(struct CortuneSink Names);
+
+/* Checks a pipeline in opt's syntax, over modules or over single functions. */
+void cortuneCheckPasses(const char *Text, int OnFunctions,
+                        struct CortuneSink Errors);
+
+/* Sets an option for the whole process. Returns zero if it refuses the value.
+ */
+int cortuneSetOption(const char *Name, const char *Value);
+
+/* Replaces @FILE by the arguments in FILE, as clang does. */
+void cortuneExpandResponseFile(const char *Argument,
+                               struct CortuneSink Arguments);
+
+/* Turns LLVM's aborts and crashes into the message "Prefix: cause" and exit
+ * status 1. */
+void cortuneExitOnFailure(const char *Prefix);
+
+/* Gives the name that the writer of some bitcode left in it, if any. */
+void cortuneGetProducer(const char *Data, size_t Size,
+                        struct CortuneSink Producer);
+
+/* Refuses a module that the cores cannot run. */
+void cortuneCheckTarget(LLVMModuleRef Module, struct CortuneSink Errors);
+
+/* Optimises as clang does at Level ("O3") with the plugin loaded, then writes
+ * the result. */
+void cortuneCompile(LLVMModuleRef Module, const char *CPU, const char *Level,
+                    enum CortuneFormat Format, struct CortuneSink Output,
+                    struct CortuneSink Errors);
+
+#ifdef __cplusplus
+}
+#endif
+
 #endif

@@ -1,4 +1,3 @@
-use std::io::Write;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -15,7 +14,6 @@ impl Args {
     pub fn run(self) -> Result<ExitCode> {
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut super::Command::command(), "cortune", &mut script);
-        std::io::stdout().write_all(&script)?;
-        Ok(ExitCode::SUCCESS)
+        super::print(&String::from_utf8(script)?)
     }
 }

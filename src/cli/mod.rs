@@ -1,22 +1,62 @@
 //! The command line: one file a command, which parses, calls and prints.
 
+mod cc;
 mod completions;
+mod opt;
+mod passes;
+mod plugin_path;
 
+use std::io::{ErrorKind, Write};
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
 
+use crate::compile::Language;
+
 /// Makes C and C++ run faster on Cortex-A8 and Cortex-A9, with the same results.
 #[derive(Parser)]
-#[command(name = "cortune", version)]
+#[command(name = "cortune", version, after_help = EXAMPLES)]
 enum Command {
+    /// Compile and link C, with clang's arguments
+    Cc(cc::Args),
+    /// Compile and link C++, with clang++'s arguments
+    #[command(name = "c++")]
+    Cxx(cc::Args),
+    Opt(opt::Args),
+    Passes(passes::Args),
+    PluginPath(plugin_path::Args),
     Completions(completions::Args),
 }
+
+const EXAMPLES: &str = "\
+Examples:
+  cortune cc -O3 -mcpu=cortex-a9 main.c -o app
+  cortune run --cpu cortex-a9 -- ./app
+  cortune opt module.bc -o module.o --pipeline textbook";
 
 /// Runs the command that the process's arguments name.
 pub fn run() -> Result<ExitCode> {
     match Command::parse() {
+        Command::Cc(args) => args.run(Language::C),
+        Command::Cxx(args) => args.run(Language::Cxx),
+        Command::Opt(args) => args.run(),
+        Command::Passes(args) => args.run(),
+        Command::PluginPath(args) => args.run(),
         Command::Completions(args) => args.run(),
     }
+}
+
+/// Prints a command's result. A reader that has seen enough, such as `head`, is no failure.
+fn print(text: &str) -> Result<ExitCode> {
+    match std::io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(ExitCode::SUCCESS),
+    }
+}
+
+/// How a message about LLVM failing on `input` begins.
+fn failure_prefix(input: &Path) -> String {
+    format!("cortune: error: {}", input.display())
 }

@@ -3,4 +3,12 @@
 pub mod builtin;
 pub mod cache;
 pub mod names;
+pub mod pipeline;
 pub mod yaml;
+
+pub use pipeline::Pipeline;
+
+/// A plugin to load in place of the built-in one: `$CORTUNE_PLUGIN`.
+pub fn plugin_override() -> Option<std::path::PathBuf> {
+    std::env::var_os("CORTUNE_PLUGIN").filter(|path| !path.is_empty()).map(Into::into)
+}

@@ -1,1 +1,21 @@
 //! inkwell and the C++ shim behind safe types.
+
+mod catalog;
+mod module;
+mod process;
+mod shim;
+
+pub use catalog::{
+    Parameter, Pass, Scope, check_passes, cpus, llvm_passes, options, plugin_passes,
+};
+pub use module::{Format, Module};
+pub use process::{exit_on_failure, expand_response_file, set_option};
+
+/// The major version of the LLVM that Cortune is built on.
+pub const VERSION: u32 = 22;
+
+/// Makes LLVM's ARM target known. Later calls do nothing.
+pub fn initialise() {
+    static ONCE: std::sync::Once = std::sync::Once::new();
+    ONCE.call_once(|| inkwell::targets::Target::initialize_arm(&Default::default()));
+}

@@ -1,0 +1,261 @@
+// Runs a Pipeline inside clang, lld or the driver.
+//
+// A plugin can add passes to its host's pipeline, but cannot remove or reorder
+// any. So a pass at the very start runs the Pipeline's own passes, and pass
+// instrumentation then skips every optional pass that the host has lined up.
+// Required passes (sanitisers, coroutine lowering, the bitcode writer) and code
+// generation stay the host's, and so keep all of the user's flags.
+//
+// The Pipeline arrives in the option -cortune-pipeline. A compilation for
+// link-time optimisation leaves it in the module, where the linker finds it.
+
+#include "pipeline/Runner.h"
+
+#include "pipeline/Options.h"
+#include "pipeline/Record.h"
+
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/IR/Module.h"
+#include "llvm/IR/PassInstrumentation.h"
+#include "llvm/Passes/PassBuilder.h"
+
+#include <mutex>
+
+using namespace llvm;
+
+namespace cortune {
+namespace {
+
+cl::list<std::string>
+    RecordPieces("cortune-pipeline", cl::Hidden,
+                 cl::desc("A pipeline as JSON; several values are joined"));
+
+constexpr StringLiteral RecordMetadata = "cortune.pipeline";
+
+/// Optional in LLVM's eyes, but without them a module does not link or loses
+/// its instrumentation.
+constexpr std::array<StringLiteral, 6> NeededPasses = {
+    "CanonicalizeAliasesPass", "CrossDSOCFIPass",
+    "GCOVProfilerPass",        "InstrProfilingLoweringPass",
+    "LowerTypeTestsPass",      "WholeProgramDevirtPass"};
+
+enum class Stage : uint8_t { Compile, ThinLink, FullLink };
+
+/// The record that the command line gives, or else the one that the module
+/// carries. Of merged modules, the first decides.
+std::string findRecord(const Module &M) {
+  if (!RecordPieces.empty())
+    return join(RecordPieces, "");
+  const NamedMDNode *Carried = M.getNamedMetadata(RecordMetadata);
+  if (Carried == nullptr || Carried->getNumOperands() == 0)
+    return "";
+  return cast<MDString>(Carried->getOperand(0)->getOperand(0))
+      ->getString()
+      .str();
+}
+
+struct ApplySettings : PassInfoMixin<ApplySettings> {
+  static bool isRequired() { return true; }
+
+  static PreservedAnalyses run(Module &M,
+                               ModuleAnalysisManager & /*Analyses*/) {
+    if (RecordPieces.empty())
+      return PreservedAnalyses::all();
+    PipelineRecord::parse(findRecord(M)).markFunctions(M);
+    return PreservedAnalyses::none();
+  }
+};
+
+/// What the passes that one PassBuilder has made share.
+struct Host {
+  PassBuilder &Builder;
+  /// Whether the Pipeline's passes are being parsed. They may include
+  /// `default<O3>`.
+  bool IsParsing = false;
+  /// Whether they have run, which leaves the host's own passes nothing to do.
+  bool IsFinished = false;
+  /// The passes of LLVM that the Pipeline disables for the whole module.
+  std::string Skipped;
+
+  explicit Host(PassBuilder &Builder) : Builder(Builder) {}
+
+  template <typename Manager> Manager parse(ArrayRef<std::string> Texts) {
+    Manager Passes;
+    IsParsing = true;
+    for (const std::string &Text : Texts)
+      if (Error Failure = Builder.parsePassPipeline(Passes, Text))
+        reportFatalUsageError(std::move(Failure));
+    IsParsing = false;
+    return Passes;
+  }
+
+  bool shouldRun(StringRef ClassName, const Any &Unit) const {
+    if (IsFinished)
+      return is_contained(NeededPasses, ClassName);
+    StringRef Names = Skipped;
+    if (const auto *const *F = any_cast<const Function *>(&Unit))
+      Names = skippedIn(**F);
+    else if (const auto *const *L = any_cast<const Loop *>(&Unit))
+      Names = skippedIn(*(*L)->getHeader()->getParent());
+    if (Names.empty())
+      return true;
+    StringRef Name =
+        Builder.getPassInstrumentationCallbacks()->getPassNameForClassName(
+            ClassName);
+    return !is_contained(split(Names, ','), Name);
+  }
+
+  static StringRef skippedIn(const Function &F) {
+    return F.getFnAttribute(SkippedPassesAttribute).getValueAsString();
+  }
+};
+
+/// Runs the passes that the Pipeline adds to single functions.
+struct RunLastPasses : PassInfoMixin<RunLastPasses> {
+  std::shared_ptr<Host> Tool;
+
+  explicit RunLastPasses(std::shared_ptr<Host> Tool) : Tool(std::move(Tool)) {}
+
+  PreservedAnalyses run(Function &F, FunctionAnalysisManager &Analyses) const {
+    if (!F.hasFnAttribute(LastPassesAttribute))
+      return PreservedAnalyses::all();
+    std::string Text =
+        F.getFnAttribute(LastPassesAttribute).getValueAsString().str();
+    return Tool->parse<FunctionPassManager>(Text).run(F, Analyses);
+  }
+};
+
+/// Leaves the record in a module that the linker will optimise further.
+struct CarryRecord : PassInfoMixin<CarryRecord> {
+  static bool isRequired() { return true; }
+
+  static PreservedAnalyses run(Module &M,
+                               ModuleAnalysisManager & /*Analyses*/) {
+    if (!RecordPieces.empty() &&
+        M.getNamedMetadata(RecordMetadata) == nullptr) {
+      Metadata *Record = MDString::get(M.getContext(), findRecord(M));
+      M.getOrInsertNamedMetadata(RecordMetadata)
+          ->addOperand(MDNode::get(M.getContext(), Record));
+    }
+    return PreservedAnalyses::all();
+  }
+};
+
+class RunPipeline : public PassInfoMixin<RunPipeline> {
+public:
+  RunPipeline(std::shared_ptr<Host> Tool, Stage When, OptimizationLevel Level)
+      : Tool(std::move(Tool)), When(When), Level(Level) {}
+
+  static bool isRequired() { return true; }
+
+  PreservedAnalyses run(Module &M, ModuleAnalysisManager &Analyses) const {
+    std::string JSON = findRecord(M);
+    if (JSON.empty())
+      return PreservedAnalyses::all();
+    PipelineRecord Record = PipelineRecord::parse(JSON);
+    Tool->Skipped = Record.Default.Attributes[SkippedPassesAttribute.str()];
+    if (RecordPieces.empty() && When != Stage::Compile &&
+        !Record.Options.empty())
+      adoptOptions(Record);
+    if (!Record.Passes)
+      return PreservedAnalyses::all();
+
+    auto Passes = Tool->parse<ModulePassManager>(*Record.Passes);
+    Passes.addPass(createModuleToFunctionPassAdaptor(RunLastPasses(Tool)));
+    PreservedAnalyses Preserved = Passes.run(M, Analyses);
+    Tool->IsFinished = true;
+    return Preserved;
+  }
+
+private:
+  /// Sets the options that came in bitcode. Some of them shape the default
+  /// pipeline, which the linker has already built, so it is built again.
+  void adoptOptions(PipelineRecord &Record) const {
+    static std::once_flag Once;
+    std::call_once(Once, [&] {
+      for (const auto &[Name, Value] : Record.Options)
+        if (!setOption(Name, Value))
+          reportFatalUsageError("the Cortune pipeline cannot set the option " +
+                                Twine(Name));
+    });
+    std::string Name = When == Stage::ThinLink ? "thinlto" : "lto";
+    if (!Record.Passes)
+      Record.Passes = {Name + "<O" + std::to_string(Level.getSpeedupLevel()) +
+                       ">"};
+  }
+
+  std::shared_ptr<Host> Tool;
+  Stage When;
+  OptimizationLevel Level;
+};
+
+using Starter =
+    std::function<void(ModulePassManager &, Stage, OptimizationLevel)>;
+
+/// Calls `Start` at the first extension point of each of LLVM's default
+/// pipelines.
+void registerAtStart(PassBuilder &Builder, const Starter &Start) {
+  Builder.registerPipelineStartEPCallback(
+      [=](ModulePassManager &Passes, OptimizationLevel Level) {
+        Start(Passes, Stage::Compile, Level);
+      });
+  Builder.registerPipelineEarlySimplificationEPCallback(
+      [=](ModulePassManager &Passes, OptimizationLevel Level,
+          ThinOrFullLTOPhase Phase) {
+        if (Phase == ThinOrFullLTOPhase::ThinLTOPostLink)
+          Start(Passes, Stage::ThinLink, Level);
+      });
+  Builder.registerFullLinkTimeOptimizationEarlyEPCallback(
+      [=](ModulePassManager &Passes, OptimizationLevel Level) {
+        Start(Passes, Stage::FullLink, Level);
+      });
+}
+
+bool isBeforeLink(ThinOrFullLTOPhase Phase) {
+  return Phase == ThinOrFullLTOPhase::ThinLTOPreLink ||
+         Phase == ThinOrFullLTOPhase::FullLTOPreLink;
+}
+
+} // namespace
+
+void registerPipelineSettings(PassBuilder &Builder) {
+  registerAtStart(Builder,
+                  [](ModulePassManager &Passes, Stage, OptimizationLevel) {
+                    if (!RecordPieces.empty())
+                      Passes.addPass(ApplySettings());
+                  });
+}
+
+void registerPipelineOrder(PassBuilder &Builder) {
+  PassInstrumentationCallbacks *Callbacks =
+      Builder.getPassInstrumentationCallbacks();
+  if (Callbacks == nullptr)
+    return;
+  auto Tool = std::make_shared<Host>(Builder);
+  Callbacks->registerShouldRunOptionalPassCallback(
+      [Tool](StringRef ClassName, const Any &Unit) {
+        return Tool->shouldRun(ClassName, Unit);
+      });
+
+  registerAtStart(Builder, [Tool](ModulePassManager &Passes, Stage When,
+                                  OptimizationLevel Level) {
+    if (!Tool->IsParsing)
+      Passes.addPass(RunPipeline(Tool, When, Level));
+  });
+  auto AddLastPasses = [Tool](ModulePassManager &Passes,
+                              OptimizationLevel /*Level*/) {
+    if (!Tool->IsParsing)
+      Passes.addPass(createModuleToFunctionPassAdaptor(RunLastPasses(Tool)));
+  };
+  Builder.registerFullLinkTimeOptimizationLastEPCallback(AddLastPasses);
+  Builder.registerOptimizerLastEPCallback([=](ModulePassManager &Passes,
+                                              OptimizationLevel Level,
+                                              ThinOrFullLTOPhase Phase) {
+    if (isBeforeLink(Phase))
+      Passes.addPass(CarryRecord());
+    else
+      AddLastPasses(Passes, Level);
+  });
+}
+
+} // namespace cortune

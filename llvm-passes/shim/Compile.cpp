@@ -1,0 +1,193 @@
+// Optimises a module and generates its code in the driver's own process. The
+// settings are those that clang derives for an ARM Linux target, so that both
+// produce the same bytes.
+
+#include "Plugin.h"
+#include "shim/Sink.h"
+
+#include "llvm/Analysis/RuntimeLibcallInfo.h"
+#include "llvm/Analysis/TargetLibraryInfo.h"
+#include "llvm/Analysis/TargetTransformInfo.h"
+#include "llvm/Bitcode/BitcodeReader.h"
+#include "llvm/Bitcode/BitcodeWriter.h"
+#include "llvm/IR/DiagnosticInfo.h"
+#include "llvm/IR/DiagnosticPrinter.h"
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/Module.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Passes/StandardInstrumentations.h"
+#include "llvm/Target/TargetMachine.h"
+#include "llvm/TargetParser/ARMTargetParser.h"
+
+using namespace llvm;
+using namespace cortune;
+
+namespace {
+
+constexpr StringLiteral DefaultTriple = "armv7-unknown-linux-gnueabihf";
+
+/// Sends errors to the driver, and leaves warnings and remarks to LLVM's own
+/// printer.
+class ErrorForwarder : public DiagnosticHandler {
+public:
+  explicit ErrorForwarder(CortuneSink Errors) : Errors(Errors) {}
+
+  bool handleDiagnostics(const DiagnosticInfo &Diagnostic) override {
+    if (Diagnostic.getSeverity() != DS_Error)
+      return false;
+    std::string Message;
+    raw_string_ostream Stream(Message);
+    DiagnosticPrinterRawOStream Printer(Stream);
+    Diagnostic.print(Printer);
+    send(Errors, StringRef(Message).trim());
+    return true;
+  }
+
+private:
+  CortuneSink Errors;
+};
+
+OptimizationLevel parseLevel(StringRef Name) {
+  return StringSwitch<OptimizationLevel>(Name)
+      .Case("O0", OptimizationLevel::O0)
+      .Case("O1", OptimizationLevel::O1)
+      .Case("O2", OptimizationLevel::O2)
+      .Case("Os", OptimizationLevel::Os)
+      .Case("Oz", OptimizationLevel::Oz)
+      .Default(OptimizationLevel::O3);
+}
+
+/// The features for the object's build attributes and for functions that name
+/// none. Functions choose their own instruction set.
+std::string moduleFeatures(const Module &M) {
+  for (const Function &F : M) {
+    if (F.isDeclaration() || !F.hasFnAttribute("target-features"))
+      continue;
+    SmallVector<StringRef> Features;
+    F.getFnAttribute("target-features").getValueAsString().split(Features, ',');
+    erase_if(Features,
+             [](StringRef Feature) { return Feature.ends_with("thumb-mode"); });
+    return join(Features, ",");
+  }
+  return "";
+}
+
+std::unique_ptr<TargetMachine> createMachine(const Module &M, StringRef CPU,
+                                             OptimizationLevel Level) {
+  TargetOptions Options;
+  Options.UseInitArray = true;
+  Options.EmitAddrsig = true;
+  Options.DebuggerTuning = DebuggerKind::GDB;
+  Options.EmitCallSiteInfo =
+      Level != OptimizationLevel::O0 && !M.debug_compile_units().empty();
+  Options.MCOptions.AsmVerbose = true;
+  Options.MCOptions.MCUseDwarfDirectory = MCTargetOptions::EnableDwarfDirectory;
+
+  std::string Error;
+  const Target *ARM = TargetRegistry::lookupTarget(M.getTargetTriple(), Error);
+  if (ARM == nullptr)
+    reportFatalUsageError(Error.c_str());
+  // Without clang's module flags nothing is known of the link; PIC suits every
+  // one.
+  bool IsStatic = M.getPICLevel() == PICLevel::NotPIC &&
+                  M.getModuleFlag("wchar_size") != nullptr;
+  return std::unique_ptr<TargetMachine>(ARM->createTargetMachine(
+      M.getTargetTriple(), CPU, moduleFeatures(M), Options,
+      IsStatic ? Reloc::Static : Reloc::PIC_, std::nullopt,
+      static_cast<CodeGenOptLevel>(Level.getSpeedupLevel())));
+}
+
+void optimise(Module &M, TargetMachine &Machine, OptimizationLevel Level) {
+  bool WorksOnLoops = Level.getSpeedupLevel() > 1;
+  PipelineTuningOptions Tuning;
+  Tuning.LoopUnrolling = WorksOnLoops;
+  Tuning.LoopInterleaving = WorksOnLoops;
+  Tuning.LoopVectorization = WorksOnLoops && Level != OptimizationLevel::Oz;
+  Tuning.SLPVectorization = WorksOnLoops;
+
+  LoopAnalysisManager Loops;
+  FunctionAnalysisManager Functions;
+  CGSCCAnalysisManager CallGraph;
+  ModuleAnalysisManager Modules;
+  PassInstrumentationCallbacks Callbacks;
+  StandardInstrumentations Instrumentations(M.getContext(),
+                                            /*DebugLogging=*/false);
+  Instrumentations.registerCallbacks(Callbacks, &Modules);
+
+  PassBuilder Builder(&Machine, Tuning, std::nullopt, &Callbacks);
+  registerWith(Builder);
+  Builder.registerModuleAnalyses(Modules);
+  Builder.registerCGSCCAnalyses(CallGraph);
+  Builder.registerFunctionAnalyses(Functions);
+  Builder.registerLoopAnalyses(Loops);
+  Builder.crossRegisterProxies(Loops, Functions, CallGraph, Modules);
+  Builder.buildPerModuleDefaultPipeline(Level).run(M, Modules);
+}
+
+void generateCode(Module &M, TargetMachine &Machine, CodeGenFileType Type,
+                  raw_pwrite_stream &Stream) {
+  legacy::PassManager Passes;
+  Passes.add(
+      createTargetTransformInfoWrapperPass(Machine.getTargetIRAnalysis()));
+  Passes.add(new TargetLibraryInfoWrapperPass(M.getTargetTriple()));
+  if (Machine.addPassesToEmitFile(Passes, Stream, nullptr, Type))
+    reportFatalUsageError("LLVM cannot write this kind of file");
+  Passes.run(M);
+}
+
+} // namespace
+
+void cortuneGetProducer(const char *Data, size_t Size, CortuneSink Producer) {
+  MemoryBufferRef Buffer(StringRef(Data, Size), "");
+  if (std::optional<std::string> Name =
+          expectedToOptional(getBitcodeProducerString(Buffer)))
+    send(Producer, *Name);
+}
+
+void cortuneCheckTarget(LLVMModuleRef Module, CortuneSink Errors) {
+  const Triple &Target = unwrap(Module)->getTargetTriple();
+  constexpr unsigned CoreVersion = 7;
+  StringRef Architecture = Target.getArchName();
+  bool Fits = (Target.isARM() || Target.isThumb()) && Target.isLittleEndian() &&
+              Target.isOSBinFormatELF() &&
+              ARM::parseArchVersion(Architecture) <= CoreVersion &&
+              ARM::parseArchProfile(Architecture) != ARM::ProfileKind::M &&
+              ARM::parseArchProfile(Architecture) != ARM::ProfileKind::R;
+  if (!Target.empty() && !Fits)
+    send(Errors, "built for the target " + Target.str() +
+                     ", not for ARMv7-A (" + DefaultTriple.str() + ")");
+}
+
+void cortuneCompile(LLVMModuleRef Module, const char *CPU, const char *Level,
+                    CortuneFormat Format, CortuneSink Output,
+                    CortuneSink Errors) {
+  llvm::Module &M = *unwrap(Module);
+  M.getContext().setDiagnosticHandler(std::make_unique<ErrorForwarder>(Errors),
+                                      /*RespectFilters=*/true);
+  if (M.getTargetTriple().empty())
+    M.setTargetTriple(Triple(DefaultTriple));
+  std::unique_ptr<TargetMachine> Machine =
+      createMachine(M, CPU, parseLevel(Level));
+  M.setDataLayout(Machine->createDataLayout());
+  optimise(M, *Machine, parseLevel(Level));
+
+  SmallString<0> Bytes;
+  raw_svector_ostream Stream(Bytes);
+  switch (Format) {
+  case CortuneBitcode:
+    WriteBitcodeToFile(M, Stream, /*ShouldPreserveUseListOrder=*/true);
+    break;
+  case CortuneText:
+    M.print(Stream, nullptr);
+    break;
+  case CortuneAssembly:
+    generateCode(M, *Machine, CodeGenFileType::AssemblyFile, Stream);
+    break;
+  case CortuneObject:
+    generateCode(M, *Machine, CodeGenFileType::ObjectFile, Stream);
+    break;
+  }
+  send(Output, Bytes);
+  M.getContext().setDiagnosticHandler(std::make_unique<DiagnosticHandler>());
+}

@@ -1,0 +1,63 @@
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context as _, Result, ensure};
+use inkwell::context::Context;
+
+use crate::compile::{self, DEFAULT_CPU};
+use crate::config::{Pipeline, cache, names, pipeline};
+use crate::llvm::{self, Format, Module};
+
+/// Run a pipeline on LLVM bitcode or IR, in this process
+#[derive(clap::Args)]
+pub struct Args {
+    /// A .bc or .ll file from clang or rustc
+    input: PathBuf,
+    /// The file to write; its extension picks .bc, .ll, .s or .o
+    #[arg(short, long)]
+    output: PathBuf,
+    /// cortex-a8 or cortex-a9 [default: the input's, or else cortex-a8]
+    #[arg(long)]
+    cpu: Option<String>,
+    /// A built-in pipeline or a YAML file
+    #[arg(long, value_name = "NAME|FILE", default_value = pipeline::DEFAULT)]
+    pipeline: PathBuf,
+    /// Passes in the syntax of LLVM's opt, such as 'sroa,cortune-prefetch<latency=200>'
+    #[arg(long, value_name = "TEXT", conflicts_with = "pipeline")]
+    passes: Option<String>,
+    /// Turn off a pass of the plugin or of LLVM
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    disable_pass: Vec<String>,
+}
+
+impl Args {
+    pub fn run(self) -> Result<ExitCode> {
+        let format = Format::of(&self.output)
+            .with_context(|| format!("{} must end in .bc, .ll, .s or .o", self.output.display()))?;
+        llvm::exit_on_failure(&super::failure_prefix(&self.input))?;
+        let context = Context::create();
+        let module = Module::read(&context, &self.input)?;
+        let cpu = self.cpu(&module)?;
+        let compiled = compile::compile_bitcode(module, &self.pipeline(&cpu)?, &cpu, format)
+            .with_context(|| self.input.display().to_string())?;
+        cache::write_atomically(&self.output, &compiled)?;
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn cpu(&self, module: &Module) -> Result<String> {
+        let Some(cpu) = self.cpu.as_deref().map(str::to_lowercase) else {
+            return Ok(module.cpu().unwrap_or_else(|| DEFAULT_CPU.to_owned()));
+        };
+        let cores = compile::cores();
+        ensure!(cores.contains(&cpu.as_str()), names::unknown("CPU", &cpu, cores));
+        Ok(cpu)
+    }
+
+    fn pipeline(&self, cpu: &str) -> Result<Pipeline> {
+        let pipeline = match &self.passes {
+            Some(text) => Pipeline::default().with_passes(text)?,
+            None => Pipeline::load(&self.pipeline, cpu)?,
+        };
+        self.disable_pass.iter().try_fold(pipeline, |pipeline, pass| pipeline.without_pass(pass))
+    }
+}

@@ -1,0 +1,226 @@
+//! Reads from a clang command line the little that the driver must know, and takes out its own options.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+
+use crate::config::names;
+use crate::llvm;
+
+const PIPELINE: &str = "--pipeline";
+const DISABLE_PASS: &str = "--disable-pass";
+
+/// Options whose value is the next argument, and so is neither an input nor an option.
+const TAKES_NEXT: [&str; 36] = [
+    "--output",
+    "--param",
+    "--sysroot",
+    "--target",
+    "-B",
+    "-D",
+    "-F",
+    "-I",
+    "-L",
+    "-MF",
+    "-MJ",
+    "-MQ",
+    "-MT",
+    "-T",
+    "-U",
+    "-Xassembler",
+    "-Xclang",
+    "-Xlinker",
+    "-Xpreprocessor",
+    "-e",
+    "-idirafter",
+    "-imacros",
+    "-include",
+    "-include-pch",
+    "-iprefix",
+    "-iquote",
+    "-isysroot",
+    "-isystem",
+    "-mllvm",
+    "-o",
+    "-target",
+    "-u",
+    "-x",
+    "-z",
+    PIPELINE,
+    DISABLE_PASS,
+];
+const STOPS_BEFORE_LINKING: [&str; 7] =
+    ["-c", "-S", "-E", "-M", "-MM", "-fsyntax-only", "--precompile"];
+
+/// A command line, with response files read and each option joined to its value by `=`.
+#[derive(Debug, Default)]
+pub struct Arguments {
+    /// What clang gets.
+    pub for_clang: Vec<OsString>,
+    pub pipeline: Option<PathBuf>,
+    pub disabled_passes: Vec<String>,
+    /// The files to compile or link.
+    pub inputs: Vec<PathBuf>,
+    options: Vec<OsString>,
+    has_linker_input: bool,
+}
+
+impl Arguments {
+    pub fn parse(given: impl IntoIterator<Item = OsString>) -> Result<Self> {
+        let mut parsed = Self::default();
+        let mut waiting = None;
+        for argument in given {
+            let is_response_file = argument.as_bytes().starts_with(b"@");
+            let words = if is_response_file {
+                llvm::expand_response_file(&argument)?
+            } else {
+                vec![argument.clone()]
+            };
+            let count = words.len();
+            let mut kept = Vec::new();
+            for word in words {
+                if parsed.read(&word, &mut waiting)? {
+                    kept.push(word);
+                }
+            }
+            // A response file may hold more than a command line can.
+            parsed.for_clang.extend(if kept.len() == count { vec![argument] } else { kept });
+        }
+        match waiting {
+            Some(option) => bail!("{option} needs a value"),
+            None => Ok(parsed),
+        }
+    }
+
+    /// Takes in one word, and says whether clang gets it. `waiting` is an option that lacks its value.
+    fn read(&mut self, word: &OsStr, waiting: &mut Option<&'static str>) -> Result<bool> {
+        if let Some(option) = waiting.take() {
+            return self.read_option([OsStr::new(option), word].join(OsStr::new("=")));
+        }
+        *waiting = TAKES_NEXT.into_iter().find(|option| word == *option);
+        if let Some(option) = *waiting {
+            return Ok(option != PIPELINE && option != DISABLE_PASS);
+        }
+        if word.as_bytes().starts_with(b"-") && word != "-" {
+            return self.read_option(word.to_owned());
+        }
+        let input = PathBuf::from(word);
+        self.has_linker_input |= !self.is_header(&input);
+        self.inputs.push(input);
+        Ok(true)
+    }
+
+    fn read_option(&mut self, option: OsString) -> Result<bool> {
+        let text = option.to_string_lossy();
+        let name = text.split('=').next().unwrap_or_default();
+        let value = || after(&option, &format!("{name}=")).filter(|value| !value.is_empty());
+        let missing = || format!("{name} needs a value");
+        if name == PIPELINE {
+            self.pipeline = Some(value().with_context(missing)?.into());
+        } else if name == DISABLE_PASS {
+            let passes = value().with_context(missing)?.to_string_lossy();
+            self.disabled_passes.extend(passes.split(',').map(|pass| pass.trim().to_owned()));
+        } else if [PIPELINE, DISABLE_PASS].iter().any(|ours| is_slip_of(name, ours)) {
+            bail!(names::unknown("option", name, [PIPELINE, DISABLE_PASS]));
+        } else {
+            self.has_linker_input |=
+                ["-l", "-Wl,", "-Xlinker"].iter().any(|start| text.starts_with(start));
+            self.options.push(option);
+            return Ok(true);
+        }
+        Ok(false)
+    }
+
+    fn is_header(&self, input: &Path) -> bool {
+        match self.value(&["-x=", "-x"]).filter(|language| *language != "none") {
+            Some(language) => language.ends_with("-header"),
+            None => input
+                .extension()
+                .is_some_and(|end| ["h", "hh", "hpp", "hxx"].iter().any(|h| end == *h)),
+        }
+    }
+
+    pub fn has(&self, option: &str) -> bool {
+        self.options.iter().any(|given| given == option)
+    }
+
+    /// What follows the last option that starts with one of `spellings`.
+    pub fn path(&self, spellings: &[&str]) -> Option<&Path> {
+        let mut newest_first = self.options.iter().rev();
+        newest_first
+            .find_map(|option| spellings.iter().find_map(|start| after(option, start)))
+            .map(Path::new)
+    }
+
+    /// Like [`Self::path`], for text.
+    pub fn value(&self, spellings: &[&str]) -> Option<&str> {
+        self.path(spellings)?.to_str()
+    }
+
+    pub fn links(&self) -> bool {
+        self.has_linker_input && !STOPS_BEFORE_LINKING.iter().any(|option| self.has(option))
+    }
+
+    /// The files that clang will write, and delete if it fails.
+    pub fn outputs(&self) -> Vec<PathBuf> {
+        if let Some(output) = self.path(&["-o=", "--output=", "-o"]) {
+            return vec![output.to_owned()];
+        }
+        if self.links() {
+            return vec!["a.out".into()];
+        }
+        let extension = match (self.has("-S"), self.has("-emit-llvm")) {
+            (true, true) => "ll",
+            (true, false) => "s",
+            (false, true) => "bc",
+            (false, false) => "o",
+        };
+        let names = self.inputs.iter().filter_map(|input| input.file_name());
+        names.map(|name| Path::new(name).with_extension(extension)).collect()
+    }
+}
+
+fn after<'a>(option: &'a OsStr, start: &str) -> Option<&'a OsStr> {
+    option.as_bytes().strip_prefix(start.as_bytes()).map(OsStr::from_bytes)
+}
+
+/// Whether `name` is a typing slip of one of the driver's options, which clang could not suggest.
+fn is_slip_of(name: &str, ours: &str) -> bool {
+    const MOST_SLIPS: usize = 2;
+    name.len().abs_diff(ours.len()) <= MOST_SLIPS && strsim::osa_distance(name, ours) <= MOST_SLIPS
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(line: &str) -> Arguments {
+        Arguments::parse(line.split(' ').map(OsString::from)).unwrap()
+    }
+
+    #[test]
+    fn takes_out_its_own_options_in_both_spellings() {
+        let arguments = parse("--pipeline stock -c --disable-pass=a,b x.c --disable-pass c");
+        assert_eq!(arguments.for_clang, ["-c", "x.c"]);
+        assert_eq!(arguments.pipeline, Some("stock".into()));
+        assert_eq!(arguments.disabled_passes, ["a", "b", "c"]);
+    }
+
+    #[test]
+    fn the_value_of_an_option_is_no_option() {
+        let arguments = parse("-O2 -Xlinker -O1 -o -c x.c");
+        assert_eq!(arguments.value(&["-O"]), Some("2"));
+        assert!(arguments.links());
+        assert_eq!(arguments.outputs(), [Path::new("-c")]);
+    }
+
+    #[test]
+    fn queries_and_headers_do_not_link() {
+        for line in ["-v", "-print-search-dirs -I dir", "a.h -o a.pch", "-x c++-header a -o a.pch"]
+        {
+            assert!(!parse(line).links(), "{line}");
+        }
+    }
+}

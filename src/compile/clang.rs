@@ -1,0 +1,242 @@
+//! Compiles and links by running clang with the target, the linker and the plugin filled in.
+
+use std::ffi::{OsStr, OsString};
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus};
+
+use anyhow::{Context, Result, ensure};
+
+use super::arguments::Arguments;
+use super::{DEFAULT_CPU, toolchain};
+use crate::config::pipeline::{self, Pipeline};
+use crate::config::{cache, names};
+use crate::llvm::{self, Format};
+
+const SOFT_ABI_TRIPLE: &str = "armv7a-linux-gnueabi";
+
+/// Which of clang's two drivers to be.
+#[derive(Debug, Clone, Copy)]
+pub enum Language {
+    /// `clang`
+    C,
+    /// `clang++`
+    Cxx,
+}
+
+/// One run of the compiler.
+pub struct Compilation {
+    language: Language,
+    arguments: Arguments,
+    pipeline: Pipeline,
+}
+
+impl Compilation {
+    /// Reads clang's arguments, `--pipeline` and `--disable-pass`.
+    pub fn new(
+        language: Language,
+        given: impl IntoIterator<Item = impl Into<OsString>>,
+    ) -> Result<Self> {
+        let arguments = Arguments::parse(given.into_iter().map(Into::into))?;
+        let cpu = cpu(&arguments)?;
+        let wants_speed = matches!(arguments.value(&["-O"]), Some("2" | "3" | "4" | "fast"));
+        let mut pipeline = match &arguments.pipeline {
+            Some(name_or_file) => Pipeline::load(name_or_file, &cpu)?,
+            None if wants_speed => Pipeline::load(Path::new(pipeline::DEFAULT), &cpu)?,
+            None => Pipeline::default(),
+        };
+        for pass in &arguments.disabled_passes {
+            pipeline = pipeline.without_pass(pass)?;
+        }
+        Ok(Self { language, arguments, pipeline })
+    }
+
+    /// The inputs that are LLVM IR.
+    pub fn bitcode_inputs(&self) -> impl Iterator<Item = &PathBuf> {
+        let is_ir =
+            |input: &&PathBuf| matches!(Format::of(input), Some(Format::Bitcode | Format::Text));
+        self.arguments.inputs.iter().filter(is_ir)
+    }
+
+    /// Runs clang. If it fails, the files that it would have replaced stay as they were.
+    pub fn run(&self) -> Result<ExitStatus> {
+        let mut command = self.command()?;
+        let outputs = self.arguments.outputs();
+        let former: Vec<_> = outputs.iter().filter_map(|path| FormerFile::hold(path)).collect();
+        let status = command.status().context("cannot run clang")?;
+        if !status.success() {
+            former
+                .into_iter()
+                .try_for_each(FormerFile::restore)
+                .context("cannot keep the former output")?;
+        }
+        Ok(status)
+    }
+
+    /// The clang command that does the work.
+    pub fn command(&self) -> Result<Command> {
+        let mut command = Command::new(toolchain::llvm_tool(match self.language {
+            Language::C => "clang",
+            Language::Cxx => "clang++",
+        })?);
+        // Ours come first, so that the user's win, and never draw "argument unused" warnings.
+        command.arg("--start-no-unused-arguments");
+        self.add_target(&mut command);
+        let plugin = toolchain::plugin()?;
+        self.add_plugin(&mut command, &plugin)?;
+        self.add_linker(&mut command, &plugin)?;
+        self.add_pipeline_files(&mut command)?;
+        command.arg("--end-no-unused-arguments").args(&self.arguments.for_clang);
+        if self.arguments.pipeline.is_some() {
+            let level = format!("-{}", self.pipeline.level());
+            command.args(["--start-no-unused-arguments", &level, "--end-no-unused-arguments"]);
+        }
+        Ok(command)
+    }
+
+    fn triple(&self) -> &'static str {
+        match self.float_abi() {
+            Some("soft" | "softfp") => SOFT_ABI_TRIPLE,
+            _ => toolchain::TRIPLE,
+        }
+    }
+
+    fn float_abi(&self) -> Option<&str> {
+        self.arguments.value(&["-mfloat-abi="])
+    }
+
+    fn sysroot(&self) -> Option<&Path> {
+        self.arguments.path(&["--sysroot="])
+    }
+
+    fn add_target(&self, command: &mut Command) {
+        match self.sysroot().and_then(toolchain::vendor_triple) {
+            // Only for the vendor "oe" does clang search the folders of an OpenEmbedded tree.
+            Some(vendor) => command
+                .arg(format!("--target={}", self.triple().replacen('-', "-oe-", 1)))
+                .arg(format!("--gcc-triple={vendor}")),
+            None => command.arg(format!("--target={}", self.triple())),
+        };
+        let architecture = self.arguments.value(&["-march="]).unwrap_or("armv7-a");
+        let (name, extensions) = architecture.split_once('+').unwrap_or((architecture, ""));
+        if !["armv7-a", "armv7a", "armv7"].contains(&name) {
+            return;
+        }
+        if self.arguments.value(&["-mcpu="]).is_none() {
+            command.arg(format!("-mcpu={DEFAULT_CPU}"));
+        }
+        // Extensions such as +nosimd choose the FPU too, and -mfpu would overrule them.
+        let cpu_has_extensions =
+            self.arguments.value(&["-mcpu="]).is_some_and(|cpu| cpu.contains('+'));
+        if extensions.is_empty() && !cpu_has_extensions && self.float_abi() != Some("soft") {
+            command.arg("-mfpu=neon");
+        }
+    }
+
+    /// `-Xclang` keeps the plugin and its options from the assembler, which cannot load it.
+    fn add_plugin(&self, command: &mut Command, plugin: &Path) -> Result<()> {
+        command.arg("-Xclang").arg(joined("-fpass-plugin=", plugin));
+        for (name, value) in self.pipeline.llvm_options()? {
+            command.args(["-Xclang", "-mllvm", "-Xclang", &format!("-{name}={value}")]);
+        }
+        if self.arguments.has("-emit-llvm") && !self.arguments.has("-S") {
+            // Passes visit the uses of a value in order, so the order is part of the program.
+            command.args(["-mllvm", "-preserve-bc-uselistorder"]);
+        }
+        Ok(())
+    }
+
+    fn add_linker(&self, command: &mut Command, plugin: &Path) -> Result<()> {
+        command.arg("-fuse-ld=lld");
+        let linker = self.arguments.value(&["-fuse-ld=", "--ld-path="]);
+        if !self.arguments.links() || linker.is_some_and(|linker| !linker.contains("lld")) {
+            return Ok(());
+        }
+        toolchain::llvm_tool("ld.lld")?;
+        let brings_libraries = self.arguments.has("-nostdlib")
+            || self.arguments.has("-r")
+            || self
+                .arguments
+                .path(&["--sysroot=", "--gcc-", "--target=", "-target=", "-B", "-Wl,--version"])
+                .is_some();
+        if !brings_libraries {
+            toolchain::check_c_library(self.triple())?;
+        }
+
+        let mut words = vec![joined("--load-pass-plugin=", plugin)];
+        let mut options = self.pipeline.llvm_options()?;
+        if self.arguments.pipeline.is_none() && self.arguments.disabled_passes.is_empty() {
+            // The bitcode knows best which pipeline it was compiled for.
+            options.clear();
+        }
+        if !options.is_empty() {
+            words.push(joined("-mllvm=-load=", plugin));
+        }
+        words.extend(options.iter().map(|(name, value)| format!("-mllvm=-{name}={value}").into()));
+        for word in words {
+            command.arg("-Xlinker").arg(word);
+        }
+        Ok(())
+    }
+
+    /// Makes the pipeline's files count as inputs for make and for ccache.
+    fn add_pipeline_files(&self, command: &mut Command) -> Result<()> {
+        let files: Vec<_> = self.pipeline.files.iter().filter(|file| file.is_file()).collect();
+        for file in &files {
+            command.arg("-Xclang").arg(joined("-fdepfile-entry=", file));
+        }
+        // ccache hashes the preprocessor's output, and watches the files that its line markers
+        // name. The header's own path holds a hash of the pipeline.
+        if !files.is_empty() && self.arguments.has("-E") {
+            let hash = cache::hash(serde_json::to_vec(&self.pipeline)?);
+            let mut header = format!("/* {hash} */\n");
+            for file in files {
+                header += &format!("#line 1 {}\n", serde_json::to_string(&file.to_string_lossy())?);
+            }
+            command
+                .args(["-Xclang", "-include", "-Xclang"])
+                .arg(cache::unpack("pipeline.h", header.as_bytes())?);
+        }
+        Ok(())
+    }
+}
+
+/// The CPU that the arguments choose, without extensions.
+fn cpu(arguments: &Arguments) -> Result<String> {
+    let given = arguments.value(&["-mcpu="]).unwrap_or(DEFAULT_CPU).to_lowercase();
+    let cpu = given.split('+').next().unwrap_or_default();
+    let is_known = ["generic", "native", "help"].contains(&cpu)
+        || llvm::cpus().iter().any(|known| known == cpu);
+    ensure!(is_known, names::unknown("CPU", cpu, super::cores()));
+    Ok(cpu.to_owned())
+}
+
+fn joined(option: &str, path: &Path) -> OsString {
+    [OsStr::new(option), path.as_os_str()].join(OsStr::new(""))
+}
+
+/// An output file from an earlier run. clang and lld unlink such a file rather than overwrite it,
+/// so an open handle keeps its contents.
+struct FormerFile<'a> {
+    path: &'a Path,
+    file: File,
+}
+
+impl<'a> FormerFile<'a> {
+    fn hold(path: &'a Path) -> Option<Self> {
+        path.is_file().then(|| File::open(path).ok()).flatten().map(|file| Self { path, file })
+    }
+
+    fn restore(mut self) -> io::Result<()> {
+        if self.path.exists() {
+            return Ok(());
+        }
+        let former = self.file.metadata()?;
+        let mut restored = File::create_new(self.path)?;
+        io::copy(&mut self.file, &mut restored)?;
+        fs::set_permissions(self.path, former.permissions())?;
+        // With its old time, make still sees that it is out of date.
+        restored.set_modified(former.modified()?)
+    }
+}

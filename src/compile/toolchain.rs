@@ -1,0 +1,72 @@
+//! Finds the tools and libraries that compiling needs.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::config::{self, cache};
+use crate::llvm::VERSION;
+
+/// The target that Cortune compiles for.
+pub const TRIPLE: &str = "armv7a-linux-gnueabihf";
+
+static PLUGIN: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libcortune.so"));
+
+/// A program of the LLVM that Cortune was built with, or of the one in `$CORTUNE_LLVM_BIN`.
+pub fn llvm_tool(name: &str) -> Result<PathBuf> {
+    let folder = std::env::var_os("CORTUNE_LLVM_BIN").filter(|folder| !folder.is_empty());
+    let path = PathBuf::from(folder.unwrap_or_else(|| env!("CORTUNE_LLVM_BIN").into())).join(name);
+    let package = match name {
+        "clang" | "clang++" => "clang",
+        "ld.lld" => "lld",
+        _ => "llvm",
+    };
+    ensure!(
+        path.is_file(),
+        "{name} is missing: there is no {}; install {package}-{VERSION} or set CORTUNE_LLVM_BIN",
+        path.display()
+    );
+    Ok(path)
+}
+
+/// The plugin's file, unpacked into the cache on first use.
+pub fn plugin() -> Result<PathBuf> {
+    match config::plugin_override() {
+        Some(path) => {
+            path.canonicalize().with_context(|| format!("CORTUNE_PLUGIN names {}", path.display()))
+        }
+        None => cache::unpack_as(env!("CORTUNE_PLUGIN_HASH"), "libcortune.so", PLUGIN),
+    }
+}
+
+/// Checks that everything is there to compile and link a program.
+pub fn check() -> Result<()> {
+    llvm_tool("clang")?;
+    llvm_tool("ld.lld")?;
+    check_c_library(TRIPLE)?;
+    plugin().map(drop)
+}
+
+/// Checks for Debian's cross C library and GCC's run-time library, which clang links.
+pub(super) fn check_c_library(triple: &str) -> Result<()> {
+    let debian = triple.replacen("armv7a", "arm", 1);
+    let found = ["gcc-cross", "gcc"]
+        .iter()
+        .any(|gcc| Path::new("/usr/lib").join(gcc).join(&debian).is_dir());
+    ensure!(
+        found,
+        "no C library for {debian} is installed; install g++-{debian} or pass --sysroot"
+    );
+    Ok(())
+}
+
+/// The triple that a Yocto or vendor tree keeps GCC's start files under, as in
+/// `usr/lib/arm-poky-linux-gnueabi/13.3.0/crtbegin.o`.
+pub(super) fn vendor_triple(sysroot: &Path) -> Option<String> {
+    let root = glob::Pattern::escape(sysroot.to_str()?);
+    let patterns =
+        ["usr/lib", "usr/lib/gcc"].map(|folder| format!("{root}/{folder}/arm*/*/crtbegin.o"));
+    let start_file =
+        patterns.iter().flat_map(|pattern| glob::glob(pattern)).flatten().flatten().next()?;
+    Some(start_file.ancestors().nth(2)?.file_name()?.to_str()?.to_owned())
+}

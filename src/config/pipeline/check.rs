@@ -1,0 +1,184 @@
+//! Holds the names and values of a pipeline against what LLVM and the plugin declare.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, anyhow, bail, ensure};
+
+use super::record::{UNROLL_OPTION, bare};
+use super::{ALL, FunctionOverride, Parameters, Pipeline, Value, passes};
+use crate::config::names;
+use crate::config::yaml::Document;
+use crate::llvm::{self, Pass, Scope};
+
+const LARGEST_UNROLL_COUNT: i64 = 1024;
+/// The attributes that steer optimisation. Others, such as `noreturn`, would change the meaning.
+const ATTRIBUTES: [&str; 8] = [
+    "alwaysinline",
+    "cold",
+    "hot",
+    "inlinehint",
+    "minsize",
+    "noimplicitfloat",
+    "noinline",
+    "optsize",
+];
+
+/// Checks one file's own contents.
+pub fn pipeline(pipeline: &Pipeline, document: &Document) -> Result<()> {
+    let file = Checker(document);
+    file.passes(pipeline.passes.as_deref().unwrap_or_default(), Scope::Module)?;
+    file.switches(pipeline.disable.iter().chain(&pipeline.enable))?;
+    file.parameters(&pipeline.parameters)?;
+    for (name, value) in &pipeline.options {
+        file.at(name, option(bare(name), value))?;
+    }
+    pipeline.functions.values().try_for_each(|function| file.function(function))
+}
+
+struct Checker<'a>(&'a Document);
+
+impl Checker<'_> {
+    fn at<T>(&self, word: &str, result: Result<T>) -> Result<T> {
+        result.map_err(|error| self.0.error_at(word, error))
+    }
+
+    fn function(&self, function: &FunctionOverride) -> Result<()> {
+        self.passes(&function.passes, Scope::Function)?;
+        self.switches(function.disable.iter().chain(&function.enable))?;
+        self.parameters(&function.parameters)?;
+        for (name, value) in &function.options {
+            self.at(name, function_option(bare(name), value))?;
+        }
+        for name in &function.attributes {
+            if !ATTRIBUTES.contains(&name.as_str()) {
+                return Err(self.0.error_at(name, names::unknown("attribute", name, ATTRIBUTES)));
+            }
+        }
+        Ok(())
+    }
+
+    fn passes(&self, texts: &[String], scope: Scope) -> Result<()> {
+        for text in texts {
+            let pieces = self.at(text, passes::split(text))?;
+            pieces.iter().try_for_each(|piece| self.at(text, pass_text(piece, scope)))?;
+        }
+        Ok(())
+    }
+
+    fn switches<'a>(&self, mut names: impl Iterator<Item = &'a String>) -> Result<()> {
+        names.try_for_each(|name| self.at(name, switchable_pass(name)))
+    }
+
+    fn parameters(&self, parameters: &Parameters) -> Result<()> {
+        parameters.iter().try_for_each(|(pass, values)| self.values(pass, values))
+    }
+
+    fn values(&self, pass: &str, values: &BTreeMap<String, Value>) -> Result<()> {
+        if is_foreign(pass) {
+            return Ok(());
+        }
+        let pass = self.at(pass, plugin_pass(pass))?;
+        values
+            .iter()
+            .try_for_each(|(name, value)| self.at(name, parameter(pass, name, &value.to_string())))
+    }
+}
+
+/// Checks one piece of a pass list.
+pub fn pass_text(text: &str, scope: Scope) -> Result<()> {
+    for mention in passes::mentions(text).filter(|mention| passes::is_plugin(mention.name)) {
+        if is_foreign(mention.name) {
+            return Ok(());
+        }
+        let pass = plugin_pass(mention.name)?;
+        ensure!(
+            !pass.machine,
+            "'{}' is a machine pass, which has a fixed place in code generation",
+            pass.name
+        );
+        for assignment in
+            mention.parameters.split(';').filter(|text| !["", "on", "off"].contains(text))
+        {
+            let (name, value) = assignment.split_once('=').unwrap_or((assignment, ""));
+            ensure!(value.parse::<bool>().is_err(), "in '{text}': write 1 or 0 for '{value}'");
+            parameter(pass, name, value)?;
+        }
+    }
+    llvm::check_passes(text, scope).map_err(|error| {
+        let message = error.to_string();
+        let quoted = message.split('\'').nth(1).and_then(|word| passes::mentions(word).next());
+        match quoted {
+            Some(unknown) if message.starts_with("unknown") => {
+                match switchable_pass(unknown.name) {
+                    Err(error) => error,
+                    Ok(()) => {
+                        anyhow!("in '{text}': '{}' cannot run there or in that form", unknown.name)
+                    }
+                }
+            }
+            _ => anyhow!("in '{text}': {}", message.trim()),
+        }
+    })
+}
+
+/// Checks a name given to `disable` or `enable`.
+pub fn switchable_pass(name: &str) -> Result<()> {
+    let ours = llvm::plugin_passes().iter().map(|pass| &pass.name);
+    let mut known = ours.chain(llvm::llvm_passes());
+    let all_known = known.clone();
+    let is_known = name == ALL || is_foreign(name) || known.any(|known| known == name);
+    ensure!(is_known, names::unknown("pass", name, all_known));
+    Ok(())
+}
+
+/// Whether the pass belongs to a plugin other than the one whose declarations are built in.
+fn is_foreign(name: &str) -> bool {
+    passes::is_plugin(name) && crate::config::plugin_override().is_some()
+}
+
+fn plugin_pass(name: &str) -> Result<&'static Pass> {
+    let passes = llvm::plugin_passes();
+    if let Some(pass) = passes.iter().find(|pass| pass.name == name) {
+        return Ok(pass);
+    }
+    if llvm::llvm_passes().iter().any(|known| known == name) {
+        bail!("'{name}' is a pass of LLVM; give its parameters in 'passes' or set 'options'");
+    }
+    bail!(names::unknown("pass", name, passes.iter().map(|pass| &pass.name)))
+}
+
+fn parameter(pass: &Pass, name: &str, value: &str) -> Result<()> {
+    let Some(parameter) = pass.parameters.iter().find(|parameter| parameter.name == name) else {
+        ensure!(!pass.parameters.is_empty(), "{} has no parameters", pass.name);
+        let known = pass.parameters.iter().map(|parameter| &parameter.name);
+        bail!(names::unknown(&format!("{} parameter", pass.name), name, known));
+    };
+    let number = value.parse().ok().or(value.parse::<bool>().ok().map(i64::from));
+    let (least, most) = (parameter.least, parameter.most);
+    ensure!(
+        number.is_some_and(|number| (least..=most).contains(&number)),
+        "{}'s {name} must be a whole number from {least} to {most}, not '{value}'",
+        pass.name
+    );
+    Ok(())
+}
+
+fn option(name: &str, value: &Value) -> Result<()> {
+    let known = llvm::options();
+    ensure!(known.iter().any(|known| known == name), names::unknown("LLVM option", name, known));
+    llvm::set_option(name, &value.to_string())
+}
+
+fn function_option(name: &str, value: &Value) -> Result<()> {
+    ensure!(
+        name == UNROLL_OPTION,
+        "LLVM cannot set '{name}' for one function, only '{UNROLL_OPTION}'; \
+         move it to the top level, or use parameters, disable or attributes"
+    );
+    let is_count = matches!(value, Value::Integer(1..=LARGEST_UNROLL_COUNT));
+    ensure!(
+        is_count,
+        "{name} must be a whole number from 1 to {LARGEST_UNROLL_COUNT}, not '{value}'"
+    );
+    Ok(())
+}

@@ -1,0 +1,166 @@
+//! A module of LLVM IR: reading, checking and compiling it.
+
+use std::path::Path;
+
+use anyhow::{Context as _, Result, anyhow, bail, ensure};
+use inkwell::attributes::AttributeLoc;
+use inkwell::context::Context;
+use inkwell::memory_buffer::MemoryBuffer;
+use inkwell::values::FunctionValue;
+
+use super::{VERSION, shim};
+
+const CPU_ATTRIBUTE: &str = "target-cpu";
+const BITCODE_MAGIC: &[u8] = b"BC\xc0\xde";
+
+/// What a compilation writes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Format {
+    /// LLVM bitcode, `.bc`.
+    Bitcode,
+    /// LLVM IR as text, `.ll`.
+    Text,
+    /// ARM assembly, `.s`.
+    Assembly,
+    /// An ELF object, `.o`.
+    Object,
+}
+
+impl Format {
+    /// The format that a file's extension names.
+    pub fn of(path: &Path) -> Option<Self> {
+        match path.extension()?.to_ascii_lowercase().to_str()? {
+            "bc" => Some(Self::Bitcode),
+            "ll" => Some(Self::Text),
+            "s" => Some(Self::Assembly),
+            "o" => Some(Self::Object),
+            _ => None,
+        }
+    }
+}
+
+/// Valid IR for a target that the cores can run.
+pub struct Module<'context>(inkwell::module::Module<'context>);
+
+impl<'context> Module<'context> {
+    /// Reads and verifies bitcode or textual IR.
+    pub fn read(context: &'context Context, path: &Path) -> Result<Self> {
+        let name = path.display().to_string();
+        let mut bytes = std::fs::read(path).with_context(|| format!("cannot read {name}"))?;
+        ensure!(!bytes.is_empty(), "{name}: the file is empty");
+        let is_bitcode = bytes.starts_with(BITCODE_MAGIC) || BITCODE_MAGIC.starts_with(&bytes);
+        if is_bitcode {
+            check_producer(&bytes).context(name.clone())?;
+        } else {
+            ensure!(!bytes.contains(&0), "{name}: neither LLVM bitcode nor LLVM IR as text");
+            bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).to_vec();
+        }
+
+        bytes.push(0);
+        let buffer = MemoryBuffer::create_from_memory_range_copy(&bytes, &name);
+        let module = context.create_module_from_ir(buffer).map_err(|error| {
+            let message = first_line(&error.to_string_lossy()).replacen(" error:", "", 1);
+            if is_bitcode {
+                anyhow!("truncated or damaged bitcode: {message}")
+            } else {
+                anyhow!(message)
+            }
+        })?;
+        // SAFETY: the module and the sink outlive the call.
+        shim::check(|errors| unsafe { shim::cortuneCheckTarget(module.as_mut_ptr(), errors) })
+            .context(name.clone())?;
+        if let Err(error) = module.verify() {
+            bail!("{name}: invalid IR: {}", first_line(&error.to_string_lossy()));
+        }
+        Ok(Self(module))
+    }
+
+    /// The CPU that the first function to name one was compiled for.
+    pub fn cpu(&self) -> Option<String> {
+        let mut named = self.0.get_functions().filter_map(cpu_of);
+        named.find(|cpu| cpu != "generic")
+    }
+
+    /// Compiles for `cpu` at `level` (such as `O3`), under the process's LLVM options.
+    pub fn compile(self, cpu: &str, level: &str, format: Format) -> Result<Vec<u8>> {
+        super::initialise();
+        self.retarget(cpu);
+        let (cpu, level) = (shim::c_string(cpu)?, shim::c_string(level)?);
+        let format = match format {
+            Format::Bitcode => shim::CortuneFormat_CortuneBitcode,
+            Format::Text => shim::CortuneFormat_CortuneText,
+            Format::Assembly => shim::CortuneFormat_CortuneAssembly,
+            Format::Object => shim::CortuneFormat_CortuneObject,
+        };
+        let module = self.0.as_mut_ptr();
+        let mut output = Vec::new();
+        shim::check(|errors| {
+            // SAFETY: the module, the strings and the sinks outlive the call.
+            output = shim::collect(|sink| unsafe {
+                shim::cortuneCompile(module, cpu.as_ptr(), level.as_ptr(), format, sink, errors);
+            });
+        })?;
+        Ok(output.concat())
+    }
+
+    /// Changes the CPU of each function. Its features stay, as they say which FPU the chip has,
+    /// except for those that only the former CPU implies.
+    fn retarget(&self, cpu: &str) {
+        let context = self.0.get_context();
+        for function in self.0.get_functions().filter(|function| function.count_basic_blocks() > 0)
+        {
+            let former = cpu_of(function);
+            if former.as_deref() == Some(cpu) {
+                continue;
+            }
+            let set = |name, value: &str| {
+                function.add_attribute(
+                    AttributeLoc::Function,
+                    context.create_string_attribute(name, value),
+                );
+            };
+            set(CPU_ATTRIBUTE, cpu);
+            if let Some(features) = attribute(function, "target-features")
+                && former.is_some_and(|former| former != "generic")
+            {
+                let kept: Vec<_> = features.split(',').filter(|name| !is_extension(name)).collect();
+                set("target-features", &kept.join(","));
+            }
+        }
+    }
+}
+
+/// Whether a feature turns on instructions that some ARMv7-A cores lack, whatever their FPU.
+fn is_extension(feature: &str) -> bool {
+    ["+hwdiv", "+hwdiv-arm", "+mp", "+virtualization", "+fp16"].contains(&feature)
+        || feature.starts_with("+vfp4")
+}
+
+fn cpu_of(function: FunctionValue) -> Option<String> {
+    attribute(function, CPU_ATTRIBUTE)
+}
+
+fn attribute(function: FunctionValue, name: &str) -> Option<String> {
+    let attribute = function.get_string_attribute(AttributeLoc::Function, name)?;
+    Some(attribute.get_string_value().to_string_lossy().into_owned())
+}
+
+/// LLVM reads older bitcode faithfully, but may misread newer bitcode without noticing.
+fn check_producer(bitcode: &[u8]) -> Result<()> {
+    // SAFETY: the bytes and the sink outlive the call.
+    let producer = shim::collect_text(|sink| unsafe {
+        shim::cortuneGetProducer(bitcode.as_ptr().cast(), bitcode.len(), sink);
+    })
+    .concat();
+    let major =
+        producer.strip_prefix("LLVM").and_then(|rest| rest.split('.').next()?.parse::<u32>().ok());
+    ensure!(
+        major.is_none_or(|major| major <= VERSION),
+        "bitcode from a newer LLVM ({producer}); Cortune reads up to LLVM {VERSION}"
+    );
+    Ok(())
+}
+
+fn first_line(text: &str) -> &str {
+    text.lines().next().unwrap_or_default()
+}
