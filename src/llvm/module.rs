@@ -56,7 +56,6 @@ impl<'context> Module<'context> {
             bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).to_vec();
         }
 
-        bytes.push(0);
         let buffer = MemoryBuffer::create_from_memory_range_copy(&bytes, &name);
         let module = context.create_module_from_ir(buffer).map_err(|error| {
             let message = first_line(&error.to_string_lossy()).replacen(" error:", "", 1);
