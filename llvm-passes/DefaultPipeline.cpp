@@ -20,7 +20,11 @@ constexpr std::initializer_list<StringLiteral> AtStart = {
 constexpr std::initializer_list<StringLiteral> BeforeVectorizers = {};
 
 /// After everything else; under LTO, only after the link.
-constexpr std::initializer_list<StringLiteral> AtEnd = {};
+constexpr std::initializer_list<StringLiteral> AtEnd = {
+    "cortune-prefetch",
+    "cortune-align",
+    "cortune-postinc",
+};
 
 FunctionPassManager passesNamed(ArrayRef<StringLiteral> Names,
                                 OptimizationLevel Level) {

@@ -3,6 +3,7 @@
 name: cortex-a8
 line_bytes: 64
 memory_latency: 220 # typical cycles to DRAM, for prefetch distances; a board gives its own
+prefetch_above_kib: 128 # `pld` fills only the second-level cache, so smaller data gains nothing
 branch_penalty: 13
 issue_width: 2
 neon_dual_issue: true # one `neon` instruction beside one permute, load, store or transfer

@@ -3,6 +3,7 @@
 name: cortex-a9
 line_bytes: 32
 memory_latency: 200 # typical cycles to DRAM, for prefetch distances; a board gives its own
+prefetch_above_kib: 32 # smaller data stays in the first-level cache
 branch_penalty: 11
 issue_width: 2
 neon_dual_issue: false # loads, stores, VFP and NEON share one port

@@ -1,0 +1,304 @@
+#include "support/Loops.h"
+
+#include "llvm/Analysis/AssumptionCache.h"
+#include "llvm/Analysis/DomTreeUpdater.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/ScalarEvolutionExpressions.h"
+#include "llvm/Analysis/TargetTransformInfo.h"
+#include "llvm/IR/Dominators.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
+#include "llvm/Transforms/Utils/Cloning.h"
+#include "llvm/Transforms/Utils/Local.h"
+#include "llvm/Transforms/Utils/LoopSimplify.h"
+#include "llvm/Transforms/Utils/LoopUtils.h"
+#include "llvm/Transforms/Utils/ScalarEvolutionExpander.h"
+#include "llvm/Transforms/Utils/UnrollLoop.h"
+
+using namespace llvm;
+
+namespace cortune {
+namespace {
+
+constexpr const char *RemainderMark = "cortune.loop.remainder";
+constexpr const char *LargeDataMark = "cortune.loop.large";
+
+/// In operators and operands.
+constexpr unsigned CheapExpression = 48;
+
+/// Makes the exits of \p L take the values of its copy as well.
+void joinExits(const Loop &L, ValueToValueMapTy &Copies,
+               ScalarEvolution &Evolution) {
+  SmallVector<BasicBlock *> Exits;
+  L.getUniqueExitBlocks(Exits);
+  for (BasicBlock *Exit : Exits) {
+    for (PHINode &Phi : Exit->phis()) {
+      Evolution.forgetValue(&Phi);
+      for (const unsigned Index : seq(Phi.getNumIncomingValues())) {
+        Value *Result = Phi.getIncomingValue(Index);
+        Value *Copy = Copies.lookup(Result);
+        Phi.addIncoming(Copy ? Copy : Result,
+                        cast<BasicBlock>(Copies[Phi.getIncomingBlock(Index)]));
+      }
+    }
+  }
+}
+
+/// Blocks that \p L dominated are now also reached through its copy.
+void hoistDominance(const Loop &L, BasicBlock *Fork, DominatorTree &Tree) {
+  SmallVector<BasicBlock *> Outside;
+  for (const BasicBlock *Block : L.blocks())
+    for (const DomTreeNode *Child : Tree[Block]->children())
+      if (!L.contains(Child->getBlock()))
+        Outside.push_back(Child->getBlock());
+  for (BasicBlock *Block : Outside)
+    Tree.changeImmediateDominator(Block, Fork);
+}
+
+/// True for the next value of a counter that nothing else in \p L reads.
+bool isIdleCounter(const Value &Next, const Loop &L) {
+  if (!isa<BinaryOperator, GetElementPtrInst>(Next))
+    return false;
+  const auto *Counter = dyn_cast<PHINode>(cast<User>(Next).getOperand(0));
+  return Counter && Counter->getParent() == L.getHeader() &&
+         Counter->hasOneUse() && all_of(Next.users(), [&](const User *Reader) {
+           return Reader == Counter || !L.contains(cast<Instruction>(Reader));
+         });
+}
+
+} // namespace
+
+PreservedAnalyses changeInnermostLoops(const PassContext &Context,
+                                       function_ref<bool(Loop &)> Change) {
+  SmallVector<Loop *> Innermost =
+      to_vector(Context.get<LoopAnalysis>().getLoopsInPreorder());
+  erase_if(Innermost, [](const Loop *L) { return !L->isInnermost(); });
+  bool Changed = false;
+  for (Loop *L : Innermost)
+    Changed |= Change(*L);
+  if (!Changed)
+    return PreservedAnalyses::all();
+  return PreservedAnalyses::none()
+      .preserve<LoopAnalysis>()
+      .preserve<DominatorTreeAnalysis>();
+}
+
+bool canonicalize(Loop &L, const PassContext &Context) {
+  auto &Tree = Context.get<DominatorTreeAnalysis>();
+  auto &Loops = Context.get<LoopAnalysis>();
+  auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
+  if (!L.isLoopSimplifyForm())
+    simplifyLoop(&L, &Tree, &Loops, &Evolution,
+                 &Context.get<AssumptionAnalysis>(), nullptr, false);
+  formLCSSARecursively(L, Tree, &Loops, &Evolution);
+  return L.isLoopSimplifyForm();
+}
+
+bool isRemainder(const Loop &L) {
+  if (findOptionMDForLoop(&L, RemainderMark))
+    return true;
+  // LLVM's vectoriser gives the scalar loop the same mark as the vector loop.
+  const auto UsesVectors = [](const Instruction &I) {
+    return any_of(I.operand_values(),
+                  [](const Value *V) { return V->getType()->isVectorTy(); });
+  };
+  return getBooleanLoopAttribute(&L, "llvm.loop.isvectorized") &&
+         none_of(L.blocks(), [&](const BasicBlock *Block) {
+           return any_of(*Block, UsesVectors);
+         });
+}
+
+void markAsRemainder(Loop &L) { addStringMetadataToLoop(&L, RemainderMark, 1); }
+
+bool isForLargeData(const Loop &L) {
+  return findOptionMDForLoop(&L, LargeDataMark) != nullptr;
+}
+
+void markAsForLargeData(Loop &L) {
+  addStringMetadataToLoop(&L, LargeDataMark, 1);
+}
+
+bool mayGrow(const Loop &L) {
+  const Function &F = *L.getHeader()->getParent();
+  const auto IsBoundToItsPlace = [](const Instruction &I) {
+    const auto *Call = dyn_cast<CallBase>(&I);
+    return I.getType()->isTokenTy() || isa<CallBrInst>(I) ||
+           (Call && Call->isConvergent());
+  };
+  return !F.hasOptSize() && !F.hasFnAttribute(Attribute::Cold) &&
+         !hasDisableAllTransformsHint(&L) && L.isSafeToClone() &&
+         none_of(L.blocks(), [&](const BasicBlock *Block) {
+           return Block->hasAddressTaken() || any_of(*Block, IsBoundToItsPlace);
+         });
+}
+
+bool hasCalls(const Loop &L, const PassContext &Context) {
+  const auto &Target = Context.get<TargetIRAnalysis>();
+  const auto IsCall = [&](const Instruction &I) {
+    const auto *Call = dyn_cast<CallBase>(&I);
+    if (!Call)
+      return false;
+    const Function *Callee = Call->getCalledFunction();
+    return !Callee || isa<MemIntrinsic>(Call) || Target.isLoweredToCall(Callee);
+  };
+  return any_of(L.blocks(), [&](const BasicBlock *Block) {
+    return any_of(*Block, IsCall);
+  });
+}
+
+unsigned sizeOf(const Loop &L, const PassContext &Context) {
+  const auto &Target = Context.get<TargetIRAnalysis>();
+  unsigned Size = 0;
+  for (const BasicBlock *Block : L.blocks())
+    for (const Instruction &I : *Block)
+      if (Target.getInstructionCost(&I, TargetTransformInfo::TCK_CodeSize) !=
+          TargetTransformInfo::TCC_Free)
+        ++Size;
+  return Size;
+}
+
+bool isCheapBefore(const SCEV *Value, Loop &L, const PassContext &Context) {
+  if (isa<SCEVCouldNotCompute>(Value))
+    return false;
+  SCEVExpander Expander(Context.get<ScalarEvolutionAnalysis>(), "cheap");
+  const Instruction *Entry = L.getLoopPreheader()->getTerminator();
+  const auto IsDivisionCall = [](const SCEV *Part) {
+    const auto *Quotient = dyn_cast<SCEVUDivExpr>(Part);
+    if (!Quotient)
+      return false;
+    const auto *Divisor = dyn_cast<SCEVConstant>(Quotient->getRHS());
+    return !Divisor || (Divisor->getAPInt().getBitWidth() > 32 &&
+                        !Divisor->getAPInt().isPowerOf2());
+  };
+  return Value->getExpressionSize() <= CheapExpression &&
+         !SCEVExprContains(Value, IsDivisionCall) &&
+         Expander.isSafeToExpandAt(Value, Entry);
+}
+
+void endAfter(Loop &L, Value *Trips) {
+  auto *Branch = cast<BranchInst>(L.getLoopLatch()->getTerminator());
+  IRBuilder<> Builder(L.getHeader(), L.getHeader()->begin());
+  PHINode *Left = Builder.CreatePHI(Trips->getType(), 2, "left");
+  Builder.SetInsertPoint(Branch);
+  Value *Next = Builder.CreateAdd(
+      Left, Constant::getAllOnesValue(Trips->getType()), "left.next");
+  Left->addIncoming(Trips, L.getLoopPreheader());
+  Left->addIncoming(Next, L.getLoopLatch());
+  Branch->setCondition(L.contains(Branch->getSuccessor(0))
+                           ? Builder.CreateIsNotNull(Next)
+                           : Builder.CreateIsNull(Next));
+}
+
+void computeResultsAfter(Loop &L, const PassContext &Context) {
+  if (!canonicalize(L, Context))
+    return;
+  auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
+  SCEVExpander Expander(Evolution, "final");
+  SmallVector<BasicBlock *> Exits;
+  L.getUniqueExitBlocks(Exits);
+  for (BasicBlock *Exit : Exits) {
+    if (Exit->getSinglePredecessor() != L.getLoopLatch() || Exit->isEHPad())
+      continue;
+    for (PHINode &Result : make_early_inc_range(Exit->phis())) {
+      Value *Inside = Result.getIncomingValue(0);
+      if (!isIdleCounter(*Inside, L))
+        continue;
+      const SCEV *Final = Evolution.getSCEVAtScope(Inside, L.getParentLoop());
+      if (!Evolution.isLoopInvariant(Final, &L) ||
+          !isCheapBefore(Final, L, Context))
+        continue;
+      Value *Outside =
+          Expander.expandCodeFor(Final, nullptr, Exit->getFirstInsertionPt());
+      Evolution.forgetValue(&Result);
+      Result.replaceAllUsesWith(Outside);
+      Result.eraseFromParent();
+    }
+  }
+  Expander.clear();
+  DeleteDeadPHIs(L.getHeader());
+}
+
+Loop &versionLoop(Loop &L, Value *Condition, const PassContext &Context) {
+  auto &Tree = Context.get<DominatorTreeAnalysis>();
+  auto &Loops = Context.get<LoopAnalysis>();
+  auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
+  BasicBlock *Fork = L.getLoopPreheader();
+  BasicBlock *Entry = SplitBlock(Fork, Fork->getTerminator(), &Tree, &Loops);
+
+  ValueToValueMapTy Copies;
+  SmallVector<BasicBlock *> Blocks;
+  Loop *Copy = cloneLoopWithPreheader(Entry, Fork, &L, Copies, ".copy", &Loops,
+                                      &Tree, Blocks);
+  remapInstructionsInBlocks(Blocks, Copies);
+  ReplaceInstWithInst(
+      Fork->getTerminator(),
+      BranchInst::Create(cast<BasicBlock>(Copies[Entry]), Entry, Condition));
+  joinExits(L, Copies, Evolution);
+  hoistDominance(L, Fork, Tree);
+
+  formDedicatedExitBlocks(&L, &Tree, &Loops, nullptr, true);
+  formDedicatedExitBlocks(Copy, &Tree, &Loops, nullptr, true);
+  Evolution.forgetTopmostLoop(&L);
+  Evolution.forgetBlockAndLoopDispositions();
+  return *Copy;
+}
+
+Loop &splitOffFront(Loop &L, Value *Condition, Value *Trips,
+                    const PassContext &Context) {
+  Loop &Front = versionLoop(L, Condition, Context);
+  BasicBlock *Latch = Front.getLoopLatch();
+  BasicBlock *Entry = L.getLoopPreheader();
+  BasicBlock *Fork = Entry->getSinglePredecessor();
+  for (auto [Phi, Copy] :
+       zip_equal(L.getHeader()->phis(), Front.getHeader()->phis())) {
+    auto *Resume = PHINode::Create(Phi.getType(), 2, "resume", Entry->begin());
+    Resume->addIncoming(Phi.getIncomingValueForBlock(Entry), Fork);
+    Resume->addIncoming(Copy.getIncomingValueForBlock(Latch), Latch);
+    Phi.setIncomingValueForBlock(Entry, Resume);
+  }
+
+  auto *Branch = cast<BranchInst>(Latch->getTerminator());
+  const unsigned Leaving = Front.contains(Branch->getSuccessor(0)) ? 1 : 0;
+  BasicBlock *Exit = Branch->getSuccessor(Leaving);
+  Value *OldTest = Branch->getCondition();
+  endAfter(Front, Trips);
+  Exit->removePredecessor(Latch, true);
+  Branch->setSuccessor(Leaving, Entry);
+  RecursivelyDeleteTriviallyDeadInstructions(OldTest);
+
+  DomTreeUpdater Updater(Context.get<DominatorTreeAnalysis>(),
+                         DomTreeUpdater::UpdateStrategy::Eager);
+  Updater.applyUpdates({{DominatorTree::Insert, Latch, Entry},
+                        {DominatorTree::Delete, Latch, Exit}});
+  if (pred_empty(Exit)) {
+    Context.get<LoopAnalysis>().removeBlock(Exit);
+    DeleteDeadBlock(Exit, &Updater, true);
+  }
+  auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
+  Evolution.forgetTopmostLoop(&L);
+  Evolution.forgetBlockAndLoopDispositions();
+  canonicalize(Front, Context);
+  return Front;
+}
+
+bool unroll(Loop &L, unsigned Factor, const PassContext &Context) {
+  auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
+  UnrollLoopOptions Options{};
+  Options.Count = Factor;
+  Options.Runtime =
+      Evolution.getSmallConstantTripMultiple(&L, L.getLoopLatch()) % Factor !=
+      0;
+  Options.AllowExpensiveTripCount = true;
+  Options.RuntimeUnrollMultiExit = true;
+  Loop *Remainder = nullptr;
+  const LoopUnrollResult Result = UnrollLoop(
+      &L, Options, &Context.get<LoopAnalysis>(), &Evolution,
+      &Context.get<DominatorTreeAnalysis>(), &Context.get<AssumptionAnalysis>(),
+      &Context.get<TargetIRAnalysis>(), nullptr, false, &Remainder);
+  if (Remainder)
+    markAsRemainder(*Remainder);
+  return Result != LoopUnrollResult::Unmodified;
+}
+
+} // namespace cortune

@@ -1,0 +1,75 @@
+// Small loop utilities that several IR passes share.
+
+#ifndef CORTUNE_SUPPORT_LOOPS_H
+#define CORTUNE_SUPPORT_LOOPS_H
+
+#include "support/PassContext.h"
+#include "llvm/ADT/SmallVector.h"
+
+namespace llvm {
+class SCEV;
+class Value;
+} // namespace llvm
+
+namespace cortune {
+
+/// Core registers that a loop can use: r0 to r12 and lr.
+constexpr unsigned CoreRegisters = 14;
+
+/// Calls \p Change on each loop that has no inner loop, but not on those that
+/// it adds. It returns whether it changed the function, and must keep the
+/// loops, the dominator tree and scalar evolution up to date.
+llvm::PreservedAnalyses
+changeInnermostLoops(const PassContext &Context,
+                     llvm::function_ref<bool(llvm::Loop &)> Change);
+
+/// Gives \p L a preheader, one latch, exits of its own and LCSSA form. Returns
+/// false if that cannot be done. Either way the function may have changed.
+bool canonicalize(llvm::Loop &L, const PassContext &Context);
+
+/// True for a loop that only finishes, or stands in for, a faster version.
+bool isRemainder(const llvm::Loop &L);
+void markAsRemainder(llvm::Loop &L);
+
+/// True for the copy of a loop that runs only on data too large for the cache.
+bool isForLargeData(const llvm::Loop &L);
+void markAsForLargeData(llvm::Loop &L);
+
+/// True if copies of \p L are possible, and neither `-Os` nor a profile or a
+/// hint that calls it cold speaks against them.
+bool mayGrow(const llvm::Loop &L);
+
+/// True if \p L calls a function, other than intrinsics that are instructions.
+bool hasCalls(const llvm::Loop &L, const PassContext &Context);
+
+/// About how many machine instructions \p L takes.
+unsigned sizeOf(const llvm::Loop &L, const PassContext &Context);
+
+/// True if a few instructions in the preheader of \p L can compute \p Value.
+bool isCheapBefore(const llvm::SCEV *Value, llvm::Loop &L,
+                   const PassContext &Context);
+
+/// Makes the latch of the canonical loop \p L leave after \p Trips iterations,
+/// a value of its preheader, by counting them down.
+void endAfter(llvm::Loop &L, llvm::Value *Trips);
+
+/// Computes after \p L the final values of counters that it has no use for.
+void computeResultsAfter(llvm::Loop &L, const PassContext &Context);
+
+/// Copies the canonical loop \p L. The returned copy runs instead of it if
+/// \p Condition, a value of its preheader, holds.
+llvm::Loop &versionLoop(llvm::Loop &L, llvm::Value *Condition,
+                        const PassContext &Context);
+
+/// Like versionLoop, but the copy runs only the first \p Trips iterations and
+/// then hands over to \p L. The latch must not exit before that.
+llvm::Loop &splitOffFront(llvm::Loop &L, llvm::Value *Condition,
+                          llvm::Value *Trips, const PassContext &Context);
+
+/// Unrolls the canonical loop \p L. Unless its trip count is known to be a
+/// multiple of \p Factor, a remainder loop follows. False if it is unchanged.
+bool unroll(llvm::Loop &L, unsigned Factor, const PassContext &Context);
+
+} // namespace cortune
+
+#endif
