@@ -33,6 +33,19 @@ fn main() {
         .link_lib_modifier("+whole-archive")
         .compile("cortune_passes");
     bind_shim(&passes.join("shim/Shim.h"), &out.join("shim.rs"));
+    build_tracer(&root, &out.join("libcortune_tracer.so"));
+}
+
+/// The QEMU plugin is a crate of its own, which a package cannot hold except as plain files.
+fn build_tracer(root: &Path, output: &Path) {
+    println!("cargo::rerun-if-changed=src/target/tracer");
+    println!("cargo::rerun-if-changed=src/target/protocol.rs");
+    run(Command::new(variable("RUSTC"))
+        .args(["--edition=2024", "--crate-type=cdylib", "--crate-name=cortune_tracer"])
+        .args(["-Copt-level=3", "-Cpanic=abort", "-Cstrip=symbols", "-Ccodegen-units=1"])
+        .arg(root.join("src/target/tracer/plugin.rs"))
+        .arg("-o")
+        .arg(output));
 }
 
 /// The C++ compiler, with a folder of objects that all cargo profiles share.

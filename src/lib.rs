@@ -4,6 +4,12 @@
 
 pub mod cli;
 
+pub mod report;
+
+pub mod target;
+
+pub mod timing;
+
 pub mod compile;
 
 pub mod config;

@@ -9,6 +9,37 @@ issue_width: 2
 neon_dual_issue: true # one `neon` instruction beside one permute, load, store or transfer
 writeback_result: 2   # stage at which an updated base register is ready
 
+front_end:
+  fetch_bytes: 8
+  taken_bubble: 1
+  queue_cycles: 6
+  counters: 4096
+  history_bits: 10
+  targets: 512
+  return_stack: 8
+load_store:
+  shifted_index: 1
+  load_boundary: 16
+  store_boundary: 8
+  crossing_penalty: 8
+  write_allocate: false
+  preload_fills_l1: false
+  load_misses: 12
+  preload_misses: 4
+  store_misses: 8
+  tlb_entries: 32
+  tlb_penalty: 24
+neon:
+  queue: 16
+  load_queue: 12
+  bytes_per_cycle: 16
+  load_slack: 4
+  exclusive_with_vfp: false
+  store_to_load: 6
+  store_hazard: 21
+  line_hazard: 4
+  load_hazard: 12
+
 # A consumer can issue `result - read + 1` cycles after its producer began.
 #   issue:       cycles for which the instruction holds its unit; a register list adds to it
 #   read:        stage for each source register in LLVM's operand order; the last one repeats

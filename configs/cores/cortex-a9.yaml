@@ -9,6 +9,41 @@ issue_width: 2
 neon_dual_issue: false # loads, stores, VFP and NEON share one port
 writeback_result: 1    # stage at which an updated base register is ready
 
+reordering:
+  window: 8
+  in_flight: 32
+  store_to_load: 1
+front_end:
+  fetch_bytes: 8
+  taken_bubble: 1
+  queue_cycles: 4
+  counters: 4096
+  history_bits: 10
+  targets: 512
+  return_stack: 8
+load_store:
+  shifted_index: 1
+  load_boundary: 8
+  store_boundary: 8
+  crossing_penalty: 1
+  write_allocate: true
+  preload_fills_l1: true
+  load_misses: 4
+  preload_misses: 4
+  store_misses: 4
+  tlb_entries: 32
+  tlb_penalty: 8
+neon:
+  queue: 8
+  load_queue: 8
+  bytes_per_cycle: 8
+  load_slack: 0
+  exclusive_with_vfp: true
+  store_to_load: 4
+  store_hazard: 4
+  line_hazard: 0
+  load_hazard: 0
+
 # The keys of a class are those of cortex-a8.yaml.
 classes:
   if_then:         {unit: alu, issue: 1, result: 1, read: [1]}
@@ -51,10 +86,10 @@ classes:
   load:            {unit: load, issue: 1, result: 3, read: [1]}
   load_narrow:     {unit: load, issue: 1, result: 4, read: [1]}
   load_double:     {unit: load, issue: 1, result: 3, read: [1]}
-  load_multiple:   {unit: load, issue: 0, result: 2, read: [1]}
+  load_multiple:   {unit: load, issue: 0, result: 3, read: [1], slots: 0}
   store:           {unit: store, issue: 1, result: 1, read: [1]}
   store_double:    {unit: store, issue: 1, result: 1, read: [1]}
-  store_multiple:  {unit: store, issue: 0, result: 1, read: [1]}
+  store_multiple:  {unit: store, issue: 0, result: 1, read: [1], slots: 0}
   store_exclusive: {unit: store, issue: 4, result: 6, read: [1]}
 
   vfp_add:            {unit: vfp, issue: 1, result: 4, read: [1]}
@@ -62,10 +97,10 @@ classes:
   vfp_multiply_d:     {unit: vfp, issue: 2, result: 6, read: [1]}
   vfp_multiply_add_s: {unit: vfp, issue: 1, result: 8, read: [5, 1]}
   vfp_multiply_add_d: {unit: vfp, issue: 2, result: 9, read: [6, 1]}
-  vfp_divide_s:       {unit: vfp, issue: 10, result: 15, read: [1]}
-  vfp_divide_d:       {unit: vfp, issue: 20, result: 25, read: [1]}
-  vfp_sqrt_s:         {unit: vfp, issue: 13, result: 17, read: [1]}
-  vfp_sqrt_d:         {unit: vfp, issue: 28, result: 32, read: [1]}
+  vfp_divide_s:       {unit: vfp, issue: 10, result: 15, read: [1], divider: true}
+  vfp_divide_d:       {unit: vfp, issue: 20, result: 25, read: [1], divider: true}
+  vfp_sqrt_s:         {unit: vfp, issue: 13, result: 17, read: [1], divider: true}
+  vfp_sqrt_d:         {unit: vfp, issue: 28, result: 32, read: [1], divider: true}
   vfp_move:           {unit: vfp, issue: 1, result: 1, read: [1]}
   vfp_compare:        {unit: vfp, issue: 1, result: 1, read: [1]}
   vfp_convert:        {unit: vfp, issue: 1, result: 4, read: [1]}

@@ -2,6 +2,8 @@
 #ifndef CORTUNE_SHIM_SHIM_H
 #define CORTUNE_SHIM_SHIM_H
 
+#include "Disassembler.h"
+
 #include "llvm-c/Types.h"
 
 #ifdef __cplusplus

@@ -5,6 +5,8 @@ mod completions;
 mod opt;
 mod passes;
 mod plugin_path;
+mod run;
+mod setup;
 
 use std::io::{ErrorKind, Write};
 use std::path::Path;
@@ -25,6 +27,8 @@ enum Command {
     #[command(name = "c++")]
     Cxx(cc::Args),
     Opt(opt::Args),
+    Run(run::Args),
+    Setup(setup::Args),
     Passes(passes::Args),
     PluginPath(plugin_path::Args),
     Completions(completions::Args),
@@ -42,6 +46,8 @@ pub fn run() -> Result<ExitCode> {
         Command::Cc(args) => args.run(Language::C),
         Command::Cxx(args) => args.run(Language::Cxx),
         Command::Opt(args) => args.run(),
+        Command::Run(args) => args.run(),
+        Command::Setup(args) => args.run(),
         Command::Passes(args) => args.run(),
         Command::PluginPath(args) => args.run(),
         Command::Completions(args) => args.run(),

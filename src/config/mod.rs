@@ -1,9 +1,12 @@
 //! The shared plain types and their files.
 
+pub mod board;
 pub mod builtin;
 pub mod cache;
+pub mod core;
 pub mod names;
 pub mod pipeline;
+pub mod profile;
 pub mod yaml;
 
 pub use pipeline::Pipeline;

@@ -1,6 +1,7 @@
 //! inkwell and the C++ shim behind safe types.
 
 mod catalog;
+pub mod disassembler;
 mod module;
 mod process;
 mod shim;

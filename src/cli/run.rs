@@ -1,0 +1,152 @@
+use std::ffi::OsString;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::config::board::Board;
+use crate::config::cache::write_atomically;
+use crate::report::callgrind::Callgrind;
+use crate::report::profile::{Annotated, Tables};
+use crate::report::run::Report;
+use crate::target::Run;
+
+/// Run an ARM program on the emulator, and report its instructions and modelled cycles
+///
+/// The program's streams and exit status pass through; the report goes to standard error.
+/// So that its counts repeat, the program gets only the environment variables that --env names.
+#[derive(clap::Args)]
+pub struct Args {
+    /// cortex-a8, which means the board am335x, or cortex-a9, which means imx6
+    #[arg(long, default_value = "cortex-a8", conflicts_with = "board")]
+    cpu: String,
+    #[arg(long, value_name = "NAME|FILE", help = board_help())]
+    board: Option<PathBuf>,
+    /// Write the report as JSON, in place of the summary
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+    /// Show the cycles by function, loop and source line, and add them to the JSON
+    #[arg(long)]
+    profile: bool,
+    /// Show the hottest assembly, or one function's, with cycles and stalls for each instruction
+    #[arg(long, value_name = "FUNCTION", require_equals = true)]
+    annotate: Option<Option<String>>,
+    /// Write a profile that KCachegrind opens
+    #[arg(long, value_name = "FILE")]
+    callgrind: Option<PathBuf>,
+    /// Name the lowest operating point that meets this time on the board, such as 20ms
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    deadline: Option<Duration>,
+    /// Stop the program after this much real time, such as 30s, and exit with 124
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    time_limit: Option<Duration>,
+    /// Give the program an environment variable; without a value, ours
+    #[arg(long, value_name = "NAME[=VALUE]")]
+    env: Vec<String>,
+    /// Give the program our whole environment and its real path; counts then depend on them
+    #[arg(long)]
+    inherit_env: bool,
+    /// Look under this folder for a dynamic program's loader and libraries
+    #[arg(long, value_name = "FOLDER")]
+    sysroot: Option<PathBuf>,
+    /// Only run the program, at the emulator's full speed
+    #[arg(long, conflicts_with_all = ["json", "profile", "annotate", "callgrind", "deadline"])]
+    no_model: bool,
+    /// The program and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
+    command: Vec<OsString>,
+}
+
+fn board_help() -> String {
+    format!("A board's YAML file, or one of: {}", Board::names().join(", "))
+}
+
+/// Reads seconds, or a number with a unit.
+fn parse_time(text: &str) -> Result<Duration, String> {
+    let units = [("us", 1e-6), ("ms", 1e-3), ("s", 1.0), ("min", 60.0), ("", 1.0)];
+    let text = text.to_lowercase();
+    let seconds = units.iter().find_map(|(unit, scale)| {
+        Some(text.strip_suffix(unit)?.trim().parse::<f64>().ok()? * scale)
+    });
+    let time = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    time.filter(|time| !time.is_zero())
+        .ok_or_else(|| "expected a positive time, such as 2.5s, 20ms, 500us or 3min".to_owned())
+}
+
+impl Args {
+    pub fn run(self) -> Result<ExitCode> {
+        let board = match &self.board {
+            Some(board) => Board::load(board)?,
+            None => Board::for_cpu(&self.cpu)?,
+        };
+        for path in self.json.iter().chain(&self.callgrind) {
+            check_destination(path, Path::new(&self.command[0]))?;
+        }
+        let run = self.describe(board.clone());
+        if self.no_model {
+            return Ok(run.execute()?.ending.status().into());
+        }
+        let (output, measurement) = run.measure()?;
+        let report = Report::new(&board, output.ending, &measurement, self.deadline);
+
+        let warnings = report.warnings().into_iter();
+        let mut text: String = warnings.map(|it| format!("cortune: warning: {it}\n")).collect();
+        match &self.json {
+            Some(path) => {
+                write_atomically(path, (serde_json::to_string(&report)? + "\n").as_bytes())?
+            }
+            None => text += &report.to_string(),
+        }
+        if let Some(profile) = &measurement.profile {
+            if self.profile && self.json.is_none() {
+                text += &Tables(profile).to_string();
+            }
+            if let Some(function) = &self.annotate {
+                text += &Annotated { profile, function: function.as_deref() }.to_string();
+            }
+            if let Some(path) = &self.callgrind {
+                let command = &self.command.join(" ".as_ref()).display().to_string();
+                write_atomically(path, Callgrind { profile, command }.to_string().as_bytes())?;
+            }
+        }
+        // A closed pipe must not hide the program's own status.
+        _ = std::io::stderr().write_all(text.as_bytes());
+        Ok(output.ending.status().into())
+    }
+
+    fn describe(&self, board: Board) -> Run {
+        let mut run = Run::new(&self.command[0])
+            .args(&self.command[1..])
+            .board(board)
+            .interactive()
+            .inherit_environment(self.inherit_env)
+            .profile(self.profile || self.annotate.is_some() || self.callgrind.is_some());
+        for variable in &self.env {
+            if let Some((name, value)) = variable.split_once('=') {
+                run = run.env(name, value);
+            } else if let Some(value) = std::env::var_os(variable) {
+                run = run.env(variable, value);
+            }
+        }
+        if let Some(limit) = self.time_limit {
+            run = run.time_limit(limit);
+        }
+        if let Some(sysroot) = &self.sysroot {
+            run = run.sysroot(sysroot);
+        }
+        run
+    }
+}
+
+/// Refuses before a long run what could not, or should not, be written after it.
+fn check_destination(path: &Path, program: &Path) -> Result<()> {
+    let folder = std::path::absolute(path)?.parent().map(Path::to_owned).unwrap_or_default();
+    folder.metadata().with_context(|| format!("cannot write {}", path.display()))?;
+    ensure!(!path.is_dir(), "cannot write {}: it is a folder", path.display());
+    let is_program =
+        path.canonicalize().is_ok_and(|path| program.canonicalize().ok() == Some(path));
+    ensure!(!is_program, "writing {} would replace the program", path.display());
+    Ok(())
+}

@@ -1,0 +1,216 @@
+//! A board: a core with its clock, caches, memory and operating points.
+
+use std::ops::RangeInclusive;
+use std::path::Path;
+
+use anyhow::Result;
+use serde::{Deserialize, Deserializer, Serialize};
+
+use super::builtin;
+use super::core::Core;
+use super::yaml::Document;
+
+/// The boards that `--cpu` stands for, by core. The first is the default.
+const DEFAULT_BOARDS: [(&str, &str); 2] = [("cortex-a8", "am335x"), ("cortex-a9", "imx6")];
+
+/// A file of `configs/boards`, or a user's own.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Board {
+    /// What reports call the board.
+    pub name: String,
+    /// The core, which the file gives by name.
+    #[serde(deserialize_with = "core_by_name")]
+    pub core: Core,
+    /// Whether the core has NEON. Without it, it has VFPv3 with 16 double registers.
+    pub neon: bool,
+    /// The clock at which cycles are modelled.
+    pub mhz: u32,
+    /// The level 1 instruction cache.
+    pub l1i: Cache,
+    /// The level 1 data cache.
+    pub l1d: Cache,
+    /// The level 2 cache.
+    pub l2: Level2,
+    /// Lines that the L1 hardware prefetcher runs ahead; zero if it is absent or off.
+    #[serde(default)]
+    pub prefetch_lines: u32,
+    /// Main memory.
+    pub dram: Dram,
+    /// The clocks that the board can run at. The default is `mhz` alone.
+    #[serde(default)]
+    pub operating_points: Vec<OperatingPoint>,
+}
+
+/// The shape of a level 1 cache. The core gives the line length.
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Cache {
+    /// The size.
+    pub kib: u32,
+    /// The associativity.
+    pub ways: u32,
+}
+
+/// The level 2 cache.
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Level2 {
+    /// The size.
+    pub kib: u32,
+    /// The associativity.
+    pub ways: u32,
+    /// Cycles that a hit takes beyond an L1 hit.
+    pub latency: u32,
+    /// Cycles for which one line holds the path to L1.
+    pub line_cycles: u32,
+}
+
+/// Main memory. Latencies are beyond an L1 hit; a megabyte is a million bytes.
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Dram {
+    /// The latency of a read from anywhere.
+    pub latency_ns: f64,
+    /// The latency of a read near a recent one. The default is `latency_ns`.
+    pub open_row_latency_ns: Option<f64>,
+    /// The most that can be read.
+    pub read_mb_per_s: f64,
+    /// The most that can be written.
+    pub write_mb_per_s: f64,
+    /// The most that can be read and written together. The default is the greater of the two.
+    pub total_mb_per_s: Option<f64>,
+}
+
+/// A clock, and the voltage that it needs.
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct OperatingPoint {
+    /// The clock.
+    pub mhz: u32,
+    /// The core's supply.
+    pub volts: f64,
+}
+
+impl Board {
+    /// The names of the built-in boards.
+    pub fn names() -> Vec<&'static str> {
+        builtin::names("boards")
+    }
+
+    /// The board that stands for a core: the AM335x for the A8, the i.MX6 for the A9.
+    pub fn for_cpu(cpu: &str) -> Result<Self> {
+        let found = DEFAULT_BOARDS.iter().find(|(core, _)| core.eq_ignore_ascii_case(cpu));
+        let unknown = || super::names::unknown("CPU", cpu, DEFAULT_BOARDS.map(|(core, _)| core));
+        let (_, board) = found.ok_or_else(|| anyhow::anyhow!(unknown()))?;
+        Self::load(Path::new(board))
+    }
+
+    /// A built-in board, or a file.
+    pub fn load(name_or_file: &Path) -> Result<Self> {
+        Self::parse(&builtin::document_or_file("boards", "board", name_or_file)?)
+    }
+
+    /// Reads and checks a board.
+    pub fn parse(document: &Document) -> Result<Self> {
+        let mut board: Self = document.parse()?;
+        board.check().map_err(|(key, problem)| document.error_at(key, problem))?;
+        if board.operating_points.is_empty() {
+            board.operating_points.push(OperatingPoint { mhz: board.mhz, volts: 1.0 });
+        }
+        board.operating_points.sort_by_key(|point| point.mhz);
+        Ok(board)
+    }
+
+    /// The first bad value, as its key and what is wrong with it.
+    fn check(&self) -> Result<(), (&'static str, String)> {
+        within("mhz", self.mhz, 1..=10_000)?;
+        let l2 = Cache { kib: self.l2.kib, ways: self.l2.ways };
+        for (key, cache) in [("l1i", self.l1i), ("l1d", self.l1d), ("l2", l2)] {
+            let fits = (1..=64 << 10).contains(&cache.kib) && (1..=32).contains(&cache.ways);
+            let set_bytes = cache.ways * self.core.line_bytes;
+            if !fits || !(cache.kib << 10).is_multiple_of(set_bytes) {
+                return Err((key, format!("{key} needs 1 to 65536 KiB in 1 to 32 equal ways")));
+            }
+            if !((cache.kib << 10) / set_bytes).is_power_of_two() {
+                return Err((key, format!("the size of one way of {key} must be a power of two")));
+            }
+        }
+        within("latency", self.l2.latency, 1..=1000)?;
+        within("line_cycles", self.l2.line_cycles, 1..=1000)?;
+        within("prefetch_lines", self.prefetch_lines, 0..=16)?;
+        let dram = &self.dram;
+        within("latency_ns", dram.latency_ns, 1.0..=1e5)?;
+        within("open_row_latency_ns", dram.open_row_latency_ns.unwrap_or(1.0), 1.0..=1e5)?;
+        within("read_mb_per_s", dram.read_mb_per_s, 1.0..=1e6)?;
+        within("write_mb_per_s", dram.write_mb_per_s, 1.0..=1e6)?;
+        within("total_mb_per_s", dram.total_mb_per_s.unwrap_or(1.0), 1.0..=1e6)?;
+        let points = &self.operating_points;
+        let sane = |point: &OperatingPoint| point.mhz > 0 && (0.1..=10.0).contains(&point.volts);
+        let lists_clock = points.is_empty() || points.iter().any(|point| point.mhz == self.mhz);
+        if !points.iter().all(sane) || !lists_clock {
+            let problem = format!(
+                "each operating point needs a clock and 0.1 to 10 volts, and one must be {} MHz",
+                self.mhz
+            );
+            return Err(("operating_points", problem));
+        }
+        Ok(())
+    }
+}
+
+fn within<T: PartialOrd + std::fmt::Display>(
+    key: &'static str,
+    value: T,
+    range: RangeInclusive<T>,
+) -> Result<(), (&'static str, String)> {
+    if range.contains(&value) {
+        return Ok(());
+    }
+    Err((key, format!("{key} is {value}, but must be from {} to {}", range.start(), range.end())))
+}
+
+fn core_by_name<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Core, D::Error> {
+    /// An error from a visitor gets the line of the value.
+    struct Name;
+    impl serde::de::Visitor<'_> for Name {
+        type Value = Core;
+
+        fn expecting(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+            out.write_str("the name of a core")
+        }
+
+        fn visit_str<E: serde::de::Error>(self, name: &str) -> Result<Core, E> {
+            Core::named(name).map_err(E::custom)
+        }
+    }
+    deserializer.deserialize_str(Name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn edited(from: &str, to: &str) -> String {
+        let text = include_str!("../../configs/boards/am335x.yaml").replace(from, to);
+        Board::parse(&Document::new("my.yaml", &text)).unwrap_err().to_string()
+    }
+
+    #[test]
+    fn every_built_in_board_loads() {
+        for name in Board::names() {
+            assert_eq!(Board::load(Path::new(name)).unwrap().name, name);
+        }
+    }
+
+    #[test]
+    fn bad_values_are_named_with_their_line() {
+        assert_eq!(
+            edited("\nmhz: 1000", "\nmhz: 0"),
+            "my.yaml:5: mhz is 0, but must be from 1 to 10000"
+        );
+        assert!(edited("kib: 256", "kib: 384").contains("one way of l2 must be a power of two"));
+        assert!(edited("ways: 8", "ways: 0").contains("l2 needs"));
+        assert!(edited("cortex-a8", "cortex-a88").contains("did you mean 'cortex-a8'"));
+    }
+}

@@ -1,0 +1,5 @@
+//! Terminal tables and files for other tools.
+
+pub mod callgrind;
+pub mod profile;
+pub mod run;

@@ -1,0 +1,99 @@
+//! Builds the emulator's command line, so that a program starts the same way every time.
+//!
+//! The C library's start-up reads the environment and the program's own path, and the length of
+//! both moves the stack and the heap. So the guest gets only the variables asked for, its bare
+//! name as `argv[0]`, and padding that keeps the stack in one place.
+
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+use super::elf::Elf;
+use super::run::Run;
+use super::{emulator, process};
+
+/// Where Debian's cross packages keep the target's libraries.
+const DEFAULT_SYSROOT: &str = "/usr/arm-linux-gnueabihf";
+const STACK_BYTES: &str = "8M";
+/// A static program runs from a copy on this descriptor, so that its path is always the same.
+const PROGRAM_DESCRIPTOR: i32 = 255;
+const PROGRAM_COPY: &std::ffi::CStr = c"cortune-program";
+const PADDING_VARIABLE: &str = "CORTUNE_PADDING";
+/// The strings at the top of the stack are padded to a multiple of this.
+const STRINGS_BYTES: usize = 8192;
+
+/// Whether the kernel gives this name to the mapping of a static program's copy.
+pub fn is_program_copy(mapped: &str) -> bool {
+    mapped
+        .strip_prefix("/memfd:")
+        .is_some_and(|name| name.as_bytes().starts_with(PROGRAM_COPY.to_bytes()))
+}
+
+/// The command that runs a program, traced into the shared memory at `ring` if there is one.
+pub fn command(run: &Run, ring: Option<&str>) -> Result<Command> {
+    let elf = Elf::read(&run.program)?;
+    let sysroot = run.sysroot.as_deref().unwrap_or(Path::new(DEFAULT_SYSROOT));
+    if let Some(loader) = &elf.interpreter {
+        let in_sysroot = sysroot.join(loader.strip_prefix("/").unwrap_or(loader));
+        ensure!(
+            in_sysroot.exists() || loader.exists(),
+            "{} needs {}, which is not under {}; install libc6-armhf-cross or pass --sysroot",
+            run.program.display(),
+            loader.display(),
+            sysroot.display()
+        );
+    }
+
+    let mut command = Command::new(emulator::path()?);
+    let board = run.board_or_default()?;
+    let features = if board.neon { "" } else { ",neon=off,vfp-d32=off" };
+    command.args(["-cpu", &format!("{}{features}", board.core.name)]);
+    command.args(["-seed", "1", "-s", STACK_BYTES, "-L"]).arg(sysroot);
+    if let Some(ring) = ring {
+        let tracer = emulator::tracer()?.to_string_lossy().replace(',', ",,");
+        command.arg("-plugin").arg(format!("file={tracer},ring={ring}"));
+    }
+
+    let mut copy = None;
+    let mut path = std::path::absolute(&run.program)?;
+    let mut name = run.program.as_os_str();
+    if !run.inherits_environment {
+        name = run.program.file_name().unwrap_or(name);
+        if elf.interpreter.is_none() {
+            copy = Some((copy_of(&run.program)?, PROGRAM_DESCRIPTOR));
+            path = PathBuf::from(format!("/proc/self/fd/{PROGRAM_DESCRIPTOR}"));
+        }
+        command.env_clear().env(PADDING_VARIABLE, padding(run, path.as_os_str(), name));
+    }
+    for (variable, value) in &run.variables {
+        // The emulator's own loader would obey these.
+        if variable.as_encoded_bytes().starts_with(b"LD_") {
+            command.arg("-E").arg([variable.as_os_str(), value].join(OsStr::new("=")));
+        } else {
+            command.env(variable, value);
+        }
+    }
+    process::prepare(&mut command, copy);
+    command.arg("-0").arg(name).arg(path).args(&run.arguments);
+    Ok(command)
+}
+
+fn copy_of(program: &Path) -> Result<File> {
+    let copy = || -> std::io::Result<File> {
+        let mut copy = process::memory_file(PROGRAM_COPY)?;
+        std::io::copy(&mut File::open(program)?, &mut copy)?;
+        Ok(copy)
+    };
+    copy().with_context(|| format!("cannot load {}", program.display()))
+}
+
+fn padding(run: &Run, path: &OsStr, name: &OsStr) -> String {
+    let variables = run.variables.iter().flat_map(|(variable, value)| [variable, value]);
+    let strings =
+        run.arguments.iter().chain(variables).map(OsString::as_os_str).chain([path, name]);
+    let used: usize = strings.map(|string| string.len() + 1).sum();
+    "-".repeat(STRINGS_BYTES - used % STRINGS_BYTES)
+}

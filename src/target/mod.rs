@@ -1,0 +1,32 @@
+//! Runs an ARM program on the emulator, and measures it.
+//!
+//! ```no_run
+//! use cortune::config::board::Board;
+//! use cortune::target::Run;
+//!
+//! let run = Run::new("app").args(["1000"]).board(Board::for_cpu("cortex-a9")?);
+//! let (output, measurement) = run.measure()?;
+//! assert!(output.ending.is_success());
+//! println!("{} modelled cycles", measurement.cycles);
+//! # anyhow::Ok(())
+//! ```
+
+pub mod debian;
+mod elf;
+pub mod emulator;
+mod launch;
+mod measurement;
+mod process;
+mod profile;
+#[allow(dead_code, reason = "the tracer uses the rest")]
+mod protocol;
+mod recording;
+mod ring;
+mod run;
+
+#[cfg(test)]
+#[path = "tracer/encoding.rs"]
+mod tracer_encoding;
+
+pub use measurement::{Ending, Measurement, Output};
+pub use run::Run;

@@ -1,0 +1,115 @@
+//! The system calls that starting, watching and stopping the emulator need.
+
+use std::ffi::{CStr, c_int, c_void};
+use std::fs::File;
+use std::io;
+use std::os::fd::{AsRawFd, FromRawFd};
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+use std::sync::atomic::{AtomicI32, Ordering};
+
+/// Signals that ask a command to end, which the guest should get in our place.
+const FORWARDED: [c_int; 4] = [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM];
+
+static FORWARD_TO: AtomicI32 = AtomicI32::new(0);
+
+/// A file that lives in memory and has no path.
+pub fn memory_file(name: &CStr) -> io::Result<File> {
+    // SAFETY: the name is a C string, and a descriptor that is returned is ours alone.
+    unsafe {
+        match libc::memfd_create(name.as_ptr(), libc::MFD_CLOEXEC) {
+            -1 => Err(io::Error::last_os_error()),
+            descriptor => Ok(File::from_raw_fd(descriptor)),
+        }
+    }
+}
+
+/// Makes `command` die with the calling thread, and start with `file` open as `descriptor`.
+pub fn prepare(command: &mut Command, inherited: Option<(File, c_int)>) {
+    let in_child = move || {
+        // SAFETY: these calls take plain numbers.
+        unsafe {
+            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
+            if let Some((file, descriptor)) = &inherited
+                && (libc::dup2(file.as_raw_fd(), *descriptor) == -1
+                    || libc::fcntl(*descriptor, libc::F_SETFD, 0) == -1)
+            {
+                return Err(io::Error::last_os_error());
+            }
+        }
+        Ok(())
+    };
+    // SAFETY: the closure makes only system calls that are safe after a fork.
+    unsafe { command.pre_exec(in_child) };
+}
+
+/// Waits until a child has ended, but leaves it to be reaped, so that its number is not reused.
+pub fn wait_for_end(child: i32) {
+    loop {
+        // SAFETY: all zeros is a valid `siginfo_t`, and the pointer is valid.
+        let result = unsafe {
+            let mut info = std::mem::zeroed();
+            libc::waitid(
+                libc::P_PID,
+                child.cast_unsigned(),
+                &mut info,
+                libc::WEXITED | libc::WNOWAIT,
+            )
+        };
+        if result == 0 || io::Error::last_os_error().kind() != io::ErrorKind::Interrupted {
+            return;
+        }
+    }
+}
+
+/// Kills a process, or a process group if the number is negative.
+pub fn kill(process: i32) {
+    // SAFETY: the call takes plain numbers.
+    unsafe { libc::kill(process, libc::SIGKILL) };
+}
+
+pub fn exists(process: i32) -> bool {
+    // SAFETY: the call takes plain numbers, and signal zero does nothing.
+    unsafe { libc::kill(process, 0) == 0 }
+}
+
+/// The C library's words for a signal.
+pub fn describe(signal: u8) -> String {
+    // SAFETY: `strsignal` returns a C string, which is copied at once.
+    unsafe { CStr::from_ptr(libc::strsignal(signal.into())) }.to_string_lossy().into_owned()
+}
+
+/// While it lives, requests to end this process go to a child.
+pub struct SignalForwarding([libc::sigaction; FORWARDED.len()]);
+
+impl SignalForwarding {
+    pub fn to(child: i32) -> Self {
+        extern "C" fn forward(signal: c_int, info: *mut libc::siginfo_t, _: *mut c_void) {
+            // SAFETY: the kernel passes valid information, and `kill` is safe in a handler.
+            unsafe {
+                // What the terminal sends has reached the child already.
+                if (*info).si_code != libc::SI_KERNEL {
+                    libc::kill(FORWARD_TO.load(Ordering::Relaxed), signal);
+                }
+            }
+        }
+        FORWARD_TO.store(child, Ordering::Relaxed);
+        // SAFETY: all zeros is a valid `sigaction`, and the handler has the type that it promises.
+        Self(FORWARDED.map(|signal| unsafe {
+            let (mut action, mut previous): (libc::sigaction, _) = std::mem::zeroed();
+            action.sa_sigaction = forward as *const () as usize;
+            action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART;
+            libc::sigaction(signal, &action, &mut previous);
+            previous
+        }))
+    }
+}
+
+impl Drop for SignalForwarding {
+    fn drop(&mut self) {
+        for (signal, previous) in FORWARDED.into_iter().zip(&self.0) {
+            // SAFETY: this restores an action that the kernel gave us.
+            unsafe { libc::sigaction(signal, previous, std::ptr::null_mut()) };
+        }
+    }
+}

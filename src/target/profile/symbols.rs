@@ -1,0 +1,65 @@
+//! Asks `llvm-symbolizer` for the function and source line of addresses.
+
+use std::io::{Seek, Write};
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+use serde::Deserialize;
+
+use crate::compile::toolchain;
+use crate::config::profile::Source;
+
+/// What is known of one address.
+#[derive(Debug, Default, Clone)]
+pub struct Symbol {
+    /// The function that holds it after inlining.
+    pub function: Option<String>,
+    /// The innermost line.
+    pub source: Option<Source>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Answer {
+    /// Inlined frames, innermost first.
+    #[serde(default)]
+    symbol: Vec<Frame>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Frame {
+    function_name: String,
+    file_name: String,
+    line: u32,
+}
+
+/// One symbol for each address in `object`.
+pub fn look_up(object: &Path, addresses: &[u32]) -> Result<Vec<Symbol>> {
+    let mut questions = tempfile::tempfile()?;
+    let lines: String = addresses.iter().map(|address| format!("{address:#x}\n")).collect();
+    questions.write_all(lines.as_bytes())?;
+    questions.rewind()?;
+    let output = Command::new(toolchain::llvm_tool("llvm-symbolizer")?)
+        .args(["--output-style=JSON", "--no-debuginfod", "--obj"])
+        .arg(object)
+        .env_remove("LLVM_SYMBOLIZER_OPTS")
+        .stdin(questions)
+        .stderr(Stdio::null())
+        .output()
+        .context("cannot run llvm-symbolizer")?;
+    let answers = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Answer>();
+    let symbols = answers.map(|answer| Ok(symbol(answer?))).collect::<Result<Vec<_>>>()?;
+    ensure!(symbols.len() == addresses.len(), "llvm-symbolizer cannot read {}", object.display());
+    Ok(symbols)
+}
+
+fn symbol(answer: Answer) -> Symbol {
+    let function = answer.symbol.last().map(|frame| frame.function_name.clone());
+    let innermost = answer.symbol.into_iter().next().filter(|frame| frame.line > 0);
+    Symbol {
+        function: function.filter(|name| !name.is_empty()),
+        source: innermost.map(|frame| Source { file: frame.file_name, line: frame.line }),
+    }
+}

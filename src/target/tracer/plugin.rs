@@ -1,0 +1,237 @@
+//! A QEMU plugin that writes the blocks a program runs, the addresses they touch and the targets
+//! of their `pld`s into shared memory. The driver decodes and times them.
+//!
+//! `build.rs` compiles this crate with `rustc` alone, so it can have no dependencies.
+
+mod encoding;
+mod files;
+#[path = "../protocol.rs"]
+mod protocol;
+mod qemu;
+mod registers;
+mod writer;
+
+use std::cell::Cell;
+use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
+use std::os::fd::AsRawFd;
+use std::ptr::null_mut;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
+
+use encoding::Preload;
+use files::Files;
+use protocol::{DEFINE_BLOCK, HAS_SLOT, Shared, THUMB};
+use registers::Registers;
+use writer::Writer;
+
+/// The guest's system calls that matter here.
+const EXECVE: i64 = 11;
+const MMAP2: i64 = 192;
+const EXIT_GROUP: i64 = 248;
+const EXECVEAT: i64 = 387;
+const PROT_EXEC: u64 = 4;
+
+/// A block's callback gets its number above this many bits of slot count.
+const SLOT_BITS: u32 = 16;
+
+/// The state of one guest thread, which no other thread touches.
+struct Thread {
+    writer: Writer,
+    registers: Registers,
+    files: Files,
+}
+
+/// A `pld` in a translated block.
+struct PreloadSite {
+    preload: Preload,
+    slot: usize,
+}
+
+static SHARED: OnceLock<&'static Shared> = OnceLock::new();
+/// The threads with the lowest numbers: a library reaches thread-local storage only by a call.
+static FIRST_THREADS: [AtomicPtr<Thread>; 64] = [const { AtomicPtr::new(null_mut()) }; _];
+
+thread_local! {
+    static THIS_THREAD: Cell<*mut Thread> = const { Cell::new(null_mut()) };
+}
+
+/// The version of the plugin interface that QEMU must offer.
+#[unsafe(no_mangle)]
+pub static qemu_plugin_version: c_int = qemu::API_VERSION;
+
+/// QEMU's entry point. The one argument is `ring=PATH`.
+///
+/// # Safety
+/// `arguments` must point to `count` C strings.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn qemu_plugin_install(
+    id: qemu::PluginId,
+    _info: *const c_void,
+    count: c_int,
+    arguments: *const *const c_char,
+) -> c_int {
+    // SAFETY: the caller's promise.
+    let argument = (count == 1).then(|| unsafe { CStr::from_ptr(*arguments) });
+    let Some(shared) = argument.and_then(map_shared) else { return 1 };
+    SHARED.get_or_init(|| shared);
+    qemu::qemu_plugin_register_vcpu_init_cb(id, on_thread_start);
+    qemu::qemu_plugin_register_vcpu_exit_cb(id, on_thread_end);
+    qemu::qemu_plugin_register_vcpu_tb_trans_cb(id, on_translate);
+    qemu::qemu_plugin_register_vcpu_syscall_cb(id, on_syscall);
+    qemu::qemu_plugin_register_vcpu_syscall_ret_cb(id, on_syscall_return);
+    qemu::pthread_atfork(None, None, in_forked_child)
+}
+
+fn map_shared(argument: &CStr) -> Option<&'static Shared> {
+    let path = argument.to_str().ok()?.strip_prefix("ring=")?;
+    let file = std::fs::File::options().read(true).write(true).open(path).ok()?;
+    let (size, fd) = (size_of::<Shared>(), file.as_raw_fd());
+    // SAFETY: the driver made the file for a `Shared`, and it stays mapped for good.
+    unsafe {
+        let start = qemu::mmap(0, size, qemu::PROT_READ_WRITE, qemu::MAP_SHARED, fd, 0);
+        (start != -1).then(|| &*(start as *const Shared))
+    }
+}
+
+fn shared() -> &'static Shared {
+    SHARED.get().expect("callbacks are registered after the memory is mapped")
+}
+
+/// The calling thread. Each callback takes it once, so no two references overlap.
+fn this_thread<'a>() -> &'a mut Thread {
+    // SAFETY: `on_thread_start` set the pointer before this thread ran any guest code.
+    unsafe { THIS_THREAD.get().as_mut() }.expect("QEMU announces a thread before it runs")
+}
+
+/// The calling thread, found quickly from QEMU's number for it.
+#[inline]
+fn thread<'a>(number: c_uint) -> &'a mut Thread {
+    match FIRST_THREADS.get(number as usize) {
+        // SAFETY: as in `this_thread`.
+        Some(thread) => unsafe { &mut *thread.load(Relaxed) },
+        None => this_thread(),
+    }
+}
+
+extern "C" fn on_thread_start(_: qemu::PluginId, number: c_uint) {
+    let writer = Writer::claim(shared());
+    let thread = Thread { writer, registers: Registers::new(), files: Files::default() };
+    THIS_THREAD.set(Box::into_raw(Box::new(thread)));
+    if let Some(entry) = FIRST_THREADS.get(number as usize) {
+        entry.store(THIS_THREAD.get(), Relaxed);
+    }
+}
+
+extern "C" fn on_thread_end(_: qemu::PluginId, _: c_uint) {
+    // SAFETY: the pointer came from a box, and the thread runs no more guest code.
+    let thread = unsafe { Box::from_raw(THIS_THREAD.replace(null_mut())) };
+    thread.writer.close();
+}
+
+extern "C" fn in_forked_child() {
+    this_thread().writer = Writer::claim(shared());
+}
+
+extern "C" fn on_translate(_: qemu::PluginId, block: qemu::Block) {
+    let Thread { writer, registers, files } = this_thread();
+    let number = shared().blocks.fetch_add(1, Relaxed);
+    let state = registers.instruction_set_state();
+    // SAFETY: QEMU's handles are valid during this callback, and a block is never empty.
+    unsafe {
+        let count = qemu::qemu_plugin_tb_n_insns(block);
+        let address = qemu::qemu_plugin_tb_vaddr(block) as u32;
+        let host = qemu::qemu_plugin_insn_haddr(qemu::qemu_plugin_tb_get_insn(block, 0));
+        let (file, offset) = files.locate(host, shared(), writer);
+        let mut record = vec![DEFINE_BLOCK, number, address, state, file, offset, count as u32];
+        let mut slots = 0;
+        for index in 0..count {
+            let instruction = qemu::qemu_plugin_tb_get_insn(block, index);
+            record.extend(instrument(instruction, state & THUMB != 0, &mut slots));
+        }
+        writer.send(&record);
+        let data = (number as usize) << SLOT_BITS | slots;
+        qemu::qemu_plugin_register_vcpu_tb_exec_cb(block, on_block, qemu::NO_REGISTERS, data);
+    }
+}
+
+/// Asks for an instruction's address if it has one, and returns its part of the definition.
+///
+/// # Safety
+/// `instruction` must belong to the block being translated.
+unsafe fn instrument(instruction: qemu::Instruction, thumb: bool, slots: &mut usize) -> [u32; 2] {
+    let mut bytes = [0; 4];
+    // SAFETY: the caller's promise. A site is never freed, as its block may run at any time.
+    unsafe {
+        let size = qemu::qemu_plugin_insn_data(instruction, bytes.as_mut_ptr(), bytes.len());
+        let stored = u32::from_le_bytes(bytes);
+        let bits = if thumb && size == 4 { stored.rotate_left(16) } else { stored };
+        if !encoding::may_access_memory(bits, size, thumb) {
+            return [stored, size as u32];
+        }
+        let slot = *slots;
+        *slots += 1;
+        let address = qemu::qemu_plugin_insn_vaddr(instruction) as u32;
+        match Preload::decode(bits, thumb, address) {
+            Some(preload) => qemu::qemu_plugin_register_vcpu_insn_exec_cb(
+                instruction,
+                on_preload,
+                qemu::READS_REGISTERS,
+                Box::into_raw(Box::new(PreloadSite { preload, slot })) as usize,
+            ),
+            None => qemu::qemu_plugin_register_vcpu_mem_cb(
+                instruction,
+                on_access,
+                qemu::NO_REGISTERS,
+                qemu::LOADS_AND_STORES,
+                slot,
+            ),
+        }
+        [stored, size as u32 | HAS_SLOT]
+    }
+}
+
+extern "C" fn on_block(number: c_uint, data: usize) {
+    thread(number).writer.begin_block((data >> SLOT_BITS) as u32, data % (1 << SLOT_BITS));
+}
+
+extern "C" fn on_access(number: c_uint, _: u32, address: u64, slot: usize) {
+    thread(number).writer.access(slot, address as u32);
+}
+
+extern "C" fn on_preload(number: c_uint, site: usize) {
+    // SAFETY: `instrument` leaked this site.
+    let site = unsafe { &*(site as *const PreloadSite) };
+    let thread = thread(number);
+    let address = site.preload.address(|register| thread.registers.read(register));
+    thread.writer.access(site.slot, address);
+}
+
+extern "C" fn on_syscall(
+    _: qemu::PluginId,
+    _: c_uint,
+    call: i64,
+    _: u64,
+    _: u64,
+    protection: u64,
+    _: u64,
+    _: u64,
+    _: u64,
+    _: u64,
+    _: u64,
+) {
+    match call {
+        EXECVE | EXECVEAT => _ = shared().execs.fetch_add(1, Relaxed),
+        MMAP2 if protection & PROT_EXEC != 0 => _ = files::GENERATION.fetch_add(1, Relaxed),
+        EXIT_GROUP => this_thread().writer.close(),
+        _ => {}
+    }
+}
+
+extern "C" fn on_syscall_return(_: qemu::PluginId, _: c_uint, call: i64, result: i64) {
+    if matches!(call, EXECVE | EXECVEAT) {
+        shared().execs.fetch_sub(1, Relaxed);
+        if result == -qemu::ENOEXEC {
+            shared().foreign_execs.fetch_add(1, Relaxed);
+        }
+    }
+}

@@ -1,0 +1,276 @@
+//! Turns machine code into [`Op`]s for one core.
+
+use std::collections::HashMap;
+
+use anyhow::{Context, Result};
+use regex_lite::Regex;
+
+use super::block::{Block, Code, Exit, ExitKind};
+use super::op::{Kind, Op, Port, Rest, resource, slot};
+use super::operands::{Classified, Ports};
+use crate::config::core::{Core, OpcodeRule, Unit};
+use crate::config::profile::Cost;
+use crate::llvm::disassembler::{Decoded, Disassembler, Encoding};
+
+/// An instruction that has no class is timed as this one, and reported.
+const FALLBACK_OPCODE: &str = "HINT";
+const UNDECODABLE: &str = "(undecodable)";
+/// LLVM's encodings of an index register's shift that cost nothing: none, `lsl #0`, `lsl #2`.
+const FREE_ARM_SHIFTS: [i64; 3] = [0, 2 << 13, 2 << 13 | 2];
+const FREE_THUMB_SHIFTS: [i64; 2] = [0, 2];
+/// In LLVM's encoding of an ARM index: the amount and the kind of shift.
+const ARM_SHIFT_MASK: i64 = 0xefff;
+
+/// Decodes blocks for one core.
+pub struct Decoder {
+    core: Core,
+    disassembler: Disassembler,
+    rules: Vec<(Regex, OpcodeRule)>,
+    /// The rule that matched each opcode seen so far.
+    matched: HashMap<&'static str, Option<usize>>,
+}
+
+impl Decoder {
+    /// Fails if the core lacks a class that `opcodes.yaml` names.
+    pub fn new(core: &Core) -> Result<Self> {
+        let compile = |rule: OpcodeRule| {
+            let class = &rule.class;
+            core.classes.get(class).with_context(|| format!("{} has no {class}", core.name))?;
+            Ok((Regex::new(&format!("^(?:{})$", rule.pattern))?, rule))
+        };
+        let rules = OpcodeRule::all()?.into_iter().map(compile).collect::<Result<_>>()?;
+        let disassembler = Disassembler::default();
+        Ok(Self { core: core.clone(), disassembler, rules, matched: HashMap::new() })
+    }
+
+    /// Decodes straight-line code, of which only the last instruction may branch.
+    pub fn decode(&mut self, code: &Code) -> Block {
+        let mut ops = Vec::with_capacity(code.words.len());
+        let (mut address, mut it_state, mut addresses) = (code.address, code.it_state, 0);
+        let mut exit = Exit::default();
+        for word in &code.words {
+            let it_condition = (it_state != 0).then_some(it_state >> 4);
+            let encoding = Encoding { bits: word.bits, thumb: code.thumb, it_condition };
+            it_state = encoding.it_state().unwrap_or(advance_it_state(it_state));
+
+            let (mut op, kind, conditional) = self.decode_one(encoding, address);
+            op.address_index = addresses;
+            addresses += u16::from(word.has_address);
+            if !word.has_address {
+                (op.address_index, op.always_accesses) = (u16::MAX, false);
+            }
+            let next = address.wrapping_add(word.size.into());
+            exit = Exit { kind, conditional, address, next };
+            ops.push(op);
+            address = next;
+        }
+        Block { address: code.address, ops, exit, addresses: addresses.into(), runs: 0 }
+    }
+
+    fn rule_for(&mut self, opcode: &'static str) -> Option<usize> {
+        let search = || self.rules.iter().position(|(pattern, _)| pattern.is_match(opcode));
+        *self.matched.entry(opcode).or_insert_with(search)
+    }
+
+    fn decode_one(&mut self, encoding: Encoding, address: u32) -> (Op, ExitKind, bool) {
+        let bare = |opcode| Decoded { opcode, operands: Vec::new() };
+        let mut decoded = self.disassembler.decode(encoding).unwrap_or(bare(UNDECODABLE));
+        let unknown = self.rule_for(decoded.opcode).is_none().then_some(decoded.opcode);
+        if unknown.is_some() {
+            decoded = bare(FALLBACK_OPCODE);
+        }
+        let rule = self.rule_for(decoded.opcode).expect("the fallback has a class");
+        let rule = &self.rules[rule].1;
+        let (class, alu) = (&self.core.classes[&rule.class], &self.core.classes["alu"]);
+        let mut instruction =
+            Classified { decoded: &decoded, rule, class, core: &self.core, alu, result: 0 };
+        let (issue, result) = issue_and_result(&instruction);
+        instruction.result = result;
+
+        let ports = instruction.ports();
+        let exit = exit_kind(&instruction, &ports);
+        let conditional = instruction.is_conditional() || decoded.opcode.starts_with("tCB");
+        let mut op = assemble(&instruction, issue, ports, encoding);
+        (op.rest.address, op.rest.unknown) = (address, unknown);
+        set_pairing(&mut op, exit);
+        (op, exit, conditional)
+    }
+}
+
+/// The state of an IT block after one more instruction.
+fn advance_it_state(state: u8) -> u8 {
+    if state & 7 == 0 { 0 } else { state & 0xe0 | state << 1 & 0x1f }
+}
+
+/// The class's figures, corrected for list length, alignment hint and addressing.
+fn issue_and_result(instruction: &Classified) -> (u8, u8) {
+    let Classified { class, core, rule, .. } = instruction;
+    let listed = instruction.list_length();
+    match class.unit {
+        Unit::Load | Unit::Store if listed > 0 => {
+            ((listed + class.issue).div_ceil(2), class.result)
+        }
+        Unit::Load | Unit::Store if has_costly_index(instruction.decoded) => {
+            let extra = core.load_store.shifted_index;
+            (class.issue + extra, class.result + extra)
+        }
+        Unit::NeonLoad | Unit::NeonStore if listed > 0 => {
+            let transfers = listed.saturating_mul(rule.bytes).div_ceil(core.neon.bytes_per_cycle);
+            (class.issue + transfers, class.result + transfers)
+        }
+        _ if class.hint.is_some_and(|needed| hint(instruction.decoded) >= needed.into()) => {
+            (class.issue - 1, class.result - 1)
+        }
+        _ => (class.issue, class.result),
+    }
+}
+
+/// A NEON access's alignment hint in bytes, which is its first immediate.
+fn hint(decoded: &Decoded) -> i64 {
+    let first = decoded.operands.iter().find(|operand| operand.register.is_none());
+    first.map_or(0, |operand| operand.immediate)
+}
+
+fn has_costly_index(decoded: &Decoded) -> bool {
+    let shift = hint(decoded);
+    if decoded.opcode.ends_with("rs") || decoded.opcode.ends_with("_PRE_REG") {
+        !FREE_ARM_SHIFTS.contains(&(shift & ARM_SHIFT_MASK))
+    } else {
+        decoded.opcode.ends_with('s') && !FREE_THUMB_SHIFTS.contains(&shift)
+    }
+}
+
+fn exit_kind(instruction: &Classified, ports: &Ports) -> ExitKind {
+    let reads = |slot| ports.sources.iter().any(|port| port.slot == slot);
+    let writes_pc = ports.results.iter().any(|port| port.slot == slot::PC);
+    match instruction.rule.class.as_str() {
+        "branch" => ExitKind::Jump,
+        "call" | "call_register" => ExitKind::Call,
+        "branch_table" => ExitKind::IndirectJump,
+        class if class != "branch_register" && !writes_pc => ExitKind::None,
+        _ if instruction.class.unit == Unit::Load && reads(slot::SP) => ExitKind::Return,
+        _ if instruction.class.unit != Unit::Load && reads(slot::LR) => ExitKind::Return,
+        _ => ExitKind::IndirectJump,
+    }
+}
+
+fn kind(instruction: &Classified) -> Kind {
+    match instruction.class.unit {
+        Unit::Alu => Kind::Alu,
+        Unit::Multiply => Kind::Multiply,
+        Unit::Branch => Kind::Branch,
+        Unit::System => Kind::System,
+        Unit::Load if instruction.rule.class == "preload" => Kind::Preload,
+        Unit::Load => Kind::Load,
+        Unit::Store => Kind::Store,
+        Unit::Vfp | Unit::Neon | Unit::Permute | Unit::FromCore => Kind::Vector,
+        Unit::NeonLoad => Kind::VectorLoad,
+        Unit::NeonStore => Kind::VectorStore,
+        Unit::ToCore => Kind::ToCore,
+    }
+}
+
+/// Takes the first `N` ports out of a list.
+fn take<const N: usize>(ports: &mut Vec<Port>, absent: Port) -> [Port; N] {
+    let mut first = ports.drain(..N.min(ports.len()));
+    std::array::from_fn(|_| first.next().unwrap_or(absent))
+}
+
+fn assemble(instruction: &Classified, issue: u8, mut ports: Ports, encoding: Encoding) -> Op {
+    let Classified { class, core, rule, .. } = instruction;
+    let kind = kind(instruction);
+    let listed = instruction.list_length();
+    let bytes = rule.bytes.saturating_mul(listed.max(1));
+    let uses_core_registers =
+        !(ports.sources.is_empty() && ports.results.is_empty() && ports.data.is_empty());
+
+    let [data] = take(&mut ports.data, Port::NO_SOURCE);
+    ports.sources.append(&mut ports.data);
+    let sources = take(&mut ports.sources, Port::NO_SOURCE);
+    let results = match ports.writeback {
+        None if kind != Kind::Load => take(&mut ports.results, Port::NO_RESULT),
+        writeback => {
+            let [first] = take(&mut ports.results, Port::NO_RESULT);
+            [first, writeback.unwrap_or(Port::NO_RESULT)]
+        }
+    };
+
+    // In order, words in a list are timed as if they were unaligned; out of order, as they are.
+    let moves_pairs = core.reordering.is_some() && bytes.is_multiple_of(8);
+    let piece = if moves_pairs { 8 } else { rule.bytes.min(4) };
+    let boundary = match kind {
+        Kind::Load => core.load_store.load_boundary,
+        _ => core.load_store.store_boundary,
+    } as u8;
+    let integer_issue = match kind {
+        Kind::Vector | Kind::ToCore => 1,
+        Kind::VectorLoad | Kind::VectorStore => accesses(instruction, bytes).min(issue),
+        _ => issue,
+    };
+    let list_slots = if matches!(kind, Kind::Load | Kind::Store) { listed } else { 0 };
+    Op {
+        kind,
+        issue: integer_issue,
+        slots: class.slots.unwrap_or(1) + list_slots,
+        address_index: 0,
+        bytes: bytes.max(1),
+        boundary_mask: boundary - 1,
+        last_offset: boundary - piece,
+        always_accesses: bytes > 0
+            && !instruction.is_conditional()
+            && rule.class != "store_exclusive",
+        has_more: !(ports.sources.is_empty() && ports.results.is_empty()),
+        sources,
+        data,
+        results,
+        conflicts: 0,
+        occupies: 0,
+        cycles: 0,
+        rest: Box::new(Rest {
+            sources: ports.sources,
+            results: ports.results,
+            vector_sources: ports.vector_sources,
+            vector_results: ports.vector_results,
+            accumulators: ports.accumulators,
+            forwards: class.forwards,
+            unit: class.unit,
+            vector_issue: issue,
+            vector_latency: instruction.result,
+            uses_divider: class.divider,
+            is_neon: rule.class.starts_with("neon") || rule.class.starts_with("vld"),
+            uses_core_registers,
+            cost: Cost::default(),
+            faults: 0,
+            address: 0,
+            encoding,
+            unknown: None,
+        }),
+    }
+}
+
+/// Trips to L1 by a NEON load or store: one more than its size needs, unless it has a hint.
+fn accesses(instruction: &Classified, bytes: u8) -> u8 {
+    let is_hinted = instruction.result < instruction.class.result;
+    bytes.div_ceil(instruction.core.neon.bytes_per_cycle) + u8::from(!is_hinted)
+}
+
+fn set_pairing(op: &mut Op, exit: ExitKind) {
+    let results = op.results.iter().chain(&op.rest.results).filter(|port| port.slot < slot::PC);
+    let mut shared = results.fold(0, |registers, port| registers | 1 << port.slot);
+    if matches!(
+        op.kind,
+        Kind::Load | Kind::Store | Kind::Preload | Kind::VectorLoad | Kind::VectorStore
+    ) {
+        shared |= resource::MEMORY;
+    }
+    if exit != ExitKind::None {
+        shared |= resource::BRANCH;
+    }
+    let goes_first = op.issue > 1 || matches!(op.kind, Kind::Multiply | Kind::System);
+    op.conflicts =
+        shared | resource::SECOND_SLOT | if goes_first { resource::FIRST_SLOT } else { 0 };
+    op.occupies = shared | resource::FIRST_SLOT;
+    if op.kind == Kind::System {
+        op.occupies |= resource::SECOND_SLOT;
+    }
+}

@@ -1,0 +1,287 @@
+//! The memory system: TLB, L1 and L2 caches, the buffers between them, and DRAM.
+//!
+//! Caches are indexed by virtual address, as if the kernel gave out consecutive pages.
+
+use std::collections::VecDeque;
+
+use super::Cycle;
+use super::cache::{Cache, Line};
+use super::dram::Dram;
+use super::prefetcher::Prefetcher;
+use super::queue::Queue;
+use crate::config::board::{Board, Level2};
+use crate::config::core::LoadStore;
+
+const PAGE_SHIFT: u32 = 12;
+const PAGES: usize = 1 << (32 - PAGE_SHIFT);
+/// Stores to the same aligned piece of this size leave for L2 together.
+const MERGED_BYTES: u32 = 16;
+/// Store misses that are remembered, for merging and for spotting streams.
+const RECENT_STORES: usize = 4;
+
+/// What an access that did not simply hit L1 ran into.
+#[derive(Debug, Default, Clone, Copy)]
+pub struct Delay {
+    /// When a load's data arrives, or a store or `pld` is accepted.
+    pub until: Cycle,
+    /// Whether DRAM is what it waits for.
+    pub for_dram: bool,
+    pub l1_misses: u8,
+    pub l2_misses: u8,
+}
+
+impl Delay {
+    fn extend(&mut self, until: Cycle, for_dram: bool) {
+        if until > self.until {
+            (self.until, self.for_dram) = (until, for_dram);
+        }
+    }
+}
+
+pub struct Memory {
+    rules: LoadStore,
+    line_shift: u32,
+    l1i: Cache,
+    l1d: Cache,
+    l2: Cache,
+    l2_timing: Level2,
+    /// When the path between L1 and L2 is free.
+    l2_free_at: Cycle,
+    dram: Dram,
+    prefetcher: Prefetcher,
+    /// Whether each page is in the TLB, and those that are, oldest first.
+    translated: Box<[bool; PAGES]>,
+    tlb: VecDeque<u32>,
+    loads: Queue,
+    preloads: Queue,
+    stores: Queue,
+    /// The latest stores that missed: lines if they allocate, else pieces of `MERGED_BYTES`.
+    recent_stores: VecDeque<u32>,
+}
+
+impl Memory {
+    pub fn new(board: &Board) -> Self {
+        let (rules, line_bytes) = (board.core.load_store, board.core.line_bytes);
+        Self {
+            rules,
+            line_shift: line_bytes.ilog2(),
+            l1i: Cache::new(board.l1i.kib, board.l1i.ways, line_bytes),
+            l1d: Cache::new(board.l1d.kib, board.l1d.ways, line_bytes),
+            l2: Cache::new(board.l2.kib, board.l2.ways, line_bytes),
+            l2_timing: board.l2,
+            l2_free_at: 0,
+            dram: Dram::new(board),
+            prefetcher: Prefetcher::new(board.prefetch_lines, line_bytes),
+            translated: vec![false; PAGES].try_into().expect("the length is right"),
+            tlb: VecDeque::new(),
+            loads: Queue::new(rules.load_misses),
+            preloads: Queue::new(rules.preload_misses),
+            stores: Queue::new(rules.store_misses),
+            recent_stores: vec![u32::MAX / 2; RECENT_STORES].into(),
+        }
+    }
+
+    /// When the code from `start` up to `end` has all arrived, if it is asked for in `cycle`.
+    #[inline(always)]
+    pub fn fetch(&mut self, start: u32, end: u32, mut cycle: Cycle) -> Cycle {
+        for number in start >> self.line_shift..(end.wrapping_sub(1) >> self.line_shift) + 1 {
+            if self.l1i.find(number).is_none() {
+                cycle = self.read_l2(number, cycle, &mut Delay::default()).ready;
+                self.l1i.insert(Line::new(number, cycle, false));
+            }
+        }
+        cycle
+    }
+
+    /// The line, if the access lies within one that is ready in L1.
+    #[inline(always)]
+    fn hit(&mut self, address: u32, bytes: u8, cycle: Cycle) -> Option<&mut Line> {
+        let number = address >> self.line_shift;
+        let last = address.wrapping_add(u32::from(bytes) - 1) >> self.line_shift;
+        if number != last || !self.translated[(address >> PAGE_SHIFT) as usize] {
+            return None;
+        }
+        self.l1d.find(number).filter(|line| line.ready <= cycle && !line.prefetched)
+    }
+
+    #[inline(always)]
+    pub fn load(&mut self, address: u32, bytes: u8, cycle: Cycle) -> Option<Delay> {
+        match self.hit(address, bytes, cycle) {
+            Some(_) => None,
+            None => Some(self.each_line(address, bytes, cycle, Self::load_line)),
+        }
+    }
+
+    #[inline(always)]
+    pub fn store(&mut self, address: u32, bytes: u8, cycle: Cycle) -> Option<Delay> {
+        match self.hit(address, bytes, cycle) {
+            Some(line) => {
+                line.dirty = true;
+                None
+            }
+            None => Some(self.each_line(address, bytes, cycle, Self::store_line)),
+        }
+    }
+
+    pub fn preload(&mut self, address: u32, cycle: Cycle) -> Delay {
+        self.prefetcher.stop();
+        self.each_line(address, 1, cycle, Self::preload_line)
+    }
+
+    /// Translates an access, and hands `handle` the first and last address in each line.
+    #[inline(never)]
+    fn each_line(
+        &mut self,
+        address: u32,
+        bytes: u8,
+        cycle: Cycle,
+        handle: impl Fn(&mut Self, (u32, u32), Cycle, &mut Delay),
+    ) -> Delay {
+        let cycle = cycle + self.translate(address);
+        let mut delay = Delay { until: cycle, ..Delay::default() };
+        let last = address.saturating_add(u32::from(bytes) - 1);
+        for number in address >> self.line_shift..=last >> self.line_shift {
+            let start = number << self.line_shift;
+            let end = start | ((1 << self.line_shift) - 1);
+            handle(self, (start.max(address), end.min(last)), cycle, &mut delay);
+        }
+        delay
+    }
+
+    fn translate(&mut self, address: u32) -> Cycle {
+        let page = address >> PAGE_SHIFT;
+        if std::mem::replace(&mut self.translated[page as usize], true) {
+            return 0;
+        }
+        self.tlb.push_back(page);
+        if self.tlb.len() > self.rules.tlb_entries.into() {
+            let oldest = self.tlb.pop_front().expect("it is not empty");
+            self.translated[oldest as usize] = false;
+        }
+        self.rules.tlb_penalty.into()
+    }
+
+    fn load_line(&mut self, (address, _): (u32, u32), cycle: Cycle, delay: &mut Delay) {
+        let number = address >> self.line_shift;
+        let (line, trains) = match self.l1d.find(number) {
+            Some(line) => (*line, std::mem::take(&mut line.prefetched)),
+            None => {
+                delay.l1_misses += 1;
+                let line = self.read_l2(number, cycle.max(self.loads.free_at()), delay);
+                self.loads.take_until(line.ready);
+                self.insert_l1(line, cycle);
+                (line, true)
+            }
+        };
+        delay.extend(line.ready, line.from_dram);
+        if trains {
+            for ahead in self.prefetcher.observe(number) {
+                self.prefetch_line(ahead, cycle);
+            }
+        }
+    }
+
+    fn prefetch_line(&mut self, number: u32, cycle: Cycle) {
+        if self.l1d.find(number).is_none() {
+            let line = self.read_l2(number, cycle.max(self.loads.free_at()), &mut Delay::default());
+            self.loads.take_until(line.ready);
+            self.insert_l1(Line { prefetched: true, ..line }, cycle);
+        }
+    }
+
+    fn preload_line(&mut self, (address, _): (u32, u32), cycle: Cycle, delay: &mut Delay) {
+        let number = address >> self.line_shift;
+        let fills_l1 = self.rules.preload_fills_l1;
+        if self.l1d.find(number).is_some() || (!fills_l1 && self.l2.find(number).is_some()) {
+            return;
+        }
+        let start = cycle.max(self.preloads.free_at());
+        let line = self.read_l2(number, start, delay);
+        self.preloads.take_until(line.ready);
+        delay.extend(start, line.from_dram);
+        if fills_l1 {
+            self.insert_l1(line, cycle);
+        }
+    }
+
+    fn store_line(&mut self, (first, last): (u32, u32), cycle: Cycle, delay: &mut Delay) {
+        let number = first >> self.line_shift;
+        if let Some(line) = self.l1d.find(number) {
+            line.dirty = true;
+        } else if self.rules.write_allocate {
+            self.allocate_for_store(number, cycle, delay);
+        } else {
+            for piece in first / MERGED_BYTES..=last / MERGED_BYTES {
+                self.store_past_l1(piece, cycle, delay);
+            }
+        }
+    }
+
+    /// Lines that are written one after another are taken to be written whole, and not read first.
+    fn allocate_for_store(&mut self, number: u32, cycle: Cycle, delay: &mut Delay) {
+        delay.l1_misses += 1;
+        let start = cycle.max(self.stores.free_at());
+        let neighbour = self.recent_stores.iter().position(|last| last.abs_diff(number) == 1);
+        self.recent_stores.remove(neighbour.unwrap_or(0));
+        self.recent_stores.push_back(number);
+        let line = if neighbour.is_some() && self.l2.find(number).is_none() {
+            Line::new(number, self.write_l2(number, start, delay), true)
+        } else {
+            self.read_l2(number, start, delay)
+        };
+        self.stores.take_until(line.ready);
+        self.insert_l1(Line { dirty: true, ..line }, cycle);
+        delay.extend(start, line.from_dram);
+    }
+
+    fn store_past_l1(&mut self, piece: u32, cycle: Cycle, delay: &mut Delay) {
+        if self.recent_stores.contains(&piece) {
+            return;
+        }
+        self.recent_stores.pop_front();
+        self.recent_stores.push_back(piece);
+        delay.l1_misses += 1;
+        let start = cycle.max(self.stores.free_at());
+        let accepted = self.write_l2(piece * MERGED_BYTES >> self.line_shift, start, delay);
+        let cycles = self.l2_timing.line_cycles * MERGED_BYTES >> self.line_shift;
+        self.l2_free_at = self.l2_free_at.max(start) + Cycle::from(cycles);
+        self.stores.take_until(accepted.max(self.l2_free_at));
+        delay.extend(start, start - cycle > self.l2_timing.line_cycles.into());
+    }
+
+    fn insert_l1(&mut self, line: Line, cycle: Cycle) {
+        if let Some(victim) = self.l1d.insert(line) {
+            self.l2_free_at = self.l2_free_at.max(cycle) + Cycle::from(self.l2_timing.line_cycles);
+            self.write_l2(victim, cycle, &mut Delay::default());
+        }
+    }
+
+    /// Asks L2 for a line in `cycle`, and returns it as it will arrive in L1.
+    fn read_l2(&mut self, number: u32, cycle: Cycle, delay: &mut Delay) -> Line {
+        let start = cycle.max(self.l2_free_at);
+        self.l2_free_at = start + Cycle::from(self.l2_timing.line_cycles);
+        let hit_time = start + Cycle::from(self.l2_timing.latency);
+        if let Some(line) = self.l2.find(number) {
+            return Line::new(number, line.ready.max(hit_time), line.ready > hit_time);
+        }
+        delay.l2_misses += 1;
+        let mut line = Line::new(number, self.dram.read(number, start), true);
+        if self.l2.insert(line).is_some() {
+            line.ready = line.ready.max(self.dram.write(start));
+        }
+        line
+    }
+
+    /// Writes to a line of L2, which allocates it without a read. Returns when that is done.
+    fn write_l2(&mut self, number: u32, cycle: Cycle, delay: &mut Delay) -> Cycle {
+        if let Some(line) = self.l2.find(number) {
+            line.dirty = true;
+            return cycle;
+        }
+        delay.l2_misses += 1;
+        match self.l2.insert(Line { dirty: true, ..Line::new(number, cycle, false) }) {
+            Some(_) => self.dram.write(cycle),
+            None => cycle,
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! The Cortex-A9's integer pipeline: two instructions a cycle are dispatched in order, and issue
+//! out of order within a small window.
+//!
+//! There are two ALUs, one of which feeds the multiplier. Loads, stores and everything for NEON
+//! and VFP go through one further port, in order.
+
+use super::cpu::{Pipeline, Units};
+use super::neon::Neon;
+use super::op::{Kind, Op};
+use super::queue::Queue;
+use super::{Cycle, NO_ACCESS};
+use crate::config::core::{Core, Reordering};
+use crate::config::profile::Stall;
+
+const ALUS: Cycle = 2;
+/// The ALUs' timetable covers this many cycles, more than the window can span without a miss.
+const TIMETABLE: usize = 256;
+
+pub struct OutOfOrder {
+    rules: Reordering,
+    /// The next dispatch slot; there are two in a cycle.
+    slot: Cycle,
+    window: Queue,
+    /// For a cycle in which ALUs are taken: the cycle times `ALUS + 1`, plus how many.
+    alus: [Cycle; TIMETABLE],
+    multiplier_free_at: Cycle,
+    port_free_at: Cycle,
+    crossing_penalty: Cycle,
+    neon: Neon,
+}
+
+impl OutOfOrder {
+    pub fn new(core: &Core, rules: Reordering) -> Self {
+        Self {
+            rules,
+            slot: 0,
+            window: Queue::new(rules.window),
+            alus: [0; _],
+            multiplier_free_at: 0,
+            port_free_at: 0,
+            crossing_penalty: core.load_store.crossing_penalty.into(),
+            neon: Neon::new(core),
+        }
+    }
+
+    /// Takes the first free ALU from `cycle` on.
+    #[inline(always)]
+    fn take_alu(&mut self, mut cycle: Cycle) -> Cycle {
+        loop {
+            let (entry, unused) = (&mut self.alus[cycle as usize % TIMETABLE], cycle * (ALUS + 1));
+            if *entry != unused + ALUS {
+                *entry = if *entry == unused + 1 { unused + 2 } else { unused + 1 };
+                return cycle;
+            }
+            cycle += 1;
+        }
+    }
+
+    /// When an integer access that is otherwise ready in `earliest` gets the port.
+    #[inline(always)]
+    fn take_port(&mut self, op: &Op, address: u32, earliest: Cycle, units: &mut Units) -> Cycle {
+        let mut cycle = earliest.max(self.port_free_at);
+        if address != NO_ACCESS {
+            if units.hazards.are_possible(cycle) {
+                let is_store = op.kind == Kind::Store;
+                cycle = cycle.max(units.hazards.core_access(address, op.bytes, is_store));
+                units.account.suspect(cycle, Stall::Hazard);
+            }
+            if address as u8 & op.boundary_mask > op.last_offset {
+                cycle += self.crossing_penalty;
+            }
+        }
+        self.port_free_at = cycle + Cycle::from(op.issue);
+        cycle
+    }
+
+    #[inline(always)]
+    fn load(&mut self, op: &mut Op, address: u32, earliest: Cycle, units: &mut Units) -> Cycle {
+        let cycle = self.take_port(op, address, earliest, units);
+        let mut data = cycle.max(units.hazards.after_core_store(address));
+        if address != NO_ACCESS
+            && let Some(delay) = units.memory.load(address, op.bytes, cycle)
+        {
+            data = data.max(units.note_delay(op, delay, 0));
+            self.window.block(self.rules.in_flight, data);
+        }
+        units.registers.write_core_results(op, data);
+        units.registers.write(&op.results[1..], cycle);
+        cycle
+    }
+
+    #[inline(always)]
+    fn store(&mut self, op: &mut Op, address: u32, earliest: Cycle, units: &mut Units) -> Cycle {
+        let data = units.registers.available(&[op.data]);
+        let mut cycle = self.take_port(op, address, earliest.max(data), units);
+        if address != NO_ACCESS {
+            if let Some(delay) = units.memory.store(address, op.bytes, cycle) {
+                cycle = units.note_delay(op, delay, 0);
+                self.port_free_at = cycle + Cycle::from(op.issue);
+            }
+            units.hazards.note_core_store(address, cycle + Cycle::from(self.rules.store_to_load));
+        }
+        units.registers.write_core_results(op, cycle);
+        cycle
+    }
+
+    #[inline(never)]
+    fn vector(&mut self, op: &mut Op, address: u32, earliest: Cycle, units: &mut Units) -> Cycle {
+        let sent = earliest.max(self.port_free_at).max(self.neon.accepts_at(op));
+        self.port_free_at = sent + Cycle::from(op.issue);
+        let issued = self.neon.execute(op, address, sent, units);
+        units.registers.write_core_results(op, if op.kind == Kind::ToCore { issued } else { sent });
+        sent
+    }
+}
+
+impl Pipeline for OutOfOrder {
+    fn now(&self) -> Cycle {
+        self.slot / 2
+    }
+
+    fn wait_for_fetch(&mut self, cycle: Cycle) {
+        self.slot = self.slot.max(2 * cycle);
+    }
+
+    #[inline(always)]
+    fn execute(&mut self, op: &mut Op, address: u32, units: &mut Units) -> Cycle {
+        let slot = self.slot.max(2 * self.window.free_at());
+        self.slot = slot + Cycle::from(op.slots);
+        let operands = units.registers.core_operands(op);
+        let mut earliest = operands.max(slot >> 1);
+        let cycle = match op.kind {
+            Kind::Alu => {
+                let cycle = self.take_alu(earliest);
+                units.registers.write_core_results(op, cycle);
+                cycle
+            }
+            Kind::Load => self.load(op, address, earliest, units),
+            Kind::Store => self.store(op, address, earliest, units),
+            Kind::Branch => {
+                units.registers.write_core_results(op, earliest);
+                earliest
+            }
+            Kind::Multiply => {
+                earliest = earliest.max(units.registers.accumulators(&op.rest.accumulators));
+                let cycle = self.take_alu(earliest.max(self.multiplier_free_at));
+                self.multiplier_free_at = cycle + Cycle::from(op.issue);
+                units.registers.write_core_results(op, cycle);
+                units.registers.forward(&op.results, self.multiplier_free_at);
+                cycle
+            }
+            Kind::Preload => {
+                let delay = units.memory.preload(address, earliest.max(self.port_free_at));
+                let cycle = units.note_delay(op, delay, 0);
+                self.port_free_at = cycle + Cycle::from(op.issue);
+                cycle
+            }
+            Kind::System => {
+                let cycle = earliest.max(units.account.frontier());
+                self.slot = 2 * (cycle + Cycle::from(op.issue));
+                units.registers.write_core_results(op, cycle);
+                cycle
+            }
+            Kind::Vector | Kind::VectorLoad | Kind::VectorStore | Kind::ToCore => {
+                self.vector(op, address, earliest, units)
+            }
+        };
+        self.window.take_until(cycle);
+        let cause = if cycle == operands { Stall::Dependency } else { Stall::BusyUnit };
+        units.account.issue(op, cycle, cause);
+        cycle
+    }
+}

@@ -1,0 +1,38 @@
+//! A fixed number of entries that are taken in turn: miss buffers and instruction queues.
+
+use super::Cycle;
+
+const CAPACITY: usize = 256;
+
+pub struct Queue {
+    /// When the entry that each coming request will take is free.
+    free_at: [Cycle; CAPACITY],
+    next: u8,
+    entries: u8,
+}
+
+impl Queue {
+    pub fn new(entries: u8) -> Self {
+        Self { free_at: [0; _], next: 0, entries }
+    }
+
+    /// When the next request finds an entry.
+    #[inline(always)]
+    pub fn free_at(&self) -> Cycle {
+        self.free_at[usize::from(self.next)]
+    }
+
+    /// Takes the entry until `cycle`.
+    #[inline(always)]
+    pub fn take_until(&mut self, cycle: Cycle) {
+        self.block(self.entries, cycle);
+        self.next = self.next.wrapping_add(1);
+    }
+
+    /// Keeps the request that comes `later` after the next one waiting until `cycle`.
+    #[inline(always)]
+    pub fn block(&mut self, later: u8, cycle: Cycle) {
+        let entry = &mut self.free_at[usize::from(self.next.wrapping_add(later))];
+        *entry = cycle.max(*entry);
+    }
+}
