@@ -15,15 +15,24 @@ constexpr std::initializer_list<StringLiteral> AtStart = {
     "cortune-unfuse",
 };
 
+/// Once variables are in registers, before inlining and loop passes.
+constexpr std::initializer_list<StringLiteral> AfterFirstCleanup = {
+    "cortune-keep-loops",
+};
+
 /// Just before LLVM's vectorisers. Full LTO runs these before and after the
 /// link, so they must leave their own output alone.
-constexpr std::initializer_list<StringLiteral> BeforeVectorizers = {};
+constexpr std::initializer_list<StringLiteral> BeforeVectorizers = {
+    "cortune-split-copies",
+    "cortune-promote",
+    "cortune-reciprocal",
+    "cortune-clamp",
+};
 
 /// After everything else; under LTO, only after the link.
 constexpr std::initializer_list<StringLiteral> AtEnd = {
-    "cortune-prefetch",
-    "cortune-align",
-    "cortune-postinc",
+    "cortune-divide",   "cortune-saturate", "cortune-stay-in-neon",
+    "cortune-prefetch", "cortune-align",    "cortune-postinc",
 };
 
 FunctionPassManager passesNamed(ArrayRef<StringLiteral> Names,
@@ -56,6 +65,11 @@ void joinDefaultPipelines(PassBuilder &Builder) {
   };
   Builder.registerPipelineStartEPCallback(Start);
   Builder.registerFullLinkTimeOptimizationEarlyEPCallback(Start);
+  Builder.registerPipelineEarlySimplificationEPCallback(
+      [](ModulePassManager &Passes, OptimizationLevel Level,
+         ThinOrFullLTOPhase) {
+        addToModule(Passes, AfterFirstCleanup, Level);
+      });
   Builder.registerVectorizerStartEPCallback(
       [](FunctionPassManager &Passes, OptimizationLevel Level) {
         Passes.addPass(passesNamed(BeforeVectorizers, Level));

@@ -137,7 +137,7 @@ bool hasCalls(const Loop &L, const PassContext &Context) {
   const auto &Target = Context.get<TargetIRAnalysis>();
   const auto IsCall = [&](const Instruction &I) {
     const auto *Call = dyn_cast<CallBase>(&I);
-    if (!Call)
+    if (!Call || (Call->isInlineAsm() && !Call->mayHaveSideEffects()))
       return false;
     const Function *Callee = Call->getCalledFunction();
     return !Callee || isa<MemIntrinsic>(Call) || Target.isLoweredToCall(Callee);

@@ -1,10 +1,8 @@
-// RUN: %clang -fno-pic -O2 -S -emit-llvm -Xclang -disable-llvm-passes %s -o
-// %t.ll
-// RUN: %opt
-// -passes="always-inline,function(sroa,loop-rotate,instcombine,cortune-align)"
-// %t.ll \ RUN:   | llc -relocation-model=static | FileCheck %s RUN: %clang -O2
-// -S %s -o - -mcpu=cortex-a9 | FileCheck %s --check-prefix=A9 RUN: %clang -Os
-// -S %s -o - | FileCheck %s --check-prefix=SMALL
+// RUN: %clang -fno-pic -O2 -S -emit-llvm -Xclang -disable-llvm-passes %s -o - \
+// RUN:   | %opt -passes='always-inline,function(sroa,loop-rotate,instcombine<no-verify-fixpoint>,cortune-align)' \
+// RUN:   | llc | FileCheck %s
+// RUN: %clang -O2 -S %s -o - -mcpu=cortex-a9 | FileCheck %s --check-prefix=A9
+// RUN: %clang -Os -S %s -o - | FileCheck %s --check-prefix=SMALL
 #include <arm_neon.h>
 
 // CHECK-LABEL: promised:

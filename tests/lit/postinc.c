@@ -55,7 +55,6 @@ void backwards(int *out, const int *in, int blocks) {
 }
 
 // REMARK: postinc.c:[[#@LINE+2]]:{{.*}} no vector or floating-point access
-// moves
 void scattered(int *out, const int *at, int n) {
   for (int i = 0; i < n; i++)
     vst1q_s32(out + at[i], vdupq_n_s32(i));
