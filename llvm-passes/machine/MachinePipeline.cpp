@@ -1,0 +1,47 @@
+// Where each machine pass joins LLVM's code generator.
+
+#include "support/Core.h"
+#include "llvm/CodeGen/TargetPassConfig.h"
+#include "llvm/PassInfo.h"
+#include "llvm/PassRegistry.h"
+#include "llvm/Target/RegisterTargetPassConfigCallback.h"
+#include "llvm/Target/TargetMachine.h"
+
+using namespace llvm;
+
+namespace cortune::machine {
+namespace {
+
+struct Place {
+  StringLiteral After;
+  StringLiteral Pass;
+};
+
+/// Passes with the same anchor run in this order.
+constexpr Place Places[] = {
+    {"codegenprepare", "cortune-features"},
+    {"postra-machine-sink", "cortune-modulo"},
+    {"if-converter", "cortune-schedule"},
+};
+
+AnalysisID passNamed(StringRef Name) {
+  const llvm::PassInfo *Found =
+      PassRegistry::getPassRegistry()->getPassInfo(Name);
+  if (!Found)
+    reportFatalInternalError("Cortune needs the pass '" + Name + "'");
+  return Found->getTypeInfo();
+}
+
+void join(TargetMachine &Machine, PassManagerBase & /*Passes*/,
+          TargetPassConfig *Config) {
+  if (!isArmV7A(Machine.getTargetTriple()) ||
+      Machine.getOptLevel() == CodeGenOptLevel::None)
+    return;
+  for (const auto &[After, Pass] : Places)
+    Config->insertPass(passNamed(After), passNamed(Pass));
+}
+
+const RegisterTargetPassConfigCallback Callback(join);
+
+} // namespace
+} // namespace cortune::machine

@@ -1,0 +1,59 @@
+// cortune-schedule: puts each block in the order that stalls least.
+//
+//   ldr r2, [r0]          ldr r2, [r0]
+//   add r2, r2, #1   ->   ldr r3, [r1]
+//   ldr r3, [r1]          add r2, r2, #1
+//
+// It takes the place of LLVM's scheduler after register allocation, whose
+// tables know neither which instructions these cores issue together nor the
+// queue before the NEON unit. It runs after if-conversion, when the
+// instructions are final, and changes no register.
+
+#include "machine/common/ListSchedule.h"
+#include "machine/common/MachinePass.h"
+#include "machine/common/Region.h"
+
+using namespace llvm;
+
+namespace cortune::machine {
+namespace {
+
+constexpr Parameter MaxRegion{"max-region", 128, 2, 1024,
+                              "Most instructions that are ordered at a time"};
+
+/// Returns the cycles saved.
+int schedule(const Target &T, Region &Part, BatchAAResults &Aliases) {
+  Body Code = Part.body(Aliases);
+  Code.pinRegisters();
+  const Graph Dependences(Code, *Groups::of(Code, T.Regs), {});
+  const Schedule Plan = listSchedule(T, Code, Dependences, Code.size());
+  Timeline Clock(T, Code, Dependences);
+  const int Saved =
+      Clock.cyclesFor(Schedule::asGiven(Code), 1) - Clock.cyclesFor(Plan, 1);
+  if (Saved < 0 || is_sorted(Plan.Order))
+    return 0;
+  Part.reorder(Code, Plan.Order);
+  return Saved;
+}
+
+bool run(Context &Pass) {
+  const Target &T = Pass.target();
+  BatchAAResults Aliases(Pass.get<AAResultsWrapperPass>().getAAResults());
+  for (MachineBasicBlock &Block : Pass.function()) {
+    int Saved = 0;
+    changeRegions(T, Block, Pass[MaxRegion],
+                  [&](Region &Part) { Saved += schedule(T, Part, Aliases); });
+    if (Saved > 0)
+      Pass.applied(Block, "Scheduled",
+                   "block reordered: " + Twine(Saved) + " cycles fewer");
+  }
+  return true;
+}
+
+const PassInfo Info("cortune-schedule",
+                    "Orders each block for the core's latencies and dual issue",
+                    {&MaxRegion});
+const Registration<Info, run, AAResultsWrapperPass> Registered;
+
+} // namespace
+} // namespace cortune::machine

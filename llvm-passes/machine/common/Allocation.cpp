@@ -1,0 +1,241 @@
+// Time is counted in points, two for each operation: it reads at the first and
+// writes at the second. In a loop the points of one period form a circle, and
+// each group that is not fixed is placed once for each iteration of the period
+// (modulo variable expansion). Groups are placed greedily; one that finds no
+// room goes first in the next attempt.
+
+#include "machine/common/Allocation.h"
+
+using namespace llvm;
+
+namespace cortune::machine {
+namespace {
+
+constexpr unsigned MaxAttempts = 12;
+
+/// Some slots of a group, occupied from one point to another inclusive.
+struct Span {
+  SlotMask Slots;
+  int Begin;
+  int End;
+};
+
+/// A group in one iteration of the period, or in all if it is fixed.
+struct Tenant {
+  SmallVector<Span, 2> Spans;
+  /// Every slot of its spans, from its start.
+  SlotMask Shape = 0;
+  SlotMask Starts = 0;
+  /// The start that saves moves before and after a loop.
+  SlotMask Home = 0;
+  unsigned Start = 0;
+};
+
+class Allocator {
+public:
+  Allocator(const Body &Code, const Groups &Grouped, const Schedule &Plan,
+            int Period, Supply Offered)
+      : Code(Code), Grouped(Grouped), Period(Period), Offered(Offered),
+        PerPass(2 * static_cast<int>(Code.size())), Points(PerPass * Period),
+        Reads(Code.size()), Tenants(Grouped.All.size() * Period) {
+    for (const auto &[Position, Op] : enumerate(Plan.Order))
+      Reads[Op] = Plan.Stages[Op] * PerPass + 2 * static_cast<int>(Position);
+    for (const auto &[Value, Ends] : zip(Grouped.Values, Code.Values))
+      if (Value.Group != None)
+        addValue(Value, Ends);
+  }
+
+  /// The start of each tenant.
+  bool run() {
+    std::vector<Tenant *> Queue;
+    for (Tenant &Each : drop_begin(Tenants, Period))
+      if (!Each.Spans.empty())
+        Queue.push_back(&Each);
+    sort(Queue, [](const Tenant *A, const Tenant *B) {
+      return std::pair(urgency(*A), A) < std::pair(urgency(*B), B);
+    });
+    for (unsigned Attempt = 0; Attempt < MaxAttempts; ++Attempt) {
+      Occupied.assign(Points, 0);
+      Used = 0;
+      occupy(Tenants[Groups::Pinned]);
+      const auto Stuck = find_if(Queue, [&](Tenant *T) { return !place(*T); });
+      if (Stuck == Queue.end())
+        return true;
+      if (Attempt == 0 && isOverfull())
+        return false;
+      std::rotate(Queue.begin(), Stuck, Stuck + 1);
+    }
+    return false;
+  }
+
+  Tenant &tenant(int InGroup, int Iteration) {
+    const bool IsFixed = Grouped.All[InGroup].IsFixed;
+    return Tenants[InGroup * Period + (IsFixed ? 0 : Iteration % Period)];
+  }
+
+  SlotMask used() const { return Used; }
+
+private:
+  /// Lower goes first.
+  static std::tuple<bool, unsigned, int> urgency(const Tenant &T) {
+    return {T.Home == 0, countSlots(T.Starts), T.Spans.front().Begin};
+  }
+
+  Span lifeOf(const Member &Value, const Boundary &Ends) const {
+    Span Life{slotBit(Value.Offset), 0, 0};
+    // Prologues and epilogues lengthen the life of these beyond the kernel's.
+    if (Code.IsLoop && Ends.isShared()) {
+      Life.End = Points - 1;
+      return Life;
+    }
+    if (Value.Def) {
+      const Operand &Def =
+          Code.Operations[Value.Def->Op].Operands[Value.Def->Operand];
+      Life.End = Reads[Value.Def->Op] + 1;
+      Life.Begin = Life.End - (Def.EarlyClobber ? 1 : 0);
+    }
+    for (const Site &Use : Value.Uses)
+      Life.End = std::max(Life.End, Reads[Use.Op]);
+    if (Ends.Exits != 0)
+      Life.End = Points - 1;
+    return Life;
+  }
+
+  void addValue(const Member &Value, const Boundary &Ends) {
+    const Span Life = lifeOf(Value, Ends);
+    for (int Iteration = 0; Iteration < Period; ++Iteration) {
+      Tenant &Owner = tenant(Value.Group, Iteration);
+      const int Shift = Iteration * PerPass;
+      const Span Now{Life.Slots, Life.Begin + Shift, Life.End + Shift};
+      if (!Owner.Spans.empty() && Owner.Spans.back().Begin == Now.Begin &&
+          Owner.Spans.back().End == Now.End)
+        Owner.Spans.back().Slots |= Now.Slots;
+      else
+        Owner.Spans.push_back(Now);
+      Owner.Shape |= Now.Slots;
+      Owner.Starts = Grouped.All[Value.Group].Starts;
+    }
+    if (Ends.isShared()) {
+      const SlotMask Slot =
+          Ends.Entry != None ? slotBit(Ends.Entry) : Ends.Exits;
+      tenant(Value.Group, Period - 1).Home |= Slot >> Value.Offset;
+    }
+  }
+
+  template <typename Visit> void forEachPoint(const Span &S, Visit Do) const {
+    int Point = S.Begin % Points;
+    for (int Left = std::min(S.End - S.Begin + 1, Points); Left > 0; --Left) {
+      Do(Point);
+      Point = Point + 1 == Points ? 0 : Point + 1;
+    }
+  }
+
+  /// The starts that put none of \p Shape on one of \p Taken.
+  static SlotMask avoiding(SlotMask Taken, SlotMask Shape) {
+    SlotMask Clashes = 0;
+    for (const unsigned Offset : EachSlot(Shape))
+      Clashes |= Taken >> Offset;
+    return ~Clashes;
+  }
+
+  bool place(Tenant &T) {
+    SlotMask Free = T.Starts;
+    for (const Span &S : T.Spans) {
+      SlotMask Taken = Offered.Forbidden | Code.Bystanders;
+      forEachPoint(S, [&](int Point) { Taken |= Occupied[Point]; });
+      Free &= avoiding(Taken, S.Slots);
+    }
+    if (Free == 0)
+      return false;
+    // d16 to d31 come before the rest, which some operands cannot do without.
+    for (const SlotMask Better :
+         {T.Home, avoiding(Offered.Costly & ~Used, T.Shape),
+          ~slotRange(0, SingleSlots)})
+      if ((Free & Better) != 0)
+        Free &= Better;
+    T.Start = firstSlot(Free);
+    occupy(T);
+    return true;
+  }
+
+  void occupy(const Tenant &T) {
+    for (const Span &S : T.Spans)
+      forEachPoint(S,
+                   [&](int Point) { Occupied[Point] |= S.Slots << T.Start; });
+    Used |= T.Shape << T.Start;
+  }
+
+  /// True if at some point more values are live than there are slots.
+  bool isOverfull() const {
+    const SlotMask Open = ~(Offered.Forbidden | Code.Bystanders);
+    for (const SlotMask Bank : {VectorSlots, CoreSlots}) {
+      std::vector<unsigned> Live(Points);
+      for (const Tenant &T : drop_begin(Tenants, Period))
+        if ((T.Starts & Bank) != 0)
+          for (const Span &S : T.Spans) {
+            const unsigned Count = countSlots(S.Slots);
+            forEachPoint(S, [&](int Point) { Live[Point] += Count; });
+          }
+      if (*max_element(Live) > countSlots(Bank & Open) + Period)
+        return true;
+    }
+    return false;
+  }
+
+  const Body &Code;
+  const Groups &Grouped;
+  int Period;
+  Supply Offered;
+  int PerPass;
+  int Points;
+  /// The point at which each operation of iteration 0 reads.
+  std::vector<int> Reads;
+  std::vector<Tenant> Tenants;
+  std::vector<SlotMask> Occupied;
+  SlotMask Used = 0;
+};
+
+} // namespace
+
+std::optional<Allocation> Allocation::find(const Body &Code,
+                                           const Groups &Grouped,
+                                           const Schedule &Plan, int Period,
+                                           Supply Offered) {
+  Allocator Placer(Code, Grouped, Plan, Period, Offered);
+  if (!Placer.run())
+    return std::nullopt;
+  Allocation Result;
+  Result.Period = Period;
+  Result.Used = Placer.used();
+  for (int InGroup = 0; InGroup < std::ssize(Grouped.All); ++InGroup)
+    for (int Iteration = 0; Iteration < Period; ++Iteration)
+      Result.Starts.push_back(Placer.tenant(InGroup, Iteration).Start);
+  return Result;
+}
+
+unsigned Allocation::slotOf(const Member &Value, int Iteration) const {
+  return Starts[Value.Group * Period + (Iteration + Period) % Period] +
+         Value.Offset;
+}
+
+SmallVector<MCRegister> Allocation::registersOf(const Operation &Op,
+                                                const Groups &Grouped,
+                                                const Registers &Regs,
+                                                int Iteration) const {
+  SmallVector<MCRegister> Result;
+  for (const Operand &Side : Op.Operands) {
+    if (Side.TiedTo != None) {
+      Result.push_back(MCRegister(Result[Side.TiedTo]));
+    } else if (!Side.Class || Side.Accesses.empty()) {
+      Result.push_back(Side.Reg);
+    } else {
+      const Access &First = Side.Accesses.front();
+      const unsigned Slot = slotOf(Grouped.Values[First.Value],
+                                   Iteration - (First.Carried ? 1 : 0));
+      Result.push_back(Regs.at(*Side.Class, Slot - First.Lane));
+    }
+  }
+  return Result;
+}
+
+} // namespace cortune::machine

@@ -1,0 +1,63 @@
+// Gives each group of a scheduled body its registers.
+
+#ifndef CORTUNE_MACHINE_COMMON_ALLOCATION_H
+#define CORTUNE_MACHINE_COMMON_ALLOCATION_H
+
+#include "machine/common/Graph.h"
+
+namespace cortune::machine {
+
+/// An order of a body's operations. In a loop, pass `n` through the order runs
+/// each operation for iteration `n` less its stage.
+struct Schedule {
+  static Schedule inOneStage(std::vector<unsigned> Order) {
+    std::vector<int> Stages(Order.size());
+    return {std::move(Order), std::move(Stages)};
+  }
+  static Schedule asGiven(const Body &Code) {
+    const auto All = llvm::seq(Code.size());
+    return inOneStage({All.begin(), All.end()});
+  }
+  int stageCount() const { return *llvm::max_element(Stages) + 1; }
+
+  std::vector<unsigned> Order;
+  /// By operation.
+  std::vector<int> Stages;
+};
+
+/// The registers on offer.
+struct Supply {
+  SlotMask Forbidden;
+  /// Taken only when nothing else is free.
+  SlotMask Costly;
+};
+
+class Allocation {
+public:
+  /// Fails if the registers do not suffice.
+  static std::optional<Allocation> find(const Body &Code, const Groups &Grouped,
+                                        const Schedule &Plan, int Period,
+                                        Supply Offered);
+
+  int period() const { return Period; }
+  /// All that any value ever occupies.
+  SlotMask used() const { return Used; }
+
+  unsigned slotOf(const Member &Value, int Iteration) const;
+
+  /// The register of each operand of \p Op.
+  llvm::SmallVector<llvm::MCRegister> registersOf(const Operation &Op,
+                                                  const Groups &Grouped,
+                                                  const Registers &Regs,
+                                                  int Iteration) const;
+
+private:
+  int Period = 1;
+  SlotMask Used = 0;
+  /// By group, then by iteration within the period.
+  std::vector<unsigned> Starts;
+};
+
+} // namespace cortune::machine
+
+#endif

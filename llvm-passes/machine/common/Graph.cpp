@@ -1,0 +1,122 @@
+#include "machine/common/Graph.h"
+
+#include <queue>
+
+using namespace llvm;
+
+namespace cortune::machine {
+namespace {
+
+bool holdsFlags(const Member &Value) {
+  return Value.Group == Groups::Pinned && Value.Offset == FlagsSlot;
+}
+
+} // namespace
+
+Graph::Graph(const Body &Code, const Groups &Grouped, Sharing Shared)
+    : Into(Code.size()), OutOf(Code.size()) {
+  for (const Member &Value : Grouped.Values)
+    if (Value.Def)
+      addFlow(Code, Value);
+  for (const auto &Chain : Grouped.Chains)
+    addChain(Code, Grouped, Chain, Shared);
+
+  SmallVector<unsigned> IndexOfId;
+  for (const auto &[Index, Op] : enumerate(Code.Operations)) {
+    IndexOfId.resize(std::max<size_t>(IndexOfId.size(), Op.Id + 1));
+    IndexOfId[Op.Id] = Index;
+  }
+  for (const MemoryOrder &Order : Code.Orders)
+    add({IndexOfId[Order.From], IndexOfId[Order.To], 0,
+         static_cast<int>(Order.Distance)});
+
+  for (const auto &Edges : Into)
+    for (const Edge &E : Edges)
+      OutOf[E.From].push_back(E);
+}
+
+void Graph::add(const Edge &New) {
+  for (Edge &Old : Into[New.To])
+    if (Old.From == New.From && Old.Distance == New.Distance &&
+        (Old.Through == New.Through || New.Through == Carrier::Nothing)) {
+      Old.Latency = std::max(Old.Latency, New.Latency);
+      return;
+    }
+  Into[New.To].push_back(New);
+}
+
+void Graph::addFlow(const Body &Code, const Member &Value) {
+  const Operation &Producer = Code.Operations[Value.Def->Op];
+  const Operand &Def = Producer.Operands[Value.Def->Operand];
+  const bool IsVector =
+      (Def.Slots & (VectorSlots | slotBit(FloatFlagsSlot))) != 0;
+  for (const Site &Use : Value.Uses)
+    add({Value.Def->Op, Use.Op,
+         Producer.latency(Def, Value.Def->Lane,
+                          Code.Operations[Use.Op].Operands[Use.Operand],
+                          Use.Lane),
+         Use.Carried ? 1 : 0, IsVector ? Carrier::Vector : Carrier::Core});
+}
+
+/// Lets \p New overwrite the \p Old of \p Distance iterations earlier.
+void Graph::addReuse(const Body &Code, const Member &Old, const Member &New,
+                     int Distance) {
+  const unsigned Writer = New.Def->Op;
+  const Operation &Op = Code.Operations[Writer];
+  // Operations that start together are ordered by their iteration.
+  const int Latency = Distance < 0 ? 1 : 0;
+  if (Old.Def && Old.Def->Op != Writer)
+    add({Old.Def->Op, Writer, Latency, Distance});
+  for (const Site &Use : Old.Uses) {
+    const int Apart = Distance - (Use.Carried ? 1 : 0);
+    const bool ReadsFirst = Use.Op == Writer && Apart == 0 &&
+                            (!Op.Operands[New.Def->Operand].EarlyClobber ||
+                             Op.Operands[Use.Operand].TiedTo != None);
+    if (!ReadsFirst)
+      add({Use.Op, Writer, Latency, Apart});
+  }
+}
+
+void Graph::addChain(const Body &Code, const Groups &Grouped,
+                     ArrayRef<unsigned> Chain, Sharing Shared) {
+  const Member &First = Grouped.Values[Chain.front()];
+  const Member &Last = Grouped.Values[Chain.back()];
+  const int Lead = holdsFlags(Last) && Chain.size() > 1 ? Shared.TestLead : 0;
+  for (unsigned Next = 1; Next < Chain.size(); ++Next)
+    addReuse(Code, Grouped.Values[Chain[Next - 1]], Grouped.Values[Chain[Next]],
+             Next + 1 == Chain.size() ? Lead : 0);
+  if (Code.IsLoop && First.Def)
+    addReuse(Code, Last, First,
+             (Grouped.All[First.Group].IsFixed ? 1 : Shared.Period) - Lead);
+}
+
+std::optional<std::vector<unsigned>> Graph::orderInIteration() const {
+  const auto IsInside = [](const Edge &E) { return E.Distance == 0; };
+  std::vector<unsigned> Waiting(size());
+  std::priority_queue<unsigned, std::vector<unsigned>, std::greater<>> Ready;
+  for (unsigned Op = 0; Op < size(); ++Op) {
+    Waiting[Op] = count_if(into(Op), IsInside);
+    if (Waiting[Op] == 0)
+      Ready.push(Op);
+  }
+  std::vector<unsigned> Order;
+  while (!Ready.empty()) {
+    Order.push_back(Ready.top());
+    Ready.pop();
+    for (const Edge &E : outOf(Order.back()))
+      if (IsInside(E) && --Waiting[E.To] == 0)
+        Ready.push(E.To);
+  }
+  if (Order.size() < size())
+    return std::nullopt;
+  return Order;
+}
+
+bool testMayLead(const Body &Code, const Groups &Grouped) {
+  return any_of(Grouped.Chains, [&](ArrayRef<unsigned> Chain) {
+    return Chain.size() > 1 && holdsFlags(Grouped.Values[Chain.back()]) &&
+           !Code.Values[Chain.back()].isShared();
+  });
+}
+
+} // namespace cortune::machine

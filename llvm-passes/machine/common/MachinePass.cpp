@@ -1,0 +1,42 @@
+#include "machine/common/MachinePass.h"
+
+#include "llvm/CodeGen/MachineOptimizationRemarkEmitter.h"
+
+using namespace llvm;
+
+namespace cortune::machine {
+namespace {
+
+/// Searches from the end, where a loop's branch names the loop statement.
+DebugLoc locationOf(const MachineBasicBlock &Block) {
+  for (const MachineInstr &MI : reverse(Block))
+    if (!MI.isMetaInstruction() && MI.getDebugLoc() &&
+        MI.getDebugLoc().getLine() != 0)
+      return MI.getDebugLoc();
+  return {};
+}
+
+} // namespace
+
+template <typename Remark>
+void Context::emit(const MachineBasicBlock &Block, StringRef Name,
+                   const Twine &Text) const {
+  MachineOptimizationRemarkEmitter(function(), nullptr).emit([&] {
+    // A StringLiteral ends in a null character.
+    // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage)
+    return Remark(Chosen.pass().Name.data(), Name, locationOf(Block), &Block)
+           << Text.str();
+  });
+}
+
+void Context::applied(const MachineBasicBlock &Block, StringRef Name,
+                      const Twine &Message) const {
+  emit<MachineOptimizationRemark>(Block, Name, Message);
+}
+
+void Context::declined(const MachineBasicBlock &Block, StringRef Name,
+                       const Twine &Reason) const {
+  emit<MachineOptimizationRemarkMissed>(Block, Name, Reason);
+}
+
+} // namespace cortune::machine

@@ -1,0 +1,42 @@
+// Which memory accesses must keep their order.
+
+#ifndef CORTUNE_MACHINE_COMMON_MEMORY_H
+#define CORTUNE_MACHINE_COMMON_MEMORY_H
+
+#include "machine/common/Operation.h"
+#include "llvm/Analysis/AliasAnalysis.h"
+
+namespace llvm {
+class Loop;
+class ScalarEvolution;
+} // namespace llvm
+
+namespace cortune::machine {
+
+/// The operation with id `To` must follow the one with id `From` of `Distance`
+/// iterations earlier.
+struct MemoryOrder {
+  unsigned From;
+  unsigned To;
+  unsigned Distance;
+};
+
+/// The orders to keep within one run through \p Operations.
+std::vector<MemoryOrder> orderInBlock(llvm::ArrayRef<Operation> Operations,
+                                      llvm::BatchAAResults &Aliases);
+
+/// The orders to keep within and between iterations, up to \p MaxDistance.
+/// \p Source is the loop's IR, if one of its iterations is one of ours.
+std::vector<MemoryOrder> orderInLoop(llvm::ArrayRef<Operation> Operations,
+                                     llvm::AAResults &Aliases,
+                                     llvm::ScalarEvolution &Evolution,
+                                     const llvm::Loop *Source,
+                                     unsigned MaxDistance);
+
+/// True if swapping two instructions of one block could be seen in memory.
+bool mayConflict(const llvm::MachineInstr &A, const llvm::MachineInstr &B,
+                 llvm::BatchAAResults &Aliases);
+
+} // namespace cortune::machine
+
+#endif

@@ -1,0 +1,88 @@
+#include "machine/common/Target.h"
+
+#include "llvm/CodeGen/LivePhysRegs.h"
+#include "llvm/CodeGen/TargetSubtargetInfo.h"
+
+using namespace llvm;
+
+namespace cortune::machine {
+namespace {
+
+bool usesThumb(const TargetSubtargetInfo &Subtarget) {
+  // checkFeatures would parse its argument anew for each function.
+  const auto Features = Subtarget.getAllProcessorFeatures();
+  const auto *Mode = lower_bound(Features, StringRef("thumb-mode"));
+  return Subtarget.hasFeature(Mode->Value);
+}
+
+} // namespace
+
+Target::Target(MachineFunction &MF)
+    : MF(MF), MRI(MF.getRegInfo()), TII(*MF.getSubtarget().getInstrInfo()),
+      TRI(*MF.getSubtarget().getRegisterInfo()), Regs(Registers::of(TRI)),
+      Cpu(CoreTimings::of(Core::named(MF.getSubtarget().getCPU()))),
+      IsThumb(usesThumb(MF.getSubtarget())) {}
+
+unsigned Target::opcode(StringRef Name) const {
+  static const StringMap<unsigned> ByName = [&] {
+    StringMap<unsigned> All;
+    for (unsigned Opcode = 0; Opcode < TII.getNumOpcodes(); ++Opcode)
+      All[TII.getName(Opcode)] = Opcode;
+    return All;
+  }();
+  return ByName.lookup(Name);
+}
+
+SlotMask Target::reservedSlots() const {
+  SlotMask Reserved = 0;
+  for (const StringRef Kind : {"GPR", "DPR"})
+    for (const MCRegister Reg : Regs.named(Kind))
+      if (MRI.isReserved(Reg))
+        Reserved |= Regs.slots(Reg);
+  return Reserved;
+}
+
+SlotMask Target::unsavedSlots() const {
+  SlotMask Unsaved = 0;
+  for (const MCPhysReg *Reg = MRI.getCalleeSavedRegs(); *Reg != 0; ++Reg)
+    if (!MRI.isPhysRegModified(*Reg))
+      Unsaved |= Regs.slots(*Reg);
+  return Unsaved;
+}
+
+SlotMask Target::liveInSlots(const MachineBasicBlock &Block) const {
+  SlotMask Live = 0;
+  for (const auto &In : Block.liveins())
+    Live |= Regs.slots(In.PhysReg);
+  return Live;
+}
+
+SlotMask Target::liveOutSlots(const MachineBasicBlock &Block) const {
+  SlotMask Live = 0;
+  for (const MachineBasicBlock *Next : Block.successors())
+    Live |= liveInSlots(*Next);
+  return Live;
+}
+
+void Target::repairLiveness(MachineBasicBlock &Block) const {
+  SlotMask Defined = liveInSlots(Block);
+  for (MachineInstr &MI : Block) {
+    if (MI.isDebugInstr())
+      continue;
+    for (MachineOperand &Use : MI.all_uses())
+      if (Use.getReg() && !MRI.isReserved(Use.getReg()) &&
+          (Regs.slots(Use.getReg()) & Defined) == 0 &&
+          (Regs.slots(Use.getReg()) & (VectorSlots | CoreSlots)) != 0)
+        Use.setIsUndef();
+    for (const MachineOperand &Def : MI.all_defs())
+      Defined |= Regs.slots(Def.getReg());
+  }
+  recomputeLivenessFlags(Block);
+}
+
+int64_t conditionOf(const MachineInstr &MI) {
+  const int Index = MI.findFirstPredOperandIdx();
+  return Index < 0 ? Always : MI.getOperand(Index).getImm();
+}
+
+} // namespace cortune::machine

@@ -1,0 +1,217 @@
+#include "machine/common/Timeline.h"
+
+using namespace llvm;
+
+namespace cortune::machine {
+namespace {
+
+constexpr unsigned MaxItLength = 4;
+
+bool touches(const Operation &Op, SlotMask Slots, bool DefsOnly) {
+  return any_of(Op.Operands, [&](const Operand &Side) {
+    return (Side.Slots & Slots) != 0 && (Side.IsDef || !DefsOnly);
+  });
+}
+
+} // namespace
+
+Timeline::Timeline(const Target &T, const Body &Code, const Graph &Dependences)
+    : Cpu(T.Cpu), IsThumb(T.IsThumb), Starts(Code.size()) {
+  std::vector<size_t> Ends;
+  for (unsigned Op = 0; Op < Code.size(); ++Op) {
+    for (const Edge &E : Dependences.into(Op))
+      if (E.Through != Carrier::Nothing)
+        Inputs.push_back({E.From, static_cast<int16_t>(E.Latency),
+                          static_cast<int8_t>(E.Distance),
+                          E.Through == Carrier::Vector});
+    Ends.push_back(Inputs.size());
+  }
+  size_t Begin = 0;
+  for (const auto &[Op, End] : zip(Code.Operations, Ends)) {
+    Nodes.push_back({&Op.Time, ArrayRef(Inputs).slice(Begin, End - Begin),
+                     Op.Condition, touches(Op, CoreSlots, false),
+                     touches(Op, slotBit(FlagsSlot), true)});
+    Begin = End;
+  }
+}
+
+void Timeline::restart() { State = {}; }
+
+Timeline::Start Timeline::operandsOf(const Node &Op, int Iteration) const {
+  Start Ready{0, 0};
+  for (const Input &In : Op.Inputs) {
+    if (In.Distance > Iteration)
+      continue;
+    const Start &From =
+        Starts[In.From]
+              [static_cast<unsigned>(Iteration - In.Distance) % History];
+    if (In.IsVector)
+      Ready.Vector = std::max(Ready.Vector, From.Vector + In.Latency);
+    else
+      Ready.Core = std::max(Ready.Core, From.Core + In.Latency);
+  }
+  return Ready;
+}
+
+bool Timeline::needsIt(const Node &Op) const {
+  return IsThumb && Op.Condition != Always &&
+         (!shareItBlock(Op.Condition, State.ItCondition) ||
+          State.ItLength == MaxItLength);
+}
+
+/// The first cycle with an issue slot for \p Op, after its IT if it needs one.
+int Timeline::nextSlotCycle(const Node &Op) const {
+  const int Taken = State.SlotsTaken + (needsIt(Op) ? 1 : 0);
+  const bool GoesFirst = !Cpu.reorders() && (Op.Time->CoreIssue > 1 ||
+                                             Op.Time->Pipe == Unit::Multiply);
+  return State.Cycle + (Taken + (GoesFirst ? 1 : 0)) / 2;
+}
+
+int Timeline::sendInOrder(const Node &Op, int Earliest) const {
+  if (Op.Time->isCoreMemory() || Op.Time->isVectorMemory())
+    Earliest = std::max(Earliest, State.MemoryFree);
+  if (!Op.Time->isVector() ||
+      (Op.UsesCoreRegisters && Op.Time->Pipe != Unit::ToCore))
+    Earliest = std::max(Earliest, State.RegistersFree);
+  return Earliest;
+}
+
+int Timeline::sendOutOfOrder(const Node &Op, int Earliest) const {
+  Earliest = std::max(Earliest, State.WindowFree[State.Dispatched % Ring]);
+  if (Op.Time->isCoreMemory() || Op.Time->isVector())
+    return std::max(Earliest, State.MemoryFree);
+  if (Op.Time->Pipe == Unit::Branch)
+    return Earliest;
+  if (Op.Time->Pipe == Unit::Multiply)
+    Earliest = std::max(Earliest, State.MultiplierFree);
+  while (State.Alus[Earliest % Ring] == std::pair(Earliest, Cpu.IssueWidth))
+    ++Earliest;
+  return Earliest;
+}
+
+int Timeline::vectorUnitFree(const Timing &Time) const {
+  int Free = std::max(State.ArithmeticFree, State.MovementFree);
+  if (Cpu.NeonDualIssue && Time.Pipe != Unit::Vfp)
+    Free = Time.Pipe == Unit::Neon ? State.ArithmeticFree : State.MovementFree;
+  if (Time.UsesDivider)
+    Free = std::max(Free, State.DividerFree);
+  if (Cpu.NeonExcludesVfp && Time.Pipe == Unit::Vfp)
+    Free = std::max(Free, State.NeonDone);
+  if (Cpu.NeonExcludesVfp && Time.IsNeon)
+    Free = std::max(Free, State.VfpDone);
+  return std::max(Free, State.VectorCycle);
+}
+
+Timeline::Start Timeline::startOf(const Node &Op, int Iteration) const {
+  const Start Ready = operandsOf(Op, Iteration);
+  const bool IsVector = Op.Time->isVector();
+  int Sent = std::max(Ready.Core, nextSlotCycle(Op));
+  if (IsVector)
+    Sent = std::max(Sent, State.QueueFree[State.Queued % Ring]);
+  Sent = Cpu.reorders() ? sendOutOfOrder(Op, Sent) : sendInOrder(Op, Sent);
+  if (!IsVector)
+    return {Sent, Sent};
+  return {Sent, std::max({Sent, Ready.Vector, vectorUnitFree(*Op.Time)})};
+}
+
+int Timeline::delay(unsigned Op) const {
+  const Start When = startOf(Nodes[Op], 0);
+  return std::max(When.Core - State.Cycle, When.Vector - now());
+}
+
+void Timeline::takeSlots(const Node &Op, int Cycle) {
+  const int It = needsIt(Op) ? 1 : 0;
+  State.ItLength = It != 0 ? 1 : State.ItLength + 1;
+  State.ItCondition = Op.SetsFlags ? Always : Op.Condition;
+  if (Cpu.reorders()) {
+    const int Slot = std::max(2 * State.Cycle + State.SlotsTaken,
+                              2 * State.WindowFree[State.Dispatched % Ring]) +
+                     It + Op.Time->Slots;
+    State.Cycle = Slot / 2;
+    State.SlotsTaken = Slot % 2;
+    State.WindowFree[(State.Dispatched++ + Cpu.Window) % Ring] = Cycle;
+    return;
+  }
+  const int Before = State.SlotsTaken + It - 2 * (Cycle - State.Cycle);
+  State.SlotsTaken = std::max(Before, 0) + 1;
+  State.Cycle = Cycle + Op.Time->CoreIssue - 1;
+}
+
+void Timeline::occupyCore(const Node &Op, int Cycle) {
+  takeSlots(Op, Cycle);
+  const Timing &Time = *Op.Time;
+  const int End = Cycle + Time.CoreIssue;
+  if (Time.isCoreMemory() || Time.isVectorMemory() ||
+      (Time.isVector() && Cpu.reorders())) {
+    State.MemoryFree = End;
+  } else if (Cpu.reorders() && Time.Pipe != Unit::Branch) {
+    auto &[When, Taken] = State.Alus[Cycle % Ring];
+    Taken = When == Cycle ? Taken + 1 : 1;
+    When = Cycle;
+    if (Time.Pipe == Unit::Multiply)
+      State.MultiplierFree = End;
+  }
+}
+
+void Timeline::occupyVectorUnit(const Timing &Time, int Cycle) {
+  int End = Cycle + Time.Issue;
+  if (Time.UsesDivider)
+    State.DividerFree = std::exchange(End, Cycle + 1);
+  if (Time.Pipe == Unit::Vfp || Time.Pipe == Unit::Neon)
+    State.ArithmeticFree = End;
+  if (Time.Pipe != Unit::Neon)
+    State.MovementFree = End;
+  if (Time.Pipe == Unit::Vfp)
+    State.VfpDone = std::max(State.VfpDone, Cycle + Time.Result);
+  if (Time.IsNeon)
+    State.NeonDone = std::max(State.NeonDone, Cycle + Time.Result);
+  State.VectorCycle = End - 1;
+  State.QueueFree[(State.Queued++ + Cpu.NeonQueue) % Ring] = Cycle;
+}
+
+void Timeline::issue(unsigned Op, int Iteration) {
+  const Node &Next = Nodes[Op];
+  Start When = startOf(Next, Iteration);
+  occupyCore(Next, When.Core);
+  if (Next.Time->isVector())
+    occupyVectorUnit(*Next.Time, When.Vector);
+  if (Next.Time->Pipe == Unit::ToCore) {
+    When.Core = When.Vector;
+    State.RegistersFree = When.Vector + Next.Time->Result;
+  }
+  Starts[Op][static_cast<unsigned>(Iteration) % History] = When;
+}
+
+void Timeline::runPass(const Schedule &Plan, int Pass, int Trips) {
+  for (const unsigned Op : Plan.Order) {
+    const int Iteration = Pass - Plan.Stages[Op];
+    if (Iteration >= 0 && Iteration < Trips)
+      issue(Op, Iteration);
+  }
+}
+
+int Timeline::cyclesFor(const Schedule &Plan, int Trips) {
+  restart();
+  const int Passes = Trips + Plan.stageCount() - 1;
+  for (int Pass = 0; Pass < Passes; ++Pass)
+    runPass(Plan, Pass, Trips);
+  return now() + 1;
+}
+
+double Timeline::steadyCycles(const Schedule &Plan) {
+  // A short loop takes more passes to fill the queues. An even number is
+  // measured, since pairs may form differently in every other one.
+  const int ToFill = 1 + 2 * Cpu.NeonQueue / static_cast<int>(Nodes.size());
+  const int Measured = 2 * divideCeilSigned(ToFill, 2);
+  const int Warm = Plan.stageCount() - 1 + ToFill;
+  restart();
+  int Begin = 0;
+  for (int Pass = 0; Pass < Warm + Measured; ++Pass) {
+    if (Pass == Warm)
+      Begin = now();
+    runPass(Plan, Pass, std::numeric_limits<int>::max());
+  }
+  return static_cast<double>(now() - Begin) / Measured;
+}
+
+} // namespace cortune::machine

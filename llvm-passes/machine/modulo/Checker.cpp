@@ -1,0 +1,165 @@
+// The checker uses none of the values, groups, edges or cycles that the
+// pipeline was built from. It runs both loops on symbols, slot by slot, with
+// the registers that each really names, and compares:
+// 1. each operation runs once for each iteration, and reads the same symbols;
+// 2. accesses that may overlap come in the same order;
+// 3. each register that is live afterwards holds the same symbol.
+//
+// A result's symbol is its operation, iteration and operand, which by 1 fixes
+// its value. Trip counts go from 1 until every exit has been taken and the
+// kernel has come round twice, after which the states repeat.
+
+#include "machine/modulo/Checker.h"
+
+using namespace llvm;
+
+namespace cortune::machine {
+namespace {
+
+struct Symbol {
+  /// `None` for what a slot held on entry.
+  int Op;
+  unsigned Iteration;
+  unsigned Operand;
+  unsigned Lane;
+
+  bool operator==(const Symbol &) const = default;
+};
+
+class Run {
+public:
+  struct Event {
+    unsigned Time;
+    SmallVector<Symbol, 8> Inputs;
+  };
+
+  Run(const Registers &Regs, unsigned Operations)
+      : Events(Operations), Regs(Regs) {
+    for (unsigned Slot = 0; Slot < SlotCount; ++Slot)
+      Slots[Slot] = {None, 0, 0, Slot};
+  }
+
+  void execute(const Instance &Step) {
+    if (!all_of(Step.Registers, [](MCRegister R) { return R.isValid(); }))
+      Broken = true;
+    else if (Step.isMove())
+      move(Step.Registers[0], Step.Registers[1]);
+    else
+      compute(*Step.Op, Step.Registers);
+  }
+
+  std::array<Symbol, SlotCount> Slots;
+  /// By operation, then by iteration.
+  std::vector<std::vector<Event>> Events;
+  /// An instruction was given registers that it cannot take.
+  bool Broken = false;
+
+private:
+  void move(MCRegister To, MCRegister From) {
+    const auto Before = Slots;
+    for (const unsigned Lane : seq(countSlots(Regs.slots(To))))
+      Slots[firstSlot(Regs.slots(To)) + Lane] =
+          Before[firstSlot(Regs.slots(From)) + Lane];
+  }
+
+  SlotMask slotsOf(const Operand &Side, MCRegister Reg) const {
+    return Side.Slots >> Side.FirstSlot << firstSlot(Regs.slots(Reg));
+  }
+
+  void compute(const Operation &Op, ArrayRef<MCRegister> Named) {
+    const unsigned Iteration = Events[Op.Id].size();
+    Event &Now = Events[Op.Id].emplace_back(Event{Clock++, {}});
+    SlotMask ReadApart = 0;
+    for (const auto &[Use, Reg] : zip(Op.Operands, Named)) {
+      Broken |= Reg != Use.Reg && (!Use.Class || !Use.Class->contains(Reg));
+      if (Use.IsDef)
+        continue;
+      for (const unsigned Slot : EachSlot(slotsOf(Use, Reg)))
+        Now.Inputs.push_back(Slots[Slot]);
+      if (Use.TiedTo == None)
+        ReadApart |= slotsOf(Use, Reg);
+      else
+        Broken |= Reg != Named[Use.TiedTo];
+    }
+    SlotMask Written = 0;
+    for (const auto &[Index, Def, Reg] : enumerate(Op.Operands, Named)) {
+      if (!Def.IsDef)
+        continue;
+      const SlotMask Result = slotsOf(Def, Reg);
+      Broken |= (Def.Class && (Result & Written) != 0) ||
+                (Def.EarlyClobber && (Result & ReadApart) != 0);
+      Written |= Result;
+      for (const unsigned Slot : EachSlot(Result))
+        Slots[Slot] = {static_cast<int>(Op.Id), Iteration,
+                       static_cast<unsigned>(Index), Slot - firstSlot(Result)};
+    }
+  }
+
+  const Registers &Regs;
+  unsigned Clock = 0;
+};
+
+void runPieces(Run &State, ArrayRef<Piece> Pieces, unsigned Trips) {
+  for (int At = 0; At != None;) {
+    const Piece &This = Pieces[At];
+    for (const Instance &Step : This.Code)
+      State.execute(Step);
+    if (This.Leave == None) {
+      At = This.Stay;
+      continue;
+    }
+    const Operation *Last = This.Code.back().Op;
+    State.Broken |= !Last || !Last->MI->isBranch();
+    At = --Trips == 0 ? This.Leave : This.Stay;
+  }
+}
+
+const char *difference(const Run &Old, const Run &New,
+                       ArrayRef<MemoryOrder> Orders, SlotMask LiveOut) {
+  if (New.Broken)
+    return "an instruction cannot take its registers";
+  for (const auto &[Before, After] : zip(Old.Events, New.Events)) {
+    if (Before.size() != After.size())
+      return "an instruction runs a wrong number of times";
+    for (const auto &[Expected, Found] : zip(Before, After))
+      if (Expected.Inputs != Found.Inputs)
+        return "an instruction reads a wrong value";
+  }
+  for (const MemoryOrder &Order : Orders) {
+    const auto &Later = New.Events[Order.To];
+    for (unsigned Trip = Order.Distance; Trip < Later.size(); ++Trip)
+      if (New.Events[Order.From][Trip - Order.Distance].Time > Later[Trip].Time)
+        return "two accesses change places";
+  }
+  for (const unsigned Slot : EachSlot(LiveOut))
+    if (Old.Slots[Slot] != New.Slots[Slot])
+      return "a register holds a wrong value afterwards";
+  return nullptr;
+}
+
+} // namespace
+
+Error checkPipeline(const Registers &Regs, ArrayRef<Operation> Original,
+                    ArrayRef<MemoryOrder> Orders, SlotMask LiveOut,
+                    ArrayRef<Piece> Pieces) {
+  const unsigned MaxTrips =
+      count_if(Pieces, [](const Piece &P) { return P.Leave != None; }) +
+      count_if(Pieces, [](const Piece &P) { return P.IsKernel; });
+  Run Old(Regs, Original.size());
+  for (unsigned Trips = 1; Trips <= MaxTrips; ++Trips) {
+    for (const Operation &Op : Original) {
+      Instance Step{&Op, {}};
+      for (const Operand &Side : Op.Operands)
+        Step.Registers.push_back(Side.Reg);
+      Old.execute(Step);
+    }
+    Run New(Regs, Original.size());
+    runPieces(New, Pieces, Trips);
+    if (const char *Fault = difference(Old, New, Orders, LiveOut))
+      return createStringError(Twine(Fault) + " in " + Twine(Trips) +
+                               " iterations");
+  }
+  return Error::success();
+}
+
+} // namespace cortune::machine

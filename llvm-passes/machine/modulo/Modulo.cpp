@@ -1,0 +1,193 @@
+// cortune-modulo: overlaps the iterations of a loop that is one block.
+//
+//   1: vld1 q8           vld1 q8
+//      vmul q9, q8   ->  1: vmul q9, q8
+//      vst1 q9              vld1 q8       (of the next iteration)
+//      bne 1b               vst1 q9
+//                           bne 1b
+//                        vmul q9, q8
+//                        vst1 q9
+//
+// It runs after register allocation and before the frame is laid out. It sees
+// the instructions that will really run, chooses the loop's registers anew
+// among all that are free, and so can neither spill nor leave copies behind.
+//
+// The steps: Body (values), Search (Swing, Polish, Allocation), Expansion,
+// Checker and Rewrite.
+
+#include "machine/common/MachinePass.h"
+#include "machine/modulo/Checker.h"
+#include "machine/modulo/Rewrite.h"
+#include "support/Loops.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/ScalarEvolution.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Transforms/Utils/LoopUtils.h"
+
+using namespace llvm;
+
+namespace cortune::machine {
+namespace {
+
+constexpr Parameter MaxStages{"stages", 4, 1, 6,
+                              "Most iterations in flight at once"};
+constexpr Parameter MaxUnroll{"unroll", 3, 1, 4,
+                              "Most copies of the kernel, to rename registers"};
+constexpr Parameter MaxSize{"max-size", 256, 2, 1024,
+                            "Most instructions in a loop"};
+constexpr Parameter MaxGrowth{"max-growth", 200, 0, 10000,
+                              "Most instructions that a loop may grow by"};
+constexpr Parameter Effort{"effort", 16, 0, 1000,
+                           "Moves tried for each instruction of a schedule"};
+
+/// Iterations of a loop about which nothing is known; more change no choice.
+constexpr int UsualTrips = 32;
+
+class Pipeliner {
+public:
+  Pipeliner(const Context &Pass, BlockLoop Shape)
+      : Pass(Pass), T(Pass.target()), Shape(std::move(Shape)),
+        Evolution(Pass.get<ScalarEvolutionWrapperPass>().getSE()) {
+    const BasicBlock *Origin = this->Shape.Block->getBasicBlock();
+    Source = Pass.get<LoopInfoWrapperPass>().getLoopInfo().getLoopFor(Origin);
+  }
+
+  bool run() {
+    if (Source && getBooleanLoopAttribute(Source, "llvm.loop.pipeline.disable"))
+      return decline("Disabled", "a pragma forbids it");
+    if (Source && isRemainder(*Source))
+      return decline("Remainder", "the loop only finishes a faster one");
+    if (!describeLoop())
+      return false;
+
+    const SlotMask LiveOut = T.liveInSlots(*Shape.Exit);
+    const std::vector<MemoryOrder> Orders = orderInLoop(
+        Operations, Pass.get<AAResultsWrapperPass>().getAAResults(), Evolution,
+        isWholeSource() ? Source : nullptr, Pass[MaxStages]);
+    const Body Original = Body::ofLoop(Operations, Orders, LiveOut);
+    Body Code = Original;
+    Code.removeCopies(T.Regs);
+    const std::optional<Groups> Grouped = Groups::of(Code, T.Regs);
+    if (!Grouped)
+      return decline("Tied", "its registers cannot be chosen anew");
+
+    const SearchResult Found =
+        searchPipelines(T, Original, Code, *Grouped, limits());
+    if (!Found.Best)
+      return decline(Found.LackedRegisters ? "Registers" : "NoGain",
+                     formatv("{0} {1:f1} cycles an iteration ({2})",
+                             Found.LackedRegisters
+                                 ? "it would spill to do better than"
+                                 : "too little is gained over",
+                             Found.OldInterval, boundsOf(Found)));
+    const auto Pieces = expand(T, Code, *Grouped, *Found.Best);
+    if (!Pieces)
+      return decline("Registers", "no register is free to enter the kernel");
+    if (Error Fault =
+            checkPipeline(T.Regs, Operations, Orders, LiveOut, *Pieces))
+      return decline("Invalid", "the checker refused the schedule: " +
+                                    toString(std::move(Fault)));
+    report(Found);
+    rewrite(T, Shape, *Pieces);
+    return true;
+  }
+
+private:
+  bool decline(StringRef Name, const Twine &Reason) const {
+    Pass.declined(*Shape.Block, Name, "loop not pipelined: " + Reason);
+    return false;
+  }
+
+  static std::string boundsOf(const SearchResult &Found) {
+    return formatv("resource bound {0}, recurrence bound {1}",
+                   Found.ResourceBound, Found.RecurrenceBound);
+  }
+
+  void report(const SearchResult &Found) const {
+    const Pipeline &Best = *Found.Best;
+    Pass.applied(*Shape.Block, "Pipelined",
+                 formatv("loop pipelined: interval {0:f1} cycles, was {1:f1} "
+                         "({2}), stages {3}, kernel copies {4}",
+                         Best.Interval, Found.OldInterval, boundsOf(Found),
+                         Best.Plan.stageCount(), Best.Places.period()));
+  }
+
+  bool describeLoop() {
+    if (any_of(*Shape.Block,
+               [](const MachineInstr &MI) { return MI.isCall(); }))
+      return decline("Call", "it calls a function");
+    for (MachineInstr &MI :
+         make_range(Shape.Block->begin(), Shape.Block->getFirstTerminator())) {
+      if (isBarrier(T, MI) || MI.isNotDuplicable())
+        return decline("Barrier", "nothing may move across its " + T.name(MI));
+      describe(T, MI, Operations);
+      if (std::ssize(Operations) >= Pass[MaxSize])
+        return decline("TooLarge", "it has more than " + Twine(Pass[MaxSize]) +
+                                       " instructions");
+    }
+    if (Operations.empty())
+      return decline("Empty", "it is empty");
+    describe(T, *Shape.Branch, Operations);
+    return true;
+  }
+
+  /// True if an iteration of the IR loop is an iteration of this one.
+  bool isWholeSource() const {
+    const auto IsPartOfSource = [&](const MachineBasicBlock *Other) {
+      return Other != Shape.Block &&
+             Other->getBasicBlock() == Shape.Block->getBasicBlock();
+    };
+    return Source && Source->getNumBlocks() == 1 && !IsPartOfSource(Shape.Exit);
+  }
+
+  int expectedTrips() const {
+    const BranchProbability Leave = Shape.StayOdds.getCompl();
+    uint64_t Trips = Leave.isZero() ? UsualTrips : Leave.scaleByInverse(1);
+    if (isWholeSource())
+      if (const unsigned Most = Evolution.getSmallConstantMaxTripCount(Source))
+        Trips = std::min<uint64_t>(Trips, Most);
+    return static_cast<int>(std::clamp<uint64_t>(Trips, 1, UsualTrips));
+  }
+
+  SearchLimits limits() const {
+    SearchLimits Limits{Pass[MaxStages],
+                        Pass[MaxUnroll],
+                        Pass[MaxGrowth],
+                        0,
+                        static_cast<unsigned>(Pass[Effort]),
+                        expectedTrips()};
+    if (T.MF.getFunction().hasOptSize() || (Source && !mayGrow(*Source)))
+      Limits.MaxGrowth = 0;
+    if (Source)
+      Limits.MinInterval =
+          getIntLoopAttribute(Source, "llvm.loop.pipeline.initiationinterval");
+    return Limits;
+  }
+
+  const Context &Pass;
+  const Target &T;
+  BlockLoop Shape;
+  ScalarEvolution &Evolution;
+  const Loop *Source = nullptr;
+  std::vector<Operation> Operations;
+};
+
+bool run(Context &Pass) {
+  SmallVector<BlockLoop> Loops;
+  for (MachineBasicBlock &Block : Pass.function())
+    if (std::optional<BlockLoop> Loop = BlockLoop::of(Pass.target(), Block))
+      Loops.push_back(std::move(*Loop));
+  bool Changed = false;
+  for (const BlockLoop &Loop : Loops)
+    Changed |= Pipeliner(Pass, Loop).run();
+  return Changed;
+}
+
+const PassInfo Info("cortune-modulo", "Overlaps the iterations of loops",
+                    {&MaxStages, &MaxUnroll, &MaxSize, &MaxGrowth, &Effort});
+const Registration<Info, run, AAResultsWrapperPass, LoopInfoWrapperPass,
+                   ScalarEvolutionWrapperPass>
+    Registered;
+
+} // namespace
+} // namespace cortune::machine

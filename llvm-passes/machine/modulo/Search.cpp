@@ -1,0 +1,177 @@
+// Tries the designs from the smallest to the largest: one stage with fresh
+// registers, several stages, then several stages with a kernel that is unrolled
+// to rename its long-lived values. A larger one must earn its size.
+
+#include "machine/modulo/Search.h"
+
+#include "machine/common/ListSchedule.h"
+#include "machine/modulo/Polish.h"
+#include "machine/modulo/Swing.h"
+
+using namespace llvm;
+
+namespace cortune::machine {
+namespace {
+
+/// What each further copy of the body must save, as a share of the cycles.
+constexpr double GainPerCopy = 0.025;
+/// Cycles to save and restore one slot of a callee-saved register.
+constexpr double CyclesPerSavedSlot = 0.5;
+/// Intervals tried for one design, each an eighth or so above the last.
+constexpr int MaxIntervals = 6;
+constexpr int IntervalSteps = 8;
+
+/// The size of the pipelined loop, in copies of its body. Each pass of the
+/// prologue and the kernel has an epilogue, save the prologue's last.
+double copiesOfBody(int Stages, int Period) {
+  const double Ramp = (Stages - 1) / 2.0;
+  return Period + Ramp * (1 + Period + std::max(Stages - 2, 0) / 2.0);
+}
+
+class Searcher {
+public:
+  Searcher(const Target &T, const Body &Code, const Groups &Grouped,
+           SearchLimits Limits)
+      : T(T), Code(Code), Grouped(Grouped), Limits(Limits),
+        Offered{T.reservedSlots(), T.unsavedSlots()} {}
+
+  SearchResult run(const Body &Original) {
+    measureOriginal(Original);
+    Result.ResourceBound = resourceBound(T.Cpu, Code);
+    Result.RecurrenceBound = recurrenceBound();
+    Goal = std::max(
+        {Result.ResourceBound, Result.RecurrenceBound, Limits.MinInterval});
+    if (mayWin(Goal, 1, 1))
+      tryOneStage();
+    for (int Period = 1; Period <= Limits.MaxPeriod; ++Period)
+      for (int Stages = 2; Stages <= Limits.MaxStages; ++Stages)
+        for (int Lead = 0; Lead < leadsFor(Stages); ++Lead)
+          if (Period <= Stages && fitsInSize(Stages, Period))
+            tryStages(Stages, {Period, Lead});
+    return std::move(Result);
+  }
+
+private:
+  int leadsFor(int Stages) const {
+    return testMayLead(Code, Grouped) ? Stages : 1;
+  }
+
+  /// What cortune-schedule would make of the loop.
+  void measureOriginal(Body Original) {
+    Original.pinRegisters();
+    const Graph Dependences(Original, *Groups::of(Original, T.Regs), {});
+    Timeline Clock(T, Original, Dependences);
+    const Schedule Plan =
+        listSchedule(T, Original, Dependences, Original.size());
+    Result.OldInterval = Clock.steadyCycles(Plan);
+    BestScore = Limits.MinInterval > 0 ? std::numeric_limits<double>::max()
+                                       : Clock.cyclesFor(Plan, Limits.Trips);
+    Ramp = std::max(0.0, Clock.cyclesFor(Plan, 1) - Result.OldInterval);
+  }
+
+  int recurrenceBound() const {
+    constexpr int Plenty = 16;
+    const int Limit = static_cast<int>(Result.OldInterval) + 1;
+    int Bound = Limit;
+    for (int Lead = 0; Lead < leadsFor(Limits.MaxStages); ++Lead)
+      Bound =
+          shortestInterval(Graph(Code, Grouped, {Plenty, Lead}), Plenty, Bound)
+              .value_or(Bound);
+    return Bound;
+  }
+
+  bool fitsInSize(int Stages, int Period) const {
+    return (copiesOfBody(Stages, Period) - 1) * Code.size() <= Limits.MaxGrowth;
+  }
+
+  static double scoreOf(double Cycles, int Stages, int Period) {
+    return Cycles * (1 + GainPerCopy * (copiesOfBody(Stages, Period) - 1));
+  }
+
+  bool mayWin(double Interval, int Stages, int Period) const {
+    return scoreOf(Interval * Limits.Trips + Ramp, Stages, Period) < BestScore;
+  }
+
+  std::optional<Allocation> allocate(const Schedule &Plan, int Period) {
+    std::optional<Allocation> Places =
+        Allocation::find(Code, Grouped, Plan, Period, Offered);
+    Result.LackedRegisters |= !Places;
+    return Places;
+  }
+
+  void tryOneStage() {
+    const Graph Dependences(Code, Grouped, {});
+    for (unsigned Reach = Code.size();; Reach /= 2) {
+      Schedule Plan = listSchedule(T, Code, Dependences, Reach);
+      if (auto Places = allocate(Plan, 1))
+        return consider(std::move(Plan), std::move(*Places), Dependences);
+      if (Reach == 0)
+        return;
+    }
+  }
+
+  void tryStages(int Stages, Sharing Shared) {
+    if (!mayWin(Goal, Stages, Shared.Period))
+      return;
+    const Graph Dependences(Code, Grouped, Shared);
+    const int Limit = std::max(static_cast<int>(Result.OldInterval), Goal);
+    const std::optional<int> Shortest =
+        shortestInterval(Dependences, Stages, Limit);
+    if (!Shortest)
+      return;
+    int Interval = std::max(*Shortest, Goal);
+    for (int Try = 0;
+         Try < MaxIntervals && mayWin(Interval, Stages, Shared.Period); ++Try) {
+      Schedule Plan = swingSchedule(T.Cpu, Code, Dependences, Interval, Stages);
+      if (auto Places = allocate(Plan, Shared.Period))
+        return consider(std::move(Plan), std::move(*Places), Dependences);
+      Interval += divideCeilSigned(Interval, IntervalSteps);
+    }
+  }
+
+  void consider(Schedule Plan, Allocation Places, const Graph &Dependences) {
+    Timeline Clock(T, Code, Dependences);
+    const int Period = Places.period();
+    const auto Fits = [&](const Schedule &Better) {
+      std::optional<Allocation> New = allocate(Better, Period);
+      if (New)
+        Places = std::move(*New);
+      return New.has_value();
+    };
+    const double Interval =
+        polish(Plan, Dependences, Clock,
+               {static_cast<double>(Goal), Plan.stageCount(),
+                Limits.Effort * Code.size()},
+               Fits);
+    const double Cycles =
+        Clock.cyclesFor(Plan, Limits.Trips) +
+        CyclesPerSavedSlot * countSlots(Places.used() & Offered.Costly);
+    const double Score = scoreOf(Cycles, Plan.stageCount(), Period);
+    if (Score >= BestScore)
+      return;
+    BestScore = Score;
+    Result.Best = {std::move(Plan), std::move(Places), Interval, Cycles};
+  }
+
+  const Target &T;
+  const Body &Code;
+  const Groups &Grouped;
+  SearchLimits Limits;
+  Supply Offered;
+  SearchResult Result;
+  /// No schedule has a shorter interval.
+  int Goal = 0;
+  /// Cycles that a run takes beyond its intervals.
+  double Ramp = 0;
+  double BestScore = 0;
+};
+
+} // namespace
+
+SearchResult searchPipelines(const Target &T, const Body &Original,
+                             const Body &Code, const Groups &Grouped,
+                             SearchLimits Limits) {
+  return Searcher(T, Code, Grouped, Limits).run(Original);
+}
+
+} // namespace cortune::machine
