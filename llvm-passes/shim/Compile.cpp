@@ -10,6 +10,7 @@
 #include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
+#include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
 #include "llvm/IR/LegacyPassManager.h"
@@ -98,6 +99,29 @@ std::unique_ptr<TargetMachine> createMachine(const Module &M, StringRef CPU,
       static_cast<CodeGenOptLevel>(Level.getSpeedupLevel())));
 }
 
+/// LLVM makes a global's name unique with a counter, as in `.str.7`, which
+/// bitcode does not keep. Passes should count on from where clang stopped.
+void resumeNameCounter(Module &M) {
+  const auto NumberOf = [](const GlobalValue &Global) {
+    uint16_t Number = 0;
+    return Global.getName().rsplit('.').second.getAsInteger(10, Number)
+               ? 0
+               : Number;
+  };
+  int Last = 0;
+  for (const GlobalValue &Global : M.global_values())
+    Last = std::max(Last, NumberOf(Global));
+  auto *Type = FunctionType::get(Type::getVoidTy(M.getContext()), false);
+  const auto Declare = [&] {
+    return Function::Create(Type, GlobalValue::ExternalLinkage, "cortune.name",
+                            M);
+  };
+  Function *First = Declare();
+  for (int Number = 0; Number < Last; ++Number)
+    Declare()->eraseFromParent();
+  First->eraseFromParent();
+}
+
 void optimise(Module &M, TargetMachine &Machine, OptimizationLevel Level) {
   bool WorksOnLoops = Level.getSpeedupLevel() > 1;
   PipelineTuningOptions Tuning;
@@ -117,6 +141,11 @@ void optimise(Module &M, TargetMachine &Machine, OptimizationLevel Level) {
 
   PassBuilder Builder(&Machine, Tuning, std::nullopt, &Callbacks);
   registerWith(Builder);
+  Builder.registerPipelineStartEPCallback(
+      [](ModulePassManager &Passes, OptimizationLevel Level) {
+        if (Level != OptimizationLevel::O0)
+          Passes.addPass(AssignmentTrackingPass());
+      });
   Builder.registerModuleAnalyses(Modules);
   Builder.registerCGSCCAnalyses(CallGraph);
   Builder.registerFunctionAnalyses(Functions);
@@ -165,11 +194,13 @@ void cortuneCompile(LLVMModuleRef Module, const char *CPU, const char *Level,
   llvm::Module &M = *unwrap(Module);
   M.getContext().setDiagnosticHandler(std::make_unique<ErrorForwarder>(Errors),
                                       /*RespectFilters=*/true);
+  M.getContext().setDiscardValueNames(Format != CortuneText);
   if (M.getTargetTriple().empty())
     M.setTargetTriple(Triple(DefaultTriple));
   std::unique_ptr<TargetMachine> Machine =
       createMachine(M, CPU, parseLevel(Level));
   M.setDataLayout(Machine->createDataLayout());
+  resumeNameCounter(M);
   optimise(M, *Machine, parseLevel(Level));
 
   SmallString<0> Bytes;

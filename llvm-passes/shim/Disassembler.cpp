@@ -1,4 +1,5 @@
-// LLVM's C disassembler gives only text; the cycle model needs opcodes and operands.
+// LLVM's C disassembler gives only text; the cycle model needs opcodes and
+// operands.
 
 #include "shim/Disassembler.h"
 
@@ -30,26 +31,31 @@ const Target &armTarget(const Triple &Platform) {
 } // namespace
 
 struct CortuneDisassembler {
-  // The extra features are those of later cores, so that their instructions get a name.
+  // The extra features are those of later cores, so that their instructions get
+  // a name.
   explicit CortuneDisassembler(bool Thumb)
       : Platform(Thumb ? "thumbv7a-linux-gnueabihf" : "armv7a-linux-gnueabihf"),
         Arm(armTarget(Platform)), Registers(Arm.createMCRegInfo(Platform)),
         Syntax(Arm.createMCAsmInfo(*Registers, Platform, MCTargetOptions())),
         Opcodes(Arm.createMCInstrInfo()),
-        Subtarget(Arm.createMCSubtargetInfo(Platform, "cortex-a9", "+neon,+vfp4,+hwdiv,+hwdiv-arm")),
+        Subtarget(Arm.createMCSubtargetInfo(Platform, "cortex-a9",
+                                            "+neon,+vfp4,+hwdiv,+hwdiv-arm")),
         Context(Platform, Syntax.get(), Registers.get(), Subtarget.get()),
         Decoder(Arm.createMCDisassembler(*Subtarget, Context)),
-        Printer(Arm.createMCInstPrinter(Platform, 0, *Syntax, *Opcodes, *Registers)) {
+        Printer(Arm.createMCInstPrinter(Platform, 0, *Syntax, *Opcodes,
+                                        *Registers)) {
     Printer->setPrintBranchImmAsAddress(true);
   }
 
   bool decode(ArrayRef<uint8_t> Bytes, CortuneInstruction &Result) {
     Decoded = MCInst();
     uint64_t Size = 0;
-    if (Decoder->getInstruction(Decoded, Size, Bytes, 0, nulls()) == MCDisassembler::Fail)
+    if (Decoder->getInstruction(Decoded, Size, Bytes, 0, nulls()) ==
+        MCDisassembler::Fail)
       return false;
     listOperands();
-    Result = {Opcodes->getName(Decoded.getOpcode()).data(), Operands.data(), Operands.size()};
+    Result = {Opcodes->getName(Decoded.getOpcode()).data(), Operands.data(),
+              Operands.size()};
     return true;
   }
 
@@ -72,23 +78,28 @@ private:
       Operands.push_back(implicitOperand(Register, /*IsResult=*/false));
   }
 
-  CortuneOperand explicitOperand(const MCInstrDesc &Description, unsigned Index) const {
+  CortuneOperand explicitOperand(const MCInstrDesc &Description,
+                                 unsigned Index) const {
     const MCOperand &Source = Decoded.getOperand(Index);
     CortuneOperand Operand = {};
     if (Source.isReg())
-      Operand.Register = Source.getReg() ? Registers->getName(Source.getReg()) : "";
+      Operand.Register =
+          Source.getReg() ? Registers->getName(Source.getReg()) : "";
     else if (Source.isImm())
       Operand.Immediate = Source.getImm();
 
     // A list starts at the last declared operand.
-    Operand.IsInList = Description.isVariadic() && Index + 1 >= Description.getNumOperands();
+    Operand.IsInList =
+        Description.isVariadic() && Index + 1 >= Description.getNumOperands();
     if (Operand.IsInList) {
       Operand.IsResult = Description.mayLoad();
     } else if (Index < Description.getNumOperands()) {
       const MCOperandInfo &Declared = Description.operands()[Index];
-      Operand.IsResult = Index < Description.getNumDefs() || Declared.isOptionalDef();
+      Operand.IsResult =
+          Index < Description.getNumDefs() || Declared.isOptionalDef();
       Operand.IsPredicate = Declared.isPredicate();
-      Operand.IsTied = Description.getOperandConstraint(Index, MCOI::TIED_TO) >= 0;
+      Operand.IsTied =
+          Description.getOperandConstraint(Index, MCOI::TIED_TO) >= 0;
     }
     return Operand;
   }
@@ -120,13 +131,16 @@ CortuneDisassembler *cortuneCreateDisassembler(bool Thumb) {
   return new CortuneDisassembler(Thumb);
 }
 
-void cortuneDisposeDisassembler(CortuneDisassembler *Disassembler) { delete Disassembler; }
+void cortuneDisposeDisassembler(CortuneDisassembler *Disassembler) {
+  delete Disassembler;
+}
 
-bool cortuneDecode(CortuneDisassembler *Disassembler, const uint8_t *Bytes, size_t Size,
-                   CortuneInstruction *Result) {
+bool cortuneDecode(CortuneDisassembler *Disassembler, const uint8_t *Bytes,
+                   size_t Size, CortuneInstruction *Result) {
   return Disassembler->decode({Bytes, Size}, *Result);
 }
 
-const char *cortunePrintDecoded(CortuneDisassembler *Disassembler, uint64_t Address) {
+const char *cortunePrintDecoded(CortuneDisassembler *Disassembler,
+                                uint64_t Address) {
   return Disassembler->print(Address);
 }

@@ -1,4 +1,5 @@
-/* Decodes ARM and Thumb instructions with LLVM's MC layer, operands included. */
+/* Decodes ARM and Thumb instructions with LLVM's MC layer, operands included.
+ */
 #ifndef CORTUNE_SHIM_DISASSEMBLER_H
 #define CORTUNE_SHIM_DISASSEMBLER_H
 
@@ -12,9 +13,11 @@ extern "C" {
 
 struct CortuneDisassembler;
 
-/* A register or an immediate. Implicit registers follow the explicit operands. */
+/* A register or an immediate. Implicit registers follow the explicit operands.
+ */
 struct CortuneOperand {
-  const char *Register; /* LLVM's name, empty for "no register", null for an immediate */
+  const char *Register; /* LLVM's name, empty for "no register", null for an
+                           immediate */
   int64_t Immediate;
   bool IsResult;
   bool IsPredicate;
@@ -33,12 +36,16 @@ struct CortuneInstruction {
 struct CortuneDisassembler *cortuneCreateDisassembler(bool Thumb);
 void cortuneDisposeDisassembler(struct CortuneDisassembler *Disassembler);
 
-/* Returns false if the bytes are no instruction. A Thumb `it` affects the calls that follow. */
-bool cortuneDecode(struct CortuneDisassembler *Disassembler, const uint8_t *Bytes, size_t Size,
+/* Returns false if the bytes are no instruction. A Thumb `it` affects the calls
+ * that follow. */
+bool cortuneDecode(struct CortuneDisassembler *Disassembler,
+                   const uint8_t *Bytes, size_t Size,
                    struct CortuneInstruction *Result);
 
-/* The assembly text of the instruction last decoded, were it at this address. */
-const char *cortunePrintDecoded(struct CortuneDisassembler *Disassembler, uint64_t Address);
+/* The assembly text of the instruction last decoded, were it at this address.
+ */
+const char *cortunePrintDecoded(struct CortuneDisassembler *Disassembler,
+                                uint64_t Address);
 
 #ifdef __cplusplus
 }

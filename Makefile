@@ -1,0 +1,77 @@
+LLVM := 22
+PACKAGES := llvm-$(LLVM)-dev llvm-$(LLVM)-tools clang-$(LLVM) lld-$(LLVM) libclang-$(LLVM)-dev \
+	g++ g++-arm-linux-gnueabihf cmake ninja-build pkg-config dpkg-dev libglib2.0-dev python3-venv
+TEST_PACKAGES := ccache meson csmith libcsmith-dev gcc-12-source libc6-dev-armel-cross \
+	libgcc-12-dev-armel-cross
+LINT_PACKAGES := clang-format-$(LLVM) clang-tidy-$(LLVM) flake8 shellcheck yamllint
+
+CARGO_FLAGS := --release --locked
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+installed = $(shell dpkg-query -W -f='$${db:Status-Status} $${Package}\n' $(1) 2>/dev/null | sed -n 's/^installed //p')
+missing = $(filter-out $(call installed,$(1)),$(1))
+install = $(if $(call missing,$(1)),$(SUDO) apt-get update && \
+	$(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends $(call missing,$(1)),@true)
+sources = $(shell find $(1) -name '*.cpp' -o -name '*.h' -o -name '*.c' -o -name '*.def')
+
+.PHONY: build packages setup test-setup install demo bench test verify lint tidy format
+
+build: packages
+	cargo build $(CARGO_FLAGS)
+
+packages:
+	$(call install,$(PACKAGES))
+
+setup: build
+	cargo run $(CARGO_FLAGS) -- setup
+
+test-setup: setup
+	$(call install,$(TEST_PACKAGES))
+
+install: packages
+	cargo install --locked --path .
+
+demo: setup
+	cargo bench --locked --bench compare -- kernels --brief
+
+bench: setup
+	cargo bench --locked --bench compare -- $(ARGS)
+
+test: test-setup
+	cargo test $(CARGO_FLAGS)
+	cargo test $(CARGO_FLAGS) --test verify -- quick
+
+verify: test-setup
+	cargo test $(CARGO_FLAGS) --test verify -- $(or $(ARGS),all)
+
+FORMATTED := $(call sources,llvm-passes benches tests/exec tests/verify)
+
+format:
+	cargo fmt
+	clang-format-$(LLVM) -i $(FORMATTED)
+
+lint: packages
+	$(call install,$(LINT_PACKAGES))
+	cargo fmt --check
+	@clang-format-$(LLVM) --dry-run --Werror $(FORMATTED)
+	yamllint --strict configs benches .yamllint .clang-tidy .clang-format
+	flake8 --max-line-length=100 tests/lit/lit.cfg.py
+	shellcheck .ci/run
+	cargo clippy $(CARGO_FLAGS) --all-targets --test verify -- -D warnings
+	$(MAKE) --no-print-directory --keep-going -j$$(nproc) tidy
+
+# A stamp for each file, so that a second run checks only what has changed.
+TIDY := target/tidy
+TIDY_FLAGS = -std=c++20 -fno-rtti -fno-exceptions -Wall -Wextra -Illvm-passes \
+	-isystem $(shell llvm-config-$(LLVM) --includedir) -DCORTUNE_CONFIGS='"configs"'
+PASS_SOURCES := $(call sources,llvm-passes)
+
+tidy: $(patsubst %,$(TIDY)/%.checked,$(filter %.cpp,$(PASS_SOURCES)))
+
+$(TIDY)/Precompiled.pch: llvm-passes/support/Precompiled.h
+	@mkdir -p $(@D)
+	clang++-$(LLVM) $(TIDY_FLAGS) -xc++-header -fpch-instantiate-templates $< -o $@
+
+$(TIDY)/%.checked: % $(TIDY)/Precompiled.pch .clang-tidy $(filter-out %.cpp,$(PASS_SOURCES))
+	@echo clang-tidy $<
+	@clang-tidy-$(LLVM) --quiet $< -- $(TIDY_FLAGS) -include-pch $(TIDY)/Precompiled.pch
+	@mkdir -p $(@D) && touch $@

@@ -1,0 +1,178 @@
+//! Small loops, each in a program that `benches/kernels/bench.h` drives.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::Options;
+use crate::measure::{BuildCost, Executable};
+use crate::support::compiler::{Compiler, Family, Target};
+use crate::support::{self, files, repository};
+use crate::table::{CLANG, CORTUNE, CYCLES, Column, Cost, GCC, INSTRUCTIONS, Row, Table, WITHOUT};
+
+const TUNED: [&str; 2] = ["clang-tuned", "gcc-tuned"];
+const INTRINSICS: [&str; 2] = ["clang-intrinsics", "gcc-intrinsics"];
+const TUNED_CLANG_FLAGS: [&str; 3] = ["-funroll-loops", "-mllvm", "-vectorizer-maximize-bandwidth"];
+
+/// Measure kernels, per element
+#[derive(clap::Parser)]
+pub struct Args {
+    /// Files or folders of kernels, or parts of names in benches/kernels
+    selection: Vec<String>,
+    /// Element counts, or l2 or dram
+    #[arg(long, default_value = "4096", value_delimiter = ',', value_parser = size)]
+    size: Vec<u32>,
+    /// Misalign the buffers by multiples of this many elements
+    #[arg(long, default_value_t = 0)]
+    skew: u8,
+    /// Leave out the peers' tuned flags and the intrinsics
+    #[arg(long)]
+    brief: bool,
+}
+
+fn size(text: &str) -> Result<u32> {
+    match text.to_lowercase().as_str() {
+        "l2" => Ok(1 << 14),
+        "dram" => Ok(1 << 20),
+        number => Ok(number.parse::<std::num::NonZeroU32>()?.get()),
+    }
+}
+
+impl Args {
+    /// Returns the number of failures.
+    pub fn run(&self, options: &Options) -> Result<usize> {
+        let kernels = self.kernels()?;
+        let mut failures = 0;
+        for target in options.targets() {
+            for &size in &self.size {
+                let job = Job { args: self, options, target, size };
+                let rows = support::with_progress(&target.to_string(), &kernels, |kernel| {
+                    job.row(kernel).with_context(|| support::stem(kernel))
+                });
+                failures += table(target, size).print(rows, options.json);
+            }
+        }
+        Ok(failures)
+    }
+
+    fn kernels(&self) -> Result<Vec<PathBuf>> {
+        let standard = support::sources(&repository("benches/kernels"));
+        if self.selection.is_empty() {
+            return Ok(standard);
+        }
+        let mut kernels = Vec::new();
+        for word in &self.selection {
+            let path = Path::new(word);
+            let selected = if path.is_dir() {
+                support::sources(path)
+            } else if path.is_file() && path.extension().is_some() {
+                vec![path.to_owned()]
+            } else {
+                standard
+                    .iter()
+                    .filter(|kernel| support::stem(kernel).contains(word))
+                    .cloned()
+                    .collect()
+            };
+            ensure!(!selected.is_empty(), "'{word}' selects no kernel");
+            kernels.extend(selected);
+        }
+        Ok(kernels)
+    }
+}
+
+fn table(target: Target, size: u32) -> Table {
+    Table {
+        title: format!(
+            "{target}, {size} elements: modelled cycles per element, and Cortune's gain over the better peer"
+        ),
+        columns: vec![
+            Column::Cycles(CLANG),
+            Column::Cycles(GCC),
+            Column::Cycles(CORTUNE),
+            Column::Gain("cycles", CYCLES, &[CLANG, GCC]),
+            Column::Gain("instructions", INSTRUCTIONS, &[CLANG, GCC]),
+            Column::Gain("vs clang", CYCLES, &[CLANG]),
+            Column::Gain("vs tuned", CYCLES, &[CLANG, GCC, TUNED[0], TUNED[1]]),
+            Column::Gain("vs intrinsics", CYCLES, &INTRINSICS),
+            Column::Gain("from the pass", CYCLES, &[WITHOUT]),
+        ],
+        means: vec![
+            ("geometric mean", |_| true),
+            ("without division", |name| !name.starts_with("divide")),
+        ],
+    }
+}
+
+struct Job<'a> {
+    args: &'a Args,
+    options: &'a Options,
+    target: Target,
+    size: u32,
+}
+
+impl Job<'_> {
+    fn row(&self, kernel: &Path) -> Result<Row> {
+        // The difference of two runs leaves out the set-up and the first, cold calls.
+        let (few, many) = match self.size {
+            ..256 => (10, 30),
+            256..65536 => (2, 4),
+            _ => (1, 2),
+        };
+        let arguments =
+            |calls: u32| [self.size, calls, self.args.skew.into()].map(|number| number.to_string());
+        let expected =
+            build(&self.options.reference(self.target), kernel)?.measure(&arguments(many))?.output;
+        let elements = f64::from(self.size) * f64::from(many - few);
+
+        let mut row = Row { name: support::stem(kernel), costs: Default::default() };
+        for (column, compiler, source) in self.versions(kernel) {
+            let executable = build(&compiler, &source)?;
+            executable.keep(self.options.keep.as_deref(), &row.name, column)?;
+            let short = executable.measure(&arguments(few)).context(column)?;
+            let long = executable.measure(&arguments(many)).context(column)?;
+            ensure!(long.output == expected, "{column} gives a wrong output");
+            let per_element = |long: u64, short: u64| (long as f64 - short as f64) / elements;
+            let cycles = per_element(long.cycles, short.cycles);
+            let instructions = per_element(long.instructions, short.instructions);
+            row.costs.insert(column, Cost { cycles, instructions, build: None });
+        }
+        Ok(row)
+    }
+
+    fn versions(&self, kernel: &Path) -> Vec<(&'static str, Compiler, PathBuf)> {
+        let peers =
+            [Family::Clang, Family::Gcc].map(|family| self.options.compiler(family, self.target));
+        let mut compilers = self.options.contenders(self.target);
+        if !self.args.brief {
+            compilers.push((TUNED[0], peers[0].clone().with(&TUNED_CLANG_FLAGS)));
+            compilers.push((TUNED[1], peers[1].clone().with(&["-funroll-loops"])));
+        }
+        let mut versions: Vec<_> = compilers
+            .into_iter()
+            .map(|(column, compiler)| (column, compiler, kernel.to_owned()))
+            .collect();
+        let by_hand =
+            kernel.with_file_name("intrinsics").join(kernel.file_name().unwrap_or_default());
+        if !self.args.brief && by_hand.exists() {
+            versions.extend(
+                INTRINSICS
+                    .into_iter()
+                    .zip(peers)
+                    .map(|(column, peer)| (column, peer, by_hand.clone())),
+            );
+        }
+        versions
+    }
+}
+
+fn build(compiler: &Compiler, source: &Path) -> Result<Executable> {
+    let standard = repository("benches/kernels");
+    let compiler = compiler.clone().with(&[format!("-I{}", standard.display())]);
+    let own_headers = files(&std::path::absolute(source)?.with_file_name(""), "*.h");
+    let inputs = [vec![source.to_owned()], own_headers, files(&standard, "*.h")].concat();
+    Executable::build(&compiler, &inputs, |path| {
+        compiler.build(&[source], path)?;
+        Ok(BuildCost::default())
+    })
+}

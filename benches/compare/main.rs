@@ -1,0 +1,117 @@
+//! Measures Cortune beside clang and gcc. `docs/benchmarks.md` describes the method.
+
+mod compile_time;
+mod kernels;
+mod measure;
+mod programs;
+#[path = "../../tests/support/mod.rs"]
+mod support;
+mod table;
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use clap::Parser;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
+use support::CORES;
+use support::compiler::{Compiler, Family, Target};
+
+/// Builds with clang, gcc and Cortune, checks the outputs and prints the ratios.
+/// With no command: the kernels and zlib.
+#[derive(Parser)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    Kernels(kernels::Args),
+    Programs(programs::Args),
+    /// Compare the time of `cortune cc` with clang's, and of `cortune opt` with opt's and llc's
+    CompileTime,
+}
+
+#[derive(clap::Args)]
+struct Options {
+    /// Only this core
+    #[arg(long, global = true, value_parser = PossibleValuesParser::new(["a8", "a9", CORES[0], CORES[1]]).map(core))]
+    cpu: Option<&'static str>,
+    /// Compile to Thumb-2
+    #[arg(long, global = true)]
+    thumb: bool,
+    /// Also measure Cortune without this pass
+    #[arg(long, global = true, value_name = "PASS")]
+    without: Option<String>,
+    /// A flag for Cortune alone, such as --pipeline=FILE
+    #[arg(long, global = true, allow_hyphen_values = true)]
+    flag: Vec<String>,
+    /// A flag for every compiler, such as -Os
+    #[arg(long, global = true, allow_hyphen_values = true, value_name = "FLAG")]
+    common_flag: Vec<String>,
+    /// Copy the executables into this folder
+    #[arg(long, global = true, value_name = "FOLDER")]
+    keep: Option<PathBuf>,
+    /// Print one JSON object a table
+    #[arg(long, global = true)]
+    json: bool,
+    /// How many processes to run at once [default: one a core]
+    #[arg(short, long, global = true)]
+    jobs: Option<usize>,
+    /// `cargo bench` passes this.
+    #[arg(long, global = true, hide = true)]
+    bench: bool,
+}
+
+fn core(name: String) -> &'static str {
+    CORES.into_iter().find(|core| core.ends_with(&name)).expect("clap has checked the name")
+}
+
+impl Options {
+    fn targets(&self) -> Vec<Target> {
+        let cores = CORES.into_iter().filter(|core| self.cpu.is_none_or(|cpu| cpu == *core));
+        cores.map(|cpu| Target { cpu, thumb: self.thumb }).collect()
+    }
+
+    fn compiler(&self, family: Family, target: Target) -> Compiler {
+        let compiler = Compiler::new(family, target).with(&self.common_flag);
+        if family == Family::Cortune { compiler.with(&self.flag) } else { compiler }
+    }
+
+    fn reference(&self, target: Target) -> Compiler {
+        Compiler::reference(target).with(&self.common_flag)
+    }
+
+    /// The compilers that every table has, by column.
+    fn contenders(&self, target: Target) -> Vec<(&'static str, Compiler)> {
+        let cortune = self.compiler(Family::Cortune, target);
+        let mut contenders = vec![
+            (table::CLANG, self.compiler(Family::Clang, target)),
+            (table::GCC, self.compiler(Family::Gcc, target)),
+            (table::CORTUNE, cortune.clone()),
+        ];
+        if let Some(pass) = &self.without {
+            contenders.push((table::WITHOUT, cortune.with(&[format!("--disable-pass={pass}")])));
+        }
+        contenders
+    }
+}
+
+fn main() -> Result<()> {
+    let Cli { command, options } = Cli::parse();
+    rayon::ThreadPoolBuilder::new().num_threads(options.jobs.unwrap_or(0)).build_global()?;
+    let failures = match command {
+        Some(Command::Kernels(args)) => args.run(&options)?,
+        Some(Command::Programs(args)) => args.run(&options)?,
+        Some(Command::CompileTime) => return compile_time::run(&options),
+        None => {
+            kernels::Args::parse_from(["kernels"]).run(&options)?
+                + programs::Args::only("zlib").run(&options)?
+        }
+    };
+    ensure!(failures == 0, "{failures} of the benchmarks failed");
+    Ok(())
+}

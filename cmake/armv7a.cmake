@@ -1,0 +1,22 @@
+# What the toolchain files of both cores share. They set CORTUNE_CPU first.
+set(CMAKE_SYSTEM_NAME Linux)
+set(CMAKE_SYSTEM_PROCESSOR armv7l)
+
+find_program(CORTUNE cortune REQUIRED NO_CMAKE_FIND_ROOT_PATH)
+list(APPEND CMAKE_TRY_COMPILE_PLATFORM_VARIABLES CORTUNE)
+file(REAL_PATH "${CORTUNE}" CORTUNE_FILE)
+
+# The core is part of the compiler, so that a project's own flags do not drop it.
+set(CMAKE_C_COMPILER "${CORTUNE_FILE}-cc" -mcpu=${CORTUNE_CPU})
+set(CMAKE_CXX_COMPILER "${CORTUNE_FILE}-cxx" -mcpu=${CORTUNE_CPU})
+set(CMAKE_ASM_COMPILER "${CORTUNE_FILE}-cc" -mcpu=${CORTUNE_CPU})
+set(CMAKE_CROSSCOMPILING_EMULATOR "${CORTUNE}" run --no-model --inherit-env --cpu ${CORTUNE_CPU} --)
+
+# Never find the build machine's own libraries.
+if(NOT CMAKE_SYSROOT)
+  list(APPEND CMAKE_FIND_ROOT_PATH /usr/arm-linux-gnueabihf)
+endif()
+set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
+set(CMAKE_FIND_ROOT_PATH_MODE_LIBRARY ONLY)
+set(CMAKE_FIND_ROOT_PATH_MODE_INCLUDE ONLY)
+set(CMAKE_FIND_ROOT_PATH_MODE_PACKAGE ONLY)

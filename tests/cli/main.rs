@@ -1,0 +1,10 @@
+//! Tests of the `cortune` command, as users run it.
+
+mod bad_input;
+mod build_systems;
+mod cc;
+mod generated_code;
+mod pipelines;
+mod project;
+#[path = "../support/mod.rs"]
+mod support;

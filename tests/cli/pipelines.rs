@@ -1,0 +1,165 @@
+//! What a pipeline does, in clang, in lld and in the driver's own process.
+
+use crate::project::{LOOPS_OUTPUT, Project, body_of, uses_neon};
+
+const SCALAR: &str = "extends: stock\ndisable: [loop-vectorize, slp-vectorizer]\n";
+
+fn assembly(project: &Project, flags: &str) -> String {
+    project.run(&format!("cortune cc -S -o - loops.c {flags}"))
+}
+
+#[test]
+fn stock_is_clangs_own() {
+    let project = Project::new();
+    for source in ["loops.c", "$REPOSITORY/benches/kernels/saxpy.c"] {
+        project
+            .run(&format!("cortune cc --pipeline=stock -ffunction-sections -c {source} -o ours.o"));
+        project.run(&format!("clang -O3 -ffunction-sections -c {source} -o theirs.o"));
+        assert!(project.read("ours.o") == project.read("theirs.o"), "{source}");
+    }
+}
+
+#[test]
+fn cc_and_opt_give_the_same_bytes() {
+    let custom = "passes: [sroa, instcombine, loop-rotate, licm, cortune-prefetch<latency=100>, 'default<O2>']\n\
+                  options: {unroll-runtime: true}\n\
+                  functions: {kernel: {passes: [gvn], disable: [cortune-align]}}";
+    let project = Project::new().with("custom.yaml", custom);
+    for (pipeline, flags, kernel) in [
+        ("default", "-O3", "sobel"),
+        ("default", "-O3 -mcpu=cortex-a9 -mthumb", "saxpy"),
+        ("stock", "-O3 -fno-pic", "fir_s16"),
+        ("textbook", "-O2", "frame_decode"),
+        ("custom.yaml", "-O3 -g", "alpha_blend"),
+    ] {
+        let source = format!("{flags} -c $REPOSITORY/benches/kernels/{kernel}.c");
+        project.run(&format!("cortune cc {source} --pipeline={pipeline} -o cc.o"));
+        project
+            .run(&format!("cortune cc {source} -emit-llvm -Xclang -disable-llvm-passes -o raw.bc"));
+        project.run(&format!("cortune opt raw.bc --pipeline={pipeline} -o opt.o"));
+        assert!(project.read("cc.o") == project.read("opt.o"), "{pipeline} {flags}");
+    }
+}
+
+#[test]
+fn a_pass_list_replaces_clangs_passes() {
+    let project = Project::new().with("p.yaml", "passes: [sroa]");
+    let ir = assembly(&project, "-emit-llvm --pipeline=p.yaml");
+    assert!(ir.contains("mul nsw i32 2,") && ir.contains("phi i32"), "{ir}");
+}
+
+#[test]
+fn opt_writes_the_format_that_the_extension_names() {
+    let project = Project::new();
+    project.run("clang -O1 -Xclang -disable-llvm-passes -S -emit-llvm loops.c");
+    project.run("cortune opt loops.ll --passes sroa,instcombine,licm -o a.bc");
+    project.run("cortune opt a.bc --cpu cortex-a9 -o b.ll");
+    project.run("cortune opt b.ll --pipeline textbook -o c.s");
+    assert!(String::from_utf8(project.read("c.s")).unwrap().contains(".cpu\tcortex-a9"));
+    project.run("cortune cc c.s -o app");
+    assert_eq!(project.execute("app"), LOOPS_OUTPUT);
+}
+
+#[test]
+fn the_pipeline_overrules_the_level_on_the_command_line() {
+    let project = Project::new();
+    assert!(!uses_neon(&assembly(&project, "-O0"), "twice"));
+    assert!(uses_neon(&assembly(&project, "--pipeline=default -O0"), "twice"));
+}
+
+#[test]
+fn a_file_extends_another_beside_it_however_it_was_saved() {
+    let project = Project::new()
+        .with("pipelines/scalar.yaml", SCALAR)
+        .with(
+            "pipelines/windows.yaml",
+            "\u{feff}# Saved on Windows\r\n\r\nextends: scalar.yaml\r\n",
+        )
+        .with("pipelines/again.yaml", "extends: windows.yaml\nenable: [loop-vectorize]");
+    assert!(!uses_neon(&assembly(&project, "--pipeline=pipelines/windows.yaml"), "twice"));
+    assert!(uses_neon(&assembly(&project, "--pipeline=pipelines/again.yaml"), "twice"));
+}
+
+#[test]
+fn llvms_options_take_effect() {
+    let project = Project::new().with("p.yaml", "extends: stock\noptions: {force-vector-width: 1}");
+    assert!(!uses_neon(&assembly(&project, "--pipeline=p.yaml"), "twice"));
+}
+
+#[test]
+fn disabling_a_pass_removes_its_work() {
+    let project = Project::new();
+    assert!(assembly(&project, "-O3").contains("pld"));
+    assert!(!assembly(&project, "-O3 --disable-pass=cortune-prefetch").contains("pld"));
+}
+
+#[test]
+fn functions_override_the_rest() {
+    let project = Project::new()
+        .with("switch.yaml", format!("{SCALAR}functions: {{total: {{enable: [loop-vectorize]}}}}"))
+        .with(
+            "unroll.yaml",
+            format!("{SCALAR}functions: {{twice: {{options: {{unroll-count: 8}}}}}}"),
+        )
+        .with("last.yaml", "passes: []\nfunctions: {twice: {passes: [sroa], attributes: [cold]}}")
+        .with(
+            "values.yaml",
+            "parameters: {cortune-prefetch: {latency: 50}}\n\
+                              functions: {total: {parameters: {cortune-prefetch: {latency: 400}}}}",
+        );
+    let switched = assembly(&project, "--pipeline=switch.yaml");
+    assert!(uses_neon(&switched, "total") && !uses_neon(&switched, "twice"));
+    assert!(
+        body_of(&assembly(&project, "--pipeline=unroll.yaml"), "twice").matches("\tstr").count()
+            >= 8
+    );
+
+    let ir = assembly(&project, "--pipeline=last.yaml -emit-llvm");
+    let (twice, total) = ir.split_once("@total(").unwrap();
+    assert!(twice.contains("Attrs: cold") && !twice.contains("alloca") && total.contains("alloca"));
+    let ir = assembly(&project, "--pipeline=values.yaml -emit-llvm");
+    assert!(
+        ir.contains(r#""cortune-prefetch"="latency=50""#)
+            && ir.contains(r#""cortune-prefetch"="latency=400""#)
+    );
+}
+
+#[test]
+fn cxx_functions_go_by_their_readable_names() {
+    let project = Project::new()
+        .with("a.cpp", "namespace dsp { int one(int) { return 1; } }")
+        .with("p.yaml", "functions: {'dsp::one': {attributes: [minsize]}}");
+    assert!(
+        project.run("cortune c++ --pipeline=p.yaml -S -emit-llvm -o - a.cpp").contains("minsize")
+    );
+}
+
+#[test]
+fn a_pipeline_travels_in_bitcode_to_the_linker() {
+    let project = Project::new()
+        .with("plain.yaml", "extends: stock")
+        .with("disabled.yaml", SCALAR)
+        .with("listed.yaml", "extends: textbook")
+        .with("option.yaml", "extends: stock\noptions: {force-vector-width: 1}");
+    for lto in ["-flto", "-flto=thin"] {
+        for pipeline in ["plain", "disabled", "listed", "option"] {
+            project.run(&format!("cortune cc {lto} --pipeline={pipeline}.yaml -c loops.c"));
+            project.run(&format!("cortune cc {lto} -O3 loops.o -o app"));
+            let code = project.run("llvm-objdump --disassemble-symbols=total app");
+            assert!(code.contains("<total>"));
+            assert_eq!(code.contains("vld"), pipeline == "plain", "{lto} {pipeline}");
+            assert_eq!(project.execute("app"), LOOPS_OUTPUT);
+        }
+    }
+}
+
+#[test]
+fn every_pass_is_listed_and_documented() {
+    let project = Project::new();
+    let listing = project.run("cortune passes");
+    let manual = std::fs::read_to_string(crate::support::repository("docs/passes.md")).unwrap();
+    for pass in cortune::llvm::plugin_passes() {
+        assert!(listing.contains(&pass.summary));
+        assert!(manual.contains(&pass.name), "docs/passes.md lacks {}", pass.name);
+    }
+}

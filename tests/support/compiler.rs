@@ -1,0 +1,141 @@
+//! Cortune and its peers, set to the same core and instruction set.
+
+use std::fmt;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+use cortune::compile::toolchain;
+use serde::{Deserialize, Serialize};
+use wait4::Wait4;
+
+const SECONDS_TO_BUILD: &str = "600";
+
+/// A core and an instruction set.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+pub struct Target {
+    pub cpu: &'static str,
+    pub thumb: bool,
+}
+
+impl Target {
+    /// Both cores, in ARM and Thumb-2.
+    pub fn all() -> Vec<Self> {
+        super::CORES.iter().flat_map(|cpu| [false, true].map(|thumb| Self { cpu, thumb })).collect()
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{}, {}", self.cpu, if self.thumb { "Thumb-2" } else { "ARM" })
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Family {
+    Clang,
+    Gcc,
+    Cortune,
+}
+
+/// What a run of a compiler took.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Effort {
+    pub cpu_seconds: f64,
+    pub peak_bytes: u64,
+}
+
+#[derive(Debug, Clone)]
+pub struct Compiler {
+    pub family: Family,
+    pub target: Target,
+    flags: Vec<String>,
+}
+
+/// The `cortune` under test: `$CORTUNE`, or the one that cargo built.
+pub fn cortune() -> PathBuf {
+    std::env::var_os("CORTUNE").unwrap_or_else(|| env!("CARGO_BIN_EXE_cortune").into()).into()
+}
+
+impl Compiler {
+    /// A compiler at `-O3`.
+    pub fn new(family: Family, target: Target) -> Self {
+        let instruction_set = if target.thumb { "-mthumb" } else { "-marm" };
+        let cpu = format!("-mcpu={}", target.cpu);
+        Self { family, target, flags: Vec::new() }.with(&[
+            &cpu,
+            "-mfpu=neon",
+            instruction_set,
+            "-O3",
+        ])
+    }
+
+    /// Stock clang, rounding each float operation by itself: the results that Cortune promises.
+    pub fn reference(target: Target) -> Self {
+        Self::new(Family::Clang, target).with(&["-ffp-contract=off"])
+    }
+
+    pub fn with(mut self, flags: &[impl AsRef<str>]) -> Self {
+        self.flags.extend(flags.iter().map(|flag| flag.as_ref().to_owned()));
+        self
+    }
+
+    /// The command for `source`'s language, without inputs or outputs.
+    pub fn command(&self, source: &Path) -> Result<Command> {
+        let is_cxx = source.extension().is_some_and(|extension| extension == "cpp");
+        let name = |c, cxx| if is_cxx { cxx } else { c };
+        let mut command = Command::new(match self.family {
+            Family::Clang => toolchain::llvm_tool(name("clang", "clang++"))?,
+            Family::Gcc => name("arm-linux-gnueabihf-gcc", "arm-linux-gnueabihf-g++").into(),
+            Family::Cortune => cortune(),
+        });
+        match self.family {
+            Family::Clang => {
+                command.arg(format!("--target={}", toolchain::TRIPLE)).arg("-fuse-ld=lld")
+            }
+            Family::Gcc => &mut command,
+            Family::Cortune => command.arg(name("cc", "c++")),
+        };
+        command.args(&self.flags);
+        Ok(command)
+    }
+
+    /// Compiles and links a static program.
+    pub fn build(&self, inputs: &[impl AsRef<Path>], program: &Path) -> Result<Effort> {
+        let mut command = self.command(inputs[0].as_ref())?;
+        command.args(inputs.iter().map(AsRef::as_ref));
+        command.args(["-static", "-lm", "-o"]).arg(program);
+        // A compiler that hangs has failed.
+        let mut limited = Command::new("timeout");
+        limited.args(["--verbose", SECONDS_TO_BUILD]).arg(command.get_program());
+        effort_of(limited.args(command.get_args()))
+    }
+
+    /// Compiles an object.
+    pub fn compile(&self, source: &Path, object: &Path) -> Result<Effort> {
+        effort_of(self.command(source)?.arg("-c").arg(source).arg("-o").arg(object))
+    }
+
+    /// Text that changes whenever a peer's output may.
+    pub fn identity(&self) -> Result<String> {
+        let command = self.command(Path::new("a.c"))?;
+        let program = which::which(command.get_program()).with_context(|| {
+            format!("{} is missing; run 'make setup'", command.get_program().display())
+        })?;
+        Ok(format!("{command:?} {:?}", program.metadata()?.modified()?))
+    }
+}
+
+/// Runs a command that must succeed, and measures it with its children.
+pub fn effort_of(command: &mut Command) -> Result<Effort> {
+    let program = command.get_program().display().to_string();
+    let mut child =
+        command.stderr(Stdio::piped()).spawn().with_context(|| format!("cannot run {program}"))?;
+    let mut messages = Vec::new();
+    child.stderr.take().expect("it is piped").read_to_end(&mut messages)?;
+    let ending = child.wait4()?;
+    ensure!(ending.status.success(), "compiling failed:\n{}", String::from_utf8_lossy(&messages));
+    let usage = ending.rusage;
+    Ok(Effort { cpu_seconds: (usage.utime + usage.stime).as_secs_f64(), peak_bytes: usage.maxrss })
+}

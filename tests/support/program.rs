@@ -1,0 +1,110 @@
+//! The real programs of `benches/programs/programs.yaml`.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+use cortune::config::cache;
+use cortune::config::yaml::Document;
+use rayon::prelude::*;
+use serde::Deserialize;
+
+use super::compiler::{Compiler, Effort};
+use super::package::{Package, made_once};
+use super::{files, output_of, repository};
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Program {
+    pub name: String,
+    pub package: Package,
+    /// The program's folder within the package.
+    #[serde(default)]
+    folder: PathBuf,
+    /// The arguments of its `configure`, if that must write headers first.
+    #[serde(default)]
+    configure: Vec<String>,
+    sources: Vec<String>,
+    #[serde(default)]
+    exclude: Vec<String>,
+    #[serde(default)]
+    includes: Vec<String>,
+    #[serde(default)]
+    flags: Vec<String>,
+}
+
+/// A program's library, compiled.
+pub struct Library {
+    pub objects: Vec<PathBuf>,
+    pub effort: Effort,
+}
+
+impl Program {
+    pub fn all() -> Result<Vec<Self>> {
+        Document::read(&repository("benches/programs/programs.yaml"))?.parse()
+    }
+
+    /// The C file whose `main` uses the library and prints a checksum.
+    pub fn workload(&self) -> PathBuf {
+        repository(&format!("benches/programs/{}.c", self.name))
+    }
+
+    pub fn source_folder(&self) -> Result<PathBuf> {
+        Ok(self.package.fetch()?.join(&self.folder))
+    }
+
+    /// The library's C files.
+    pub fn sources(&self) -> Result<Vec<PathBuf>> {
+        let folder = self.source_folder()?;
+        let matching = |patterns: &[String]| -> Vec<PathBuf> {
+            patterns.iter().flat_map(|pattern| files(&folder, pattern)).collect()
+        };
+        let (mut sources, excluded) = (matching(&self.sources), matching(&self.exclude));
+        sources.retain(|source| !excluded.contains(source));
+        ensure!(!sources.is_empty(), "{} has no sources in {}", self.name, folder.display());
+        Ok(sources)
+    }
+
+    /// Adds the program's flags, which are the same for every compiler.
+    pub fn prepare(&self, compiler: &Compiler) -> Result<Compiler> {
+        let folder = self.source_folder()?;
+        let mut includes = vec![folder.clone(), repository("benches/programs")];
+        includes.extend(self.includes.iter().map(|include| folder.join(include)));
+        if !self.configure.is_empty() {
+            includes.push(self.configured(&folder)?);
+        }
+        let includes: Vec<_> =
+            includes.iter().map(|path| format!("-I{}", path.display())).collect();
+        Ok(compiler.clone().with(&includes).with(&self.flags).with(&["-w"]))
+    }
+
+    fn configured(&self, source: &Path) -> Result<PathBuf> {
+        let name = format!(
+            "{}-{}",
+            self.name,
+            cache::hash(format!("{:?}", (&self.package, &self.configure)))
+        );
+        made_once(&name, |scratch| {
+            let build = scratch.join("build");
+            std::fs::create_dir(&build)?;
+            let mut configure = Command::new(source.join("configure"));
+            output_of(configure.args(&self.configure).env_remove("CC").current_dir(&build))?;
+            Ok(build)
+        })
+    }
+
+    /// Compiles the library into `folder`, with a compiler from [`Self::prepare`].
+    pub fn compile(&self, compiler: &Compiler, folder: &Path) -> Result<Library> {
+        let sources = self.sources()?;
+        let objects: Vec<_> =
+            (0..sources.len()).map(|index| folder.join(format!("{index}.o"))).collect();
+        let jobs = sources.par_iter().zip(&objects);
+        let efforts: Vec<_> =
+            jobs.map(|(source, object)| compiler.compile(source, object)).collect::<Result<_>>()?;
+        let effort = Effort {
+            cpu_seconds: efforts.iter().map(|effort| effort.cpu_seconds).sum(),
+            peak_bytes: efforts.iter().map(|effort| effort.peak_bytes).max().unwrap_or(0),
+        };
+        Ok(Library { objects, effort })
+    }
+}

@@ -1,0 +1,61 @@
+//! The programs of `tests/exec`, and the benchmark kernels at awkward sizes and addresses.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use crate::support::compiler::{Compiler, Target};
+use crate::support::{self, files, repository};
+use crate::{Options, TIME_LIMIT, Verdict, build_and_run, check_all, expect_same, on_targets};
+
+/// The programs of tests/exec and the kernels of benches/kernels
+#[derive(clap::Args)]
+pub struct Args {
+    /// Other files or folders to check instead
+    paths: Vec<PathBuf>,
+}
+
+impl Args {
+    pub fn run(mut self, options: &Options) -> Result<usize> {
+        if self.paths.is_empty() {
+            self.paths = vec![repository("tests/exec"), repository("benches/kernels")];
+            let batches = files(&repository("benches/kernels"), "*").into_iter();
+            self.paths
+                .extend(batches.filter(|path| path.is_dir() && !path.ends_with("intrinsics")));
+        }
+        let expand = |path: &PathBuf| {
+            if path.is_dir() { support::sources(path) } else { vec![path.clone()] }
+        };
+        let sources: Vec<_> = self.paths.iter().flat_map(expand).collect();
+        Ok(check_all("programs", &sources, |source| {
+            check(source, options)
+                .with_context(|| source.display().to_string())
+                .unwrap_or_else(|error| vec![Err(error)])
+        }))
+    }
+}
+
+fn check(source: &Path, options: &Options) -> Result<Vec<Result<Verdict>>> {
+    let text = std::fs::read_to_string(source)?;
+    let mut flags = support::directives(&text, "flags")
+        .flat_map(str::split_whitespace)
+        .map(String::from)
+        .collect::<Vec<_>>();
+    flags.push(format!("-I{}", repository("tests/exec").display()));
+    if text.contains("bench.h\"") {
+        flags.push(format!("-I{}", repository("benches/kernels").display()));
+        flags.extend([
+            "-include".to_owned(),
+            repository("tests/verify/kernel_harness.h").display().to_string(),
+        ]);
+    }
+    let targets = Target::all();
+    let reference = Compiler::reference(targets[0]).with(&["-O1"]).with(&flags);
+    let expected = build_and_run(&reference, &[source], TIME_LIMIT).context("with stock clang")?;
+    Ok(on_targets(&source.display().to_string(), &targets, |target| {
+        expect_same(
+            &build_and_run(&options.cortune(target).with(&flags), &[source], TIME_LIMIT)?,
+            &expected,
+        )
+    }))
+}
