@@ -31,13 +31,13 @@ Layout findLayout(const MCInstrDesc &Desc, StringRef Name) {
       {Regex("^VST4q[0-9]+Pseudo"), 0b01010101},
       {Regex("^VST4q[0-9]+oddPseudo"), 0b10101010},
   };
+  const bool IsPseudo = Name.contains("Pseudo");
   Layout Result;
   const bool Special =
       Desc.hasExtraSrcRegAllocReq() || Desc.hasExtraDefRegAllocReq();
-  Result.Rigid =
-      Desc.isVariadic() || Consecutive.match(Name) ||
-      (Special && !Desc.isPseudo() && !WholeListInOneOperand.match(Name));
-  if (Desc.isPseudo())
+  Result.Rigid = Desc.isVariadic() || Consecutive.match(Name) ||
+                 (Special && !IsPseudo && !WholeListInOneOperand.match(Name));
+  if (IsPseudo)
     for (const auto &[Pattern, Parts] : PartialReads)
       if (Pattern.match(Name))
         Result.ReadParts = Parts;
