@@ -80,13 +80,17 @@ private:
 
   CortuneOperand explicitOperand(const MCInstrDesc &Description,
                                  unsigned Index) const {
-    const MCOperand &Source = Decoded.getOperand(Index);
+    const MCOperand *Source = &Decoded.getOperand(Index);
+    // The updated base of some NEON loads and stores is left as a zero, just
+    // before the base itself.
+    if (Index < Description.getNumDefs() && !Source->isReg())
+      Source = &Decoded.getOperand(Index + 1);
     CortuneOperand Operand = {};
-    if (Source.isReg())
+    if (Source->isReg())
       Operand.Register =
-          Source.getReg() ? Registers->getName(Source.getReg()) : "";
-    else if (Source.isImm())
-      Operand.Immediate = Source.getImm();
+          Source->getReg() ? Registers->getName(Source->getReg()) : "";
+    else if (Source->isImm())
+      Operand.Immediate = Source->getImm();
 
     // A list starts at the last declared operand.
     Operand.IsInList =

@@ -167,6 +167,14 @@ mod tests {
     }
 
     #[test]
+    fn an_updated_base_is_written() {
+        // vld1.16 {d0-d3}, [r1:128]!
+        let vld1 = Encoding { bits: 0xf421_026d, thumb: false, it_condition: None };
+        let base = Disassembler::default().decode(vld1).unwrap().operands[1];
+        assert_eq!((base.register, base.is_result), (Some("R1"), true));
+    }
+
+    #[test]
     fn a_loaded_list_is_written() {
         let vldmia = Encoding { bits: 0xec90_0b04, thumb: false, it_condition: None };
         let decoded = Disassembler::default().decode(vldmia).unwrap();
