@@ -145,7 +145,7 @@ impl Compiler {
         run(self
             .tool
             .to_command()
-            .args(["-shared", "-s", "-o"])
+            .args(["-shared", "-o"])
             .arg(plugin)
             .args(objects)
             .arg("-lstdc++"));

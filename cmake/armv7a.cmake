@@ -12,6 +12,14 @@ set(CMAKE_CXX_COMPILER "${CORTUNE_FILE}-cxx" -mcpu=${CORTUNE_CPU})
 set(CMAKE_ASM_COMPILER "${CORTUNE_FILE}-cc" -mcpu=${CORTUNE_CPU})
 set(CMAKE_CROSSCOMPILING_EMULATOR "${CORTUNE}" run --no-model --inherit-env --cpu ${CORTUNE_CPU} --)
 
+# Archives of bitcode need LLVM's own archiver, which CMake seeks only beside the compiler.
+find_program(CORTUNE_AR llvm-ar-22 REQUIRED NO_CMAKE_FIND_ROOT_PATH)
+find_program(CORTUNE_RANLIB llvm-ranlib-22 REQUIRED NO_CMAKE_FIND_ROOT_PATH)
+foreach(PREFIX IN ITEMS CMAKE CMAKE_C_COMPILER CMAKE_CXX_COMPILER)
+  set(${PREFIX}_AR "${CORTUNE_AR}" CACHE FILEPATH "The archiver")
+  set(${PREFIX}_RANLIB "${CORTUNE_RANLIB}" CACHE FILEPATH "The indexer of archives")
+endforeach()
+
 # Never find the build machine's own libraries.
 if(NOT CMAKE_SYSROOT)
   list(APPEND CMAKE_FIND_ROOT_PATH /usr/arm-linux-gnueabihf)

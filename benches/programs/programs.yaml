@@ -47,6 +47,7 @@
     - --chroma-format=420
     - --disable-asm
     - --disable-cli
+    - --enable-static
     - --disable-opencl
     - --disable-thread
   sources: ["common/*.c", "encoder/*.c"]

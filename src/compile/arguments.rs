@@ -146,6 +146,15 @@ impl Arguments {
         self.options.iter().any(|given| given == option)
     }
 
+    /// Whether the last of the options `-fNAME` and `-fno-NAME`, under any of `names`, says no.
+    pub fn turns_off(&self, names: &[&str]) -> bool {
+        let says_no = |option: &OsString| {
+            let flag = option.to_str()?.strip_prefix("-f")?;
+            names.contains(&flag.trim_start_matches("no-")).then(|| flag.starts_with("no-"))
+        };
+        self.options.iter().rev().find_map(says_no).unwrap_or(false)
+    }
+
     /// What follows the last option that starts with one of `spellings`.
     pub fn path(&self, spellings: &[&str]) -> Option<&Path> {
         let mut newest_first = self.options.iter().rev();

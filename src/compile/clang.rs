@@ -15,6 +15,7 @@ use crate::config::{cache, names};
 use crate::llvm::{self, Format};
 
 const SOFT_ABI_TRIPLE: &str = "armv7a-linux-gnueabi";
+const VECTORISERS: [&str; 2] = ["cortune-interleave", "cortune-vectorize"];
 
 /// Which of clang's two drivers to be.
 #[derive(Debug, Clone, Copy)]
@@ -48,6 +49,13 @@ impl Compilation {
         };
         for pass in &arguments.disabled_passes {
             pipeline = pipeline.without_pass(pass)?;
+        }
+        // clang's flag reaches only LLVM's own vectoriser.
+        if arguments.turns_off(&["vectorize", "tree-vectorize"]) {
+            let passes = llvm::plugin_passes().iter().map(|pass| pass.name.as_str());
+            for pass in passes.filter(|pass| VECTORISERS.contains(pass)) {
+                pipeline = pipeline.without_pass(pass)?;
+            }
         }
         Ok(Self { language, arguments, pipeline })
     }

@@ -59,11 +59,11 @@ impl<'context> Module<'context> {
         let buffer = MemoryBuffer::create_from_memory_range_copy(&bytes, &name);
         let module = context.create_module_from_ir(buffer).map_err(|error| {
             let message = first_line(&error.to_string_lossy()).replacen(" error:", "", 1);
-            if is_bitcode {
-                anyhow!("truncated or damaged bitcode: {message}")
-            } else {
-                anyhow!(message)
+            if !is_bitcode {
+                return anyhow!(message);
             }
+            let cause = message.rsplit_once(&name).map_or("", |(_, cause)| cause);
+            anyhow!("{name}: truncated or damaged bitcode{cause}")
         })?;
         // SAFETY: the module and the sink outlive the call.
         shim::check(|errors| unsafe { shim::cortuneCheckTarget(module.as_mut_ptr(), errors) })

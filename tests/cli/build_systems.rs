@@ -25,7 +25,7 @@ fn cmake_and_ctest() {
     project.run("cmake --toolchain $REPOSITORY/cmake/cortex-a9.cmake -DCMAKE_BUILD_TYPE=Release -G Ninja -B build");
     project.run("cmake --build build");
     project.run("ctest --test-dir build --no-tests=error");
-    assert!(project.run("llvm-readelf -A build/loops").contains("cortex-a9"));
+    assert!(project.run("ninja -C build -t commands").contains("-mcpu=cortex-a9"));
 }
 
 #[test]
@@ -37,4 +37,22 @@ fn meson() {
     project
         .run("meson setup --cross-file $REPOSITORY/cmake/cortex-a8.ini --buildtype release build");
     assert!(project.run("meson test -C build --verbose").contains(LOOPS_OUTPUT));
+}
+
+#[test]
+fn rusts_cc_crate() {
+    let project = Project::new();
+    cc::Build::new()
+        .compiler(env!("CARGO_BIN_EXE_cortune-cc"))
+        .host("x86_64-unknown-linux-gnu")
+        .target("armv7-unknown-linux-gnueabihf")
+        .opt_level(3)
+        .debug(true)
+        .cargo_metadata(false)
+        .warnings_into_errors(true)
+        .out_dir(project.path(""))
+        .file(project.path("loops.c"))
+        .compile("loops");
+    project.run("cortune cc -L. -lloops -o app");
+    assert_eq!(project.execute("app"), LOOPS_OUTPUT);
 }

@@ -101,6 +101,16 @@ fn an_fpu_without_neon_gets_none() {
 }
 
 #[test]
+fn vectorising_can_be_refused() {
+    let project = Project::new();
+    let is_vectorised = |flags| {
+        uses_neon(&project.run(&format!("cortune cc -O3 {flags} -S -o - loops.c")), "twice")
+    };
+    assert!(!is_vectorised("-fno-tree-vectorize -fno-slp-vectorize"));
+    assert!(is_vectorised("-fno-vectorize -ftree-vectorize"));
+}
+
+#[test]
 fn finds_the_libraries_of_a_yocto_tree() {
     let project = Project::new()
         .with("main.cpp", "#include <string>\nint main() { return std::stoi(\"0\"); }");

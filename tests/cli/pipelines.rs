@@ -145,7 +145,7 @@ fn a_pipeline_travels_in_bitcode_to_the_linker() {
         for pipeline in ["plain", "disabled", "listed", "option"] {
             project.run(&format!("cortune cc {lto} --pipeline={pipeline}.yaml -c loops.c"));
             project.run(&format!("cortune cc {lto} -O3 loops.o -o app"));
-            let code = project.run("llvm-objdump --disassemble-symbols=total app");
+            let code = project.run("llvm-objdump --mattr=+neon --disassemble-symbols=total app");
             assert!(code.contains("<total>"));
             assert_eq!(code.contains("vld"), pipeline == "plain", "{lto} {pipeline}");
             assert_eq!(project.execute("app"), LOOPS_OUTPUT);

@@ -20,6 +20,10 @@ pub struct Target {
 }
 
 impl Target {
+    pub fn instruction_set(self) -> &'static str {
+        if self.thumb { "-mthumb" } else { "-marm" }
+    }
+
     /// Both cores, in ARM and Thumb-2.
     pub fn all() -> Vec<Self> {
         super::CORES.iter().flat_map(|cpu| [false, true].map(|thumb| Self { cpu, thumb })).collect()
@@ -61,12 +65,11 @@ pub fn cortune() -> PathBuf {
 impl Compiler {
     /// A compiler at `-O3`.
     pub fn new(family: Family, target: Target) -> Self {
-        let instruction_set = if target.thumb { "-mthumb" } else { "-marm" };
         let cpu = format!("-mcpu={}", target.cpu);
         Self { family, target, flags: Vec::new() }.with(&[
             &cpu,
             "-mfpu=neon",
-            instruction_set,
+            target.instruction_set(),
             "-O3",
         ])
     }
@@ -95,7 +98,7 @@ impl Compiler {
                 command.arg(format!("--target={}", toolchain::TRIPLE)).arg("-fuse-ld=lld")
             }
             Family::Gcc => &mut command,
-            Family::Cortune => command.arg(name("cc", "c++")),
+            Family::Cortune => command.arg(name("cc", "c++")).arg("-fno-crash-diagnostics"),
         };
         command.args(&self.flags);
         Ok(command)
@@ -127,6 +130,14 @@ impl Compiler {
     }
 }
 
+/// A compiler's first messages, without the stack trace of a crash.
+fn gist(messages: &[u8]) -> String {
+    const MOST_LINES: usize = 12;
+    let text = String::from_utf8_lossy(messages);
+    let lines = text.lines().take_while(|line| !line.trim_start().starts_with("#0 "));
+    lines.filter(|line| !line.starts_with("PLEASE")).take(MOST_LINES).collect::<Vec<_>>().join("\n")
+}
+
 /// Runs a command that must succeed, and measures it with its children.
 pub fn effort_of(command: &mut Command) -> Result<Effort> {
     let program = command.get_program().display().to_string();
@@ -135,7 +146,7 @@ pub fn effort_of(command: &mut Command) -> Result<Effort> {
     let mut messages = Vec::new();
     child.stderr.take().expect("it is piped").read_to_end(&mut messages)?;
     let ending = child.wait4()?;
-    ensure!(ending.status.success(), "compiling failed:\n{}", String::from_utf8_lossy(&messages));
+    ensure!(ending.status.success(), "compiling failed:\n{}", gist(&messages));
     let usage = ending.rusage;
     Ok(Effort { cpu_seconds: (usage.utime + usage.stime).as_secs_f64(), peak_bytes: usage.maxrss })
 }

@@ -117,7 +117,7 @@ impl Checker<'_> {
         let suspects: Vec<_> = passes.into_iter().map(|pass| pass.name).filter(mends).collect();
 
         let (name, flags) = (format!("loop_{number}.c"), self.flags.join(" "));
-        let instruction_set = if self.target.thumb { "-mthumb" } else { "-marm" };
+        let instruction_set = self.target.instruction_set();
         let source = format!(
             "// cortune cc -mcpu={} {instruction_set} {flags} -static -I{folder} {name} {folder}/harness.c\n\
              // Give the program any argument to see each trial.\n{}",

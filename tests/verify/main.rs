@@ -1,6 +1,7 @@
 //! Compiles programs with Cortune and with stock clang, runs both and compares what they do.
 //! `docs/testing.md` describes the suites.
 
+mod builds;
 mod csmith;
 mod gcc;
 mod generator;
@@ -40,6 +41,7 @@ enum Suite {
     Loops(loops::Args),
     Gcc(gcc::Args),
     Csmith(csmith::Args),
+    Builds(builds::Args),
 }
 
 #[derive(clap::Args)]
@@ -160,12 +162,19 @@ fn run(suite: Suite, options: &Options) -> Result<usize> {
         lines.iter().filter_map(parse).map(|suite| run(suite, options)).sum()
     };
     match suite {
-        Suite::Quick => {
-            run_each(&["programs", "loops --count 400", "gcc --sample 100", "csmith --count 12"])
+        Suite::Quick => run_each(&[
+            "programs",
+            "loops --count 400",
+            "gcc --sample 100",
+            "csmith --count 12",
+            "builds zlib",
+        ]),
+        Suite::All => {
+            run_each(&["programs", "loops --count 20000", "gcc", "csmith --count 2000", "builds"])
         }
-        Suite::All => run_each(&["programs", "loops --count 20000", "gcc", "csmith --count 2000"]),
         Suite::Programs(args) => args.run(options),
         Suite::Loops(args) => args.run(options),
+        Suite::Builds(args) => args.run(options),
         Suite::Gcc(args) => args.run(options),
         Suite::Csmith(args) => args.run(options),
     }
