@@ -63,8 +63,11 @@ void Graph::addReuse(const Body &Code, const Member &Old, const Member &New,
                      int Distance) {
   const unsigned Writer = New.Def->Op;
   const Operation &Op = Code.Operations[Writer];
-  // Operations that start together are ordered by their iteration.
-  const int Latency = Distance < 0 ? 1 : 0;
+  // Operations that start together go by iteration, then by the body's order.
+  // A test that leads runs against both.
+  const bool Backwards =
+      holdsFlags(Old) && Distance <= 0 && Old.Def && Old.Def->Op > Writer;
+  const int Latency = Backwards ? 1 : 0;
   if (Old.Def && Old.Def->Op != Writer)
     add({Old.Def->Op, Writer, Latency, Distance});
   for (const Site &Use : Old.Uses) {

@@ -3,7 +3,9 @@
 // 1. the addresses step alike and lie a known number of bytes apart;
 // 2. they are based on different objects, which the loop does not change;
 // 3. their types, or alias scopes that do not begin anew in each iteration,
-//    keep them apart. Run-time checks leave such scopes behind.
+//    keep them apart. Run-time checks leave such scopes behind;
+// 4. the loop is marked `cortune.loop.independent` with a number of iterations
+//    within which no load reads what an earlier store wrote.
 
 #include "machine/common/Memory.h"
 
@@ -13,6 +15,7 @@
 #include "llvm/CodeGen/MachineFrameInfo.h"
 #include "llvm/CodeGen/PseudoSourceValue.h"
 #include "llvm/IR/IntrinsicInst.h"
+#include "llvm/Transforms/Utils/LoopUtils.h"
 
 using namespace llvm;
 
@@ -63,6 +66,7 @@ public:
     AnyIteration.enableCrossIterationMode();
     if (!Source)
       return;
+    Independent = getIntLoopAttribute(Source, "cortune.loop.independent");
     for (const Instruction &I : *Source->getHeader())
       if (const auto *Begin = dyn_cast<NoAliasScopeDeclInst>(&I))
         for (const Metadata *Scope : Begin->getScopeList()->operands())
@@ -82,6 +86,8 @@ public:
     if (!Source || !First || !Second || !First->getValue() ||
         !Second->getValue())
       return Least;
+    if (!A.mayLoad() && !B.mayStore())
+      Least = std::max(Least, std::min(Independent, MaxDistance));
     if (const std::optional<Walk> Both = walkOf(*First, *Second))
       return Both->firstOverlap(Least, MaxDistance);
     if (haveDistinctObjects(*First, *Second) ||
@@ -174,6 +180,7 @@ private:
   ScalarEvolution &Evolution;
   const Loop *Source;
   unsigned MaxDistance;
+  unsigned Independent = 0;
   SmallPtrSet<const Metadata *, 4> PerIteration;
 };
 

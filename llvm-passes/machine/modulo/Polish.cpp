@@ -26,7 +26,7 @@ public:
     // The last operation is the branch.
     const unsigned Op = Random() % (Count - 1);
     const auto [Low, High] = gapsFor(Op);
-    if (Low == High)
+    if (Low >= High)
       return false;
     const int Gap = Low + static_cast<int>(Random() % (High - Low + 1));
     Undo = {Op, Plan.Stages[Op] * (Count - 1) + Positions[Op]};

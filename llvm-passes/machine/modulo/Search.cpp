@@ -104,7 +104,7 @@ private:
     for (unsigned Reach = Code.size();; Reach /= 2) {
       Schedule Plan = listSchedule(T, Code, Dependences, Reach);
       if (auto Places = allocate(Plan, 1))
-        return consider(std::move(Plan), std::move(*Places), Dependences);
+        return consider(std::move(Plan), std::move(*Places), Dependences, 1);
       if (Reach == 0)
         return;
     }
@@ -123,13 +123,18 @@ private:
     for (int Try = 0;
          Try < MaxIntervals && mayWin(Interval, Stages, Shared.Period); ++Try) {
       Schedule Plan = swingSchedule(T.Cpu, Code, Dependences, Interval, Stages);
+      // A design with fewer stages has had its turn.
+      if (Stages > 2 && Plan.stageCount() < Stages)
+        return;
       if (auto Places = allocate(Plan, Shared.Period))
-        return consider(std::move(Plan), std::move(*Places), Dependences);
+        return consider(std::move(Plan), std::move(*Places), Dependences,
+                        Stages);
       Interval += divideCeilSigned(Interval, IntervalSteps);
     }
   }
 
-  void consider(Schedule Plan, Allocation Places, const Graph &Dependences) {
+  void consider(Schedule Plan, Allocation Places, const Graph &Dependences,
+                int Stages) {
     Timeline Clock(T, Code, Dependences);
     const int Period = Places.period();
     const auto Fits = [&](const Schedule &Better) {
@@ -138,11 +143,9 @@ private:
         Places = std::move(*New);
       return New.has_value();
     };
-    const double Interval =
-        polish(Plan, Dependences, Clock,
-               {static_cast<double>(Goal), Plan.stageCount(),
-                Limits.Effort * Code.size()},
-               Fits);
+    const double Interval = polish(
+        Plan, Dependences, Clock,
+        {static_cast<double>(Goal), Stages, Limits.Effort * Code.size()}, Fits);
     const double Cycles =
         Clock.cyclesFor(Plan, Limits.Trips) +
         CyclesPerSavedSlot * countSlots(Places.used() & Offered.Costly);
