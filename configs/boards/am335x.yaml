@@ -8,9 +8,8 @@ l1d: {kib: 32, ways: 4}
 l2: {kib: 256, ways: 8, latency: 8, line_cycles: 12}
 dram:
   latency_ns: 224
-  read_mb_per_s: 800 # not published; the A10's ratio of reads to its 16-bit bus
+  read_mb_per_s: 800 # an estimate: half the peak of its 16-bit DDR3-800 bus
   write_mb_per_s: 995
-  total_mb_per_s: 1300
 operating_points:
   - {mhz: 300, volts: 0.95}
   - {mhz: 600, volts: 1.1}

@@ -5,11 +5,10 @@ neon: true
 mhz: 1600
 l1i: {kib: 32, ways: 4}
 l1d: {kib: 32, ways: 4}
-l2: {kib: 1024, ways: 16, latency: 29, line_cycles: 8}
+l2: {kib: 1024, ways: 16, latency: 29, line_cycles: 8, double_linefill: true}
 prefetch_lines: 2
 dram:
   latency_ns: 103
-  open_row_latency_ns: 80
+  open_row_latency_ns: 60
   read_mb_per_s: 1450
   write_mb_per_s: 4360
-  total_mb_per_s: 2900

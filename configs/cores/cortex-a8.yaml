@@ -33,17 +33,24 @@ neon:
   queue: 16
   load_queue: 12
   bytes_per_cycle: 16
+  store_cycles_per_16_bytes: 2
+  store_slack: 0
+  loads_wait_for_stores: false
   load_slack: 4
   exclusive_with_vfp: false
   store_to_load: 6
   store_hazard: 21
   line_hazard: 4
+  store_turnaround: 3
   load_hazard: 12
 
 # A consumer can issue `result - read + 1` cycles after its producer began.
 #   issue:       cycles for which the instruction holds its unit; a register list adds to it
 #   read:        stage for each source register in LLVM's operand order; the last one repeats
 #   hint:        an alignment hint of this many bytes takes one cycle off `issue` and `result`
+#   low_result:  the earlier stage of the low word of a long product
+#   slots:       dispatch slots on a core that reorders, if not one
+#   divider:     `issue` is spent in the divider, and other instructions go on
 #   accumulator: this source follows straight on from a producer that `forwards`
 classes:
   if_then:         {unit: alu, issue: 1, result: 2, read: [2]}
@@ -75,7 +82,8 @@ classes:
   multiply:               {unit: multiply, issue: 2, result: 6, read: [1], forwards: true}
   multiply_add:           {unit: multiply, issue: 2, result: 6, read: [1, 1, 2], forwards: true, accumulator: 2}
   multiply_long:          {unit: multiply, issue: 3, result: 7, read: [1], forwards: true}
-  multiply_add_long:      {unit: multiply, issue: 3, result: 7, read: [1, 1, 2], forwards: true, accumulator: 2}
+  multiply_add_long:      {unit: multiply, issue: 3, result: 7, read: [1], low_result: 6}
+  multiply_add_two_long:  {unit: multiply, issue: 3, result: 7, read: [1, 1, 2, 1], low_result: 6}
   multiply_add_long_half: {unit: multiply, issue: 2, result: 6, read: [1, 1, 2], forwards: true, accumulator: 2}
   multiply_half:          {unit: multiply, issue: 2, result: 6, read: [1], forwards: true}
   multiply_add_half:      {unit: multiply, issue: 2, result: 6, read: [1, 1, 2], forwards: true, accumulator: 2}

@@ -10,12 +10,12 @@ neon_dual_issue: false # loads, stores, VFP and NEON share one port
 writeback_result: 1    # stage at which an updated base register is ready
 
 reordering:
-  window: 8
+  window: 3
   in_flight: 32
   store_to_load: 1
 front_end:
   fetch_bytes: 8
-  taken_bubble: 1
+  taken_bubble: 0
   queue_cycles: 4
   counters: 4096
   history_bits: 10
@@ -28,20 +28,24 @@ load_store:
   crossing_penalty: 1
   write_allocate: true
   preload_fills_l1: true
-  load_misses: 4
+  load_misses: 2
   preload_misses: 4
   store_misses: 4
   tlb_entries: 32
   tlb_penalty: 8
 neon:
-  queue: 8
+  queue: 4
   load_queue: 8
   bytes_per_cycle: 8
+  store_cycles_per_16_bytes: 6
+  store_slack: 2
+  loads_wait_for_stores: true
   load_slack: 0
   exclusive_with_vfp: true
   store_to_load: 4
   store_hazard: 4
   line_hazard: 0
+  store_turnaround: 0
   load_hazard: 0
 
 # The keys of a class are those of cortex-a8.yaml.
@@ -60,12 +64,12 @@ classes:
   move:               {unit: alu, issue: 1, result: 1, read: [1]}
   move_wide:          {unit: alu, issue: 2, result: 2, read: [1]}
   shift:              {unit: alu, issue: 1, result: 1, read: [1]}
-  shift_register:     {unit: alu, issue: 1, result: 2, read: [1]}
+  shift_register:     {unit: alu, issue: 2, result: 2, read: [1]}
   alu:                {unit: alu, issue: 1, result: 1, read: [1]}
-  alu_shift:          {unit: alu, issue: 1, result: 2, read: [1]}
-  alu_shift_register: {unit: alu, issue: 2, result: 3, read: [1]}
+  alu_shift:          {unit: alu, issue: 2, result: 2, read: [1]}
+  alu_shift_register: {unit: alu, issue: 3, result: 3, read: [1]}
   extend:             {unit: alu, issue: 1, result: 2, read: [1]}
-  extend_add:         {unit: alu, issue: 1, result: 3, read: [1]}
+  extend_add:         {unit: alu, issue: 2, result: 3, read: [1]}
   bit_field:          {unit: alu, issue: 1, result: 2, read: [1]}
   bit_insert:         {unit: alu, issue: 1, result: 2, read: [1]}
   saturate:           {unit: alu, issue: 1, result: 2, read: [1]}
@@ -74,8 +78,9 @@ classes:
 
   multiply:               {unit: multiply, issue: 2, result: 4, read: [1], forwards: true}
   multiply_add:           {unit: multiply, issue: 2, result: 4, read: [1], forwards: true, accumulator: 2}
-  multiply_long:          {unit: multiply, issue: 3, result: 5, read: [1], forwards: true}
-  multiply_add_long:      {unit: multiply, issue: 3, result: 5, read: [1], forwards: true, accumulator: 2}
+  multiply_long:          {unit: multiply, issue: 3, result: 5, read: [1], forwards: true, slots: 4, low_result: 4}
+  multiply_add_long:      {unit: multiply, issue: 3, result: 5, read: [1], forwards: true, accumulator: 2, slots: 4, low_result: 4}
+  multiply_add_two_long:  {unit: multiply, issue: 2, result: 5, read: [1], forwards: true, accumulator: 2, slots: 3, low_result: 4}
   multiply_add_long_half: {unit: multiply, issue: 2, result: 4, read: [1], forwards: true, accumulator: 2}
   multiply_half:          {unit: multiply, issue: 1, result: 3, read: [1], forwards: true}
   multiply_add_half:      {unit: multiply, issue: 1, result: 3, read: [1], forwards: true, accumulator: 2}
@@ -85,11 +90,11 @@ classes:
   preload:         {unit: load, issue: 1, result: 1, read: [1]}
   load:            {unit: load, issue: 1, result: 3, read: [1]}
   load_narrow:     {unit: load, issue: 1, result: 4, read: [1]}
-  load_double:     {unit: load, issue: 1, result: 3, read: [1]}
+  load_double:     {unit: load, issue: 2, result: 3, read: [1], slots: 3}
   load_multiple:   {unit: load, issue: 0, result: 3, read: [1], slots: 0}
-  store:           {unit: store, issue: 1, result: 1, read: [1]}
-  store_double:    {unit: store, issue: 1, result: 1, read: [1]}
-  store_multiple:  {unit: store, issue: 0, result: 1, read: [1], slots: 0}
+  store:           {unit: store, issue: 1, result: 1, read: [2, 1]}
+  store_double:    {unit: store, issue: 2, result: 1, read: [2, 2, 1], slots: 3}
+  store_multiple:  {unit: store, issue: 0, result: 1, read: [1, 2], slots: 0}
   store_exclusive: {unit: store, issue: 4, result: 6, read: [1]}
 
   vfp_add:            {unit: vfp, issue: 1, result: 4, read: [1]}
@@ -117,30 +122,30 @@ classes:
   from_core_pair:   {unit: from_core, issue: 1, result: 2, read: [1]}
   from_core_lane:   {unit: from_core, issue: 2, result: 3, read: [1]}
 
-  vld1_x1:        {unit: neon_load, issue: 2, result: 3, read: [1], hint: 8}
-  vld1_x2:        {unit: neon_load, issue: 3, result: 4, read: [1], hint: 8}
-  vld1_x3:        {unit: neon_load, issue: 4, result: 5, read: [1], hint: 8}
-  vld1_x4:        {unit: neon_load, issue: 5, result: 6, read: [1], hint: 8}
-  vld2_x2:        {unit: neon_load, issue: 3, result: 5, read: [1], hint: 8}
-  vld2_x4:        {unit: neon_load, issue: 5, result: 7, read: [1], hint: 8}
-  vld3:           {unit: neon_load, issue: 4, result: 6, read: [1], hint: 8}
-  vld4:           {unit: neon_load, issue: 5, result: 7, read: [1], hint: 8}
-  vld1_lane:      {unit: neon_load, issue: 3, result: 5, read: [1], hint: 1}
-  vld2_lane:      {unit: neon_load, issue: 3, result: 5, read: [1], hint: 2}
-  vld3_lane:      {unit: neon_load, issue: 5, result: 7, read: [1]}
-  vld4_lane:      {unit: neon_load, issue: 5, result: 7, read: [1], hint: 4}
-  vld1_all_lanes: {unit: neon_load, issue: 2, result: 4, read: [1], hint: 1}
-  vld2_all_lanes: {unit: neon_load, issue: 2, result: 4, read: [1], hint: 2}
-  vld3_all_lanes: {unit: neon_load, issue: 3, result: 5, read: [1]}
-  vld4_all_lanes: {unit: neon_load, issue: 3, result: 5, read: [1], hint: 4}
+  vld1_x1:        {unit: neon_load, issue: 2, result: 2, read: [1], hint: 8}
+  vld1_x2:        {unit: neon_load, issue: 2, result: 2, read: [1], hint: 8}
+  vld1_x3:        {unit: neon_load, issue: 3, result: 3, read: [1], hint: 8}
+  vld1_x4:        {unit: neon_load, issue: 3, result: 3, read: [1], hint: 8}
+  vld2_x2:        {unit: neon_load, issue: 2, result: 3, read: [1], hint: 8}
+  vld2_x4:        {unit: neon_load, issue: 3, result: 4, read: [1], hint: 8}
+  vld3:           {unit: neon_load, issue: 4, result: 5, read: [1], hint: 8}
+  vld4:           {unit: neon_load, issue: 4, result: 5, read: [1], hint: 8}
+  vld1_lane:      {unit: neon_load, issue: 3, result: 4, read: [1], hint: 1}
+  vld2_lane:      {unit: neon_load, issue: 3, result: 4, read: [1], hint: 2}
+  vld3_lane:      {unit: neon_load, issue: 5, result: 6, read: [1]}
+  vld4_lane:      {unit: neon_load, issue: 5, result: 6, read: [1], hint: 4}
+  vld1_all_lanes: {unit: neon_load, issue: 2, result: 3, read: [1], hint: 1}
+  vld2_all_lanes: {unit: neon_load, issue: 2, result: 3, read: [1], hint: 2}
+  vld3_all_lanes: {unit: neon_load, issue: 3, result: 4, read: [1]}
+  vld4_all_lanes: {unit: neon_load, issue: 3, result: 4, read: [1], hint: 4}
   vst1_x1:        {unit: neon_store, issue: 2, result: 2, read: [1], hint: 8}
-  vst1_x2:        {unit: neon_store, issue: 3, result: 3, read: [1], hint: 8}
-  vst1_x3:        {unit: neon_store, issue: 4, result: 4, read: [1], hint: 8}
-  vst1_x4:        {unit: neon_store, issue: 5, result: 5, read: [1], hint: 8}
-  vst2_x2:        {unit: neon_store, issue: 3, result: 3, read: [1], hint: 8}
-  vst2_x4:        {unit: neon_store, issue: 5, result: 5, read: [1], hint: 8}
+  vst1_x2:        {unit: neon_store, issue: 2, result: 2, read: [1], hint: 8}
+  vst1_x3:        {unit: neon_store, issue: 3, result: 3, read: [1], hint: 8}
+  vst1_x4:        {unit: neon_store, issue: 3, result: 3, read: [1], hint: 8}
+  vst2_x2:        {unit: neon_store, issue: 2, result: 2, read: [1], hint: 8}
+  vst2_x4:        {unit: neon_store, issue: 4, result: 4, read: [1], hint: 8}
   vst3:           {unit: neon_store, issue: 4, result: 4, read: [1], hint: 8}
-  vst4:           {unit: neon_store, issue: 5, result: 5, read: [1], hint: 8}
+  vst4:           {unit: neon_store, issue: 4, result: 4, read: [1], hint: 8}
   vst1_lane:      {unit: neon_store, issue: 2, result: 2, read: [1], hint: 1}
   vst2_lane:      {unit: neon_store, issue: 2, result: 2, read: [1], hint: 2}
   vst3_lane:      {unit: neon_store, issue: 3, result: 3, read: [1]}

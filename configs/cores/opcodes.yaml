@@ -40,7 +40,8 @@ opcodes:
   - {class: multiply, match: "(t|t2)?MUL|(t2)?SMMULR?"}
   - {class: multiply_add, match: "(t2)?(ML[AS]|SMML[AS]R?)"}
   - {class: multiply_long, match: "(t2)?[SU]MULL"}
-  - {class: multiply_add_long, match: "(t2)?([SU]MLAL|UMAAL)"}
+  - {class: multiply_add_long, match: "(t2)?[SU]MLAL"}
+  - {class: multiply_add_two_long, match: "(t2)?UMAAL"}
   - {class: multiply_add_long_half, match: "(t2)?(SMLAL[BT][BT]|SML[AS]LDX?)"}
   - {class: multiply_half, match: "(t2)?SMUL[BT][BT]"}
   - {class: multiply_add_half, match: "(t2)?SMLA[BT][BT]"}
@@ -150,7 +151,7 @@ opcodes:
   - {class: neon_negate_saturate, match: "VQ(ABS|NEG).*|VP(MAX|MIN)[su].*"}
   - {class: neon_bits_q, match: "V(BIF|BIT|BSL|BSP|CNT)q|VCL[SZ](v16i8|v8i16|v4i32)"}
   - {class: neon_bits_d, match: "V(BIF|BIT|BSL|BSP|CNT)d|VCL[SZ]v.*"}
-  - {class: neon_accumulate_q, match: "V(ABA|PADAL)[su](v16i8|v8i16|v4i32)"}
+  - {class: neon_accumulate_q, match: "VABA[su](v16i8|v8i16|v4i32)"}
   - {class: neon_accumulate_d, match: "V(ABAL?|PADAL)[su].*"}
 
   # NEON shifts

@@ -35,6 +35,9 @@ pub struct Board {
     /// Lines that the L1 hardware prefetcher runs ahead; zero if it is absent or off.
     #[serde(default)]
     pub prefetch_lines: u32,
+    /// Whether the Cortex-A8's L1NEON bit is set, which makes NEON loads miss one at a time.
+    #[serde(default)]
+    pub l1neon: bool,
     /// Main memory.
     pub dram: Dram,
     /// The clocks that the board can run at. The default is `mhz` alone.
@@ -64,6 +67,9 @@ pub struct Level2 {
     pub latency: u32,
     /// Cycles for which one line holds the path to L1.
     pub line_cycles: u32,
+    /// Whether a miss fetches an aligned pair of lines, as the PL310 controller can.
+    #[serde(default)]
+    pub double_linefill: bool,
 }
 
 /// Main memory. Latencies are beyond an L1 hit; a megabyte is a million bytes.
@@ -78,8 +84,8 @@ pub struct Dram {
     pub read_mb_per_s: f64,
     /// The most that can be written.
     pub write_mb_per_s: f64,
-    /// The most that can be read and written together. The default is the greater of the two.
-    pub total_mb_per_s: Option<f64>,
+    /// The most that can be copied. By default a copy takes as long as a read and a write.
+    pub copy_mb_per_s: Option<f64>,
 }
 
 /// A clock, and the voltage that it needs.
@@ -144,7 +150,7 @@ impl Board {
         within("open_row_latency_ns", dram.open_row_latency_ns.unwrap_or(1.0), 1.0..=1e5)?;
         within("read_mb_per_s", dram.read_mb_per_s, 1.0..=1e6)?;
         within("write_mb_per_s", dram.write_mb_per_s, 1.0..=1e6)?;
-        within("total_mb_per_s", dram.total_mb_per_s.unwrap_or(1.0), 1.0..=1e6)?;
+        within("copy_mb_per_s", dram.copy_mb_per_s.unwrap_or(1.0), 1.0..=1e6)?;
         let points = &self.operating_points;
         let sane = |point: &OperatingPoint| point.mhz > 0 && (0.1..=10.0).contains(&point.volts);
         let lists_clock = points.is_empty() || points.iter().any(|point| point.mhz == self.mhz);

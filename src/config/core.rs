@@ -39,7 +39,7 @@ pub struct Core {
 #[derive(Debug, Clone, Copy, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Reordering {
-    /// Instructions that can be dispatched past one that has yet to issue.
+    /// An instruction is dispatched only after the one this many before it has issued.
     pub window: u8,
     /// Instructions that can be dispatched past a load that has missed.
     pub in_flight: u8,
@@ -105,6 +105,12 @@ pub struct Neon {
     pub load_queue: u8,
     /// The width of the path to L1.
     pub bytes_per_cycle: u8,
+    /// How slowly stores drain.
+    pub store_cycles_per_16_bytes: u8,
+    /// How long before the last store has drained the next access can start.
+    pub store_slack: u8,
+    /// Whether loads, too, wait for stores to drain.
+    pub loads_wait_for_stores: bool,
     /// How much of an L1 miss is hidden because the unit runs behind the load/store unit.
     pub load_slack: u8,
     /// Whether VFP and NEON each wait for the other's results before they start.
@@ -115,6 +121,8 @@ pub struct Neon {
     pub store_hazard: u8,
     /// The same for an integer load from elsewhere in the line.
     pub line_hazard: u8,
+    /// From a NEON store's leaving the integer side until any integer store can issue.
+    pub store_turnaround: u8,
     /// From a NEON load's issue until an integer store to the same 16 bytes can issue.
     pub load_hazard: u8,
 }
@@ -129,6 +137,8 @@ pub struct Class {
     pub issue: u8,
     /// The stage at which its result is ready.
     pub result: u8,
+    /// The same for the low word of a long product, if that is earlier.
+    pub low_result: Option<u8>,
     /// The stage at which it reads each source register. The last one repeats.
     pub read: Vec<u8>,
     /// The alignment hint, in bytes, that saves a cycle.

@@ -18,7 +18,7 @@ pub trait Pipeline {
     fn now(&self) -> Cycle;
 
     /// The next instruction is not there before `cycle`.
-    fn wait_for_fetch(&mut self, cycle: Cycle);
+    fn start_block(&mut self, cycle: Cycle, after_taken_branch: bool);
 
     /// Times one instruction, and returns the cycle in which it would resolve as a branch.
     fn execute(&mut self, op: &mut Op, address: u32, units: &mut Units) -> Cycle;
@@ -59,10 +59,16 @@ enum AnyPipeline {
 /// The model of one core of a board.
 pub struct Cpu {
     pipeline: AnyPipeline,
-    units: Box<Units>,
+    state: Box<State>,
+}
+
+struct State {
+    units: Units,
     front_end: FrontEnd,
     /// The block that ran last, how it ended, and when.
-    previous: (usize, Exit, Cycle),
+    previous: usize,
+    exit: Exit,
+    resolved: Cycle,
     instructions: u64,
 }
 
@@ -74,29 +80,30 @@ impl Cpu {
             None => AnyPipeline::InOrder(Box::new(InOrder::new(core))),
             Some(rules) => AnyPipeline::OutOfOrder(Box::new(OutOfOrder::new(core, rules))),
         };
-        let units = Box::new(Units {
+        let units = Units {
             registers: Scoreboard::new(),
             memory: Memory::new(board),
             hazards: Hazards::new(core),
             account: Account::new(),
-        });
-        let (front_end, previous) = (FrontEnd::new(core), Default::default());
-        Self { pipeline, units, front_end, previous, instructions: 0 }
+        };
+        let (front_end, exit) = (FrontEnd::new(core), Exit::default());
+        let state = State { units, front_end, previous: 0, exit, resolved: 0, instructions: 0 };
+        Self { pipeline, state: Box::new(state) }
     }
 
     /// Cycles so far.
     pub fn cycles(&self) -> u64 {
-        self.units.account.frontier() as u64
+        self.state.units.account.frontier() as u64
     }
 
     /// Instructions so far.
     pub fn instructions(&self) -> u64 {
-        self.instructions
+        self.state.instructions
     }
 
     /// The next block belongs to another thread, and does not follow from the last.
     pub fn switch_thread(&mut self) {
-        self.previous.1 = Exit::default();
+        self.state.exit = Exit::default();
     }
 
     /// Runs `blocks[index]`, whose accesses went to `addresses`. Always pass the same blocks.
@@ -104,47 +111,48 @@ impl Cpu {
     /// An access that was sure to happen and did not is a fault, and the block ends before it.
     #[inline(always)]
     pub fn run(&mut self, blocks: &mut [Block], index: usize, addresses: &[u32]) {
-        let (previous, exit, resolved) = self.previous;
-        if let Some(lost_until) = self.front_end.branch(exit, resolved, blocks[index].address)
-            && let Some(branch) = blocks[previous].ops.last_mut()
+        match &mut self.pipeline {
+            AnyPipeline::InOrder(core) => self.state.run(&mut **core, blocks, index, addresses),
+            AnyPipeline::OutOfOrder(core) => self.state.run(&mut **core, blocks, index, addresses),
+        }
+    }
+}
+
+impl State {
+    #[inline(always)]
+    fn run(
+        &mut self,
+        pipeline: &mut impl Pipeline,
+        blocks: &mut [Block],
+        index: usize,
+        addresses: &[u32],
+    ) {
+        let start = blocks[index].address;
+        if let Some(lost_until) = self.front_end.branch(self.exit, self.resolved, start)
+            && let Some(branch) = blocks[self.previous].ops.last_mut()
         {
             branch.rest.cost.mispredicts += 1;
             self.units.account.hold(branch, lost_until, Stall::Mispredict);
         }
         let block = &mut blocks[index];
-        let (front_end, units) = (&mut self.front_end, &mut *self.units);
-        let (executed, resolved) = match &mut self.pipeline {
-            AnyPipeline::InOrder(core) => run_on(&mut **core, front_end, units, block, addresses),
-            AnyPipeline::OutOfOrder(core) => {
-                run_on(&mut **core, front_end, units, block, addresses)
-            }
-        };
-        self.instructions += executed as u64;
-        let exit = if executed == block.ops.len() { block.exit } else { Exit::default() };
-        self.previous = (index, exit, resolved);
-    }
-}
+        let mut cycle = self.front_end.fetch(block, pipeline.now(), &mut self.units);
+        pipeline.start_block(cycle, start != self.exit.next);
+        (self.previous, self.exit) = (index, block.exit);
+        block.runs += 1;
+        self.instructions += block.ops.len() as u64;
 
-/// Returns how many instructions ran, and when the last did.
-#[inline(always)]
-fn run_on(
-    pipeline: &mut impl Pipeline,
-    front_end: &mut FrontEnd,
-    units: &mut Units,
-    block: &mut Block,
-    addresses: &[u32],
-) -> (usize, Cycle) {
-    let arrival = front_end.fetch(block, pipeline.now(), units);
-    pipeline.wait_for_fetch(arrival);
-    block.runs += 1;
-    let mut cycle = arrival;
-    for (executed, op) in block.ops.iter_mut().enumerate() {
-        let address = addresses.get(usize::from(op.address_index)).copied().unwrap_or(NO_ACCESS);
-        if op.always_accesses && address == NO_ACCESS {
-            op.rest.faults += 1;
-            return (executed, cycle);
+        let mut ops = block.ops.iter_mut();
+        while let Some(op) = ops.next() {
+            let address =
+                addresses.get(usize::from(op.address_index)).copied().unwrap_or(NO_ACCESS);
+            if op.always_accesses && address == NO_ACCESS {
+                op.rest.faults += 1;
+                self.instructions -= 1 + ops.len() as u64;
+                self.exit = Exit::default();
+                break;
+            }
+            cycle = pipeline.execute(op, address, &mut self.units);
         }
-        cycle = pipeline.execute(op, address, units);
+        self.resolved = cycle;
     }
-    (block.ops.len(), cycle)
 }

@@ -181,11 +181,8 @@ fn assemble(instruction: &Classified, issue: u8, mut ports: Ports, encoding: Enc
     let kind = kind(instruction);
     let listed = instruction.list_length();
     let bytes = rule.bytes.saturating_mul(listed.max(1));
-    let uses_core_registers =
-        !(ports.sources.is_empty() && ports.results.is_empty() && ports.data.is_empty());
+    let uses_core_registers = !(ports.sources.is_empty() && ports.results.is_empty());
 
-    let [data] = take(&mut ports.data, Port::NO_SOURCE);
-    ports.sources.append(&mut ports.data);
     let sources = take(&mut ports.sources, Port::NO_SOURCE);
     let results = match ports.writeback {
         None if kind != Kind::Load => take(&mut ports.results, Port::NO_RESULT),
@@ -204,7 +201,7 @@ fn assemble(instruction: &Classified, issue: u8, mut ports: Ports, encoding: Enc
     } as u8;
     let integer_issue = match kind {
         Kind::Vector | Kind::ToCore => 1,
-        Kind::VectorLoad | Kind::VectorStore => accesses(instruction, bytes).min(issue),
+        Kind::VectorLoad | Kind::VectorStore => accesses(instruction, bytes),
         _ => issue,
     };
     let list_slots = if matches!(kind, Kind::Load | Kind::Store) { listed } else { 0 };
@@ -221,7 +218,6 @@ fn assemble(instruction: &Classified, issue: u8, mut ports: Ports, encoding: Enc
             && rule.class != "store_exclusive",
         has_more: !(ports.sources.is_empty() && ports.results.is_empty()),
         sources,
-        data,
         results,
         conflicts: 0,
         occupies: 0,

@@ -17,6 +17,8 @@ pub struct Hazards {
     neon_stores: [Entry; PIECES],
     neon_loads: [Entry; PIECES],
     stored_line: Entry,
+    /// When the store path can take an integer store again.
+    turned_around_at: Cycle,
     /// After this, no NEON access holds anything up.
     clear_at: Cycle,
     core_stores: [Entry; WORDS],
@@ -46,13 +48,15 @@ impl Hazards {
             neon_stores: [nothing; _],
             neon_loads: [nothing; _],
             stored_line: nothing,
+            turned_around_at: 0,
             clear_at: 0,
             core_stores: [nothing; _],
         }
     }
 
     #[inline]
-    pub fn note_neon_store(&mut self, address: u32, bytes: u8, cycle: Cycle) {
+    pub fn note_neon_store(&mut self, address: u32, bytes: u8, sent: Cycle, cycle: Cycle) {
+        self.turned_around_at = sent + Cycle::from(self.rules.store_turnaround);
         for piece in pieces(address, bytes) {
             self.neon_stores[piece as usize % PIECES] = (piece, cycle);
         }
@@ -98,7 +102,9 @@ impl Hazards {
             latest(&self.neon_stores, address, bytes) + Cycle::from(self.rules.store_hazard);
         if is_store {
             let loaded = latest(&self.neon_loads, address, bytes);
-            return stored.max(loaded + Cycle::from(self.rules.load_hazard));
+            return stored
+                .max(self.turned_around_at)
+                .max(loaded + Cycle::from(self.rules.load_hazard));
         }
         let (line, cycle) = self.stored_line;
         let same_line = line ^ address < self.line_bytes;

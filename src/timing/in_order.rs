@@ -106,7 +106,9 @@ impl Pipeline for InOrder {
         self.cycle
     }
 
-    fn wait_for_fetch(&mut self, cycle: Cycle) {
+    fn start_block(&mut self, cycle: Cycle, after_taken_branch: bool) {
+        // A branch does not pair with its target.
+        self.taken |= if after_taken_branch { resource::SECOND_SLOT } else { 0 };
         self.held_until = cycle;
     }
 
@@ -119,7 +121,6 @@ impl Pipeline for InOrder {
                 units.registers.write_core_results(op, cycle);
             }
             Kind::Load | Kind::Store => {
-                let operands = operands.max(units.registers.available(&[op.data]));
                 let mut cycle = self.issue_integer(op, operands, units);
                 if address != NO_ACCESS {
                     cycle = self.access(op, address, cycle, units);
@@ -127,7 +128,7 @@ impl Pipeline for InOrder {
                 units.registers.write_core_results(op, cycle);
             }
             Kind::Multiply => {
-                let operands = operands.max(units.registers.accumulators(&op.rest.accumulators));
+                let operands = operands.max(units.registers.accumulators(&op.rest.accumulators, 0));
                 let cycle = self.issue_integer(op, operands, units);
                 units.registers.write_core_results(op, cycle);
                 units.registers.forward(&op.results, self.cycle + 1);

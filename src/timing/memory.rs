@@ -74,7 +74,7 @@ impl Memory {
             prefetcher: Prefetcher::new(board.prefetch_lines, line_bytes),
             translated: vec![false; PAGES].try_into().expect("the length is right"),
             tlb: VecDeque::new(),
-            loads: Queue::new(rules.load_misses),
+            loads: Queue::new(if board.l1neon { 1 } else { rules.load_misses }),
             preloads: Queue::new(rules.preload_misses),
             stores: Queue::new(rules.store_misses),
             recent_stores: vec![u32::MAX / 2; RECENT_STORES].into(),
@@ -265,11 +265,20 @@ impl Memory {
             return Line::new(number, line.ready.max(hit_time), line.ready > hit_time);
         }
         delay.l2_misses += 1;
-        let mut line = Line::new(number, self.dram.read(number, start), true);
-        if self.l2.insert(line).is_some() {
-            line.ready = line.ready.max(self.dram.write(start));
+        let line = self.fill_l2(number, start);
+        if self.l2_timing.double_linefill && self.l2.find(number ^ 1).is_none() {
+            self.fill_l2(number ^ 1, start);
         }
         line
+    }
+
+    fn fill_l2(&mut self, number: u32, cycle: Cycle) -> Line {
+        // A dirty victim leaves first.
+        let victim = self.l2.insert(Line::new(number, cycle, true));
+        let start = if victim.is_some() { self.dram.write(cycle) } else { cycle };
+        let line = self.l2.find(number).expect("it was just added");
+        line.ready = self.dram.read(number, start);
+        *line
     }
 
     /// Writes to a line of L2, which allocates it without a read. Returns when that is done.

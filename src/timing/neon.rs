@@ -19,6 +19,11 @@ pub struct Neon {
     /// The pipe for loads, stores, permutes and transfers.
     movement_free_at: Cycle,
     divider_free_at: Cycle,
+    /// Only the latest multiply can forward to an accumulator.
+    last_multiply_ends: Cycle,
+    /// When the path from L1 is free, and when the stores so far have drained to it.
+    load_path_free_at: Cycle,
+    stores_drained_at: Cycle,
     /// When all NEON results so far are written, and all VFP results.
     neon_done: Cycle,
     vfp_done: Cycle,
@@ -35,6 +40,9 @@ impl Neon {
             arithmetic_free_at: 0,
             movement_free_at: 0,
             divider_free_at: 0,
+            last_multiply_ends: 0,
+            load_path_free_at: 0,
+            stores_drained_at: 0,
             neon_done: 0,
             vfp_done: 0,
         }
@@ -54,16 +62,16 @@ impl Neon {
     pub fn execute(&mut self, op: &mut Op, address: u32, sent: Cycle, units: &mut Units) -> Cycle {
         let is_load = op.kind == Kind::VectorLoad && address != NO_ACCESS;
         let is_store = op.kind == Kind::VectorStore && address != NO_ACCESS;
-        let mut arrives = sent;
-        if is_load {
-            arrives = self.load(op, address, sent, units);
-        } else if is_store && let Some(delay) = units.memory.store(address, op.bytes, sent) {
-            arrives = units.note_delay(op, delay, 0);
-        }
+        let arrives = match op.kind {
+            _ if is_load => self.load(op, address, sent, units),
+            _ if is_store => self.store(op, address, sent, units),
+            _ => sent,
+        };
 
         let rest = &*op.rest;
         let operands = units.registers.available(&rest.vector_sources);
-        let operands = operands.max(units.registers.accumulators(&rest.accumulators));
+        let operands =
+            operands.max(units.registers.accumulators(&rest.accumulators, self.last_multiply_ends));
         let free = self.free_at(op, units).max(self.last_cycle);
         let cycle = arrives.max(operands).max(free);
         let end = cycle + Cycle::from(rest.vector_issue);
@@ -72,6 +80,7 @@ impl Neon {
         units.registers.write_in_order(&rest.vector_results, cycle);
         if rest.forwards {
             units.registers.forward(&rest.vector_results, end);
+            self.last_multiply_ends = end;
         }
         self.instructions.take_until(cycle);
         if is_load {
@@ -80,19 +89,37 @@ impl Neon {
                 self.loaded_data.take_until(cycle);
             }
         } else if is_store {
-            units.hazards.note_neon_store(address, op.bytes, cycle);
+            units.hazards.note_neon_store(address, op.bytes, sent, cycle);
+            let sixteenths = u32::from(op.bytes) * u32::from(self.rules.store_cycles_per_16_bytes);
+            self.stores_drained_at =
+                self.stores_drained_at.max(cycle) + Cycle::from(sixteenths.div_ceil(16));
         }
-        let cause = if operands > free { Stall::Dependency } else { Stall::BusyUnit };
+        let cause = if operands > free.max(arrives) { Stall::Dependency } else { Stall::BusyUnit };
         units.account.issue(op, cycle, cause);
         units.account.hold(op, self.last_cycle, Stall::BusyUnit);
         cycle
     }
 
+    /// When a store has somewhere to go.
+    #[inline(always)]
+    fn store(&self, op: &mut Op, address: u32, sent: Cycle, units: &mut Units) -> Cycle {
+        let accepted = match units.memory.store(address, op.bytes, sent) {
+            Some(delay) => units.note_delay(op, delay, 0),
+            None => sent,
+        };
+        accepted.max(self.stores_drained_at - Cycle::from(self.rules.store_slack))
+    }
+
     /// When a load's data reaches the unit.
-    #[inline]
-    fn load(&self, op: &mut Op, address: u32, sent: Cycle, units: &mut Units) -> Cycle {
-        let mut arrives = sent;
-        if let Some(delay) = units.memory.load(address, op.bytes, sent) {
+    #[inline(always)]
+    fn load(&mut self, op: &mut Op, address: u32, sent: Cycle, units: &mut Units) -> Cycle {
+        let mut start = sent.max(self.load_path_free_at);
+        if self.rules.loads_wait_for_stores {
+            start = start.max(self.stores_drained_at - Cycle::from(self.rules.store_slack));
+        }
+        self.load_path_free_at = start + Cycle::from(op.issue);
+        let mut arrives = start.max(self.load_path_free_at - Cycle::from(op.rest.vector_issue));
+        if let Some(delay) = units.memory.load(address, op.bytes, start) {
             arrives = arrives.max(units.note_delay(op, delay, self.rules.load_slack.into()));
         }
         let stored = units.hazards.neon_load(address, op.bytes);

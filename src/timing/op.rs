@@ -88,10 +88,8 @@ pub struct Op {
     pub always_accesses: bool,
     /// Whether `rest` lists further core registers.
     pub has_more: bool,
-    /// Core registers read; for a load or store, those that form the address.
+    /// Core registers read.
     pub sources: [Port; 3],
-    /// A store's first data register.
-    pub data: Port,
     /// Core registers written. For a load, the first is data and the second the updated base.
     pub results: [Port; 2],
     /// The [`resource`]s that it cannot share, and those that it takes.
@@ -148,18 +146,18 @@ impl Scoreboard {
         times.fold(0, Cycle::max) >> 1
     }
 
-    /// The same for all the core registers of `op`, except a store's data.
+    /// The same for all the core registers of `op`.
     #[inline(always)]
     pub fn core_operands(&self, op: &Op) -> Cycle {
         let first = self.available(&op.sources);
         if op.has_more { first.max(self.available(&op.rest.sources)) } else { first }
     }
 
-    /// The same for accumulators.
+    /// The same for accumulators, which take a short cut from multiplies that end in `since` or later.
     #[inline]
-    pub fn accumulators(&self, ports: &[Port]) -> Cycle {
+    pub fn accumulators(&self, ports: &[Port], since: Cycle) -> Cycle {
         let time = |port: &Port| match self.forwarded[port.slot as usize] {
-            (ready, early) if ready == self.ready[port.slot as usize] => early,
+            (ready, early) if ready == self.ready[port.slot as usize] && early >= since => early,
             _ => self.available(&[*port]),
         };
         ports.iter().map(time).fold(0, Cycle::max)

@@ -27,7 +27,6 @@ pub struct Classified<'a> {
 #[derive(Default)]
 pub struct Ports {
     pub sources: Vec<Port>,
-    pub data: Vec<Port>,
     pub accumulators: Vec<Port>,
     pub results: Vec<Port>,
     pub writeback: Option<Port>,
@@ -117,9 +116,11 @@ impl Classified<'_> {
                 _ if slot == slot::FLAGS => ports.sources.push(self.flags_source()),
                 Unit::Store if operand.is_in_list => {
                     let stage = self.read_stage(u8::MAX) + self.list_delay(operand, index);
-                    ports.data.push(Port::read(slot, stage));
+                    ports.sources.push(Port::read(slot, stage));
                 }
-                Unit::Store if is_data => ports.data.push(Port::read(slot, self.read_stage(index))),
+                Unit::Store if is_data => {
+                    ports.sources.push(Port::read(slot, self.read_stage(index)))
+                }
                 Unit::Load | Unit::Store | Unit::NeonLoad | Unit::NeonStore => {
                     ports.sources.push(self.without_fast_path(Port::read(slot, 1)));
                 }
@@ -164,9 +165,9 @@ impl Classified<'_> {
                 _ if slot == slot::FLAGS || self.is_conditional() => {
                     ports.results.push(Port::write(slot, self.result.max(self.alu.result)));
                 }
-                // The low word of a long product comes first.
-                Unit::Multiply if index == 0 && self.rule.class.contains("long") => {
-                    ports.results.push(Port::write(slot, self.result - 1));
+                Unit::Multiply if index == 0 => {
+                    let stage = self.class.low_result.unwrap_or(self.result);
+                    ports.results.push(Port::write(slot, stage));
                 }
                 _ => ports.results.push(Port::write(slot, self.result)),
             }

@@ -12,17 +12,13 @@ use super::{Cycle, NO_ACCESS};
 use crate::config::core::{Core, Reordering};
 use crate::config::profile::Stall;
 
-const ALUS: Cycle = 2;
-/// The ALUs' timetable covers this many cycles, more than the window can span without a miss.
-const TIMETABLE: usize = 256;
-
 pub struct OutOfOrder {
     rules: Reordering,
     /// The next dispatch slot; there are two in a cycle.
     slot: Cycle,
     window: Queue,
-    /// For a cycle in which ALUs are taken: the cycle times `ALUS + 1`, plus how many.
-    alus: [Cycle; TIMETABLE],
+    /// When each ALU is free, the earlier first.
+    alus: [Cycle; 2],
     multiplier_free_at: Cycle,
     port_free_at: Cycle,
     crossing_penalty: Cycle,
@@ -43,17 +39,16 @@ impl OutOfOrder {
         }
     }
 
-    /// Takes the first free ALU from `cycle` on.
+    /// Takes an ALU for `cycles`, no earlier than `earliest`. Of two that are free, it takes the
+    /// one freed last, which leaves the other to an instruction that overtakes this one.
     #[inline(always)]
-    fn take_alu(&mut self, mut cycle: Cycle) -> Cycle {
-        loop {
-            let (entry, unused) = (&mut self.alus[cycle as usize % TIMETABLE], cycle * (ALUS + 1));
-            if *entry != unused + ALUS {
-                *entry = if *entry == unused + 1 { unused + 2 } else { unused + 1 };
-                return cycle;
-            }
-            cycle += 1;
-        }
+    fn take_alu(&mut self, earliest: Cycle, cycles: u8) -> Cycle {
+        let [first, second] = self.alus;
+        let cycle = earliest.max(first);
+        let other = if second <= earliest { first } else { second };
+        let end = cycle + Cycle::from(cycles);
+        self.alus = [other.min(end), other.max(end)];
+        cycle
     }
 
     /// When an integer access that is otherwise ready in `earliest` gets the port.
@@ -91,8 +86,7 @@ impl OutOfOrder {
 
     #[inline(always)]
     fn store(&mut self, op: &mut Op, address: u32, earliest: Cycle, units: &mut Units) -> Cycle {
-        let data = units.registers.available(&[op.data]);
-        let mut cycle = self.take_port(op, address, earliest.max(data), units);
+        let mut cycle = self.take_port(op, address, earliest, units);
         if address != NO_ACCESS {
             if let Some(delay) = units.memory.store(address, op.bytes, cycle) {
                 cycle = units.note_delay(op, delay, 0);
@@ -107,7 +101,7 @@ impl OutOfOrder {
     #[inline(never)]
     fn vector(&mut self, op: &mut Op, address: u32, earliest: Cycle, units: &mut Units) -> Cycle {
         let sent = earliest.max(self.port_free_at).max(self.neon.accepts_at(op));
-        self.port_free_at = sent + Cycle::from(op.issue);
+        self.port_free_at = sent + 1;
         let issued = self.neon.execute(op, address, sent, units);
         units.registers.write_core_results(op, if op.kind == Kind::ToCore { issued } else { sent });
         sent
@@ -119,7 +113,7 @@ impl Pipeline for OutOfOrder {
         self.slot / 2
     }
 
-    fn wait_for_fetch(&mut self, cycle: Cycle) {
+    fn start_block(&mut self, cycle: Cycle, _: bool) {
         self.slot = self.slot.max(2 * cycle);
     }
 
@@ -131,7 +125,7 @@ impl Pipeline for OutOfOrder {
         let mut earliest = operands.max(slot >> 1);
         let cycle = match op.kind {
             Kind::Alu => {
-                let cycle = self.take_alu(earliest);
+                let cycle = self.take_alu(earliest, op.issue);
                 units.registers.write_core_results(op, cycle);
                 cycle
             }
@@ -142,8 +136,8 @@ impl Pipeline for OutOfOrder {
                 earliest
             }
             Kind::Multiply => {
-                earliest = earliest.max(units.registers.accumulators(&op.rest.accumulators));
-                let cycle = self.take_alu(earliest.max(self.multiplier_free_at));
+                earliest = earliest.max(units.registers.accumulators(&op.rest.accumulators, 0));
+                let cycle = self.take_alu(earliest.max(self.multiplier_free_at), 1);
                 self.multiplier_free_at = cycle + Cycle::from(op.issue);
                 units.registers.write_core_results(op, cycle);
                 units.registers.forward(&op.results, self.multiplier_free_at);
@@ -165,7 +159,7 @@ impl Pipeline for OutOfOrder {
                 self.vector(op, address, earliest, units)
             }
         };
-        self.window.take_until(cycle);
+        self.window.take_until(cycle + 1);
         let cause = if cycle == operands { Stall::Dependency } else { Stall::BusyUnit };
         units.account.issue(op, cycle, cause);
         cycle
