@@ -10,6 +10,9 @@ using namespace llvm;
 namespace cortune {
 namespace {
 
+// One pass a line keeps the order easy to read.
+// clang-format off
+
 /// Before any of LLVM's optimisations.
 constexpr std::initializer_list<StringLiteral> AtStart = {
     "cortune-unfuse",
@@ -31,9 +34,19 @@ constexpr std::initializer_list<StringLiteral> BeforeVectorizers = {
 
 /// After everything else; under LTO, only after the link.
 constexpr std::initializer_list<StringLiteral> AtEnd = {
-    "cortune-divide",   "cortune-saturate", "cortune-stay-in-neon",
-    "cortune-prefetch", "cortune-align",    "cortune-postinc",
+    "cortune-divide",
+    "cortune-saturate",
+    "cortune-stay-in-neon",
+    "cortune-round",
+    "cortune-states",
+    "cortune-neon-float",
+    "cortune-prefetch",
+    "cortune-unroll",
+    "cortune-align",
+    "cortune-postinc",
 };
+
+// clang-format on
 
 FunctionPassManager passesNamed(ArrayRef<StringLiteral> Names,
                                 OptimizationLevel Level) {

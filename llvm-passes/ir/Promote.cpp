@@ -342,18 +342,6 @@ bool hasPinnedState(const Loop &L, ArrayRef<Access> Accesses,
   return any_of(Accesses, IsPinned);
 }
 
-/// True if \p L touches memory in plain ways only, and runs to its exits.
-bool isTransparent(const Loop &L) {
-  return all_of(L.blocks(), [](BasicBlock *Block) {
-    return isa<BranchInst, SwitchInst>(Block->getTerminator()) &&
-           all_of(*Block, [](Instruction &I) {
-             return !I.mayThrow() && I.willReturn() &&
-                    (!I.mayReadOrWriteMemory() || isa<AssumeInst>(I) ||
-                     Access::of(I));
-           });
-  });
-}
-
 /// Returns whether it made a copy, even one that cannot run.
 bool promoteIn(Loop &L, const PassContext &Context) {
   if (isRemainder(L) || !L.getLoopLatch() || !isTransparent(L) ||

@@ -20,6 +20,7 @@ struct Place {
 /// Passes with the same anchor run in this order.
 constexpr Place Places[] = {
     {"codegenprepare", "cortune-features"},
+    {"finalize-isel", "cortune-fences"},
     {"postra-machine-sink", "cortune-modulo"},
     {"if-converter", "cortune-schedule"},
 };

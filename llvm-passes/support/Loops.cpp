@@ -1,5 +1,6 @@
 #include "support/Loops.h"
 
+#include "support/Streams.h"
 #include "llvm/Analysis/AssumptionCache.h"
 #include "llvm/Analysis/DomTreeUpdater.h"
 #include "llvm/Analysis/LoopInfo.h"
@@ -22,8 +23,12 @@ namespace cortune {
 namespace {
 
 constexpr const char *RemainderMark = "cortune.loop.remainder";
+/// How many iterations in a row read nothing that one of them wrote.
+constexpr const char *IndependenceMark = "cortune.loop.independent";
 constexpr const char *LargeDataMark = "cortune.loop.large";
 
+/// In instructions.
+constexpr unsigned CheapExpansion = 12;
 /// In operators and operands.
 constexpr unsigned CheapExpression = 48;
 
@@ -99,14 +104,8 @@ bool isRemainder(const Loop &L) {
   if (findOptionMDForLoop(&L, RemainderMark))
     return true;
   // LLVM's vectoriser gives the scalar loop the same mark as the vector loop.
-  const auto UsesVectors = [](const Instruction &I) {
-    return any_of(I.operand_values(),
-                  [](const Value *V) { return V->getType()->isVectorTy(); });
-  };
   return getBooleanLoopAttribute(&L, "llvm.loop.isvectorized") &&
-         none_of(L.blocks(), [&](const BasicBlock *Block) {
-           return any_of(*Block, UsesVectors);
-         });
+         !usesVectors(L);
 }
 
 void markAsRemainder(Loop &L) { addStringMetadataToLoop(&L, RemainderMark, 1); }
@@ -131,6 +130,27 @@ bool mayGrow(const Loop &L) {
          none_of(L.blocks(), [&](const BasicBlock *Block) {
            return Block->hasAddressTaken() || any_of(*Block, IsBoundToItsPlace);
          });
+}
+
+bool isTransparent(const Loop &L) {
+  return all_of(L.blocks(), [](BasicBlock *Block) {
+    return isa<BranchInst, SwitchInst>(Block->getTerminator()) &&
+           all_of(*Block, [](Instruction &I) {
+             return !I.mayThrow() && I.willReturn() &&
+                    (!I.mayReadOrWriteMemory() || isa<AssumeInst>(I) ||
+                     Access::of(I));
+           });
+  });
+}
+
+bool usesVectors(const Loop &L) {
+  const auto ReadsVector = [](const Instruction &I) {
+    return any_of(I.operand_values(),
+                  [](const Value *V) { return V->getType()->isVectorTy(); });
+  };
+  return any_of(L.blocks(), [&](const BasicBlock *Block) {
+    return any_of(*Block, ReadsVector);
+  });
 }
 
 bool hasCalls(const Loop &L, const PassContext &Context) {
@@ -171,9 +191,14 @@ bool isCheapBefore(const SCEV *Value, Loop &L, const PassContext &Context) {
     return !Divisor || (Divisor->getAPInt().getBitWidth() > 32 &&
                         !Divisor->getAPInt().isPowerOf2());
   };
-  return Value->getExpressionSize() <= CheapExpression &&
-         !SCEVExprContains(Value, IsDivisionCall) &&
-         Expander.isSafeToExpandAt(Value, Entry);
+  if (!Expander.isSafeToExpandAt(Value, Entry))
+    return false;
+  // LLVM's own estimate credits what the function computes anyway, but it
+  // overprices a division by a constant.
+  return (Value->getExpressionSize() <= CheapExpression &&
+          !SCEVExprContains(Value, IsDivisionCall)) ||
+         !Expander.isHighCostExpansion(Value, &L, CheapExpansion,
+                                       &Context.get<TargetIRAnalysis>(), Entry);
 }
 
 void endAfter(Loop &L, Value *Trips) {
@@ -284,6 +309,9 @@ Loop &splitOffFront(Loop &L, Value *Condition, Value *Trips,
 
 bool unroll(Loop &L, unsigned Factor, const PassContext &Context) {
   auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
+  formLCSSARecursively(*L.getOutermostLoop(),
+                       Context.get<DominatorTreeAnalysis>(),
+                       &Context.get<LoopAnalysis>(), &Evolution);
   UnrollLoopOptions Options{};
   Options.Count = Factor;
   Options.Runtime =
@@ -295,7 +323,10 @@ bool unroll(Loop &L, unsigned Factor, const PassContext &Context) {
   const LoopUnrollResult Result = UnrollLoop(
       &L, Options, &Context.get<LoopAnalysis>(), &Evolution,
       &Context.get<DominatorTreeAnalysis>(), &Context.get<AssumptionAnalysis>(),
-      &Context.get<TargetIRAnalysis>(), nullptr, false, &Remainder);
+      &Context.get<TargetIRAnalysis>(), nullptr, true, &Remainder);
+  if (Result == LoopUnrollResult::PartiallyUnrolled)
+    if (const auto Window = getOptionalIntLoopAttribute(&L, IndependenceMark))
+      addStringMetadataToLoop(&L, IndependenceMark, *Window / Factor);
   if (Remainder)
     markAsRemainder(*Remainder);
   return Result != LoopUnrollResult::Unmodified;

@@ -42,6 +42,11 @@ bool mayGrow(const llvm::Loop &L);
 /// True if \p L calls a function, other than intrinsics that are instructions.
 bool hasCalls(const llvm::Loop &L, const PassContext &Context);
 
+/// True if \p L touches memory in plain ways only, and runs to its exits.
+bool isTransparent(const llvm::Loop &L);
+
+bool usesVectors(const llvm::Loop &L);
+
 /// About how many machine instructions \p L takes.
 unsigned sizeOf(const llvm::Loop &L, const PassContext &Context);
 

@@ -204,6 +204,7 @@ private:
     const Timing &Time = Op.Time;
     const bool IsStored = Time.Pipe == Unit::Store && Sources == 0;
     const bool IsScalar = Time.Pipe == Unit::Neon && Sources > 0 &&
+                          !MI.getOperand(Use.Index).isImplicit() &&
                           MI.getOperand(Use.Index + 1).isImm() &&
                           T.name(MI).contains("sl");
     Use.Forwarded =

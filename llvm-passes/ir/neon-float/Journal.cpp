@@ -1,0 +1,223 @@
+#include "ir/neon-float/Journal.h"
+
+#include "ir/neon-float/Packer.h"
+#include "llvm/Analysis/AliasAnalysis.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/ScalarEvolutionExpressions.h"
+#include "llvm/IR/Dominators.h"
+#include "llvm/IR/IntrinsicInst.h"
+
+#include "llvm/Transforms/Utils/ScalarEvolutionExpander.h"
+
+using namespace llvm;
+
+namespace cortune::neon_float {
+namespace {
+
+constexpr unsigned JournalBytes = 1024;
+constexpr unsigned MaxBytesPerTrip = JournalBytes / 4;
+constexpr Align SlotAlignment = Align::Constant<4>();
+constexpr StringLiteral BufferName = "cortune.journal";
+
+/// One journal serves all the loops of a function.
+Value *bufferOf(Function &F) {
+  for (Instruction &I : F.getEntryBlock())
+    if (I.hasMetadata(BufferName))
+      return &I;
+  IRBuilder<> Builder(&F.getEntryBlock(), F.getEntryBlock().begin());
+  AllocaInst *Buffer =
+      Builder.CreateAlloca(ArrayType::get(Builder.getInt8Ty(), JournalBytes));
+  Buffer->setAlignment(Align(8));
+  Buffer->setMetadata(BufferName, MDNode::get(F.getContext(), {}));
+  return Buffer;
+}
+
+Value *offsetBy(IRBuilder<> &Builder, Value *Pointer, int64_t Bytes) {
+  return Builder.CreatePtrAdd(
+      Pointer, ConstantInt::getSigned(Builder.getInt32Ty(), Bytes));
+}
+
+} // namespace
+
+bool Journal::mayRead(const Access &Load, const Access &Store) const {
+  // In any iteration: so scopes, which may hold for one only, do not count.
+  const auto Anywhere = [](const Access &Made) {
+    AAMDNodes Types;
+    Types.TBAA = Made.Inst->getMetadata(LLVMContext::MD_tbaa);
+    return MemoryLocation::getBeforeOrAfter(Made.pointer(), Types);
+  };
+  BatchAAResults Aliases(Context.get<AAManager>());
+  Aliases.enableCrossIterationMode();
+  return !Aliases.isNoAlias(Anywhere(Load), Anywhere(Store));
+}
+
+/// True if the branches within the loop just choose between values.
+bool Journal::branchesOnlyChoose() const {
+  const auto IsPure = [](const Instruction &I) {
+    return !I.mayReadOrWriteMemory() && !I.isIntDivRem();
+  };
+  return all_of(L.blocks(), [&](const BasicBlock *Block) {
+    return Context.get<DominatorTreeAnalysis>().dominates(Block,
+                                                          L.getLoopLatch()) ||
+           all_of(*Block, IsPure);
+  });
+}
+
+/// Follows the results of NEON through registers and memory.
+bool Journal::staysData(ArrayRef<Access> Accesses) {
+  SmallSetVector<Instruction *, 32> Unchecked;
+  for (BasicBlock *Block : L.blocks())
+    for (Instruction &I : *Block)
+      if (isMovable(I))
+        Unchecked.insert(&I);
+  // The set grows as it is walked.
+  for (size_t Index = 0; Index < Unchecked.size(); ++Index) {
+    Instruction *I = Unchecked[Index];
+    if (I->isIntDivRem() || I->getType()->isPointerTy() || isa<AssumeInst>(I))
+      return false;
+    if (I->isTerminator()) {
+      if (I->getParent() == L.getLoopLatch() || !branchesOnlyChoose())
+        return false;
+      for (BasicBlock *Block : drop_begin(L.blocks()))
+        Unchecked.insert_range(make_pointer_range(Block->phis()));
+    }
+    if (const auto Store = Access::of(*I); Store && Store->Writes)
+      for (const Access &Load : Accesses)
+        if (!Load.Writes && mayRead(Load, *Store))
+          Unchecked.insert(Load.Inst);
+    for (User *Reader : I->users()) {
+      if (L.contains(cast<Instruction>(Reader)))
+        Unchecked.insert(cast<Instruction>(Reader));
+      else
+        Results.insert(I);
+    }
+  }
+  return all_of(Results, [](const Value *Result) {
+    const Type *Kind = Result->getType();
+    return Kind->isFloatTy() || Kind->isDoubleTy() || Kind->isIntegerTy(32);
+  });
+}
+
+Journal::Journal(Loop &L, const PassContext &Context) : L(L), Context(Context) {
+  const SmallVector<Access> Accesses =
+      accessesOf(L, Context.get<LoopAnalysis>());
+  if (!staysData(Accesses)) {
+    Obstacle = "a float may decide an address or a branch";
+    return;
+  }
+  copy_if(Accesses, std::back_inserter(Loads),
+          [](const Access &Made) { return isa<LoadInst>(Made.Inst); });
+  SmallVector<Access> Stores;
+  copy_if(Accesses, std::back_inserter(Stores), [&](const Access &Store) {
+    return Store.Writes && any_of(Loads, [&](const Access &Load) {
+             return mayRead(Load, Store);
+           });
+  });
+
+  const auto &Tree = Context.get<DominatorTreeAnalysis>();
+  size_t Covered = 0;
+  for (Stream &Each :
+       streamsOf(Stores, L, Context.get<ScalarEvolutionAnalysis>())) {
+    auto ByAddress = Each.Accesses;
+    sort(ByAddress, [](const Access &Left, const Access &Right) {
+      return std::pair(Left.Offset, Left.Bytes) <
+             std::pair(Right.Offset, Right.Bytes);
+    });
+    for (const Access &Store : ByAddress) {
+      Covered +=
+          Tree.dominates(Store.Inst->getParent(), L.getLoopLatch()) ? 1 : 0;
+      if (!Entries.empty() && Entries.back().Store.Address == Store.Address &&
+          Entries.back().Store.Bytes == Store.Bytes)
+        continue;
+      Entries.push_back({Store, BytesPerTrip, Walks.size()});
+      BytesPerTrip += alignTo(Store.Bytes, SlotAlignment);
+    }
+    Walks.push_back({std::move(Each)});
+  }
+  if (Covered < Stores.size() || BytesPerTrip > MaxBytesPerTrip)
+    Obstacle = "it overwrites what it reads, at places that cannot be listed";
+}
+
+unsigned Journal::capacity() const { return JournalBytes / BytesPerTrip; }
+
+void Journal::prepare() {
+  SCEVExpander Expander(Context.get<ScalarEvolutionAnalysis>(), "journal");
+  for (Walk &Each : Walks) {
+    Each.Start = Each.Stores.start(Expander);
+    Each.Step = Expander.expandCodeFor(Each.Stores.step(), nullptr,
+                                       L.getLoopPreheader()->getTerminator());
+    Buffer = bufferOf(*L.getHeader()->getParent());
+  }
+}
+
+/// Any earlier load will do. If a store has come between, it is that store's
+/// entry which counts.
+Value *Journal::oldValue(const Entry &Saved, IRBuilder<> &Builder) const {
+  Type *Stored = getLoadStoreType(Saved.Store.Inst);
+  const Access &First = Walks[Saved.Stream].Stores.Accesses.front();
+  auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
+  for (const Access &Load : Loads)
+    if (Load.Inst->getType() == Stored &&
+        Context.get<DominatorTreeAnalysis>().dominates(Load.Inst, First.Inst) &&
+        constantDistance(Evolution.getSCEV(First.pointer()),
+                         Evolution.getSCEV(Load.pointer()),
+                         Evolution) == Saved.Store.Offset)
+      return Load.Inst;
+  return Builder.CreateAlignedLoad(
+      Stored, offsetBy(Builder, First.pointer(), Saved.Store.Offset),
+      Saved.Store.alignment());
+}
+
+void Journal::record() {
+  if (Entries.empty())
+    return;
+  IRBuilder<> Builder(L.getHeader(), L.getHeader()->begin());
+  PHINode *Page = Builder.CreatePHI(Buffer->getType(), 2, "journal");
+  Builder.SetInsertPoint(L.getLoopLatch()->getTerminator());
+  Page->addIncoming(Buffer, L.getLoopPreheader());
+  Page->addIncoming(offsetBy(Builder, Page, BytesPerTrip), L.getLoopLatch());
+  SmallVector<Value *> Old;
+  for (const Entry &Saved : Entries) {
+    Builder.SetInsertPoint(Walks[Saved.Stream].Stores.Accesses.front().Inst);
+    Old.push_back(oldValue(Saved, Builder));
+  }
+  for (const auto [Saved, Before] : zip_equal(Entries, Old)) {
+    Builder.SetInsertPoint(Walks[Saved.Stream].Stores.Accesses.front().Inst);
+    Builder.CreateAlignedStore(Before, offsetBy(Builder, Page, Saved.Slot),
+                               SlotAlignment);
+  }
+}
+
+/// Goes backwards, so that the oldest value of a place is restored last.
+void Journal::undo(IRBuilder<> &Builder, Value *First, Value *Count) {
+  if (Entries.empty())
+    return;
+  BasicBlock *Before = Builder.GetInsertBlock();
+  Function *F = Before->getParent();
+  BasicBlock *Body = BasicBlock::Create(F->getContext(), "undo", F);
+  BasicBlock *After = BasicBlock::Create(F->getContext(), "undone", F);
+  Builder.CreateBr(Body);
+  Builder.SetInsertPoint(Body);
+  PHINode *Left = Builder.CreatePHI(Count->getType(), 2);
+  Value *Trip = Builder.CreateSub(Left, Builder.getInt32(1));
+  Left->addIncoming(Count, Before);
+  Left->addIncoming(Trip, Body);
+  Value *Page = Builder.CreatePtrAdd(
+      Buffer, Builder.CreateMul(Trip, Builder.getInt32(BytesPerTrip)));
+  Value *Overall = Builder.CreateAdd(First, Trip);
+  for (const Entry &Saved : reverse(Entries)) {
+    const Walk &Along = Walks[Saved.Stream];
+    Value *Place = Builder.CreatePtrAdd(Along.Start,
+                                        Builder.CreateMul(Overall, Along.Step));
+    Value *Old = Builder.CreateAlignedLoad(getLoadStoreType(Saved.Store.Inst),
+                                           offsetBy(Builder, Page, Saved.Slot),
+                                           SlotAlignment);
+    Builder.CreateAlignedStore(Old,
+                               offsetBy(Builder, Place, Saved.Store.Offset),
+                               Saved.Store.alignment());
+  }
+  Builder.CreateCondBr(Builder.CreateIsNull(Trip), After, Body);
+  Builder.SetInsertPoint(After);
+}
+
+} // namespace cortune::neon_float

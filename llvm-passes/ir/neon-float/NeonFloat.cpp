@@ -1,0 +1,313 @@
+// cortune-neon-float: runs scalar float arithmetic on the Cortex-A8's NEON
+// unit.
+//
+// Its VFP is not pipelined and takes about ten cycles an operation; NEON takes
+// one, but flushes denormals. Where the user's flags allow that, the code
+// generator is told to use NEON. Otherwise a loop that the vectoriser left
+// alone runs on NEON on trial:
+//
+//   do {
+//     checkpoint; a strip of iterations on NEON;
+//     if (FPSCR shows a flush) { take the strip back; finish on the VFP; break;
+//     }
+//   } while (iterations are left);
+
+#include "ir/neon-float/Journal.h"
+#include "ir/neon-float/Packer.h"
+#include "support/FloatStatus.h"
+#include "support/GuardMarks.h"
+#include "support/Loops.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/ScalarEvolution.h"
+#include "llvm/IR/Dominators.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/MDBuilder.h"
+#include "llvm/Transforms/Scalar/ADCE.h"
+#include "llvm/Transforms/Utils/LoopUtils.h"
+#include "llvm/Transforms/Utils/ScalarEvolutionExpander.h"
+
+using namespace llvm;
+
+namespace cortune::neon_float {
+namespace {
+
+constexpr Parameter GuardCycles{
+    "guard-cycles", 80, 0, 10000,
+    "Cycles that a run of a loop must save to pay for its guard"};
+constexpr Parameter MinSaving{"min-saving", 8, 1, 1000,
+                              "Cycles that an iteration must save"};
+constexpr Parameter MaxSize{"max-size", 400, 1, 5000,
+                            "Instructions in the largest loop to copy"};
+
+constexpr unsigned Flushed = guard::Underflow | guard::InputDenormal;
+/// The assembly that ends a strip needs a register for each.
+constexpr unsigned MaxResults = 12;
+
+int issueOf(StringRef Class, const Core &Cpu) {
+  return static_cast<int>(Cpu.facts()["classes"][Class]["issue"].number());
+}
+
+/// Cycles that an iteration saves, before the journal is paid for.
+int savingOf(const Loop &L, const Core &Cpu) {
+  // An operation also waits for its operands, and may need them shuffled.
+  const int Each = issueOf("vfp_add", Cpu) - 2 * issueOf("neon_float_d", Cpu);
+  const int Transfer = Cpu.number("classes.status_to_core.result");
+  int Saving = 0;
+  for (const BasicBlock *Block : L.blocks())
+    for (const Instruction &I : *Block)
+      if (isMovable(I))
+        Saving += isa<SelectInst>(I) ? Transfer : Each;
+  return Saving;
+}
+
+/// Wraps a loop in strips, with a copy of it to fall back on.
+class Trial {
+public:
+  Trial(Loop &L, Journal &Saved)
+      : L(L), Saved(Saved), Builder(L.getHeader()->getContext()) {}
+
+  /// Leaves the function's analyses stale.
+  void build(Value *Trips, unsigned MinTrips, const PassContext &Context);
+
+private:
+  BasicBlock *newBlock(StringRef Name) const {
+    return BasicBlock::Create(L.getHeader()->getContext(), Name,
+                              L.getHeader()->getParent(), Exit);
+  }
+  Value *hasAny(Value *Status, unsigned Bits) {
+    return Builder.CreateIsNotNull(Builder.CreateAnd(Status, Bits));
+  }
+  PHINode *carry(Value *First, BasicBlock *From);
+  void beginStrip(Value *Trips);
+  Value *endStrip();
+  void fallBack(Loop &Slow);
+  void goOn(Value *Status, Value *Trips);
+
+  Loop &L;
+  Journal &Saved;
+  IRBuilder<> Builder;
+  BasicBlock *Exit = nullptr;
+  BasicBlock *Strip = nullptr;
+  /// The flags that the caller had set.
+  Value *Owed = nullptr;
+  PHINode *Done = nullptr;
+  PHINode *LastGoodStatus = nullptr;
+  Value *Count = nullptr;
+  /// For each phi of the loop, its value when the strip began.
+  SmallVector<std::pair<PHINode *, PHINode *>> Checkpoint;
+};
+
+PHINode *Trial::carry(Value *First, BasicBlock *From) {
+  PHINode *Phi = Builder.CreatePHI(First->getType(), 2, "strip");
+  Phi->addIncoming(First, From);
+  return Phi;
+}
+
+void Trial::beginStrip(Value *Trips) {
+  BasicBlock *Entry = L.getLoopPreheader();
+  Entry->getTerminator()->eraseFromParent();
+  Builder.SetInsertPoint(Entry);
+  Value *Status = guard::readStatus(Builder);
+  Owed = Builder.CreateAnd(Status, Flushed);
+  guard::rarely(Builder, Builder.CreateIsNotNull(Owed), [&] {
+    guard::writeStatus(Builder, Builder.CreateXor(Status, Owed));
+  });
+  BasicBlock *From = Builder.GetInsertBlock();
+  Strip = BasicBlock::Create(From->getContext(), "strip", From->getParent(),
+                             L.getHeader());
+  Builder.CreateBr(Strip);
+
+  Builder.SetInsertPoint(Strip);
+  Done = carry(Builder.getInt32(0), From);
+  LastGoodStatus = carry(Status, From);
+  for (auto &[Phi, Kept] : Checkpoint) {
+    Kept = carry(Phi->getIncomingValueForBlock(Entry), From);
+    Phi->setIncomingValueForBlock(Entry, Kept);
+  }
+  L.getHeader()->replacePhiUsesWith(Entry, Strip);
+  Count = Saved.entries() == 0
+              ? Trips
+              : Builder.CreateBinaryIntrinsic(
+                    Intrinsic::umin, Builder.CreateSub(Trips, Done),
+                    Builder.getInt32(Saved.capacity()));
+  guard::barrier(Builder, Builder.getVoidTy(), guard::Begin, "", {});
+  Builder.CreateBr(L.getHeader());
+  if (Saved.entries() != 0)
+    endAfter(L, Count);
+}
+
+/// The results pass into the check, so that none is computed after it.
+Value *Trial::endStrip() {
+  std::string Constraints = "=r,";
+  const ArrayRef<Value *> Inputs = Saved.uncheckedResults();
+  for (const Value *Result : Inputs)
+    Constraints += Result->getType()->isIntegerTy() ? "r," : "w,";
+  return guard::barrier(Builder, Builder.getInt32Ty(), guard::End, Constraints,
+                        Inputs);
+}
+
+void Trial::fallBack(Loop &Slow) {
+  guard::writeStatus(Builder, Builder.CreateOr(LastGoodStatus, Owed));
+  Saved.undo(Builder, Done, Count);
+  BasicBlock *Entry = Slow.getLoopPreheader();
+  BasicBlock *Fork = Entry->getSinglePredecessor();
+  Builder.CreateBr(Entry);
+  for (auto [Phi, Kept] : zip_equal(Slow.getHeader()->phis(), Checkpoint)) {
+    auto *Resume = PHINode::Create(Phi.getType(), 2, "resume", Entry->begin());
+    Resume->addIncoming(Phi.getIncomingValueForBlock(Entry), Fork);
+    Resume->addIncoming(Kept.second, Builder.GetInsertBlock());
+    Phi.setIncomingValueForBlock(Entry, Resume);
+  }
+}
+
+void Trial::goOn(Value *Status, Value *Trips) {
+  if (Saved.entries() != 0) {
+    BasicBlock *Here = Builder.GetInsertBlock();
+    Value *Next = Builder.CreateAdd(Done, Count);
+    Done->addIncoming(Next, Here);
+    LastGoodStatus->addIncoming(Status, Here);
+    for (const auto &[Phi, Kept] : Checkpoint)
+      Kept->addIncoming(Phi->getIncomingValueForBlock(L.getLoopLatch()), Here);
+    BasicBlock *Finished = newBlock("strips.done");
+    Builder.CreateCondBr(Builder.CreateICmpEQ(Next, Trips), Finished, Strip);
+    Builder.SetInsertPoint(Finished);
+  }
+  guard::rarely(Builder, Builder.CreateIsNotNull(Owed), [&] {
+    guard::writeStatus(Builder, Builder.CreateOr(Status, Owed));
+  });
+  Builder.CreateBr(Exit);
+  Exit->replacePhiUsesWith(L.getLoopLatch(), Builder.GetInsertBlock());
+}
+
+void Trial::build(Value *Trips, unsigned MinTrips, const PassContext &Context) {
+  Saved.prepare();
+  Builder.SetInsertPoint(L.getLoopPreheader()->getTerminator());
+  // A count that wrapped to zero goes the slow way too.
+  Loop &Slow = versionLoop(
+      L, Builder.CreateICmpULT(Trips, Builder.getInt32(MinTrips)), Context);
+  markAsRemainder(Slow);
+  Exit = L.getExitBlock();
+  for (PHINode &Phi : L.getHeader()->phis())
+    Checkpoint.emplace_back(&Phi, nullptr);
+  Saved.record();
+  beginStrip(Trips);
+
+  BasicBlock *Check = newBlock("strip.check");
+  L.getLoopLatch()->getTerminator()->replaceSuccessorWith(Exit, Check);
+  Builder.SetInsertPoint(Check);
+  Value *Status = endStrip();
+  BasicBlock *Failed = newBlock("strip.failed");
+  BasicBlock *Passed = newBlock("strip.passed");
+  Builder.CreateCondBr(
+      hasAny(Status, Flushed | guard::RoundingMode), Failed, Passed,
+      MDBuilder(Builder.getContext()).createUnlikelyBranchWeights());
+  Builder.SetInsertPoint(Failed);
+  fallBack(Slow);
+  Builder.SetInsertPoint(Passed);
+  goOn(Status, Trips);
+}
+
+StringRef obstacleFor(Loop &L, const PassContext &Context) {
+  if (!mayGrow(L) ||
+      sizeOf(L, Context) > static_cast<unsigned>(Context[MaxSize]) ||
+      hasVectorizeTransformation(&L) == TM_SuppressedByUser)
+    return "it is not to be copied";
+  if (!isTransparent(L) || hasCalls(L, Context) || usesVectors(L))
+    return "it does more than scalar arithmetic";
+  if (!canonicalize(L, Context) || L.getExitingBlock() != L.getLoopLatch() ||
+      !isa<BranchInst>(L.getLoopLatch()->getTerminator()))
+    return "it may stop early";
+  const SCEV *Repeats =
+      Context.get<ScalarEvolutionAnalysis>().getBackedgeTakenCount(&L);
+  if (!isCheapBefore(Repeats, L, Context) ||
+      !Repeats->getType()->isIntegerTy(32))
+    return "its length is not known when it starts";
+
+  return "";
+}
+
+void tryOnNeon(Loop &L, const PassContext &Context) {
+  if (const StringRef Obstacle = obstacleFor(L, Context); !Obstacle.empty())
+    return Context.declined(L, "Unsuitable", Obstacle);
+  Journal Saved(L, Context);
+  if (!Saved.obstacle().empty())
+    return Context.declined(L, "NoTrial", Saved.obstacle());
+  if (Saved.uncheckedResults().size() > MaxResults)
+    return Context.declined(L, "NoTrial", "it has too many results");
+  auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
+  const int Saving =
+      savingOf(L, Context.core()) -
+      static_cast<int>(Saved.entries()) * issueOf("vfp_store", Context.core());
+  const unsigned MinTrips = Context[GuardCycles] / std::max(Saving, 1) + 1;
+  const unsigned MaxTrips = Evolution.getSmallConstantMaxTripCount(&L);
+  if (Saving < Context[MinSaving] || (MaxTrips != 0 && MaxTrips < MinTrips))
+    return Context.declined(L, "NoGain",
+                            "the guard would cost more than NEON saves");
+
+  Context.applied(L, "Guarded",
+                  "runs on NEON, and again on the VFP if a denormal occurs");
+  const SCEV *Repeats = Evolution.getBackedgeTakenCount(&L);
+  Value *Trips =
+      SCEVExpander(Evolution, "trips")
+          .expandCodeFor(Evolution.getAddExpr(
+                             Repeats, Evolution.getOne(Repeats->getType())),
+                         nullptr, L.getLoopPreheader()->getTerminator());
+  BasicBlock *Header = L.getHeader();
+  Trial(L, Saved).build(Trips, MinTrips, Context);
+
+  Function &F = Context.function();
+  F.addFnAttr(guard::Label);
+  Context.analyses().invalidate(F, PreservedAnalyses::none());
+  Loop &Fast = *Context.get<LoopAnalysis>().getLoopFor(Header);
+  canonicalize(Fast, Context);
+  packLoop(Fast, Context);
+}
+
+/// Tells the code generator to use NEON, if that is allowed for all of \p F.
+bool allowNeon(Function &F, const PassContext &Context) {
+  const auto IsArithmetic = [](const Instruction &I) {
+    return isa<BinaryOperator>(I) && isMovable(I);
+  };
+  const auto First = find_if(instructions(F), IsArithmetic);
+  if (First == inst_end(F) ||
+      any_of(instructions(F), [&](const Instruction &I) {
+        return IsArithmetic(I) && !guard::mayFlush(F, I.getFastMathFlags());
+      }))
+    return false;
+  Context.applied(*First, "Allowed",
+                  "the flags allow this function's floats on NEON");
+  const StringRef Features =
+      F.getFnAttribute("target-features").getValueAsString();
+  if (!Features.empty())
+    F.addFnAttr("target-features", (Features + ",+neonfp").str());
+  return true;
+}
+
+PreservedAnalyses run(PassContext &Context) {
+  Function &F = Context.function();
+  const Core &Cpu = Context.core();
+  if (issueOf("vfp_add", Cpu) <= issueOf("neon_float_d", Cpu) ||
+      !Context.mayAddNeon())
+    return PreservedAnalyses::all();
+  if (allowNeon(F, Context))
+    return PreservedAnalyses::none();
+
+  SmallVector<BasicBlock *> Headers;
+  for (const Loop *L : Context.get<LoopAnalysis>().getLoopsInPreorder())
+    if (L->isInnermost() && !isRemainder(*L) && savingOf(*L, Cpu) > 0)
+      Headers.push_back(L->getHeader());
+  if (Headers.empty())
+    return PreservedAnalyses::all();
+  for (const BasicBlock *Header : Headers)
+    tryOnNeon(*Context.get<LoopAnalysis>().getLoopFor(Header), Context);
+  Context.analyses().invalidate(F, PreservedAnalyses::none());
+  ADCEPass().run(F, Context.analyses());
+  return PreservedAnalyses::none();
+}
+
+const PassInfo Info("cortune-neon-float",
+                    "Runs scalar float arithmetic on the Cortex-A8's NEON unit",
+                    {&GuardCycles, &MinSaving, &MaxSize}, run);
+
+} // namespace
+} // namespace cortune::neon_float

@@ -1,0 +1,60 @@
+#include "support/FloatStatus.h"
+
+#include "llvm/IR/InlineAsm.h"
+#include "llvm/IR/MDBuilder.h"
+
+using namespace llvm;
+
+namespace cortune::guard {
+
+bool mayFlush(const Function &F, FastMathFlags Flags) {
+  return F.getDenormalMode(APFloat::IEEEsingle()) ==
+             DenormalMode::getPreserveSign() ||
+         (Flags.allowReassoc() && Flags.approxFunc());
+}
+
+CallInst *barrier(IRBuilder<> &Builder, Type *Result, StringRef Text,
+                  std::string Constraints, ArrayRef<Value *> Inputs) {
+  SmallVector<Type *> Types;
+  for (const Value *Input : Inputs)
+    Types.push_back(Input->getType());
+  Constraints += "~{memory}";
+  CallInst *Call = Builder.CreateCall(
+      InlineAsm::get(FunctionType::get(Result, Types, false), Text, Constraints,
+                     /*hasSideEffects=*/true),
+      Inputs);
+  Call->setDoesNotThrow();
+  return Call;
+}
+
+void writeStatus(IRBuilder<> &Builder, Value *Status) {
+  barrier(Builder, Builder.getVoidTy(), "vmsr fpscr, $0", "r,", Status);
+}
+
+Value *readStatus(IRBuilder<> &Builder) {
+  return barrier(Builder, Builder.getInt32Ty(), "vmrs $0, fpscr", "=r,", {});
+}
+
+void rarely(IRBuilder<> &Builder, Value *Condition, function_ref<void()> Emit) {
+  if (const auto *Fixed = dyn_cast<Constant>(Condition)) {
+    if (Fixed->isOneValue())
+      Emit();
+    return;
+  }
+  BasicBlock *Here = Builder.GetInsertBlock();
+  const auto NewBlock = [&] {
+    return BasicBlock::Create(Here->getContext(), "neon.guard",
+                              Here->getParent(), Here->getNextNode());
+  };
+  BasicBlock *After = NewBlock();
+  BasicBlock *Then = NewBlock();
+  Builder.CreateCondBr(
+      Condition, Then, After,
+      MDBuilder(Here->getContext()).createUnlikelyBranchWeights());
+  Builder.SetInsertPoint(Then);
+  Emit();
+  Builder.CreateBr(After);
+  Builder.SetInsertPoint(After);
+}
+
+} // namespace cortune::guard

@@ -1,0 +1,32 @@
+// Reading and writing FPSCR, whose flags tell whether NEON flushed a denormal.
+
+#ifndef CORTUNE_SUPPORT_FLOATSTATUS_H
+#define CORTUNE_SUPPORT_FLOATSTATUS_H
+
+#include "llvm/IR/IRBuilder.h"
+
+namespace cortune::guard {
+
+constexpr unsigned InvalidOperation = 1 << 0;
+constexpr unsigned Underflow = 1 << 3;
+constexpr unsigned InputDenormal = 1 << 7;
+constexpr unsigned RoundingMode = 3 << 22;
+
+/// True if the user's flags let an operation of \p F flush denormals.
+bool mayFlush(const llvm::Function &F, llvm::FastMathFlags Flags);
+
+/// Calls assembly that no memory access and no other such call may cross.
+llvm::CallInst *barrier(llvm::IRBuilder<> &Builder, llvm::Type *Result,
+                        llvm::StringRef Text, std::string Constraints,
+                        llvm::ArrayRef<llvm::Value *> Inputs);
+
+llvm::Value *readStatus(llvm::IRBuilder<> &Builder);
+void writeStatus(llvm::IRBuilder<> &Builder, llvm::Value *Status);
+
+/// Runs what \p Emit emits only if \p Condition, which is unlikely, holds.
+void rarely(llvm::IRBuilder<> &Builder, llvm::Value *Condition,
+            llvm::function_ref<void()> Emit);
+
+} // namespace cortune::guard
+
+#endif

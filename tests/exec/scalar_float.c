@@ -1,0 +1,143 @@
+/* Float loops that no vectoriser takes, on data with and without denormals, in
+ * place and apart, and in each rounding mode. */
+#include <fenv.h>
+#include <math.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+
+#define APART __attribute__((noinline))
+
+/* Each loop may read and write 2 * n floats of both arrays. */
+
+APART float smooth(float *out, const float *in, int n) {
+  float y = 0;
+  for (int i = 0; i < n; i++)
+    out[i] = y += 0.25f * (in[i] - y);
+  return y;
+}
+
+APART float biquad(float *out, const float *in, int n) {
+  float z1 = 0, z2 = 0;
+  for (int i = 2 * n - 1; i >= 0; i -= 2) {
+    float x = in[i], y = 0.3f * x + z1;
+    z1 = 0.2f * x - 0.5f * y + z2;
+    z2 = -(0.1f * x) + 0.125f * y;
+    out[i] = y;
+    out[i - 1] = fabsf(z1);
+  }
+  return z1 - z2;
+}
+
+APART float butterflies(float *out, const float *in, int n) {
+  float *far = out + n / 2 * 2;
+  for (int i = 0; i < n / 2; i++, out += 2, far += 2, in += n & 2) {
+    float re = far[0] * in[0] - far[1] * in[1];
+    float im = far[0] * in[1] + far[1] * in[0];
+    far[0] = out[0] - re;
+    far[1] = out[1] - im;
+    out[0] += re;
+    out[1] += im;
+  }
+  return 0;
+}
+
+APART float rotate(float *out, const float *in, int n) {
+  for (int i = 0; i + 1 < n; i++) {
+    float a = out[i], b = out[i + 1];
+    out[i + 1] = 0.8f * b + 0.6f * a;
+    out[i] = 0.8f * a - 0.6f * b;
+  }
+  return 0;
+}
+
+APART float peak_follower(float *out, const float *in, int n) {
+  float peak = 0;
+  for (int i = 0; i < n; i++) {
+    float decayed = peak * 0.9f + (signed char)i * 0x1p-120f;
+    peak = in[i] > decayed ? in[i] : decayed;
+    if (i % 3)
+      peak = peak / 3 + (float)(peak * 0.1);
+  }
+  return peak;
+}
+
+APART float best_ratio(float *out, const float *in, int n) {
+  float top = 0, bottom = 1;
+  int best = 0;
+  for (int i = 0; i < n; i++) {
+    float gain = in[i] * in[i], cost = out[i] * out[i] + 0x1p-100f;
+    if (__builtin_expect(bottom * gain > cost * top, 0))
+      top = gain, bottom = cost, best = i;
+  }
+  return best;
+}
+
+/* A float decides the address here, so this one must stay on the VFP. */
+APART float steer(float *out, const float *in, int n) {
+  float y = 0;
+  for (int i = 0; i < n; i++) {
+    y = y * 0.5f + in[i] * 0.5f;
+    out[2 * i + (y > 0)] = y;
+  }
+  return y;
+}
+
+APART float round_all(float *out, const float *in, int n) {
+  unsigned sum = 0;
+  for (int i = 0; i < n; i++)
+    sum = sum * 3 + lrintf(in[i] * 100) + lrint(in[i] * 1000.0);
+  return sum >> 8;
+}
+
+enum { MOST = 300, KINDS = 4 };
+
+static float data[4 * MOST + 1];
+static uint32_t seed = 1;
+
+/* Kind 0 is ordinary, 1 has a rare denormal, 2 underflows and 3 is all
+ * denormal. */
+static float sample(int kind) {
+  seed = seed * 1664525 + 1013904223;
+  uint32_t exponent = kind == 2 ? 1 + seed % 7 : 120 + seed % 7;
+  if (kind == 3 || (kind == 1 && seed >> 24 == 0))
+    exponent = 0;
+  uint32_t bits = (seed & 0x807fffff) | exponent << 23;
+  float value;
+  memcpy(&value, &bits, sizeof value);
+  return value;
+}
+
+__attribute__((optnone)) int main(void) {
+  float (*const loops[])(float *, const float *, int) = {
+      smooth,        biquad,     butterflies, rotate,
+      peak_follower, best_ratio, steer,       round_all};
+  const int sizes[] = {0, 1, 5, 14, 66, 257, MOST};
+  const int distances[] = {0, 1, 2 * MOST};
+  for (size_t which = 0; which < sizeof loops / sizeof *loops; which++) {
+    for (int kind = 0; kind < KINDS; kind++) {
+      uint32_t hash = 1;
+      for (int trial = 0; trial < 7 * 3 * 2; trial++) {
+        for (int i = 0; i < 4 * MOST; i++)
+          data[i] = sample(kind);
+        feclearexcept(FE_ALL_EXCEPT);
+        if (trial % 5 == 0)
+          feraiseexcept(FE_UNDERFLOW);
+        /* Only the first loop has nothing that a compiler may rewrite on the
+         * assumption of rounding to nearest. */
+        fesetround(which == 0 && trial % 2 ? FE_UPWARD : FE_TONEAREST);
+        data[4 * MOST] =
+            loops[which](data + distances[trial % 3], data, sizes[trial % 7]);
+        fesetround(FE_TONEAREST);
+        if (trial % 5 == 0)
+          hash += fetestexcept(FE_UNDERFLOW);
+        for (int i = 0; i <= 4 * MOST; i++) {
+          uint32_t bits;
+          memcpy(&bits, data + i, sizeof bits);
+          hash = hash * 31 + (isnan(data[i]) ? 0 : bits);
+        }
+      }
+      printf("loop %zu, kind %d: %08x\n", which, kind, hash);
+    }
+  }
+}
