@@ -31,9 +31,10 @@ StringRef obstacleFor(Loop &L, unsigned Factor, const PassContext &Context) {
     return "it is not to be unrolled";
   if (hasCalls(L, Context))
     return "it calls a function";
-  if (Factor < 2 ||
+  const LoopCycles Cycles = LoopCycles::of(L, Context);
+  if (Factor < 2 || Cycles.Arithmetic > Cycles.Issue ||
       L.getNumBlocks() > static_cast<unsigned>(Context[MaxBlocks]) ||
-      LoopCycles::of(L, Context).total() > Context[MaxCycles])
+      Cycles.total() > Context[MaxCycles])
     return "its branch is a small part of its work";
   const unsigned MaxTrips =
       Context.get<ScalarEvolutionAnalysis>().getSmallConstantMaxTripCount(&L);
