@@ -42,6 +42,8 @@ struct Features : FunctionPass {
                                    : Machine.getTargetFeatureString());
     if (runs("cortune-schedule", F))
       List += ",+disable-postra-scheduler";
+    if (runs("cortune-accumulate", F))
+      List += ",-slowfpvmlx,-vmlx-hazards,-expand-fp-mlx,-vmlx-forwarding";
     F.addFnAttr("target-features", StringRef(List).ltrim(','));
     return true;
   }

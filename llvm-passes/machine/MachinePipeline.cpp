@@ -21,7 +21,13 @@ struct Place {
 constexpr Place Places[] = {
     {"codegenprepare", "cortune-features"},
     {"finalize-isel", "cortune-fences"},
+    {"peephole-opt", "cortune-accumulate"},
+    {"peephole-opt", "cortune-it-conditions"},
     {"postra-machine-sink", "cortune-modulo"},
+    {"postra-machine-sink", "cortune-rename"},
+    {"postra-machine-sink", "cortune-multiple"},
+    {"arm-pseudo", "cortune-it-limit"},
+    {"if-converter", "cortune-it"},
     {"if-converter", "cortune-schedule"},
 };
 

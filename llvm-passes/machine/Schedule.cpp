@@ -9,7 +9,7 @@
 // queue before the NEON unit. It runs after if-conversion, when the
 // instructions are final, and changes no register.
 
-#include "machine/common/ListSchedule.h"
+#include "machine/common/Arrangement.h"
 #include "machine/common/MachinePass.h"
 #include "machine/common/Region.h"
 
@@ -23,17 +23,10 @@ constexpr Parameter MaxRegion{"max-region", 128, 2, 1024,
 
 /// Returns the cycles saved.
 int schedule(const Target &T, Region &Part, BatchAAResults &Aliases) {
-  Body Code = Part.body(Aliases);
-  Code.pinRegisters();
-  const Graph Dependences(Code, *Groups::of(Code, T.Regs), {});
-  const Schedule Plan = listSchedule(T, Code, Dependences, Code.size());
-  Timeline Clock(T, Code, Dependences);
-  const int Saved =
-      Clock.cyclesFor(Schedule::asGiven(Code), 1) - Clock.cyclesFor(Plan, 1);
-  if (Saved < 0 || is_sorted(Plan.Order))
-    return 0;
-  Part.reorder(Code, Plan.Order);
-  return Saved;
+  const InPlace Best = InPlace::of(T, Part.body(Aliases));
+  if (!is_sorted(Best.Plan.Order))
+    Part.reorder(Best.Plan.Order);
+  return Best.OldCycles - Best.Cycles;
 }
 
 bool run(Context &Pass) {

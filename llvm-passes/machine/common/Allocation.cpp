@@ -12,6 +12,7 @@ namespace cortune::machine {
 namespace {
 
 constexpr unsigned MaxAttempts = 12;
+constexpr unsigned MaxListSteps = 2000;
 
 /// Some slots of a group, occupied from one point to another inclusive.
 struct Span {
@@ -29,6 +30,15 @@ struct Tenant {
   /// The start that saves moves before and after a loop.
   SlotMask Home = 0;
   unsigned Start = 0;
+  bool Placed = false;
+  /// Its place in the first register list that it is part of, from 1.
+  unsigned Rank = 0;
+};
+
+/// Two values of a register list: the first needs the lower register.
+struct Rise {
+  std::array<Tenant *, 2> Owners;
+  std::array<int, 2> Offsets;
 };
 
 class Allocator {
@@ -43,9 +53,11 @@ public:
     for (const auto &[Value, Ends] : zip(Grouped.Values, Code.Values))
       if (Value.Group != None)
         addValue(Value, Ends);
+    for (const Operation &Op : Code.Operations)
+      for (unsigned Part = 1; Part < Op.Parts.size(); ++Part)
+        addRise(Op.Operands[Part - 1], Op.Operands[Part], Part);
   }
 
-  /// The start of each tenant.
   bool run() {
     std::vector<Tenant *> Queue;
     for (Tenant &Each : drop_begin(Tenants, Period))
@@ -54,16 +66,23 @@ public:
     sort(Queue, [](const Tenant *A, const Tenant *B) {
       return std::pair(urgency(*A), A) < std::pair(urgency(*B), B);
     });
+    Occupied.assign(Points, 0);
+    occupy(Tenants[Groups::Pinned]);
+    const auto Others =
+        partition_point(Queue, [](const Tenant *T) { return T->Rank != 0; });
+    if (!placeLists(ArrayRef(Queue).take_front(Others - Queue.begin())))
+      return false;
+
+    const std::pair Before(Occupied, Used);
     for (unsigned Attempt = 0; Attempt < MaxAttempts; ++Attempt) {
-      Occupied.assign(Points, 0);
-      Used = 0;
-      occupy(Tenants[Groups::Pinned]);
-      const auto Stuck = find_if(Queue, [&](Tenant *T) { return !place(*T); });
+      const auto Stuck = std::find_if(Others, Queue.end(),
+                                      [&](Tenant *T) { return !place(*T); });
       if (Stuck == Queue.end())
         return true;
       if (Attempt == 0 && isOverfull())
         return false;
-      std::rotate(Queue.begin(), Stuck, Stuck + 1);
+      std::rotate(Others, Stuck, Stuck + 1);
+      std::tie(Occupied, Used) = Before;
     }
     return false;
   }
@@ -77,8 +96,10 @@ public:
 
 private:
   /// Lower goes first.
-  static std::tuple<bool, unsigned, int> urgency(const Tenant &T) {
-    return {T.Home == 0, countSlots(T.Starts), T.Spans.front().Begin};
+  static std::tuple<unsigned, bool, unsigned, int> urgency(const Tenant &T) {
+    // A rank of 0 wraps round to the last.
+    return {T.Rank - 1, T.Home == 0, countSlots(T.Starts),
+            T.Spans.front().Begin};
   }
 
   Span lifeOf(const Member &Value, const Boundary &Ends) const {
@@ -122,6 +143,39 @@ private:
     }
   }
 
+  void addRise(const Operand &Lower, const Operand &Higher, unsigned Rank) {
+    for (int Iteration = Period; Iteration < 2 * Period; ++Iteration) {
+      Rise &New = Rises.emplace_back();
+      for (const auto &[Side, Data] : enumerate(std::array{&Lower, &Higher})) {
+        const Access &Word = Data->Accesses.front();
+        const Member &Value = Grouped.Values[Word.Value];
+        Tenant &Owner = tenant(Value.Group, Iteration - (Word.Carried ? 1 : 0));
+        New.Owners[Side] = &Owner;
+        New.Offsets[Side] = Value.Offset;
+        if (Owner.Rank == 0)
+          Owner.Rank = Rank + Side;
+      }
+    }
+  }
+
+  static bool isMet(const Rise &R) {
+    return R.Owners[0]->Start + R.Offsets[0] <
+           R.Owners[1]->Start + R.Offsets[1];
+  }
+
+  /// The starts of \p T that keep to the lists, as far as they are placed.
+  SlotMask rising(const Tenant &T) const {
+    SlotMask Starts = ~SlotMask(0);
+    for (const auto &[Owners, Offsets] : Rises) {
+      if (Owners[1] == &T && Owners[0]->Placed)
+        Starts &=
+            ~slotRange(0, Owners[0]->Start + Offsets[0] + 1) >> Offsets[1];
+      if (Owners[0] == &T && Owners[1]->Placed)
+        Starts &= slotRange(0, Owners[1]->Start + Offsets[1]) >> Offsets[0];
+    }
+    return Starts;
+  }
+
   template <typename Visit> void forEachPoint(const Span &S, Visit Do) const {
     int Point = S.Begin % Points;
     for (int Left = std::min(S.End - S.Begin + 1, Points); Left > 0; --Left) {
@@ -138,13 +192,37 @@ private:
     return ~Clashes;
   }
 
-  bool place(Tenant &T) {
+  SlotMask freeStarts(const Tenant &T) const {
     SlotMask Free = T.Starts;
     for (const Span &S : T.Spans) {
       SlotMask Taken = Offered.Forbidden | Code.Bystanders;
       forEachPoint(S, [&](int Point) { Taken |= Occupied[Point]; });
       Free &= avoiding(Taken, S.Slots);
     }
+    return Free;
+  }
+
+  /// The members of lists depend too much on each other to be placed greedily.
+  bool placeLists(ArrayRef<Tenant *> Members) {
+    if (Members.empty())
+      return all_of(Rises, isMet);
+    Tenant &T = *Members.front();
+    for (const unsigned Start : EachSlot(freeStarts(T) & rising(T))) {
+      if (++ListSteps > MaxListSteps)
+        return false;
+      T.Start = Start;
+      const SlotMask UsedBefore = Used;
+      occupy(T);
+      if (placeLists(Members.drop_front()))
+        return true;
+      vacate(T);
+      Used = UsedBefore;
+    }
+    return false;
+  }
+
+  bool place(Tenant &T) {
+    SlotMask Free = freeStarts(T);
     if (Free == 0)
       return false;
     // d16 to d31 come before the rest, which some operands cannot do without.
@@ -158,7 +236,15 @@ private:
     return true;
   }
 
-  void occupy(const Tenant &T) {
+  void vacate(Tenant &T) {
+    T.Placed = false;
+    for (const Span &S : T.Spans)
+      forEachPoint(
+          S, [&](int Point) { Occupied[Point] &= ~(S.Slots << T.Start); });
+  }
+
+  void occupy(Tenant &T) {
+    T.Placed = true;
     for (const Span &S : T.Spans)
       forEachPoint(S,
                    [&](int Point) { Occupied[Point] |= S.Slots << T.Start; });
@@ -191,8 +277,10 @@ private:
   /// The point at which each operation of iteration 0 reads.
   std::vector<int> Reads;
   std::vector<Tenant> Tenants;
+  SmallVector<Rise, 0> Rises;
   std::vector<SlotMask> Occupied;
   SlotMask Used = 0;
+  unsigned ListSteps = 0;
 };
 
 } // namespace
@@ -218,10 +306,8 @@ unsigned Allocation::slotOf(const Member &Value, int Iteration) const {
          Value.Offset;
 }
 
-SmallVector<MCRegister> Allocation::registersOf(const Operation &Op,
-                                                const Groups &Grouped,
-                                                const Registers &Regs,
-                                                int Iteration) const {
+Instance Allocation::instanceOf(const Operation &Op, const Groups &Grouped,
+                                const Registers &Regs, int Iteration) const {
   SmallVector<MCRegister> Result;
   for (const Operand &Side : Op.Operands) {
     if (Side.TiedTo != None) {
@@ -235,7 +321,7 @@ SmallVector<MCRegister> Allocation::registersOf(const Operation &Op,
       Result.push_back(Regs.at(*Side.Class, Slot - First.Lane));
     }
   }
-  return Result;
+  return {&Op, std::move(Result)};
 }
 
 } // namespace cortune::machine

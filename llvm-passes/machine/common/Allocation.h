@@ -4,6 +4,7 @@
 #define CORTUNE_MACHINE_COMMON_ALLOCATION_H
 
 #include "machine/common/Graph.h"
+#include "machine/common/Instance.h"
 
 namespace cortune::machine {
 
@@ -27,6 +28,18 @@ struct Schedule {
 
 /// The registers on offer.
 struct Supply {
+  static Supply of(const Target &T) {
+    return {T.reservedSlots(), T.unsavedSlots()};
+  }
+
+  Supply withoutCostly() const { return {Forbidden | Costly, 0}; }
+
+  /// Cycles in each call of the function to save and restore what is \p Used.
+  double priceOf(SlotMask Used) const {
+    constexpr double CyclesPerSlot = 0.75;
+    return CyclesPerSlot * countSlots(Used & Costly);
+  }
+
   SlotMask Forbidden;
   /// Taken only when nothing else is free.
   SlotMask Costly;
@@ -45,11 +58,8 @@ public:
 
   unsigned slotOf(const Member &Value, int Iteration) const;
 
-  /// The register of each operand of \p Op.
-  llvm::SmallVector<llvm::MCRegister> registersOf(const Operation &Op,
-                                                  const Groups &Grouped,
-                                                  const Registers &Regs,
-                                                  int Iteration) const;
+  Instance instanceOf(const Operation &Op, const Groups &Grouped,
+                      const Registers &Regs, int Iteration) const;
 
 private:
   int Period = 1;

@@ -103,17 +103,8 @@ std::optional<Body> withoutCopy(Body Code, unsigned Id, const Registers &Regs) {
     if (Result.Value == Source.Value || !substitute(Code, Result.Value, Source))
       return std::nullopt;
 
-  const std::optional<Groups> Grouped = Groups::of(Code, Regs);
-  if (!Grouped)
+  if (!Code.restoreOrder(Regs))
     return std::nullopt;
-  const auto Order = Graph(Code, *Grouped, {}).orderInIteration();
-  if (!Order)
-    return std::nullopt;
-  std::vector<Operation> Sorted;
-  Sorted.reserve(Code.size());
-  for (const unsigned Index : *Order)
-    Sorted.push_back(std::move(Code.Operations[Index]));
-  Code.Operations = std::move(Sorted);
   return Code;
 }
 
@@ -134,6 +125,21 @@ void Body::pinRegisters() {
   for (Operation &Op : Operations)
     for (Operand &Side : Op.Operands)
       Side.Class = nullptr;
+}
+
+bool Body::restoreOrder(const Registers &Regs) {
+  const std::optional<Groups> Grouped = Groups::of(*this, Regs);
+  if (!Grouped)
+    return false;
+  const auto Order = Graph(*this, *Grouped, {}).orderInIteration();
+  if (!Order)
+    return false;
+  std::vector<Operation> Sorted;
+  Sorted.reserve(size());
+  for (const unsigned Index : *Order)
+    Sorted.push_back(std::move(Operations[Index]));
+  Operations = std::move(Sorted);
+  return true;
 }
 
 void Body::removeCopies(const Registers &Regs) {

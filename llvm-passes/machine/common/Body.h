@@ -39,6 +39,10 @@ struct Body {
   /// order of the operations, and takes up that order.
   void removeCopies(const Registers &Regs);
 
+  /// After a change to the operations, sorts them so that their order is right
+  /// again. False if there is no such order.
+  bool restoreOrder(const Registers &Regs);
+
   /// Running them in this order is right.
   std::vector<Operation> Operations;
   std::vector<MemoryOrder> Orders;

@@ -40,6 +40,7 @@ void Graph::add(const Edge &New) {
     if (Old.From == New.From && Old.Distance == New.Distance &&
         (Old.Through == New.Through || New.Through == Carrier::Nothing)) {
       Old.Latency = std::max(Old.Latency, New.Latency);
+      Old.Unforwarded = std::max(Old.Unforwarded, New.Unforwarded);
       return;
     }
   Into[New.To].push_back(New);
@@ -50,12 +51,14 @@ void Graph::addFlow(const Body &Code, const Member &Value) {
   const Operand &Def = Producer.Operands[Value.Def->Operand];
   const bool IsVector =
       (Def.Slots & (VectorSlots | slotBit(FloatFlagsSlot))) != 0;
-  for (const Site &Use : Value.Uses)
-    add({Value.Def->Op, Use.Op,
-         Producer.latency(Def, Value.Def->Lane,
-                          Code.Operations[Use.Op].Operands[Use.Operand],
-                          Use.Lane),
-         Use.Carried ? 1 : 0, IsVector ? Carrier::Vector : Carrier::Core});
+  for (const Site &Where : Value.Uses) {
+    const Operand &Use = Code.Operations[Where.Op].Operands[Where.Operand];
+    const int Latency = Producer.latency(Def, Value.Def->Lane, Use, Where.Lane);
+    add({Value.Def->Op, Where.Op,
+         Def.Forwarded && Use.Forwarded ? Producer.Time.Issue : Latency,
+         Where.Carried ? 1 : 0, IsVector ? Carrier::Vector : Carrier::Core,
+         Latency});
+  }
 }
 
 /// Lets \p New overwrite the \p Old of \p Distance iterations earlier.

@@ -18,6 +18,9 @@ struct Edge {
   int Latency;
   int Distance;
   Carrier Through = Carrier::Nothing;
+  /// The latency if another multiply comes between a NEON multiply and the one
+  /// that accumulates into it.
+  int Unforwarded = 0;
 };
 
 /// How a loop's iterations share registers.

@@ -275,8 +275,6 @@ private:
 
 int Operation::latency(const Operand &Def, unsigned DefLane, const Operand &Use,
                        unsigned UseLane) const {
-  if (Def.Forwarded && Use.Forwarded)
-    return Time.Issue;
   const auto Cycles = [](const Operand &Side, SlotMask Others) {
     return static_cast<int>(countSlots(Others) / SlotsInD) * Side.Stagger / 2;
   };

@@ -48,9 +48,16 @@ struct Operand {
 };
 
 struct Operation {
-  /// Cycles from this operation's start until \p Use may start to read \p Def.
+  /// Cycles from this operation's start until \p Use may start to read \p Def,
+  /// if it is not forwarded.
   int latency(const Operand &Def, unsigned DefLane, const Operand &Use,
               unsigned UseLane) const;
+
+  bool setsFlags() const {
+    return llvm::any_of(Operands, [](const Operand &Side) {
+      return Side.IsDef && hasSlot(Side.Slots, FlagsSlot);
+    });
+  }
 
   llvm::MachineInstr *MI = nullptr;
   Timing Time;
@@ -60,6 +67,8 @@ struct Operation {
   bool IsCopy = false;
   int64_t Condition = Always;
   llvm::SmallVector<Operand, 3> Operands;
+  /// The loads or stores that it stands for, if it is a run of them.
+  llvm::SmallVector<const Operation *, 0> Parts;
 };
 
 /// True if nothing may move across \p MI.

@@ -14,6 +14,19 @@ SlotMask slotsOf(const Target &T, const LivePhysRegs &Live) {
   return Slots;
 }
 
+/// Renames a debug value that names a result of \p Step.
+bool followResult(MachineInstr &Debug, const Instance &Step) {
+  if (Debug.getNumDebugOperands() != 1 || !Debug.getDebugOperand(0).isReg())
+    return false;
+  MachineOperand &Place = Debug.getDebugOperand(0);
+  for (const auto &[Side, Name] : zip(Step.Op->Operands, Step.Registers))
+    if (Side.IsDef && Side.Reg == Place.getReg().asMCReg()) {
+      Place.setReg(Name);
+      return true;
+    }
+  return false;
+}
+
 } // namespace
 
 Region::Region(const Target &T, MachineBasicBlock &Block, Iterator Begin,
@@ -27,23 +40,55 @@ Body Region::body(BatchAAResults &Aliases) const {
   return Body::ofBlock(Operations, orderInBlock(Operations, Aliases), LiveOut);
 }
 
-void Region::reorder(const Body &Code, ArrayRef<unsigned> Order) {
-  DenseMap<const MachineInstr *, SmallVector<MachineInstr *, 1>> Followers;
+Region::Followers Region::findFollowers() const {
+  Followers All;
   const MachineInstr *Previous = nullptr;
-  for (MachineInstr &MI : make_early_inc_range(make_range(Begin, End))) {
+  for (MachineInstr &MI : make_range(Begin, End)) {
+    if (MI.isDebugInstr() && Previous)
+      All[Previous].push_back(&MI);
+    else if (!MI.isMetaInstruction())
+      Previous = &MI;
+  }
+  return All;
+}
+
+void Region::reorder(ArrayRef<unsigned> Order) {
+  const Followers Debug = findFollowers();
+  for (MachineInstr &MI : make_early_inc_range(make_range(Begin, End)))
     if (MI.isKill() || MI.isImplicitDef())
       MI.eraseFromParent();
-    else if (!MI.isDebugInstr())
-      Previous = &MI;
-    else if (Previous)
-      Followers[Previous].push_back(&MI);
-  }
   for (const unsigned Index : Order) {
-    MachineInstr *MI = Code.Operations[Index].MI;
+    MachineInstr *MI = Operations[Index].MI;
     dropTupleMarkers(T, *MI);
     Block.splice(End, &Block, MI);
-    for (MachineInstr *Debug : Followers.lookup(MI))
-      Block.splice(End, &Block, Debug);
+    for (MachineInstr *Follower : Debug.lookup(MI))
+      Block.splice(End, &Block, Follower);
+  }
+  Changed = true;
+}
+
+void Region::replace(ArrayRef<Instance> Code) {
+  const Followers Debug = findFollowers();
+  const auto Old = to_vector(make_pointer_range(make_range(Begin, End)));
+  SmallPtrSet<const MachineInstr *, 4> Placed;
+  for (const Instance &Step : Code) {
+    Step.build(T, Block, End);
+    for (MachineInstr *Follower : Debug.lookup(Step.Op->MI)) {
+      Block.splice(End, &Block, Follower);
+      if (Follower->isDebugValue() && followResult(*Follower, Step))
+        Placed.insert(Follower);
+    }
+  }
+  // Any other register may now hold something else at that point.
+  bool IsPastFirst = false;
+  for (MachineInstr *MI : Old) {
+    const auto IsRegister = [](const MachineOperand &MO) { return MO.isReg(); };
+    IsPastFirst |= !MI->isMetaInstruction();
+    if (!MI->isDebugInstr())
+      MI->eraseFromParent();
+    else if (IsPastFirst && MI->isDebugValue() && !Placed.contains(MI) &&
+             any_of(MI->debug_operands(), IsRegister))
+      MI->setDebugValueUndef();
   }
   Changed = true;
 }

@@ -4,6 +4,7 @@
 #define CORTUNE_MACHINE_COMMON_REGION_H
 
 #include "machine/common/Body.h"
+#include "machine/common/Instance.h"
 
 namespace cortune::machine {
 
@@ -18,12 +19,18 @@ public:
   llvm::ArrayRef<Operation> operations() const { return Operations; }
   Body body(llvm::BatchAAResults &Aliases) const;
 
-  /// Puts the instructions of \p Code, its body, in \p Order. Debug values
-  /// follow the instruction that they followed.
-  void reorder(const Body &Code, llvm::ArrayRef<unsigned> Order);
+  /// Puts its operations, none of which is a copy, in \p Order.
+  void reorder(llvm::ArrayRef<unsigned> Order);
+  /// Puts \p Code in place of its instructions.
+  void replace(llvm::ArrayRef<Instance> Code);
   bool hasChanged() const { return Changed; }
 
 private:
+  /// The debug instructions that follow each of the others.
+  using Followers = llvm::DenseMap<const llvm::MachineInstr *,
+                                   llvm::SmallVector<llvm::MachineInstr *, 1>>;
+  Followers findFollowers() const;
+
   const Target &T;
   llvm::MachineBasicBlock &Block;
   Iterator Begin;

@@ -57,6 +57,26 @@ int64_t conditionOf(const llvm::MachineInstr &MI);
 /// True if two conditions are equal or opposite, so that one IT covers both.
 inline bool shareItBlock(int64_t A, int64_t B) { return (A | 1) == (B | 1); }
 
+/// Follows how Thumb-2 instructions fall into IT blocks.
+class ItState {
+public:
+  static constexpr unsigned MaxLength = 4;
+
+  bool needsIt(int64_t Condition) const {
+    return Condition != Always &&
+           (!shareItBlock(Condition, Open) || Length == MaxLength);
+  }
+
+  void pass(int64_t Condition, bool SetsFlags) {
+    Length = needsIt(Condition) ? 1 : Length + 1;
+    Open = SetsFlags ? Always : Condition;
+  }
+
+private:
+  int64_t Open = Always;
+  unsigned Length = 0;
+};
+
 } // namespace cortune::machine
 
 #endif

@@ -3,34 +3,26 @@
 using namespace llvm;
 
 namespace cortune::machine {
-namespace {
-
-constexpr unsigned MaxItLength = 4;
-
-bool touches(const Operation &Op, SlotMask Slots, bool DefsOnly) {
-  return any_of(Op.Operands, [&](const Operand &Side) {
-    return (Side.Slots & Slots) != 0 && (Side.IsDef || !DefsOnly);
-  });
-}
-
-} // namespace
-
 Timeline::Timeline(const Target &T, const Body &Code, const Graph &Dependences)
     : Cpu(T.Cpu), IsThumb(T.IsThumb), Starts(Code.size()) {
   std::vector<size_t> Ends;
   for (unsigned Op = 0; Op < Code.size(); ++Op) {
     for (const Edge &E : Dependences.into(Op))
       if (E.Through != Carrier::Nothing)
-        Inputs.push_back({E.From, static_cast<int16_t>(E.Latency),
+        Inputs.push_back({E.From, static_cast<uint8_t>(E.Latency),
+                          static_cast<uint8_t>(E.Unforwarded),
                           static_cast<int8_t>(E.Distance),
                           E.Through == Carrier::Vector});
     Ends.push_back(Inputs.size());
   }
+  const auto IsCore = [](const Operand &Side) {
+    return (Side.Slots & CoreSlots) != 0;
+  };
   size_t Begin = 0;
   for (const auto &[Op, End] : zip(Code.Operations, Ends)) {
     Nodes.push_back({&Op.Time, ArrayRef(Inputs).slice(Begin, End - Begin),
-                     Op.Condition, touches(Op, CoreSlots, false),
-                     touches(Op, slotBit(FlagsSlot), true)});
+                     Op.Condition, any_of(Op.Operands, IsCore),
+                     Op.setsFlags()});
     Begin = End;
   }
 }
@@ -46,7 +38,10 @@ Timeline::Start Timeline::operandsOf(const Node &Op, int Iteration) const {
         Starts[In.From]
               [static_cast<unsigned>(Iteration - In.Distance) % History];
     if (In.IsVector)
-      Ready.Vector = std::max(Ready.Vector, From.Vector + In.Latency);
+      Ready.Vector = std::max(Ready.Vector,
+                              From.Vector + (From.Vector == State.LatestMultiply
+                                                 ? In.Latency
+                                                 : In.Unforwarded));
     else
       Ready.Core = std::max(Ready.Core, From.Core + In.Latency);
   }
@@ -54,9 +49,7 @@ Timeline::Start Timeline::operandsOf(const Node &Op, int Iteration) const {
 }
 
 bool Timeline::needsIt(const Node &Op) const {
-  return IsThumb && Op.Condition != Always &&
-         (!shareItBlock(Op.Condition, State.ItCondition) ||
-          State.ItLength == MaxItLength);
+  return IsThumb && State.It.needsIt(Op.Condition);
 }
 
 /// The first cycle with an issue slot for \p Op, after its IT if it needs one.
@@ -84,9 +77,7 @@ int Timeline::sendOutOfOrder(const Node &Op, int Earliest) const {
     return Earliest;
   if (Op.Time->Pipe == Unit::Multiply)
     Earliest = std::max(Earliest, State.MultiplierFree);
-  while (State.Alus[Earliest % Ring] == std::pair(Earliest, Cpu.IssueWidth))
-    ++Earliest;
-  return Earliest;
+  return std::max(Earliest, State.Alus.first);
 }
 
 int Timeline::vectorUnitFree(const Timing &Time) const {
@@ -102,6 +93,14 @@ int Timeline::vectorUnitFree(const Timing &Time) const {
   return std::max(Free, State.VectorCycle);
 }
 
+/// When a NEON load or store gets the path to L1.
+int Timeline::pathStart(const Timing &Time, int Sent) const {
+  if (Time.Pipe == Unit::NeonStore || Cpu.NeonLoadsWaitForStores)
+    Sent = std::max(Sent, State.StoresDrained - Cpu.NeonStoreSlack);
+  return Time.Pipe == Unit::NeonLoad ? std::max(Sent, State.LoadPathFree)
+                                     : Sent;
+}
+
 Timeline::Start Timeline::startOf(const Node &Op, int Iteration) const {
   const Start Ready = operandsOf(Op, Iteration);
   const bool IsVector = Op.Time->isVector();
@@ -111,7 +110,10 @@ Timeline::Start Timeline::startOf(const Node &Op, int Iteration) const {
   Sent = Cpu.reorders() ? sendOutOfOrder(Op, Sent) : sendInOrder(Op, Sent);
   if (!IsVector)
     return {Sent, Sent};
-  return {Sent, std::max({Sent, Ready.Vector, vectorUnitFree(*Op.Time)})};
+  int Arrives = Op.Time->isVectorMemory() ? pathStart(*Op.Time, Sent) : Sent;
+  if (Op.Time->Pipe == Unit::NeonLoad)
+    Arrives += std::max(Op.Time->Path - Op.Time->Issue, 0);
+  return {Sent, std::max({Arrives, Ready.Vector, vectorUnitFree(*Op.Time)})};
 }
 
 int Timeline::delay(unsigned Op) const {
@@ -121,20 +123,22 @@ int Timeline::delay(unsigned Op) const {
 
 void Timeline::takeSlots(const Node &Op, int Cycle) {
   const int It = needsIt(Op) ? 1 : 0;
-  State.ItLength = It != 0 ? 1 : State.ItLength + 1;
-  State.ItCondition = Op.SetsFlags ? Always : Op.Condition;
+  State.It.pass(Op.Condition, Op.SetsFlags);
   if (Cpu.reorders()) {
     const int Slot = std::max(2 * State.Cycle + State.SlotsTaken,
                               2 * State.WindowFree[State.Dispatched % Ring]) +
                      It + Op.Time->Slots;
     State.Cycle = Slot / 2;
     State.SlotsTaken = Slot % 2;
-    State.WindowFree[(State.Dispatched++ + Cpu.Window) % Ring] = Cycle;
+    State.WindowFree[(State.Dispatched++ + Cpu.Window) % Ring] = Cycle + 1;
     return;
   }
   const int Before = State.SlotsTaken + It - 2 * (Cycle - State.Cycle);
   State.SlotsTaken = std::max(Before, 0) + 1;
   State.Cycle = Cycle + Op.Time->CoreIssue - 1;
+  // A branch does not pair with its target.
+  if (Op.Time->Pipe == Unit::Branch)
+    State.SlotsTaken = 2;
 }
 
 void Timeline::occupyCore(const Node &Op, int Cycle) {
@@ -145,15 +149,24 @@ void Timeline::occupyCore(const Node &Op, int Cycle) {
       (Time.isVector() && Cpu.reorders())) {
     State.MemoryFree = End;
   } else if (Cpu.reorders() && Time.Pipe != Unit::Branch) {
-    auto &[When, Taken] = State.Alus[Cycle % Ring];
-    Taken = When == Cycle ? Taken + 1 : 1;
-    When = Cycle;
-    if (Time.Pipe == Unit::Multiply)
+    // Of two free ALUs, the one freed first is left for whatever overtakes.
+    const auto [First, Second] = State.Alus;
+    const bool IsMultiply = Time.Pipe == Unit::Multiply;
+    State.Alus = std::minmax<int>(
+        {Second <= Cycle ? First : Second, IsMultiply ? Cycle + 1 : End});
+    if (IsMultiply)
       State.MultiplierFree = End;
   }
 }
 
-void Timeline::occupyVectorUnit(const Timing &Time, int Cycle) {
+void Timeline::occupyVectorUnit(const Timing &Time, Start When) {
+  const int Cycle = When.Vector;
+  if (Time.Pipe == Unit::NeonLoad)
+    State.LoadPathFree = pathStart(Time, When.Core) + Time.Path;
+  if (Time.Pipe == Unit::NeonStore)
+    State.StoresDrained = std::max(State.StoresDrained, Cycle) + Time.Path;
+  if (Time.Forwards)
+    State.LatestMultiply = Cycle;
   int End = Cycle + Time.Issue;
   if (Time.UsesDivider)
     State.DividerFree = std::exchange(End, Cycle + 1);
@@ -174,7 +187,7 @@ void Timeline::issue(unsigned Op, int Iteration) {
   Start When = startOf(Next, Iteration);
   occupyCore(Next, When.Core);
   if (Next.Time->isVector())
-    occupyVectorUnit(*Next.Time, When.Vector);
+    occupyVectorUnit(*Next.Time, When);
   if (Next.Time->Pipe == Unit::ToCore) {
     When.Core = When.Vector;
     State.RegistersFree = When.Vector + Next.Time->Result;

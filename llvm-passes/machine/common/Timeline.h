@@ -39,7 +39,8 @@ private:
 
   struct Input {
     unsigned From;
-    int16_t Latency;
+    uint8_t Latency;
+    uint8_t Unforwarded;
     int8_t Distance;
     bool IsVector;
   };
@@ -54,7 +55,7 @@ private:
 
   /// Enough for every iteration in flight, every queue and the A9's window.
   static constexpr unsigned History = 8;
-  static constexpr unsigned Ring = 64;
+  static constexpr unsigned Ring = 32;
 
   struct CoreState {
     /// The last cycle of the latest instruction, and the slots taken in it.
@@ -67,16 +68,18 @@ private:
     int ArithmeticFree = 0;
     int MovementFree = 0;
     int DividerFree = 0;
+    int LoadPathFree = 0;
+    int StoresDrained = 0;
+    int LatestMultiply = 0;
     int NeonDone = 0;
     int VfpDone = 0;
     unsigned Queued = 0;
     unsigned Dispatched = 0;
-    int64_t ItCondition = Always;
-    unsigned ItLength = 0;
+    ItState It;
     std::array<int, Ring> QueueFree = {};
     std::array<int, Ring> WindowFree = {};
-    /// A cycle, and the ALUs taken in it.
-    std::array<std::pair<int, int>, Ring> Alus = {};
+    /// When each ALU is free, the earlier first.
+    std::pair<int, int> Alus = {};
   };
 
   Start operandsOf(const Node &Op, int Iteration) const;
@@ -85,10 +88,11 @@ private:
   int sendInOrder(const Node &Op, int Earliest) const;
   int sendOutOfOrder(const Node &Op, int Earliest) const;
   int vectorUnitFree(const Timing &Time) const;
+  int pathStart(const Timing &Time, int Sent) const;
   Start startOf(const Node &Op, int Iteration) const;
   void takeSlots(const Node &Op, int Cycle);
   void occupyCore(const Node &Op, int Cycle);
-  void occupyVectorUnit(const Timing &Time, int Cycle);
+  void occupyVectorUnit(const Timing &Time, Start When);
   void runPass(const Schedule &Plan, int Pass, int Trips);
 
   const CoreTimings &Cpu;

@@ -84,6 +84,9 @@ CoreTimings::CoreTimings(const Core &Cpu)
       Window(numberOr(Root, "reordering.window", 0)),
       NeonQueue(number(Root, "neon.queue")),
       NeonBytesPerCycle(number(Root, "neon.bytes_per_cycle")),
+      NeonStoreCycles(number(Root, "neon.store_cycles_per_16_bytes")),
+      NeonStoreSlack(number(Root, "neon.store_slack")),
+      NeonLoadsWaitForStores(isSet(Root, "neon.loads_wait_for_stores")),
       NeonDualIssue(isSet(Root, "neon_dual_issue")),
       NeonExcludesVfp(isSet(Root, "neon.exclusive_with_vfp")) {}
 
@@ -150,8 +153,13 @@ Timing CoreTimings::ofInstruction(Timing Time, const MachineInstr &MI) const {
   const int Saved = Time.Hint != 0 && firstImmediate(MI) >= Time.Hint ? 1 : 0;
   Time.Issue -= Saved;
   Time.Result -= Saved;
-  Time.CoreIssue = std::min(
-      Time.Issue, divideCeilSigned(Time.Bytes, NeonBytesPerCycle) + 1 - Saved);
+  const int Accesses =
+      divideCeilSigned(Time.Bytes, NeonBytesPerCycle) + 1 - Saved;
+  constexpr int StoreBytes = 16;
+  Time.CoreIssue = reorders() ? 1 : Accesses;
+  Time.Path = Time.Pipe == Unit::NeonLoad
+                  ? Accesses
+                  : divideCeilSigned(Time.Bytes * NeonStoreCycles, StoreBytes);
   return Time;
 }
 

@@ -47,6 +47,8 @@ struct Timing {
   int Issue = 1;
   /// Cycles on the integer side, which only passes vector operations on.
   int CoreIssue = 1;
+  /// Cycles on the path between L1 and the NEON unit.
+  int Path = 0;
   int Slots = 1;
   int Result = 1;
   std::array<uint8_t, 3> Read = {};
@@ -98,6 +100,9 @@ public:
   const int Window;
   const int NeonQueue;
   const int NeonBytesPerCycle;
+  const int NeonStoreCycles;
+  const int NeonStoreSlack;
+  const bool NeonLoadsWaitForStores;
   const bool NeonDualIssue;
   const bool NeonExcludesVfp;
 };

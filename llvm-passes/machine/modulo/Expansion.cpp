@@ -126,8 +126,8 @@ private:
       const int Iteration = Pass - Plan.Stages[Index];
       const Operation &Op = Code.Operations[Index];
       if (Iteration >= 0 && Iteration <= LastIteration)
-        To.Code.push_back(
-            {&Op, Places.registersOf(Op, Grouped, T.Regs, Iteration)});
+        appendInstances(To.Code,
+                        Places.instanceOf(Op, Grouped, T.Regs, Iteration));
     }
   }
 

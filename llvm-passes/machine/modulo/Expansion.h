@@ -17,16 +17,6 @@
 
 namespace cortune::machine {
 
-/// An operation with its new registers, or a move from the second register to
-/// the first.
-struct Instance {
-  /// Null for a move that the loop did not have.
-  const Operation *Op;
-  llvm::SmallVector<llvm::MCRegister> Registers;
-
-  bool isMove() const { return !Op || Op->IsCopy; }
-};
-
 struct Piece {
   std::vector<Instance> Code;
   /// For a piece that ends in the branch: where the loop goes on, and where it

@@ -23,18 +23,11 @@ void forgetAddresses(MachineFunction &MF, MachineInstr &MI) {
 
 void append(const Target &T, MachineBasicBlock &Block, const Instance &Step,
             bool IsKernel) {
-  MachineInstr *MI = nullptr;
-  if (!Step.isMove()) {
-    MI = T.MF.CloneMachineInstr(Step.Op->MI);
-    Block.push_back(MI);
-    renameOperands(T, *MI, *Step.Op, Step.Registers);
-    forgetAddresses(T.MF, *MI);
-  } else if (Step.Registers[0] != Step.Registers[1]) {
-    MI = BuildMI(&Block, Step.Op ? Step.Op->MI->getDebugLoc() : DebugLoc(),
-                 T.TII.get(TargetOpcode::COPY), Step.Registers[0])
-             .addReg(Step.Registers[1]);
-  }
-  if (MI && IsKernel)
+  MachineInstr *MI = Step.build(T, Block, Block.end());
+  if (!MI)
+    return;
+  forgetAddresses(T.MF, *MI);
+  if (IsKernel)
     markAsScheduled(*MI);
 }
 

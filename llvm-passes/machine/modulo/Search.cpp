@@ -4,7 +4,7 @@
 
 #include "machine/modulo/Search.h"
 
-#include "machine/common/ListSchedule.h"
+#include "machine/common/Arrangement.h"
 #include "machine/modulo/Polish.h"
 #include "machine/modulo/Swing.h"
 
@@ -15,8 +15,6 @@ namespace {
 
 /// What each further copy of the body must save, as a share of the cycles.
 constexpr double GainPerCopy = 0.025;
-/// Cycles to save and restore one slot of a callee-saved register.
-constexpr double CyclesPerSavedSlot = 0.5;
 /// Intervals tried for one design, each an eighth or so above the last.
 constexpr int MaxIntervals = 6;
 constexpr int IntervalSteps = 8;
@@ -33,7 +31,7 @@ public:
   Searcher(const Target &T, const Body &Code, const Groups &Grouped,
            SearchLimits Limits)
       : T(T), Code(Code), Grouped(Grouped), Limits(Limits),
-        Offered{T.reservedSlots(), T.unsavedSlots()} {}
+        Offered(Supply::of(T)) {}
 
   SearchResult run(const Body &Original) {
     measureOriginal(Original);
@@ -57,16 +55,12 @@ private:
   }
 
   /// What cortune-schedule would make of the loop.
-  void measureOriginal(Body Original) {
-    Original.pinRegisters();
-    const Graph Dependences(Original, *Groups::of(Original, T.Regs), {});
-    Timeline Clock(T, Original, Dependences);
-    const Schedule Plan =
-        listSchedule(T, Original, Dependences, Original.size());
-    Result.OldInterval = Clock.steadyCycles(Plan);
+  void measureOriginal(const Body &Original) {
+    const InPlace Old = InPlace::of(T, Original);
+    Result.OldInterval = Old.Interval;
+    Ramp = std::max(0.0, Old.Cycles - Old.Interval);
     BestScore = Limits.MinInterval > 0 ? std::numeric_limits<double>::max()
-                                       : Clock.cyclesFor(Plan, Limits.Trips);
-    Ramp = std::max(0.0, Clock.cyclesFor(Plan, 1) - Result.OldInterval);
+                                       : Old.Interval * Limits.Trips + Ramp;
   }
 
   int recurrenceBound() const {
@@ -100,14 +94,9 @@ private:
   }
 
   void tryOneStage() {
-    const Graph Dependences(Code, Grouped, {});
-    for (unsigned Reach = Code.size();; Reach /= 2) {
-      Schedule Plan = listSchedule(T, Code, Dependences, Reach);
-      if (auto Places = allocate(Plan, 1))
-        return consider(std::move(Plan), std::move(*Places), Dependences, 1);
-      if (Reach == 0)
-        return;
-    }
+    if (std::optional<Arrangement> New = Arrangement::of(T, Code, Offered))
+      consider(std::move(New->Plan), std::move(New->Places),
+               Graph(Code, Grouped, {}), 1);
   }
 
   void tryStages(int Stages, Sharing Shared) {
@@ -147,8 +136,7 @@ private:
         Plan, Dependences, Clock,
         {static_cast<double>(Goal), Stages, Limits.Effort * Code.size()}, Fits);
     const double Cycles =
-        Clock.cyclesFor(Plan, Limits.Trips) +
-        CyclesPerSavedSlot * countSlots(Places.used() & Offered.Costly);
+        Clock.cyclesFor(Plan, Limits.Trips) + Offered.priceOf(Places.used());
     const double Score = scoreOf(Cycles, Plan.stageCount(), Period);
     if (Score >= BestScore)
       return;

@@ -18,6 +18,7 @@ namespace {
 
 enum Resource : uint8_t {
   IssueSlot,
+  Alu,
   MemoryPort,
   Multiplier,
   Divider,
@@ -26,6 +27,7 @@ enum Resource : uint8_t {
   /// The step from one cycle to the next, which only one NEON instruction at a
   /// time can be in the middle of.
   NeonStep,
+  MemoryPath,
   ResourceCount,
 };
 
@@ -36,10 +38,11 @@ struct Claim {
 
 SmallVector<Claim, 4> claimsOf(const CoreTimings &Cpu, const Timing &Time) {
   if (!Time.isVector()) {
-    SmallVector<Claim, 4> Claims = {
-        {IssueSlot, Cpu.reorders() ? 1 : Time.Issue}};
-    if (!Cpu.reorders() && Time.Issue > 1)
-      Claims.push_back({IssueSlot, Time.Issue - 1});
+    const int Slots = Cpu.reorders() ? Time.Slots : 2 * Time.Issue - 1;
+    SmallVector<Claim, 4> Claims = {{IssueSlot, Slots - Slots / 2},
+                                    {IssueSlot, Slots / 2}};
+    if (Cpu.reorders() && Time.Pipe == Unit::Alu)
+      Claims.push_back({Alu, Time.Issue});
     if (Time.isCoreMemory())
       Claims.push_back({MemoryPort, Time.Issue});
     if (Time.Pipe == Unit::Multiply)
@@ -49,7 +52,7 @@ SmallVector<Claim, 4> claimsOf(const CoreTimings &Cpu, const Timing &Time) {
   if (Time.UsesDivider)
     return {{Divider, Time.Issue}, {Arithmetic, 1}};
   if (!Cpu.NeonDualIssue)
-    return {{Arithmetic, Time.Issue}};
+    return {{Arithmetic, Time.Issue}, {MemoryPath, Time.Path}};
   if (Time.Pipe == Unit::Vfp)
     return {{Arithmetic, Time.Issue}, {Movement, Time.Issue}};
   return {{Time.Pipe == Unit::Neon ? Arithmetic : Movement, Time.Issue},
@@ -67,7 +70,7 @@ public:
     for (const Claim &C : Claims)
       for (int Later = 0; Later < C.Cycles; ++Later)
         if (Taken[(Cycle + Later) % Taken.size()][C.What] >=
-            (C.What == IssueSlot ? Cpu.IssueWidth : 1))
+            (C.What == IssueSlot || C.What == Alu ? Cpu.IssueWidth : 1))
           ++Count;
     return Count;
   }
@@ -265,7 +268,16 @@ int resourceBound(const CoreTimings &Cpu, const Body &Code) {
     if (Time.isVectorMemory() || (Time.isVector() && Cpu.reorders()))
       Cycles[MemoryPort] += Time.CoreIssue;
   }
-  Cycles[IssueSlot] = divideCeilSigned(Cycles[IssueSlot], Cpu.IssueWidth);
+  for (const Resource Paired : {IssueSlot, Alu})
+    Cycles[Paired] = divideCeilSigned(Cycles[Paired], Cpu.IssueWidth);
+  // A load can start before the stores have quite drained.
+  const auto CountOf = [&](Unit Pipe) {
+    return static_cast<int>(count_if(Code.Operations, [&](const Operation &Op) {
+      return Op.Time.Pipe == Pipe;
+    }));
+  };
+  Cycles[MemoryPath] -= Cpu.NeonStoreSlack * std::min(CountOf(Unit::NeonLoad),
+                                                      CountOf(Unit::NeonStore));
   const int BothPipes = Cycles[Arithmetic] + Cycles[Movement] -
                         std::min(Shareable[Arithmetic], Shareable[Movement]);
   return std::max(*max_element(Cycles), BothPipes);
