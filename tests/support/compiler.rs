@@ -10,7 +10,7 @@ use cortune::compile::toolchain;
 use serde::{Deserialize, Serialize};
 use wait4::Wait4;
 
-const SECONDS_TO_BUILD: &str = "600";
+const USUAL_SECONDS_TO_BUILD: u32 = 120;
 
 /// A core and an instruction set.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
@@ -54,6 +54,8 @@ pub struct Effort {
 pub struct Compiler {
     pub family: Family,
     pub target: Target,
+    /// The CPU time after which [`Self::build`] counts as hung.
+    pub seconds_to_build: u32,
     flags: Vec<String>,
 }
 
@@ -66,12 +68,8 @@ impl Compiler {
     /// A compiler at `-O3`.
     pub fn new(family: Family, target: Target) -> Self {
         let cpu = format!("-mcpu={}", target.cpu);
-        Self { family, target, flags: Vec::new() }.with(&[
-            &cpu,
-            "-mfpu=neon",
-            target.instruction_set(),
-            "-O3",
-        ])
+        Self { family, target, seconds_to_build: USUAL_SECONDS_TO_BUILD, flags: Vec::new() }
+            .with(&[&cpu, "-mfpu=neon", target.instruction_set(), "-O3"])
     }
 
     /// Stock clang, rounding each float operation by itself: the results that Cortune promises.
@@ -109,9 +107,8 @@ impl Compiler {
         let mut command = self.command(inputs[0].as_ref())?;
         command.args(inputs.iter().map(AsRef::as_ref));
         command.args(["-static", "-lm", "-o"]).arg(program);
-        // A compiler that hangs has failed.
-        let mut limited = Command::new("timeout");
-        limited.args(["--verbose", SECONDS_TO_BUILD]).arg(command.get_program());
+        let mut limited = Command::new("prlimit");
+        limited.arg(format!("--cpu={}:", self.seconds_to_build)).arg(command.get_program());
         effort_of(limited.args(command.get_args()))
     }
 

@@ -69,7 +69,8 @@ impl Checker<'_> {
     }
 
     /// The harness prints one line a loop.
-    fn run(&self, compiler: Compiler, numbers: Range<u64>) -> Result<String> {
+    fn run(&self, mut compiler: Compiler, numbers: Range<u64>) -> Result<String> {
+        compiler.seconds_to_build = 3 + (numbers.end - numbers.start) as u32 / 2;
         let source = tempfile::Builder::new().suffix(".c").tempfile()?;
         std::fs::write(&source, generator::file(numbers))?;
         let compiler = compiler.with(&["-w".to_owned(), format!("-I{}", folder().display())]);
