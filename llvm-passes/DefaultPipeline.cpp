@@ -30,6 +30,8 @@ constexpr std::initializer_list<StringLiteral> BeforeVectorizers = {
     "cortune-promote",
     "cortune-reciprocal",
     "cortune-clamp",
+    "cortune-interleave",
+    "cortune-vectorize",
 };
 
 /// After everything else; under LTO, only after the link.
@@ -43,6 +45,7 @@ constexpr std::initializer_list<StringLiteral> AtEnd = {
     "cortune-prefetch",
     "cortune-unroll",
     "cortune-align",
+    "cortune-lanes",
     "cortune-postinc",
 };
 

@@ -29,6 +29,7 @@ constexpr Place Places[] = {
     {"arm-pseudo", "cortune-it-limit"},
     {"if-converter", "cortune-it"},
     {"if-converter", "cortune-schedule"},
+    {"arm-low-overhead-loops", "cortune-guard-check"},
 };
 
 AnalysisID passNamed(StringRef Name) {

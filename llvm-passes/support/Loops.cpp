@@ -22,11 +22,6 @@ using namespace llvm;
 namespace cortune {
 namespace {
 
-constexpr const char *RemainderMark = "cortune.loop.remainder";
-/// How many iterations in a row read nothing that one of them wrote.
-constexpr const char *IndependenceMark = "cortune.loop.independent";
-constexpr const char *LargeDataMark = "cortune.loop.large";
-
 /// In instructions.
 constexpr unsigned CheapExpansion = 12;
 /// In operators and operands.
@@ -325,8 +320,8 @@ bool unroll(Loop &L, unsigned Factor, const PassContext &Context) {
       &Context.get<DominatorTreeAnalysis>(), &Context.get<AssumptionAnalysis>(),
       &Context.get<TargetIRAnalysis>(), nullptr, true, &Remainder);
   if (Result == LoopUnrollResult::PartiallyUnrolled)
-    if (const auto Window = getOptionalIntLoopAttribute(&L, IndependenceMark))
-      addStringMetadataToLoop(&L, IndependenceMark, *Window / Factor);
+    if (const auto Window = getOptionalIntLoopAttribute(&L, IndependentMark))
+      addStringMetadataToLoop(&L, IndependentMark, *Window / Factor);
   if (Remainder)
     markAsRemainder(*Remainder);
   return Result != LoopUnrollResult::Unmodified;

@@ -16,6 +16,12 @@ namespace cortune {
 /// Core registers that a loop can use: r0 to r12 and lr.
 constexpr unsigned CoreRegisters = 14;
 
+/// Loop metadata. See isRemainder.
+constexpr const char *RemainderMark = "cortune.loop.remainder";
+/// Loop metadata: among this many consecutive iterations, no load reads what an
+/// earlier store wrote.
+constexpr const char *IndependentMark = "cortune.loop.independent";
+
 /// Calls \p Change on each loop that has no inner loop, but not on those that
 /// it adds. It returns whether it changed the function, and must keep the
 /// loops, the dominator tree and scalar evolution up to date.

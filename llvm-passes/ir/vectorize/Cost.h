@@ -1,0 +1,24 @@
+// Estimates cycles, with the data in the first-level cache.
+
+#ifndef CORTUNE_VECTORIZE_COST_H
+#define CORTUNE_VECTORIZE_COST_H
+
+#include "ir/vectorize/lower/Stage.h"
+
+namespace cortune::vectorize {
+
+struct StageCost {
+  /// For one vector iteration.
+  double Cycles = 0;
+  unsigned Instructions = 0;
+  bool Spills = false;
+};
+
+StageCost costOf(const Stage &Emitted, const Nest &N, const Kernel &K);
+
+/// For one iteration of the loop as it is.
+double scalarCycles(const Nest &N);
+
+} // namespace cortune::vectorize
+
+#endif

@@ -1,0 +1,56 @@
+// Decides how to vectorise a loop, by emitting the candidates and pricing them.
+
+#ifndef CORTUNE_VECTORIZE_PLAN_H
+#define CORTUNE_VECTORIZE_PLAN_H
+
+#include "ir/vectorize/analysis/FloatRisks.h"
+#include "ir/vectorize/analysis/Overlap.h"
+
+namespace cortune::vectorize {
+
+struct Limits {
+  /// If not 0, the lanes of the main loop.
+  unsigned Lanes;
+  /// Scalar over vector cycles, below which the loop is left alone.
+  double MinSpeedup;
+  bool ExactFloat;
+  bool NarrowFactors;
+  /// Iterations between two looks at the floating-point flags, at most.
+  unsigned Strip;
+};
+
+struct Plan {
+  Plan(llvm::Loop &L, const PassContext &Context)
+      : N(L, Context), Overlap(N, Memory) {}
+
+  /// Looks at the loop's control flow and memory accesses.
+  llvm::Error analyse();
+  llvm::Error choose(const Limits &Allowed);
+
+  Nest N;
+  Footprint Memory;
+  Overlaps Overlap;
+  std::unique_ptr<Kernel> K;
+  FloatRisks Risks;
+
+  /// The main loop, and one for what it leaves over unless they are equal.
+  unsigned Lanes = 0;
+  unsigned TailLanes = 0;
+  /// The vector loops must leave the last iteration to the scalar one.
+  bool KeepsLast = false;
+  /// Fewer iterations than this are not worth the set-up.
+  unsigned MinTrips = 0;
+  /// For one iteration of the source.
+  double VectorCycles = 0;
+  double ScalarCycles = 0;
+  /// The invariants that the vector loops use.
+  llvm::SetVector<const llvm::SCEV *> Needed;
+};
+
+/// What the loop's result \p V is, in terms of the state after the last
+/// iteration: a phi's next value, or a counter. Null if it is neither.
+llvm::PHINode *phiUpdatedBy(const llvm::Value *V, const llvm::Loop &L);
+
+} // namespace cortune::vectorize
+
+#endif

@@ -1,0 +1,17 @@
+#ifndef CORTUNE_VECTORIZE_REWRITE_H
+#define CORTUNE_VECTORIZE_REWRITE_H
+
+#include "ir/vectorize/Plan.h"
+
+namespace cortune::vectorize {
+
+/// Marks the scalar loop behind a version that assumes narrow factors.
+constexpr const char *GeneralVersionMark = "cortune.loop.general";
+
+/// Puts the vector loops of \p P in front of its scalar loop. This invalidates
+/// every analysis of the function.
+void rewrite(Plan &P, const Limits &Allowed);
+
+} // namespace cortune::vectorize
+
+#endif

@@ -1,0 +1,62 @@
+#include "ir/vectorize/analysis/Kernel.h"
+
+#include "ir/vectorize/analysis/Reductions.h"
+#include "ir/vectorize/analysis/Translator.h"
+
+using namespace llvm;
+
+namespace cortune::vectorize {
+
+SmallVector<Node *> Kernel::roots() const {
+  SmallVector<Node *> Roots;
+  for (const Store &Made : Stores)
+    Roots.push_back(Made.Value);
+  for (const Reduction &Total : Reductions)
+    Roots.push_back(Total.Term);
+  for (const Carried &Earlier : Histories)
+    Roots.push_back(Earlier.Self);
+  for (const Carried &Serial : Recurrences)
+    Roots.push_back(Serial.Next);
+  for (const auto &[Scope, Inner] : InnerLoops) {
+    append_range(Roots, Inner.Results);
+    for (const Carried &Phi : Inner.Phis)
+      Roots.append({Phi.Start, Phi.Next});
+  }
+  return Roots;
+}
+
+void Kernel::separateReductions() {
+  for (unsigned Index = Recurrences.size(); Index-- > 0;) {
+    const Carried Candidate = Recurrences[Index];
+    const std::optional<Reduction> Found = asReduction(G, Candidate);
+    if (!Found)
+      continue;
+    // Running totals are not known to the lanes, so nothing else may read one.
+    Recurrences[Index].Next = Found->Term;
+    if (reachableFrom(roots()).contains(Candidate.Self)) {
+      Recurrences[Index] = Candidate;
+      continue;
+    }
+    Reductions.push_back(*Found);
+    Recurrences.erase(Recurrences.begin() + Index);
+  }
+}
+
+Error Kernel::translate(Nest &N, const Footprint &Memory) {
+  if (Error Refusal = Translator(*this, N, Memory).run())
+    return Refusal;
+  separateReductions();
+  if (Stores.empty() && Reductions.empty() && Recurrences.empty())
+    return refuse("it stores nothing and sums nothing");
+
+  const SmallVector<Node *> Roots = roots();
+  Live = reachableFrom(Roots);
+  for (Node *Root : Roots)
+    ++Root->Uses;
+  for (const Node *User : Live)
+    for (Node *Operand : User->Operands)
+      ++Operand->Uses;
+  return Error::success();
+}
+
+} // namespace cortune::vectorize

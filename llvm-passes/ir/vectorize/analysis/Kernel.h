@@ -1,0 +1,88 @@
+// What a loop computes: a graph, and the places where its results go.
+
+#ifndef CORTUNE_VECTORIZE_KERNEL_H
+#define CORTUNE_VECTORIZE_KERNEL_H
+
+#include "ir/vectorize/analysis/Footprint.h"
+#include "ir/vectorize/graph/Graph.h"
+
+namespace cortune::vectorize {
+
+struct Store {
+  const Walk *To;
+  int64_t Offset;
+  unsigned Bits;
+  Node *Value;
+  llvm::DebugLoc Location;
+};
+
+/// A phi that is not a counter.
+struct Carried {
+  unsigned bits() const { return Phi->getType()->getScalarSizeInBits(); }
+
+  llvm::PHINode *Phi;
+  Node *Self;
+  Node *Start;
+  Node *Next;
+};
+
+/// A phi that combines one Term an iteration, in any order.
+struct Reduction {
+  llvm::PHINode *Phi;
+  /// Add, And, Or, Xor, Min, Max or FAdd.
+  Op Kind;
+  Node *Term;
+  /// The lanes that accumulate.
+  IntType Type;
+  /// The terms are subtracted.
+  bool Negated = false;
+  /// Min and Max compare the phi as signed.
+  bool ComparesSigned = false;
+  /// If set, Term is a mask, and the result is this if it was ever true.
+  Node *IfAny = nullptr;
+};
+
+struct InnerLoop {
+  llvm::SmallVector<Carried, 2> Phis;
+  llvm::SmallSetVector<Node *, 2> Results;
+};
+
+/// Ways to translate a loop, of which the cheapest is kept.
+struct Translation {
+  /// If not 0, wider loads and stores are split into fields of this size.
+  unsigned FieldBits = 0;
+  /// Assume, and test, that invariant factors fit 16 bits.
+  bool NarrowFactors = false;
+};
+
+class Kernel {
+public:
+  explicit Kernel(Translation Way) : Way(Way), G(Way.FieldBits != 0) {}
+
+  llvm::Error translate(Nest &N, const Footprint &Memory);
+
+  const Translation Way;
+  Graph G;
+  /// By walk, and within each by offset.
+  llvm::SmallVector<Store> Stores;
+  llvm::SmallVector<Reduction, 2> Reductions;
+  /// Phis that hold an earlier iteration's value of something else.
+  llvm::SmallVector<Carried, 2> Histories;
+  /// Phis that must be computed one iteration after the other.
+  llvm::SmallVector<Carried, 2> Recurrences;
+  llvm::MapVector<const llvm::Loop *, InnerLoop> InnerLoops;
+  /// Every node that is needed, operands first.
+  llvm::SetVector<Node *> Live;
+  /// Invariants that must lie in the range of their node.
+  llvm::SmallVector<Node *, 2> Assumed;
+  /// A NaN makes the vector code differ from the source.
+  bool DiffersOnNaN = false;
+
+private:
+  void separateReductions();
+  llvm::SmallVector<Node *> roots() const;
+};
+
+} // namespace cortune::vectorize
+
+#endif

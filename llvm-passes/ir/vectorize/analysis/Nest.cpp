@@ -1,0 +1,155 @@
+#include "ir/vectorize/analysis/Nest.h"
+
+#include "llvm/Analysis/LoopIterator.h"
+#include "llvm/Analysis/ScalarEvolutionExpressions.h"
+#include "llvm/IR/Dominators.h"
+#include "llvm/Transforms/Utils/ScalarEvolutionExpander.h"
+
+using namespace llvm;
+
+namespace cortune::vectorize {
+namespace {
+
+constexpr unsigned AddressBits = 32;
+
+/// The paths on which the condition numbered \p Index is true.
+Paths pathsWith(unsigned Index) {
+  Paths Result;
+  for (unsigned Path = 0; Path < Result.size(); ++Path)
+    Result[Path] = Path >> Index & 1;
+  return Result;
+}
+
+bool dividesAtRunTime(const SCEV *S) {
+  return SCEVExprContains(S, [](const SCEV *Part) {
+    const auto *Division = dyn_cast<SCEVUDivExpr>(Part);
+    return Division && !isa<SCEVConstant>(Division->getRHS());
+  });
+}
+
+} // namespace
+
+Nest::Nest(Loop &L, const PassContext &Context)
+    : L(L), Context(Context), Loops(Context.get<LoopAnalysis>()),
+      Evolution(Context.get<ScalarEvolutionAnalysis>()),
+      Assuming(Evolution, L) {}
+
+bool Nest::isAvailable(const SCEV *S) const {
+  return Evolution.isLoopInvariant(S, &L) && !dividesAtRunTime(S) &&
+         SCEVExpander(Evolution, "")
+             .isSafeToExpandAt(S, L.getLoopPreheader()->getTerminator());
+}
+
+const SCEVAddRecExpr *Nest::recurrenceOf(Value *V) {
+  if (!Evolution.isSCEVable(V->getType()))
+    return nullptr;
+  const auto *Recurrence = L.isInnermost()
+                               ? Assuming.getAsAddRec(V)
+                               : dyn_cast<SCEVAddRecExpr>(Evolution.getSCEV(V));
+  return Recurrence && Recurrence->isAffine() &&
+                 L.contains(Recurrence->getLoop())
+             ? Recurrence
+             : nullptr;
+}
+
+std::optional<Counter> Nest::counterOf(Value *V) {
+  if (!Evolution.isSCEVable(V->getType()))
+    return std::nullopt;
+  const auto *Linear = dyn_cast<SCEVAddRecExpr>(Assuming.getSCEV(V));
+  if (!Linear || Linear->getLoop() != &L || !Linear->isAffine() ||
+      !isAvailable(Linear->getStart()) || !isAvailable(Linear->getOperand(1)))
+    return std::nullopt;
+  return Counter{Linear->getStart(), Linear->getOperand(1)};
+}
+
+Error Nest::countTrips(const Loop &Counted) {
+  if (Counted.getExitingBlock() != Counted.getLoopLatch() ||
+      !Counted.getExitBlock())
+    return refuse("it can be left in the middle of an iteration");
+  const SCEV *Count = L.isInnermost()
+                          ? Assuming.getBackedgeTakenCount()
+                          : Evolution.getBackedgeTakenCount(&Counted);
+  if (isa<SCEVCouldNotCompute>(Count) || !isAvailable(Count))
+    return refuse(&Counted == &L ? "its trip count is not known when it starts"
+                                 : "the trip count of an inner loop varies");
+  Type *Word = Type::getIntNTy(L.getHeader()->getContext(), AddressBits);
+  const SCEV *Short = Evolution.getTruncateOrZeroExtend(Count, Word);
+  if (Evolution.getUnsignedRangeMax(Count).getActiveBits() > AddressBits)
+    Assuming.addPredicate(*Evolution.getEqualPredicate(
+        Count, Evolution.getZeroExtendExpr(Short, Count->getType())));
+  Repeats[&Counted] = Short;
+  return Error::success();
+}
+
+void Nest::assumeEntered(const Loop &Inner) {
+  const auto &Tree = Context.get<DominatorTreeAnalysis>();
+  for (const auto *Above = Tree[Inner.getLoopPreheader()];
+       L.contains(Above->getBlock()); Above = Above->getIDom()) {
+    const auto *Branch =
+        dyn_cast<BranchInst>(Above->getBlock()->getTerminator());
+    if (!Branch || !Branch->isConditional() ||
+        !L.isLoopInvariant(Branch->getCondition()))
+      continue;
+    for (const unsigned Side : {0, 1})
+      if (Tree.dominates({Above->getBlock(), Branch->getSuccessor(Side)},
+                         Inner.getHeader()))
+        Preconditions.try_emplace(Branch->getCondition(), Side == 0);
+  }
+}
+
+Error Nest::tracePaths() {
+  MapVector<Value *, Paths> WhereTrue;
+  Reaching[L.getHeader()].set();
+  for (const auto &[Position, Block] : enumerate(Blocks)) {
+    const auto *Branch = dyn_cast<BranchInst>(Block->getTerminator());
+    if (!Branch)
+      return refuse("it contains a switch or another multi-way jump");
+    const Paths Here = Reaching[Block];
+    const Loop *Scope = Loops.getLoopFor(Block);
+    if (Scope->getHeader() == Block && !Here.all())
+      return refuse("an inner loop runs only in some iterations");
+    if (Scope->getLoopLatch() == Block) {
+      Reaching[Scope->getExitBlock()] = Here;
+      continue;
+    }
+    for (const BasicBlock *Next : successors(Block))
+      if (is_contained(ArrayRef(Blocks).take_front(Position + 1), Next))
+        return refuse("it contains a backward jump");
+    if (Branch->isUnconditional()) {
+      Reaching[Branch->getSuccessor(0)] |= Here;
+      continue;
+    }
+    Paths Taken;
+    const auto *Fixed = Preconditions.find(Branch->getCondition());
+    if (Fixed != Preconditions.end())
+      Taken = Fixed->second ? ~Paths() : Paths();
+    else if (WhereTrue.size() == MaxConditions)
+      return refuse("it has more than " + Twine(MaxConditions) + " branches");
+    else
+      Taken =
+          WhereTrue
+              .try_emplace(Branch->getCondition(), pathsWith(WhereTrue.size()))
+              .first->second;
+    Reaching[Branch->getSuccessor(0)] |= Here & Taken;
+    Reaching[Branch->getSuccessor(1)] |= Here & ~Taken;
+  }
+  return Error::success();
+}
+
+Error Nest::analyse() {
+  for (const Loop *Member : L.getLoopsInPreorder()) {
+    if (!Member->isLoopSimplifyForm())
+      return refuse("it has several entries");
+    if (Error Refusal = countTrips(*Member))
+      return Refusal;
+    if (Member != &L)
+      assumeEntered(*Member);
+  }
+  MaxTrips = Evolution.getSmallConstantMaxTripCount(&L);
+  LoopBlocksRPO Order(&L);
+  Order.perform(&Loops);
+  Blocks.assign(Order.begin(), Order.end());
+  return tracePaths();
+}
+
+} // namespace cortune::vectorize

@@ -1,0 +1,52 @@
+// Decides whether iterations may run side by side.
+//
+// A vector iteration makes all its loads and then all its stores. That differs
+// from the source only if a load reads what an earlier store of the same vector
+// iteration wrote, or if two of its stores overlap. Working in place, or
+// storing behind the loads, is therefore allowed.
+
+#ifndef CORTUNE_VECTORIZE_OVERLAP_H
+#define CORTUNE_VECTORIZE_OVERLAP_H
+
+#include "ir/vectorize/analysis/Footprint.h"
+
+namespace cortune::vectorize {
+
+/// A test before the loop. There is an overlap if Value < Limit, unsigned.
+struct OverlapTest {
+  const llvm::SCEV *Value;
+  const llvm::SCEV *Limit;
+};
+
+class Overlaps {
+public:
+  Overlaps(Nest &N, const Footprint &Memory) : N(N), Memory(Memory) {}
+
+  llvm::Error analyse();
+
+  /// Tests for a reordering within any \p Window consecutive iterations.
+  llvm::SmallVector<OverlapTest> hazardsWithin(unsigned Window) const;
+  /// Tests for stores that pass those, yet overwrite what the loop reads.
+  llvm::SmallVector<OverlapTest> overwrites() const;
+  unsigned pairs() const { return Suspects.size(); }
+
+  /// The most iterations that may run side by side whatever the tests say.
+  unsigned MaxLanes = std::numeric_limits<unsigned>::max();
+
+private:
+  llvm::Error analyseWithin(const Walk &W);
+  bool mayAlias(const Walk &A, const Walk &B) const;
+  const llvm::SCEV *addressOf(const Walk &W, int64_t Offset) const;
+  OverlapTest rangeTest(const Walk &A, const Walk &B) const;
+  OverlapTest distanceTest(const Walk &Writer, const Walk &Other,
+                           unsigned Window) const;
+
+  Nest &N;
+  const Footprint &Memory;
+  /// Walks that may overlap. The first of each pair writes.
+  llvm::SmallVector<std::pair<const Walk *, const Walk *>> Suspects;
+};
+
+} // namespace cortune::vectorize
+
+#endif

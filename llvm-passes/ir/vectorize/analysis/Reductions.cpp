@@ -1,0 +1,141 @@
+#include "ir/vectorize/analysis/Reductions.h"
+
+#include "llvm/ADT/DenseMap.h"
+
+using namespace llvm;
+
+namespace cortune::vectorize {
+namespace {
+
+/// Finds the term that an update combines a phi with, for one operation.
+class TermFinder {
+public:
+  TermFinder(Graph &G, const Carried &Phi, Op Kind, bool Signed)
+      : G(G), Phi(Phi), Kind(Kind), Type{Phi.bits(), Signed},
+        Identity(G.constant(identityOf(Kind, Type))) {}
+
+  /// Null unless \p Update is congruent to `Phi Kind Term`.
+  Node *termOf(Node *Update) {
+    if (!Terms.contains(Update)) {
+      Node *Term = find(Update->unwrapped(Type.Bits));
+      Terms[Update] = Term;
+    }
+    return Terms[Update];
+  }
+
+private:
+  Node *find(Node *Update) {
+    if (Update == Phi.Self)
+      return Identity;
+    if (Update->is(Op::Select) && !(*Update)[0]->Recurrent) {
+      Node *IfTrue = termOf((*Update)[1]);
+      Node *IfFalse = termOf((*Update)[2]);
+      return IfTrue && IfFalse ? G.select((*Update)[0], IfTrue, IfFalse)
+                               : nullptr;
+    }
+    const bool Subtracts = Kind == Op::Add && Update->is(Op::Sub);
+    if ((!Update->is(Kind) && !Subtracts) ||
+        (Kind == Op::FAdd && !Update->Flags.allowReassoc()))
+      return nullptr;
+    Node *Total = (*Update)[0];
+    Node *Term = (*Update)[1];
+    if (Term->Recurrent && !Subtracts)
+      std::swap(Total, Term);
+    const bool Compares = Kind == Op::Min || Kind == Op::Max;
+    if (Term->Recurrent ||
+        (Compares && !(Total->fits(Type) && Term->fits(Type))))
+      return nullptr;
+    Node *Earlier = termOf(Total);
+    if (!Earlier)
+      return nullptr;
+    if (Subtracts)
+      return G.sub(Earlier, Term);
+    return Earlier == Identity ? Term : combine(*Update, Earlier, Term);
+  }
+
+  Node *combine(const Node &Like, Node *A, Node *B) {
+    if (Kind == Op::Min)
+      return G.min(A, B);
+    if (Kind == Op::Max)
+      return G.max(A, B);
+    if (Kind != Op::FAdd)
+      return G.rebuild(Like, {A, B});
+    return G.make({.Kind = Op::FAdd,
+                   .Operands = {A, B},
+                   .Flags = Like.Flags,
+                   .Range = Like.Range});
+  }
+
+  Graph &G;
+  const Carried &Phi;
+  Op Kind;
+  IntType Type;
+  Node *Identity;
+  DenseMap<Node *, Node *> Terms;
+};
+
+/// `if (mask) found = invariant;`
+std::optional<Reduction> asAny(Graph &G, const Carried &Phi) {
+  Node *Next = Phi.Next->unwrapped(Phi.bits());
+  if (!Next->is(Op::Select) || (*Next)[0]->Recurrent)
+    return std::nullopt;
+  for (const unsigned Kept : {1, 2}) {
+    Node *Other = (*Next)[3 - Kept];
+    if ((*Next)[Kept]->unwrapped(Phi.bits()) != Phi.Self ||
+        !(Other->isConstant() || Other->is(Op::Invariant)))
+      continue;
+    Node *Mask = Kept == 2 ? (*Next)[0] : G.bitNot((*Next)[0]);
+    return Reduction{.Phi = Phi.Phi,
+                     .Kind = Op::Or,
+                     .Term = Mask,
+                     .Type = Mask->Range.laneType(),
+                     .IfAny = Other};
+  }
+  return std::nullopt;
+}
+
+} // namespace
+
+Wide identityOf(Op Kind, IntType Type) {
+  switch (Kind) {
+  case Op::And:
+    return -1;
+  case Op::Min:
+    return Type.max();
+  case Op::Max:
+    return Type.min();
+  case Op::FAdd: // Negative zero.
+    return powerOfTwo(FloatBits - 1);
+  default:
+    return 0;
+  }
+}
+
+std::optional<Reduction> asReduction(Graph &G, const Carried &Phi) {
+  const unsigned Bits = laneWith(Phi.bits());
+  for (const Op Kind :
+       {Op::Add, Op::Or, Op::And, Op::Xor, Op::Min, Op::Max, Op::FAdd}) {
+    for (const bool Signed : {true, false}) {
+      Node *Term = TermFinder(G, Phi, Kind, Signed).termOf(Phi.Next);
+      if (!Term)
+        continue;
+      Reduction Found{.Phi = Phi.Phi,
+                      .Kind = Kind,
+                      .Term = Term,
+                      .Type = {Bits, Signed},
+                      .ComparesSigned = Signed};
+      if (Kind == Op::Add && Term->is(Op::Sub) && (*Term)[0]->equals(0)) {
+        Found.Term = (*Term)[1];
+        Found.Negated = true;
+      }
+      // Only sums outgrow their terms.
+      const IntType Narrow = Term->Range.laneType();
+      if (Kind != Op::Add && Kind != Op::FAdd && Narrow.Bits <= Bits)
+        Found.Type = Narrow;
+      return Found;
+    }
+  }
+  return asAny(G, Phi);
+}
+
+} // namespace cortune::vectorize

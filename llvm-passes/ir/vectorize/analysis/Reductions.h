@@ -1,0 +1,21 @@
+#ifndef CORTUNE_VECTORIZE_REDUCTIONS_H
+#define CORTUNE_VECTORIZE_REDUCTIONS_H
+
+#include "ir/vectorize/analysis/Kernel.h"
+
+namespace cortune::vectorize {
+
+/// Rewrites the next value of \p Phi as the phi combined with one term, if the
+/// order of the terms does not matter. For instance
+///
+///   if (x > 0) sum = (sum + x) - y;
+///
+/// adds the term `x > 0 ? x - y : 0`.
+std::optional<Reduction> asReduction(Graph &G, const Carried &Phi);
+
+/// The value that leaves any lane of \p Type unchanged under \p Kind.
+Wide identityOf(Op Kind, IntType Type);
+
+} // namespace cortune::vectorize
+
+#endif

@@ -1,0 +1,148 @@
+#include "ir/vectorize/lower/Carries.h"
+
+#include "ir/vectorize/analysis/Reductions.h"
+#include "llvm/IR/IntrinsicsARM.h"
+
+using namespace llvm;
+
+namespace cortune::vectorize {
+namespace {
+
+Value *asInteger(IRBuilder<> &Builder, Value *Scalar) {
+  return Builder.CreateBitCast(Scalar, Builder.getIntNTy(sizeOf(Scalar)));
+}
+
+Value *inAllLanes(IRBuilder<> &Builder, Value *Scalar, IntType Type) {
+  return Builder.CreateVectorSplat(
+      DoubleBits / Type.Bits,
+      Builder.CreateIntCast(asInteger(Builder, Scalar),
+                            Builder.getIntNTy(Type.Bits), Type.Signed));
+}
+
+Value *lane(IRBuilder<> &Builder, Value *Carry, unsigned Index, bool Signed,
+            const PHINode &Phi) {
+  return Builder.CreateIntCast(Builder.CreateExtractElement(Carry, Index),
+                               Builder.getIntNTy(sizeOf(&Phi)), Signed);
+}
+
+/// Halves the number of lanes that matter, of which there are \p Count.
+Value *foldPairs(IRBuilder<> &Builder, const Reduction &Total, Value *Carry,
+                 unsigned Count) {
+  using namespace Intrinsic;
+  ID Pairwise = not_intrinsic;
+  if (Total.Kind == Op::Add)
+    Pairwise = arm_neon_vpadd;
+  else if (Total.Kind == Op::Min)
+    Pairwise = Total.Type.Signed ? arm_neon_vpmins : arm_neon_vpminu;
+  else if (Total.Kind == Op::Max)
+    Pairwise = Total.Type.Signed ? arm_neon_vpmaxs : arm_neon_vpmaxu;
+  if (Pairwise != not_intrinsic)
+    return Builder.CreateIntrinsic(Carry->getType(), Pairwise, {Carry, Carry});
+  SmallVector<int> Rotated;
+  for (unsigned Index = 0; Index < lanesOf(Carry); ++Index)
+    Rotated.push_back(int((Index + Count / 2) % lanesOf(Carry)));
+  return combine(Builder, Total.Kind, Total.Type.Signed, Carry,
+                 Builder.CreateShuffleVector(Carry, Rotated));
+}
+
+Value *finish(IRBuilder<> &Builder, const Reduction &Total, Value *Start,
+              Value *Carry) {
+  for (unsigned Count = lanesOf(Carry); Count > 1; Count /= 2)
+    Carry = foldPairs(Builder, Total, Carry, Count);
+  Value *Result = lane(Builder, Carry, 0, Total.Type.Signed, *Total.Phi);
+  Start = asInteger(Builder, Start);
+  if (const Node *Found = Total.IfAny) {
+    Value *Scalar =
+        Found->isConstant()
+            ? Builder.getInt64(static_cast<uint64_t>(Found->value()))
+            : asInteger(Builder, Found->Source);
+    return Builder.CreateSelect(
+        Builder.CreateIsNotNull(Result),
+        Builder.CreateIntCast(Scalar, Start->getType(), Found->Signed), Start);
+  }
+  if (Total.Negated)
+    return Builder.CreateSub(Start, Result);
+  return combine(Builder, Total.Kind, Total.ComparesSigned, Start, Result);
+}
+
+} // namespace
+
+Value *advanced(IRBuilder<> &Builder, Value *Start, Value *Step, Value *Count) {
+  Value *Distance = Builder.CreateMul(
+      Builder.CreateZExtOrTrunc(Count, Step->getType()), Step);
+  return Start->getType()->isPointerTy() ? Builder.CreatePtrAdd(Start, Distance)
+                                         : Builder.CreateAdd(Start, Distance);
+}
+
+IntType typeOf(const Carried &Earlier) {
+  return Earlier.Self->Range.laneType();
+}
+
+Constant *identityOf(const Reduction &Total, Type *Lanes) {
+  const Wide Identity = identityOf(Total.Kind, Total.Type);
+  return ConstantInt::get(
+      Lanes, static_cast<uint64_t>(Identity & lowMask(Total.Type.Bits)));
+}
+
+Value *combine(IRBuilder<> &Builder, Op Kind, bool Signed, Value *A, Value *B) {
+  switch (Kind) {
+  case Op::Add:
+    return Builder.CreateAdd(A, B);
+  case Op::And:
+    return Builder.CreateAnd(A, B);
+  case Op::Or:
+    return Builder.CreateOr(A, B);
+  case Op::Xor:
+    return Builder.CreateXor(A, B);
+  case Op::Min:
+    return Builder.CreateBinaryIntrinsic(
+        Signed ? Intrinsic::smin : Intrinsic::umin, A, B);
+  case Op::Max:
+    return Builder.CreateBinaryIntrinsic(
+        Signed ? Intrinsic::smax : Intrinsic::umax, A, B);
+  default: {
+    Type *Float = A->getType()->getWithNewType(Builder.getFloatTy());
+    Value *Left = Builder.CreateBitCast(A, Float);
+    return Builder.CreateBitCast(
+        Builder.CreateFAdd(Left, Builder.CreateBitCast(B, Float)),
+        A->getType());
+  }
+  }
+}
+
+PhiValues enterLanes(const Kernel &K, const PhiValues &Starts,
+                     IRBuilder<> &Builder) {
+  PhiValues Carries;
+  for (const Reduction &Total : K.Reductions)
+    Carries[Total.Phi] = identityOf(
+        Total, FixedVectorType::get(Builder.getIntNTy(Total.Type.Bits),
+                                    DoubleBits / Total.Type.Bits));
+  for (const Carried &Earlier : K.Histories)
+    Carries[Earlier.Phi] =
+        inAllLanes(Builder, Starts.lookup(Earlier.Phi), typeOf(Earlier));
+  for (const Carried &Serial : K.Recurrences)
+    Carries[Serial.Phi] = inAllLanes(Builder, Starts.lookup(Serial.Phi),
+                                     {FloatBits, Serial.Self->Signed});
+  return Carries;
+}
+
+PhiValues leaveLanes(const Kernel &K, const PhiValues &Starts,
+                     const PhiValues &Carries, IRBuilder<> &Builder) {
+  PhiValues Scalars;
+  for (const Reduction &Total : K.Reductions)
+    Scalars[Total.Phi] = finish(Builder, Total, Starts.lookup(Total.Phi),
+                                Carries.lookup(Total.Phi));
+  for (const Carried &Earlier : K.Histories) {
+    Value *Carry = Carries.lookup(Earlier.Phi);
+    Scalars[Earlier.Phi] = lane(Builder, Carry, lanesOf(Carry) - 1,
+                                typeOf(Earlier).Signed, *Earlier.Phi);
+  }
+  for (const Carried &Serial : K.Recurrences)
+    Scalars[Serial.Phi] =
+        lane(Builder, Carries.lookup(Serial.Phi), 0, false, *Serial.Phi);
+  for (auto &[Phi, Scalar] : Scalars)
+    Scalar = Builder.CreateBitCast(Scalar, Phi->getType());
+  return Scalars;
+}
+
+} // namespace cortune::vectorize

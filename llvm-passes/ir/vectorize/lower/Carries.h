@@ -1,0 +1,38 @@
+// The state of a loop's phis between its vector loops.
+//
+// Each phi travels in one D register. It moves to a core register only once, at
+// the very end, because that takes the Cortex-A8 twenty cycles.
+
+#ifndef CORTUNE_VECTORIZE_CARRIES_H
+#define CORTUNE_VECTORIZE_CARRIES_H
+
+#include "ir/vectorize/analysis/Kernel.h"
+#include "ir/vectorize/lower/Neon.h"
+
+namespace cortune::vectorize {
+
+using PhiValues = llvm::MapVector<llvm::PHINode *, llvm::Value *>;
+
+/// A reduction starts at its identity, a history holds its value in the last
+/// lane, and a recurrence in both lanes.
+PhiValues enterLanes(const Kernel &K, const PhiValues &Starts,
+                     llvm::IRBuilder<> &Builder);
+/// The scalars that follow from \p Starts, given the \p Carries.
+PhiValues leaveLanes(const Kernel &K, const PhiValues &Starts,
+                     const PhiValues &Carries, llvm::IRBuilder<> &Builder);
+
+/// Combines two scalars, or two vectors lane by lane.
+llvm::Value *combine(llvm::IRBuilder<> &Builder, Op Kind, bool Signed,
+                     llvm::Value *A, llvm::Value *B);
+llvm::Constant *identityOf(const Reduction &Total, llvm::Type *Lanes);
+
+/// \p Start, an integer or a pointer, after \p Count steps.
+llvm::Value *advanced(llvm::IRBuilder<> &Builder, llvm::Value *Start,
+                      llvm::Value *Step, llvm::Value *Count);
+
+/// The lanes that hold the history \p Earlier.
+IntType typeOf(const Carried &Earlier);
+
+} // namespace cortune::vectorize
+
+#endif

@@ -1,0 +1,356 @@
+#include "ir/vectorize/lower/Transfers.h"
+
+#include "llvm/Analysis/VectorUtils.h"
+#include "llvm/IR/IntrinsicsARM.h"
+
+using namespace llvm;
+
+namespace cortune::vectorize {
+namespace {
+
+constexpr unsigned DoubleBytes = DoubleBits / 8;
+constexpr unsigned QuadBytes = QuadBits / 8;
+constexpr unsigned MaxMembers = 4;
+
+struct Structure {
+  Intrinsic::ID Load;
+  Intrinsic::ID Store;
+  Intrinsic::ID StoreLane;
+  Timing LoadClass;
+  Timing StoreClass;
+  Timing LaneClass;
+};
+
+const Structure &structure(unsigned Members) {
+  using namespace Intrinsic;
+  static constexpr Structure Forms[] = {
+      {arm_neon_vld2, arm_neon_vst2, arm_neon_vst2lane,
+       Timing("vld2_x2", "vld2_x4"), Timing("vst2_x2", "vst2_x4"), "vst2_lane"},
+      {arm_neon_vld3, arm_neon_vst3, arm_neon_vst3lane, "vld3", "vst3",
+       "vst3_lane"},
+      {arm_neon_vld4, arm_neon_vst4, arm_neon_vst4lane, "vld4", "vst4",
+       "vst4_lane"},
+  };
+  return Forms[Members - 2];
+}
+
+/// The alignment that the source itself relies on for the element at \p Offset.
+Align elementAlignment(const Walk &W, int64_t Offset, unsigned Bytes) {
+  Align Least(Bytes);
+  for (const Reference &Made : W.References)
+    Least = std::min(Least, commonAlignment(getLoadStoreAlignment(Made.Inst),
+                                            Offset - Made.Offset));
+  return Least;
+}
+
+} // namespace
+
+Value *Transfers::address(Value *Pointer, int64_t Offset) {
+  if (Offset == 0)
+    return Pointer;
+  return Builder.CreatePtrAdd(Pointer, Builder.getInt32(Offset));
+}
+
+Value *Transfers::laneAddress(Cursor At, unsigned Lane, int64_t Offset) {
+  const unsigned Iteration = Mirrored ? Ops.Lanes - 1 - Lane : Lane;
+  Value *Distance = Builder.CreateMul(At.Step, Builder.getInt32(Iteration));
+  return address(Builder.CreatePtrAdd(At.Pointer, Distance), Offset);
+}
+
+/// \p Offset in whichever of the iterations has the lowest addresses.
+int64_t Transfers::lowest(int64_t Offset, int64_t Stride) const {
+  return Offset + std::min<int64_t>(Stride, 0) * (Ops.Lanes - 1);
+}
+
+/// Converts between the order of memory and the order of the lanes.
+Pack Transfers::oriented(Pack P, int64_t Stride) {
+  if ((Stride < 0) == Mirrored)
+    return P;
+  Registers Reversed;
+  for (Value *Half : reverse(Ops.halves(P.Parts)))
+    Reversed.push_back(
+        Ops.timed(Builder.CreateVectorReverse(Half), timing::Permute));
+  return Ops.join(Reversed);
+}
+
+Registers Transfers::loadBytes(Value *Pointer, int64_t Offset, unsigned Bytes,
+                               unsigned Bits) {
+  auto &Known = Loaded[{Pointer, Offset, Bits, 1}];
+  if (!Known.empty() && Known[0].size() * sizeOf(Known[0][0]) == Bytes * 8)
+    return Known[0];
+  const unsigned PartBytes = Bytes % QuadBytes == 0 ? QuadBytes : DoubleBytes;
+  VectorType *Part = Ops.type(Bits, PartBytes * 8 / Bits);
+  Registers Parts;
+  while (Parts.size() * PartBytes < Bytes) {
+    const unsigned Done = Parts.size() * PartBytes;
+    Value *From = address(Pointer, Offset + Done);
+    if (Bytes - Done < 2 * QuadBytes || PartBytes != QuadBytes) {
+      Parts.push_back(Ops.timed(Builder.CreateAlignedLoad(Part, From, Align(1)),
+                                {"vld1_x1", "vld1_x2"}));
+      continue;
+    }
+    Value *Pair =
+        Ops.timed(Builder.CreateIntrinsic(Intrinsic::arm_neon_vld1x2,
+                                          {Part, From->getType()}, From),
+                  "vld1_x4");
+    for (const unsigned Index : {0, 1})
+      Parts.push_back(Builder.CreateExtractValue(Pair, Index));
+  }
+  Known = {Parts};
+  return Parts;
+}
+
+/// Separates \p Count structures into their members.
+SmallVector<Registers, 4>
+Transfers::loadStructures(Value *Pointer, int64_t Offset, unsigned Members,
+                          unsigned Count, unsigned Bits) {
+  if (Members == 1)
+    return {loadBytes(Pointer, Offset, Count * Bits / 8, Bits)};
+  auto &Known = Loaded[{Pointer, Offset, Bits, Members}];
+  if (!Known.empty())
+    return Known;
+  Known.resize(Members);
+  const unsigned AtOnce = std::min(Count, QuadBits / Bits);
+  const bool IsQuad = AtOnce * Bits == QuadBits;
+  const Timing Class = structure(Members).LoadClass;
+  for (unsigned Done = 0; Done < Count; Done += AtOnce) {
+    Value *From = address(Pointer, Offset + Done * Members * Bits / 8);
+    Value *All = Builder.CreateIntrinsic(
+        structure(Members).Load, {Ops.type(Bits, AtOnce), From->getType()},
+        {From, Builder.getInt32(1)});
+    Ops.timed(All, IsQuad ? Class.Quad : Class.Double,
+              IsQuad && Members > 2 ? 2 : 1);
+    for (unsigned Member = 0; Member < Members; ++Member)
+      Known[Member].push_back(Builder.CreateExtractValue(All, Member));
+  }
+  return Known;
+}
+
+Registers Transfers::unzip(const Registers &Source, bool Odd) {
+  const Registers Pairs = Source.size() == 1 ? Ops.halves(Source) : Source;
+  const auto Mask = createStrideMask(Odd, 2, lanesOf(Pairs[0]));
+  Registers Result;
+  for (unsigned Index = 0; Index < Pairs.size(); Index += 2)
+    Result.push_back(Ops.timed(
+        Builder.CreateShuffleVector(Pairs[Index], Pairs[Index + 1], Mask),
+        timing::Extract));
+  return Result;
+}
+
+/// The offset of the structure that \p N is loaded with. If it cannot lie
+/// within the bytes in use, it sticks out towards the next iteration.
+int64_t Transfers::windowOf(const Node &N, int64_t Stride) {
+  const Walk &W = *N.From;
+  const int64_t Size = std::abs(Stride);
+  const int64_t Bytes = N.Bits / 8;
+  const int64_t OnGrid =
+      W.Low + divideFloorSigned(N.Offset - W.Low, Size) * Size;
+  const int64_t Last =
+      Stride > 0 ? std::max(W.Low, W.High - Size) : W.High - Size;
+  const int64_t Before = N.Offset - std::min(OnGrid, Last);
+  const int64_t Member =
+      Stride > 0 ? Before / Bytes : divideCeilSigned(Before, Bytes);
+  const int64_t Start =
+      N.Offset - std::clamp<int64_t>(Member, 0, Size / Bytes - 1) * Bytes;
+  ReadsAhead |= Start < W.Low || Start + Size > W.High;
+  return Start;
+}
+
+Pack Transfers::loadMember(const Node &N, Cursor At, int64_t Stride) {
+  const unsigned Factor = std::abs(Stride) * 8 / N.Bits;
+  const unsigned Members = structureOf(Factor);
+  const int64_t Start = Factor == 1 ? N.Offset : windowOf(N, Stride);
+  const unsigned Member = (N.Offset - Start) * 8 / N.Bits;
+  Registers Parts =
+      loadStructures(At.Pointer, lowest(Start, Stride), Members,
+                     Ops.Lanes * Factor / Members, N.Bits)[Member % Members];
+  for (unsigned Bit = 1; Bit < Factor / Members; Bit *= 2)
+    Parts = unzip(Parts, Member / Members & Bit);
+  return oriented(Ops.join(Parts), Stride);
+}
+
+Pack Transfers::gather(const Node &N, Cursor At) {
+  const unsigned PerHalf = DoubleBits / N.Bits;
+  const Align Alignment = elementAlignment(*N.From, N.Offset, N.Bits / 8);
+  Registers Halves(Ops.Lanes / PerHalf,
+                   PoisonValue::get(Ops.type(N.Bits, PerHalf)));
+  for (unsigned Lane = 0; Lane < Ops.Lanes; ++Lane) {
+    Value *From = laneAddress(At, Lane, N.Offset);
+    Value *&Half = Halves[Lane / PerHalf];
+    Half = PerHalf == 1
+               ? Builder.CreateAlignedLoad(Half->getType(), From, Alignment)
+               : Builder.CreateInsertElement(
+                     Half,
+                     Builder.CreateAlignedLoad(Builder.getIntNTy(N.Bits), From,
+                                               Alignment),
+                     Lane % PerHalf);
+    Ops.timed(Half, "vld1_lane");
+  }
+  return Ops.join(Halves);
+}
+
+std::optional<Pack> Transfers::load(const Node &N, Cursor At) {
+  const int64_t Bytes = N.Bits / 8;
+  const int64_t Stride = N.From->stride().value_or(0);
+  if (!N.Varying) {
+    Value *Scalar = Builder.CreateAlignedLoad(
+        Builder.getIntNTy(N.Bits), address(At.Pointer, N.Offset),
+        elementAlignment(*N.From, N.Offset, Bytes));
+    const Pack Everywhere = Ops.splat(Builder.CreateZExt(
+        Scalar, Builder.getIntNTy(std::max(N.Bits, Ops.narrowest()))));
+    Ops.timed(Everywhere.Parts[0], "vld1_all_lanes");
+    return Everywhere;
+  }
+  if (N.Bits >= Ops.narrowest()) {
+    const unsigned Members =
+        Stride % Bytes == 0 ? structureOf(std::abs(Stride) / Bytes) : 0;
+    const bool HasForm = Members == 1 || (Members > 1 && N.Bits < WidestLane);
+    return HasForm ? loadMember(N, At, Stride) : gather(N, At);
+  }
+  if (std::abs(Stride) != Bytes || 2 * N.Bits != Ops.narrowest())
+    return std::nullopt;
+
+  // Half a D register is loaded as one lane, and widened.
+  Value *Word = Builder.CreateAlignedLoad(
+      Builder.getInt32Ty(), address(At.Pointer, lowest(N.Offset, Stride)),
+      Align(1));
+  Value *Twice =
+      Ops.timed(Builder.CreateVectorSplat(2, Word), "vld1_all_lanes");
+  Neon Doubled = Ops.withLanes(2 * Ops.Lanes);
+  const Pack Widened = Doubled.widen(
+      Doubled.join(Builder.CreateBitCast(Twice, Doubled.partType(N.Bits))),
+      false);
+  return oriented(Ops.join(Ops.halves(Widened.Parts).front()), Stride);
+}
+
+void Transfers::storeBytes(const Registers &Parts, Value *Pointer,
+                           int64_t Offset, Align Alignment) {
+  const unsigned PartBytes = sizeOf(Parts[0]) / 8;
+  for (unsigned Index = 0; Index < Parts.size(); ++Index) {
+    Value *To = address(Pointer, Offset + Index * PartBytes);
+    if (PartBytes != QuadBytes || Index + 1 == Parts.size()) {
+      Ops.timed(Builder.CreateAlignedStore(
+                    Parts[Index], To, commonAlignment(Alignment, PartBytes)),
+                PartBytes == QuadBytes ? "vst1_x2" : "vst1_x1");
+      continue;
+    }
+    CallInst *Pair = Builder.CreateIntrinsic(
+        Intrinsic::arm_neon_vst1x2, {To->getType(), Parts[Index]->getType()},
+        {To, Parts[Index], Parts[Index + 1]});
+    Pair->addParamAttr(
+        0, Attribute::getWithAlignment(To->getContext(), Alignment));
+    Ops.timed(Pair, "vst1_x4");
+    ++Index;
+  }
+}
+
+void Transfers::storeStructures(ArrayRef<Registers> Members, Value *Pointer,
+                                int64_t Offset) {
+  if (Members.size() == 1) {
+    storeBytes(Members[0], Pointer, Offset, Align(1));
+    return;
+  }
+  const Structure &Form = structure(Members.size());
+  const unsigned PartBytes = sizeOf(Members[0][0]) / 8;
+  const bool IsQuad = PartBytes == QuadBytes;
+  for (unsigned Index = 0; Index < Members[0].size(); ++Index) {
+    Registers Arguments{
+        address(Pointer, Offset + Index * Members.size() * PartBytes)};
+    for (const Registers &Member : Members)
+      Arguments.push_back(Member[Index]);
+    Arguments.push_back(Builder.getInt32(1));
+    Ops.timed(
+        Builder.CreateIntrinsic(Builder.getVoidTy(), Form.Store, Arguments),
+        IsQuad ? Form.StoreClass.Quad : Form.StoreClass.Double,
+        IsQuad && Members.size() > 2 ? 2 : 1);
+  }
+}
+
+Registers Transfers::zip(const Registers &Even, const Registers &Odd) {
+  const unsigned Count = lanesOf(Even[0]);
+  const auto Mask = createInterleaveMask(Count, 2);
+  Registers Result;
+  for (const auto &[A, B] : llvm::zip(Even, Odd))
+    for (const unsigned Start : {0U, Count})
+      Result.push_back(Ops.timed(
+          Builder.CreateShuffleVector(A, B, ArrayRef(Mask).slice(Start, Count)),
+          timing::Extract));
+  return Ops.join(Result).Parts;
+}
+
+void Transfers::scatter(ArrayRef<Pack> Members, int64_t Offset, Cursor At) {
+  const unsigned Bits = Members[0].Bits;
+  const unsigned PerHalf = DoubleBits / Bits;
+  const unsigned AtOnce = PerHalf == 1 ? 1 : MaxMembers;
+  for (unsigned Lane = 0; Lane < Ops.Lanes; ++Lane) {
+    for (unsigned First = 0; First < Members.size(); First += AtOnce) {
+      const int64_t Start = Offset + First * Bits / 8;
+      Registers Arguments{laneAddress(At, Lane, Start)};
+      for (const Pack &Member : Members.drop_front(First).take_front(AtOnce))
+        Arguments.push_back(Ops.halves(Member.Parts)[Lane / PerHalf]);
+      if (Arguments.size() == 2) {
+        Value *Element =
+            PerHalf == 1
+                ? Arguments[1]
+                : Builder.CreateExtractElement(Arguments[1], Lane % PerHalf);
+        Ops.timed(Builder.CreateAlignedStore(
+                      Element, Arguments[0],
+                      elementAlignment(*At.Along, Start, Bits / 8)),
+                  "vst1_lane");
+        continue;
+      }
+      const Structure &Form = structure(Arguments.size() - 1);
+      Arguments.append({Builder.getInt32(Lane % PerHalf), Builder.getInt32(1)});
+      Ops.timed(Builder.CreateIntrinsic(Builder.getVoidTy(), Form.StoreLane,
+                                        Arguments),
+                Form.LaneClass);
+    }
+  }
+}
+
+bool Transfers::store(ArrayRef<Pack> Members, unsigned Bits, int64_t Offset,
+                      Cursor At) {
+  const int64_t Stride = At.Along->stride().value_or(0);
+  const bool IsDense = std::abs(Stride) * 8 == int64_t(Members.size() * Bits);
+  if (Bits < Ops.narrowest()) {
+    if (!IsDense || Members.size() > 1 || 2 * Bits != Ops.narrowest())
+      return false;
+    Value *Half = oriented(Members[0], Stride).Parts[0];
+    Neon Doubled = Ops.withLanes(2 * Ops.Lanes);
+    Value *Words = Builder.CreateBitCast(
+        Doubled.narrow(Doubled.join({Half, Half})).Parts[0], Ops.type(32, 2));
+    Ops.timed(Builder.CreateAlignedStore(
+                  Builder.CreateExtractElement(Words, uint64_t(0)),
+                  address(At.Pointer, lowest(Offset, Stride)), Align(1)),
+              "vst1_lane");
+    return true;
+  }
+
+  const unsigned Wanted = structureOf(Members.size());
+  if (!IsDense || Wanted == 0 || (Wanted > 1 && Bits == WidestLane)) {
+    scatter(Members, Offset, At);
+    return true;
+  }
+  SmallVector<Registers> Lists;
+  for (const Pack &Member : Members)
+    Lists.push_back(oriented(Member, Stride).Parts);
+  while (Lists.size() > Wanted) {
+    const unsigned Half = Lists.size() / 2;
+    for (unsigned Index = 0; Index < Half; ++Index)
+      Lists[Index] = zip(Lists[Index], Lists[Index + Half]);
+    Lists.truncate(Half);
+  }
+  storeStructures(Lists, At.Pointer, lowest(Offset, Stride));
+  return true;
+}
+
+void Transfers::backUp(Cursor At, Value *Copy, Align Alignment) {
+  const Walk &W = *At.Along;
+  const int64_t Stride = W.stride().value_or(0);
+  const int64_t Offset = lowest(W.Low, Stride);
+  storeBytes(loadBytes(At.Pointer, Offset, Ops.Lanes * std::abs(Stride),
+                       W.References[0].Bytes * 8),
+             Copy, Offset, Alignment);
+}
+
+} // namespace cortune::vectorize
