@@ -22,6 +22,8 @@ using namespace llvm;
 namespace cortune {
 namespace {
 
+constexpr const char *LargeDataMark = "cortune.loop.large";
+
 /// In instructions.
 constexpr unsigned CheapExpansion = 12;
 /// In operators and operands.

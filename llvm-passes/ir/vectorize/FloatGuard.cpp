@@ -17,7 +17,8 @@ constexpr Align BackupAlignment = Align::Constant<QuadBits / 8>();
 } // namespace
 
 Value *roundsOtherwise(IRBuilder<> &Builder, Value *Status) {
-  return Builder.CreateIsNotNull(Builder.CreateAnd(Status, RoundingMode));
+  return Builder.CreateIsNotNull(
+      Builder.CreateAnd(Status, guard::RoundingMode));
 }
 
 MDNode *rarelyTaken(IRBuilder<> &Builder) {

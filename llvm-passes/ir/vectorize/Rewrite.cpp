@@ -69,6 +69,8 @@ private:
   BasicBlock *newBlock(const Twine &Name);
   PhiValues newPhis(const PhiValues &Like);
   void addIncoming(const PhiValues &Phis, const PhiValues &Values);
+  BasicBlock *join(const Twine &Name, PhiValues &Values,
+                   ArrayRef<Value **> Words);
   void bailOutIf(Value *Condition, const Progress &At);
   void enterScalarLoop(const Progress &At, Value *Trips);
   void leave(const Progress &At, Value *ScalarTrips);
@@ -101,6 +103,10 @@ private:
   Value *Unsafe = nullptr;
   Value *MayOverwrite = nullptr;
   Progress Initial;
+  /// Where the vector code starts: at Initial or, if it is guarded and comes
+  /// back through Resume, wherever the scalar loop paused.
+  Progress From;
+  BasicBlock *Resume = nullptr;
   /// The phis of ScalarEntry.
   Progress Resumed;
   PHINode *ScalarTrips = nullptr;
@@ -214,6 +220,22 @@ void Rewriter::addIncoming(const PhiValues &Phis, const PhiValues &Values) {
   for (const auto &[Key, Phi] : Phis)
     cast<PHINode>(Phi)->addIncoming(Values.lookup(Key),
                                     Builder.GetInsertBlock());
+}
+
+/// Continues in a new block, where \p Values and \p Words become phis.
+BasicBlock *Rewriter::join(const Twine &Name, PhiValues &Values,
+                           ArrayRef<Value **> Words) {
+  BasicBlock *Before = Builder.GetInsertBlock();
+  BasicBlock *Block = newBlock(Name);
+  Builder.CreateBr(Block);
+  Builder.SetInsertPoint(Block);
+  const auto Merge = [&](Value *&V) {
+    PHINode *Phi = Builder.CreatePHI(V->getType(), 2);
+    Phi->addIncoming(std::exchange(V, Phi), Before);
+  };
+  for_each(make_second_range(Values), Merge);
+  for_each(make_pointee_range(Words), Merge);
+  return Block;
 }
 
 void Rewriter::enterScalarLoop(const Progress &At, Value *Trips) {
@@ -334,30 +356,12 @@ void Rewriter::emitGuarded() {
   const auto Least = [&](Value *A, Value *B) {
     return Builder.CreateBinaryIntrinsic(Intrinsic::umin, A, B);
   };
-  /// Starts a block whose phis are \p Values and \p Words, for the edge taken.
-  const auto Join = [&](const Twine &Name, PhiValues &Values,
-                        ArrayRef<Value **> Words) {
-    BasicBlock *From = Builder.GetInsertBlock();
-    BasicBlock *Block = newBlock(Name);
-    Builder.CreateBr(Block);
-    Builder.SetInsertPoint(Block);
-    const auto Merge = [&](Value *&V) {
-      PHINode *Phi = Builder.CreatePHI(V->getType(), 2);
-      Phi->addIncoming(std::exchange(V, Phi), From);
-    };
-    for_each(make_second_range(Values), Merge);
-    for_each(make_pointee_range(Words), Merge);
-    return Block;
-  };
   const auto AlsoFromHere = [&](Value *Phi, Value *Incoming) {
     cast<PHINode>(Phi)->addIncoming(Incoming, Builder.GetInsertBlock());
   };
   const unsigned Shortest =
       std::clamp(FirstStrip, P.Lanes, Guard.stripLength());
 
-  // Entered first from above, and again after each spell of the scalar loop.
-  Progress From = Initial;
-  BasicBlock *Resume = Join("neon.resume", From.Values, {&From.Done});
   Value *Status = guard::readStatus(Builder);
   bailOutIf(roundsOtherwise(Builder, Status), From);
   Value *Before = Guard.takeFlags(Status);
@@ -365,7 +369,7 @@ void Rewriter::emitGuarded() {
   PhiValues Carries = enterLanes(*P.K, From.Values, Builder);
   Value *First = From.Done;
   Value *Longest = Word(Shortest);
-  BasicBlock *Strip = Join("neon.strip", Carries, {&First, &Longest, &Before});
+  BasicBlock *Strip = join("neon.strip", Carries, {&First, &Longest, &Before});
   Value *Length = Least(Longest, Builder.CreateSub(VectorCount, First));
   PhiValues Results = Carries;
   const SmallVector<Backup> Backups = Guard.begin(First, Length, Results);
@@ -447,12 +451,15 @@ void Rewriter::run() {
   Tests->getTerminator()->eraseFromParent();
   Builder.SetInsertPoint(Entry);
   Builder.SetCurrentDebugLocation(N.L.getStartLoc());
-  enterScalarLoop(Initial, Count);
+  From = Initial;
+  if (P.Risks.needsGuard())
+    Resume = join("neon.resume", From.Values, {&From.Done});
+  enterScalarLoop(From, Builder.CreateSub(Count, From.Done));
   Builder.CreateCondBr(
       Builder.CreateICmpULT(Count, Builder.getInt32(P.MinTrips + P.KeepsLast)),
       ScalarEntry, Tests);
   Builder.SetInsertPoint(Tests);
-  bailOutIf(Unsafe, Initial);
+  bailOutIf(Unsafe, From);
   if (P.Risks.needsGuard())
     emitGuarded();
   else

@@ -67,7 +67,8 @@ Pack Transfers::oriented(Pack P, int64_t Stride) {
   if ((Stride < 0) == Mirrored)
     return P;
   Registers Reversed;
-  for (Value *Half : reverse(Ops.halves(P.Parts)))
+  const Registers Halves = Ops.halves(P.Parts);
+  for (Value *Half : reverse(Halves))
     Reversed.push_back(
         Ops.timed(Builder.CreateVectorReverse(Half), timing::Permute));
   return Ops.join(Reversed);
