@@ -107,10 +107,8 @@ impl Checker<'_> {
         let Err(failure) = check(self.cortune()) else {
             return Ok(Verdict::Passed);
         };
-        if check(Compiler::reference(self.target).with(self.flags)).is_err() {
-            println!("stock clang gets loop {number} wrong too");
-            return Ok(Verdict::Excused);
-        }
+        let is_inherited = check(Compiler::reference(self.target).with(self.flags)).is_err();
+        let failure = if is_inherited { failure.context("as with stock clang") } else { failure };
         let listing = output_of(Command::new(cortune()).args(["passes", "--json"]))?;
         let passes: Vec<cortune::llvm::Pass> = serde_json::from_str(&listing)?;
         let mends =

@@ -152,6 +152,9 @@ impl Loop {
             Spelling::Index | Spelling::Walk => self.name("p"),
         };
         let is_restrict = self.dice.percent(self.restrict_percent);
+        // C lets a struct overlap an array of its members' type, but not another struct.
+        let has_struct = self.streams.iter().any(|stream| stream.spelling == Spelling::Struct);
+        let may_overlap = !(is_restrict || spelling == Spelling::Struct && has_struct);
         let stream = Stream {
             name,
             ty,
@@ -159,6 +162,7 @@ impl Loop {
             members,
             dimensions,
             is_restrict,
+            may_overlap,
             is_written: false,
             offsets: None,
         };

@@ -33,6 +33,7 @@ pub struct Stream {
     /// The first is that of the loop which a walk follows.
     pub dimensions: Vec<Dimension>,
     pub is_restrict: bool,
+    pub may_overlap: bool,
     pub is_written: bool,
     /// The lowest and highest constant offset used.
     pub offsets: Option<(i32, i32)>,
@@ -110,10 +111,10 @@ impl Stream {
             self.ty,
             dimensions.join(", ")
         );
-        match (self.spelling, self.is_restrict) {
+        match (self.spelling, self.may_overlap) {
             (Spelling::Global, _) => format!("use_global({data}, {});", self.name),
-            (_, true) => format!("void *{} = own_buffer({data});", self.name),
-            (_, false) => format!("void *{} = shared_buffer({data});", self.name),
+            (_, false) => format!("void *{} = own_buffer({data});", self.name),
+            (_, true) => format!("void *{} = shared_buffer({data});", self.name),
         }
     }
 
