@@ -23,6 +23,11 @@ constexpr std::initializer_list<StringLiteral> AfterFirstCleanup = {
     "cortune-keep-loops",
 };
 
+/// After each round of LLVM's peephole optimisations.
+constexpr std::initializer_list<StringLiteral> AfterPeepholes = {
+    "cortune-keep-rolled",
+};
+
 /// Just before LLVM's vectorisers. Full LTO runs these before and after the
 /// link, so they must leave their own output alone.
 constexpr std::initializer_list<StringLiteral> BeforeVectorizers = {
@@ -32,6 +37,8 @@ constexpr std::initializer_list<StringLiteral> BeforeVectorizers = {
     "cortune-clamp",
     "cortune-interleave",
     "cortune-vectorize",
+    "cortune-release",
+    "cortune-row-sums",
 };
 
 /// After everything else; under LTO, only after the link.
@@ -42,6 +49,7 @@ constexpr std::initializer_list<StringLiteral> AtEnd = {
     "cortune-round",
     "cortune-states",
     "cortune-neon-float",
+    "cortune-chase",
     "cortune-prefetch",
     "cortune-unroll",
     "cortune-align",
@@ -85,6 +93,10 @@ void joinDefaultPipelines(PassBuilder &Builder) {
       [](ModulePassManager &Passes, OptimizationLevel Level,
          ThinOrFullLTOPhase) {
         addToModule(Passes, AfterFirstCleanup, Level);
+      });
+  Builder.registerPeepholeEPCallback(
+      [](FunctionPassManager &Passes, OptimizationLevel Level) {
+        Passes.addPass(passesNamed(AfterPeepholes, Level));
       });
   Builder.registerVectorizerStartEPCallback(
       [](FunctionPassManager &Passes, OptimizationLevel Level) {

@@ -79,6 +79,9 @@ public:
   /// Joins chains whose distance is known only at run time, such as the rows
   /// of an image. That trades pointers for strides.
   void joinRows();
+  /// Lets prefetches that run a variable distance ahead share their stream's
+  /// pointer.
+  void adoptStrays();
   unsigned registers() const;
 
   std::vector<Chain> Chains;
@@ -87,12 +90,18 @@ private:
   bool alwaysRuns(const Access &Made) const {
     return Tree.dominates(Made.Inst->getParent(), L.getLoopLatch());
   }
+  bool moveTogether(const SCEVAddRecExpr &One,
+                    const SCEVAddRecExpr &Other) const {
+    return One.getOperand(1) == Other.getOperand(1) &&
+           Evolution.getPointerBase(&One) == Evolution.getPointerBase(&Other);
+  }
   Chain chainOf(ArrayRef<Access> Accesses) const;
   void addNeon(const Stream &Walk, bool Writes);
 
   Loop &L;
   ScalarEvolution &Evolution;
   const DominatorTree &Tree;
+  SmallVector<Access> Strays;
 };
 
 Chain Planner::chainOf(ArrayRef<Access> Accesses) const {
@@ -134,6 +143,8 @@ void Planner::add(const Stream &Walk) {
     return;
   }
   auto *Leader = find_if_not(Others, IsPreload);
+  if (Leader == Others.end())
+    append_range(Strays, Others);
   if (Leader == Others.end() || !alwaysRuns(*Leader))
     return;
   Chains.push_back(chainOf(*Leader));
@@ -143,15 +154,23 @@ void Planner::add(const Stream &Walk) {
   append_range(Chains.back().Riders, Others);
 }
 
+void Planner::adoptStrays() {
+  for (const Access &Preload : Strays) {
+    const auto Home = find_if(Chains, [&](const Chain &Each) {
+      return moveTogether(*Each.Address, *Preload.Address);
+    });
+    if (Home != Chains.end())
+      Home->Riders.push_back(Preload);
+  }
+}
+
 void Planner::joinRows() {
   const auto AreRows = [&](const Chain &Upper, const Chain &Lower) {
     const Access &Above = Upper.Links.back().Made;
     const Access &Below = Lower.Links.front().Made;
     return Above.Via == Below.Via && Above.Writes == Below.Writes &&
            Upper.Riders.empty() && Lower.Riders.empty() &&
-           Upper.Address->getOperand(1) == Lower.Address->getOperand(1) &&
-           Evolution.getPointerBase(Upper.Address) ==
-               Evolution.getPointerBase(Lower.Address) &&
+           moveTogether(*Upper.Address, *Lower.Address) &&
            Tree.dominates(Above.Inst, Below.Inst);
   };
   std::vector<Chain> Joined;
@@ -266,8 +285,13 @@ void Rewriter::ride(const Access &Made, const Chain &Plan, PHINode &Phi,
       Made.Inst->getParent() == End.Pointer->getParent())
     Made.Inst->moveAfter(Plan.Links.back().Made.Inst);
   Value *Pointer = offsetFrom(End, Address, Made.Inst);
-  if (!Pointer)
+  if (!Pointer && !Tree.dominates(End.Pointer, Made.Inst))
     Pointer = offsetFrom({&Phi, Plan.Address}, Address, Made.Inst);
+  if (!Pointer && Tree.dominates(End.Pointer, Made.Inst)) {
+    Builder.SetInsertPoint(Made.Inst);
+    Pointer = Builder.CreatePtrAdd(
+        End.Pointer, amount(Evolution.getMinusSCEV(Address, End.Address)));
+  }
   if (Pointer)
     redirect(Made, Pointer);
 }
@@ -406,6 +430,7 @@ bool rewriteLoop(Loop &L, const PassContext &Context) {
                          Twine(Plan.registers()) + " registers");
     return true;
   }
+  Plan.adoptStrays();
   Context.applied(L, "WriteBack",
                   Twine(Plan.Chains.size()) +
                       " pointers advance by write-back");

@@ -51,8 +51,7 @@ constexpr unsigned BytesPerKiB = 1024;
 /// `Table[Index[i]]`: an address computed from one load of a stream.
 struct Lookup {
   LoadInst *Index;
-  /// From the index to the address, in order.
-  SmallVector<Instruction *> Steps;
+  Derivation Address;
 };
 
 class LoopPrefetcher {
@@ -92,14 +91,6 @@ private:
   int64_t LargeBytes;
 };
 
-void emitPreload(IRBuilder<> &Builder, Value *Address) {
-  // A read of data that is to stay in the cache. Not every core has `pldw`.
-  constexpr unsigned Read = 0, Keep = 3, Data = 1;
-  Builder.CreateIntrinsic(Intrinsic::prefetch, Address->getType(),
-                          {Address, Builder.getInt32(Read),
-                           Builder.getInt32(Keep), Builder.getInt32(Data)});
-}
-
 SmallVector<Stream> LoopPrefetcher::streamsIn(Loop &In) const {
   SmallVector<Access> Accesses = accessesOf(In, Context.get<LoopAnalysis>());
   erase_if(Accesses, [&](const Access &Made) {
@@ -111,21 +102,10 @@ SmallVector<Stream> LoopPrefetcher::streamsIn(Loop &In) const {
 
 std::optional<Lookup> LoopPrefetcher::lookupAt(Value *Address,
                                                const Loop &In) const {
-  constexpr unsigned MaxSteps = 4;
-  Lookup Found{};
-  auto *Current = dyn_cast<Instruction>(Address);
-  while (Current && In.contains(Current) && !isa<LoadInst>(Current)) {
-    auto Varying = make_filter_range(Current->operands(), [&](Value *Operand) {
-      return !In.isLoopInvariant(Operand);
-    });
-    if (!isa<GetElementPtrInst, CastInst, BinaryOperator>(Current) ||
-        Current->isIntDivRem() || !hasSingleElement(Varying) ||
-        Found.Steps.size() == MaxSteps)
-      return std::nullopt;
-    Found.Steps.insert(Found.Steps.begin(), Current);
-    Current = cast<Instruction>(*Varying.begin());
-  }
-  Found.Index = dyn_cast_or_null<LoadInst>(Current);
+  const auto Steps = Derivation::of(Address, In);
+  if (!Steps)
+    return std::nullopt;
+  const Lookup Found{dyn_cast<LoadInst>(Steps->Origin), *Steps};
   if (!Found.Index || !Found.Index->isSimple() || !alwaysRuns(*Found.Index, In))
     return std::nullopt;
   const auto *Walk = dyn_cast<SCEVAddRecExpr>(
@@ -135,7 +115,7 @@ std::optional<Lookup> LoopPrefetcher::lookupAt(Value *Address,
     return std::nullopt;
   // A narrow index means a table that stays in the cache.
   const SCEV *Offset = Evolution.removePointerBase(Evolution.getSCEV(Address));
-  if (!Found.Steps.empty() &&
+  if (!Steps->Steps.empty() &&
       !Evolution.getSignedRange(Offset).isSizeLargerThan(LargeBytes))
     return std::nullopt;
   return Found;
@@ -259,15 +239,7 @@ void LoopPrefetcher::prefetch(const Lookup &Found, unsigned Ahead) const {
       Builder.CreatePtrAdd(Index.getPointerOperand(),
                            Builder.getInt(Step * Ahead)),
       Index.getAlign());
-  Value *Now = &Index;
-  for (Instruction *Original : Found.Steps) {
-    Instruction *Copy = Builder.Insert(Original->clone());
-    Copy->dropPoisonGeneratingAnnotations();
-    Copy->replaceUsesOfWith(Now, Later);
-    Now = Original;
-    Later = Copy;
-  }
-  emitPreload(Builder, Later);
+  emitPreload(Builder, Found.Address.repeatFrom(Later, Builder));
 }
 
 /// The new loop runs a multiple of \p Factor iterations and leaves more than

@@ -157,6 +157,46 @@ Value *Stream::start(SCEVExpander &Expander) const {
   return Expander.expandCodeFor(Address->getStart(), nullptr, Entry);
 }
 
+std::optional<Derivation> Derivation::of(Value *Address, const Loop &L) {
+  constexpr unsigned MaxSteps = 4;
+  if (L.isLoopInvariant(Address))
+    return std::nullopt;
+  Derivation Found{cast<Instruction>(Address), {}};
+  while (!isa<LoadInst, PHINode>(Found.Origin)) {
+    Instruction *Step = Found.Origin;
+    auto Varying = make_filter_range(Step->operands(), [&](Value *Operand) {
+      return !L.isLoopInvariant(Operand);
+    });
+    if (!isa<GetElementPtrInst, CastInst, BinaryOperator>(Step) ||
+        Step->isIntDivRem() || !hasSingleElement(Varying) ||
+        Found.Steps.size() == MaxSteps)
+      return std::nullopt;
+    Found.Steps.insert(Found.Steps.begin(), Step);
+    Found.Origin = cast<Instruction>(*Varying.begin());
+  }
+  return Found;
+}
+
+Value *Derivation::repeatFrom(Value *Other, IRBuilder<> &Builder) const {
+  Value *Original = Origin;
+  for (Instruction *Step : Steps) {
+    Instruction *Copy = Builder.Insert(Step->clone());
+    Copy->dropPoisonGeneratingAnnotations();
+    Copy->replaceUsesOfWith(Original, Other);
+    Original = Step;
+    Other = Copy;
+  }
+  return Other;
+}
+
+void emitPreload(IRBuilder<> &Builder, Value *Address) {
+  // A read of data that is to stay in the cache. Not every core has `pldw`.
+  constexpr unsigned Read = 0, Keep = 3, Data = 1;
+  Builder.CreateIntrinsic(Intrinsic::prefetch, Address->getType(),
+                          {Address, Builder.getInt32(Read),
+                           Builder.getInt32(Keep), Builder.getInt32(Data)});
+}
+
 std::optional<int64_t> constantDistance(const SCEV *From, const SCEV *To,
                                         ScalarEvolution &Evolution) {
   if (From->getType() != To->getType())

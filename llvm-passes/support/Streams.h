@@ -4,7 +4,7 @@
 #define CORTUNE_SUPPORT_STREAMS_H
 
 #include "llvm/ADT/SmallVector.h"
-#include "llvm/IR/Instruction.h"
+#include "llvm/IR/IRBuilder.h"
 
 #include <optional>
 
@@ -72,6 +72,21 @@ llvm::SmallVector<Access> accessesOf(llvm::Loop &L,
 llvm::SmallVector<Stream> streamsOf(llvm::ArrayRef<Access> Accesses,
                                     const llvm::Loop &L,
                                     llvm::ScalarEvolution &Evolution);
+
+/// How an address follows, in a few cheap steps, from one value of a loop.
+struct Derivation {
+  static std::optional<Derivation> of(llvm::Value *Address,
+                                      const llvm::Loop &L);
+
+  /// Emits the same steps, starting from \p Other in place of the origin.
+  llvm::Value *repeatFrom(llvm::Value *Other, llvm::IRBuilder<> &Builder) const;
+
+  /// A load or a phi.
+  llvm::Instruction *Origin = nullptr;
+  llvm::SmallVector<llvm::Instruction *, 4> Steps;
+};
+
+void emitPreload(llvm::IRBuilder<> &Builder, llvm::Value *Address);
 
 /// \p To minus \p From, if that is a constant.
 std::optional<int64_t> constantDistance(const llvm::SCEV *From,

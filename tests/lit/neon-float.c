@@ -7,7 +7,7 @@
 // CHECK-LABEL: smooth:
 // CHECK-DAG: vmul.f32 d
 // CHECK-DAG: vmrs {{.*}} flushed
-// CHECK-DAG: vmul.f32 s
+// CHECK-DAG: {{vm(ul|la).f32 s}}
 // FAST-LABEL: smooth:
 // FAST-NOT: {{vmrs|vmul.f32 s}}
 // FAST: .Lfunc_end
