@@ -1,7 +1,7 @@
 LLVM := 22
 PACKAGES := llvm-$(LLVM)-dev llvm-$(LLVM)-tools clang-$(LLVM) lld-$(LLVM) libclang-$(LLVM)-dev \
 	g++ g++-arm-linux-gnueabihf cmake ninja-build pkg-config dpkg-dev libglib2.0-dev python3-venv
-TEST_PACKAGES := autoconf automake libtool tcl ccache meson csmith libcsmith-dev gcc-12-source libc6-dev-armel-cross \
+TEST_PACKAGES := m4 valgrind autoconf automake libtool tcl ccache meson csmith libcsmith-dev gcc-12-source libc6-dev-armel-cross \
 	libgcc-12-dev-armel-cross
 LINT_PACKAGES := clang-format-$(LLVM) clang-tidy-$(LLVM) flake8 shellcheck yamllint
 

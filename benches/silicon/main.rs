@@ -10,13 +10,11 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use published::{Cases, Row};
+use published::{Cases, LOOP_ERROR, Row};
 
 /// Bounds on the error for the main set of routines: its mean on each core, and any row's.
 const MEAN_ERROR: f64 = 0.07;
 const ROUTINE_ERROR: f64 = 0.25;
-/// The bound for any of the small loops.
-const LOOP_ERROR: f64 = 0.20;
 const MAIN_SET: &str = "main";
 
 /// The sizes of the errors, by set and core.

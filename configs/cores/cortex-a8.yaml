@@ -38,7 +38,7 @@ neon:
   loads_wait_for_stores: false
   load_slack: 4
   exclusive_with_vfp: false
-  store_to_load: 6
+  store_to_load: 20
   store_hazard: 21
   line_hazard: 4
   store_turnaround: 3

@@ -1,7 +1,7 @@
 //! Straight-line code, before and after decoding.
 
 use super::op::{Kind, Op};
-use crate::config::profile::Cost;
+use crate::config::profile::{Cost, Stall};
 use crate::llvm::disassembler::Encoding;
 
 /// Machine code of which only the last instruction may branch.
@@ -100,7 +100,12 @@ impl Block {
         let mut runs = self.runs;
         self.ops.iter().map(move |op| {
             runs -= op.rest.faults;
-            let mut cost = Cost { instructions: runs, cycles: op.cycles, ..op.rest.cost };
+            let mut cost = Cost { instructions: runs, ..op.rest.cost };
+            let [for_operand, for_unit] = op.cycles.waiting;
+            cost.stalls[Stall::Dependency] += for_operand;
+            cost.stalls[Stall::BusyUnit] += for_unit;
+            cost.cycles =
+                op.cycles.issuing + Stall::ALL.map(|it| cost.stalls[it]).iter().sum::<u64>();
             match op.kind {
                 Kind::Load | Kind::VectorLoad | Kind::Preload => cost.loads = runs,
                 Kind::Store | Kind::VectorStore => cost.stores = runs,

@@ -1,5 +1,6 @@
 //! One core with its caches, which runs blocks one after another.
 
+use super::Cycle;
 use super::account::Account;
 use super::block::{Block, Exit};
 use super::front_end::FrontEnd;
@@ -8,7 +9,6 @@ use super::in_order::InOrder;
 use super::memory::{Delay, Memory};
 use super::op::{Op, Scoreboard};
 use super::out_of_order::OutOfOrder;
-use super::{Cycle, NO_ACCESS};
 use crate::config::board::Board;
 use crate::config::profile::Stall;
 
@@ -20,8 +20,9 @@ pub trait Pipeline {
     /// The next instruction is not there before `cycle`.
     fn start_block(&mut self, cycle: Cycle, after_taken_branch: bool);
 
-    /// Times one instruction, and returns the cycle in which it would resolve as a branch.
-    fn execute(&mut self, op: &mut Op, address: u32, units: &mut Units) -> Cycle;
+    /// Times one instruction of a block whose accesses went to `addresses`. Returns the cycle in
+    /// which it would resolve as a branch, or nothing if it faulted.
+    fn execute(&mut self, op: &mut Op, addresses: &[u32], units: &mut Units) -> Option<Cycle>;
 }
 
 /// What the pipelines and the NEON unit share.
@@ -40,9 +41,10 @@ impl Delay {
 
 impl Units {
     /// Counts the misses of `op`. Returns when its delay, less `hidden` cycles, is over.
+    #[inline(always)]
     pub fn note_delay(&mut self, op: &mut Op, delay: Delay, hidden: Cycle) -> Cycle {
-        op.rest.cost.l1_misses += u64::from(delay.l1_misses);
-        op.rest.cost.l2_misses += u64::from(delay.l2_misses);
+        op.rest.cost.l1_misses += delay.l1_misses;
+        op.rest.cost.l2_misses += delay.l2_misses;
         let over = delay.until - hidden;
         if over > self.account.frontier() + 1 {
             self.account.suspect(over, delay.cause());
@@ -143,15 +145,13 @@ impl State {
 
         let mut ops = block.ops.iter_mut();
         while let Some(op) = ops.next() {
-            let address =
-                addresses.get(usize::from(op.address_index)).copied().unwrap_or(NO_ACCESS);
-            if op.always_accesses && address == NO_ACCESS {
+            let Some(executed) = pipeline.execute(op, addresses, &mut self.units) else {
                 op.rest.faults += 1;
                 self.instructions -= 1 + ops.len() as u64;
                 self.exit = Exit::default();
                 break;
-            }
-            cycle = pipeline.execute(op, address, &mut self.units);
+            };
+            cycle = executed;
         }
         self.resolved = cycle;
     }

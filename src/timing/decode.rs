@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use regex_lite::Regex;
 
 use super::block::{Block, Code, Exit, ExitKind};
-use super::op::{Kind, Op, Port, Rest, resource, slot};
+use super::op::{Cycles, Kind, Op, Pipe, Port, Rest, Side, Vector, resource, slot};
 use super::operands::{Classified, Ports};
 use crate::config::core::{Core, OpcodeRule, Unit};
 use crate::config::profile::Cost;
@@ -181,7 +181,7 @@ fn assemble(instruction: &Classified, issue: u8, mut ports: Ports, encoding: Enc
     let kind = kind(instruction);
     let listed = instruction.list_length();
     let bytes = rule.bytes.saturating_mul(listed.max(1));
-    let uses_core_registers = !(ports.sources.is_empty() && ports.results.is_empty());
+    let vector = vector_part(instruction, issue, &mut ports);
 
     let sources = take(&mut ports.sources, Port::NO_SOURCE);
     let results = match ports.writeback {
@@ -221,26 +221,49 @@ fn assemble(instruction: &Classified, issue: u8, mut ports: Ports, encoding: Enc
         results,
         conflicts: 0,
         occupies: 0,
-        cycles: 0,
+        vector,
+        cycles: Cycles::default(),
         rest: Box::new(Rest {
             sources: ports.sources,
             results: ports.results,
             vector_sources: ports.vector_sources,
             vector_results: ports.vector_results,
-            accumulators: ports.accumulators,
-            forwards: class.forwards,
-            unit: class.unit,
-            vector_issue: issue,
-            vector_latency: instruction.result,
-            uses_divider: class.divider,
-            is_neon: rule.class.starts_with("neon") || rule.class.starts_with("vld"),
-            uses_core_registers,
             cost: Cost::default(),
             faults: 0,
             address: 0,
             encoding,
             unknown: None,
         }),
+    }
+}
+
+fn vector_part(instruction: &Classified, issue: u8, ports: &mut Ports) -> Vector {
+    let Classified { class, core, rule, .. } = instruction;
+    let pipes = match class.unit {
+        Unit::Neon if core.neon_dual_issue => [Pipe::Arithmetic; 2],
+        unit if core.neon_dual_issue && unit != Unit::Vfp => [Pipe::Movement; 2],
+        _ => [Pipe::Arithmetic, Pipe::Movement],
+    };
+    // Transfers, and VFP's own loads and stores, serve both sides.
+    let is_neon = ["neon", "vld", "vst"].iter().any(|start| rule.class.starts_with(start));
+    let (side, waits_for) = match class.unit {
+        Unit::Vfp if core.neon.exclusive_with_vfp => (Side::Vfp, Side::Neon),
+        _ if is_neon && core.neon.exclusive_with_vfp => (Side::Neon, Side::Vfp),
+        _ => (Side::Neither, Side::Empty),
+    };
+    Vector {
+        sources: take(&mut ports.vector_sources, Port::NO_SOURCE),
+        results: take(&mut ports.vector_results, Port::NO_RESULT),
+        has_more: !(ports.vector_sources.is_empty() && ports.vector_results.is_empty()),
+        accumulators: take(&mut ports.accumulators, Port::NO_SOURCE),
+        forwards: class.forwards,
+        pipes,
+        issue: if class.divider { 1 } else { issue },
+        divider_cycles: if class.divider { issue } else { 0 },
+        latency: instruction.result,
+        side,
+        waits_for,
+        uses_core_registers: !(ports.sources.is_empty() && ports.results.is_empty()),
     }
 }
 

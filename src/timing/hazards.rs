@@ -1,6 +1,6 @@
 //! Keeps accesses to the same memory in order between the integer side and NEON, which lags.
 
-use super::Cycle;
+use super::{Cycle, later};
 use crate::config::core::{Core, Neon};
 
 /// Hazards are found between aligned pieces of this size.
@@ -24,8 +24,10 @@ pub struct Hazards {
     core_stores: [Entry; WORDS],
 }
 
-fn pieces(address: u32, bytes: u8) -> std::ops::Range<u32> {
-    address / PIECE_BYTES..address.saturating_add(u32::from(bytes) - 1) / PIECE_BYTES + 1
+/// The first and the last piece of an access. Those between are left out, for speed.
+#[inline(always)]
+fn pieces(address: u32, bytes: u8) -> [u32; 2] {
+    [address / PIECE_BYTES, address.wrapping_add(u32::from(bytes) - 1) / PIECE_BYTES]
 }
 
 #[inline(always)]
@@ -34,9 +36,10 @@ fn look_up<const N: usize>(table: &[Entry; N], number: u32) -> Cycle {
     if found == number { cycle } else { Cycle::MIN / 2 }
 }
 
-#[inline]
+#[inline(always)]
 fn latest(table: &[Entry; PIECES], address: u32, bytes: u8) -> Cycle {
-    pieces(address, bytes).map(|piece| look_up(table, piece)).fold(Cycle::MIN / 2, Cycle::max)
+    let [first, last] = pieces(address, bytes);
+    later(look_up(table, first), look_up(table, last))
 }
 
 impl Hazards {
@@ -54,22 +57,22 @@ impl Hazards {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn note_neon_store(&mut self, address: u32, bytes: u8, sent: Cycle, cycle: Cycle) {
         self.turned_around_at = sent + Cycle::from(self.rules.store_turnaround);
         for piece in pieces(address, bytes) {
             self.neon_stores[piece as usize % PIECES] = (piece, cycle);
         }
         self.stored_line = (address, cycle);
-        self.clear_at = self.clear_at.max(cycle + Cycle::from(self.rules.store_hazard));
+        self.clear_at = later(cycle + Cycle::from(self.rules.store_hazard), self.clear_at);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn note_neon_load(&mut self, address: u32, bytes: u8, cycle: Cycle) {
         for piece in pieces(address, bytes) {
             self.neon_loads[piece as usize % PIECES] = (piece, cycle);
         }
-        self.clear_at = self.clear_at.max(cycle + Cycle::from(self.rules.load_hazard));
+        self.clear_at = later(cycle + Cycle::from(self.rules.load_hazard), self.clear_at);
     }
 
     /// Notes an integer store, whose data a load can have if it issues in `cycle`.
@@ -85,7 +88,7 @@ impl Hazards {
     }
 
     /// When a NEON load can have the data of a NEON store.
-    #[inline]
+    #[inline(always)]
     pub fn neon_load(&self, address: u32, bytes: u8) -> Cycle {
         latest(&self.neon_stores, address, bytes) + Cycle::from(self.rules.store_to_load)
     }

@@ -3,7 +3,7 @@
 use super::cpu::{Pipeline, Units};
 use super::neon::Neon;
 use super::op::{Kind, Op, resource};
-use super::{Cycle, NO_ACCESS};
+use super::{Cycle, NO_ACCESS, later};
 use crate::config::core::Core;
 use crate::config::profile::Stall;
 
@@ -31,24 +31,34 @@ impl InOrder {
         }
     }
 
-    /// Issues `op` no earlier than `earliest`, beside the previous instruction if the rules allow.
+    /// The cycle in which `op` could issue: beside the previous instruction, if the rules allow.
     #[inline(always)]
-    fn issue(&mut self, op: &Op, earliest: Cycle) -> Cycle {
-        let next_free = self.cycle + Cycle::from(self.taken & op.conflicts != 0);
-        let cycle = next_free.max(earliest);
-        let is_second = cycle == self.cycle;
-        self.taken = op.occupies | if is_second { resource::SECOND_SLOT } else { 0 };
+    fn next_slot(&self, op: &Op) -> Cycle {
+        if self.taken & op.conflicts == 0 && self.held_until <= self.cycle {
+            return self.cycle;
+        }
+        later(self.cycle + 1, self.held_until)
+    }
+
+    /// The same, once its core registers are ready.
+    #[inline(always)]
+    fn ready(&self, op: &Op, units: &Units) -> Cycle {
+        units.registers.wait_for_core(later(self.next_slot(op), self.registers_locked_until), op)
+    }
+
+    #[inline(always)]
+    fn issue(&mut self, op: &Op, cycle: Cycle) {
+        self.taken = op.occupies | if cycle == self.cycle { resource::SECOND_SLOT } else { 0 };
         self.cycle = cycle + Cycle::from(op.issue) - 1;
-        cycle
     }
 
     /// Issues an instruction that does all its work on the integer side.
     #[inline(always)]
-    fn issue_integer(&mut self, op: &mut Op, operands: Cycle, units: &mut Units) -> Cycle {
-        let cycle = self.issue(op, operands.max(self.held_until).max(self.registers_locked_until));
-        units.account.issue(op, cycle, Stall::Dependency);
+    fn issue_integer(&mut self, op: &mut Op, cycle: Cycle, units: &mut Units) -> Cycle {
+        self.issue(op, cycle);
+        units.account.issue(op, cycle, false);
         if op.issue > 1 {
-            units.account.hold(op, self.cycle, Stall::BusyUnit);
+            units.account.occupy(op, self.cycle);
         }
         cycle
     }
@@ -84,20 +94,18 @@ impl InOrder {
         units.account.hold(op, self.cycle, cause);
     }
 
-    #[inline(never)]
-    fn execute_vector(&mut self, op: &mut Op, address: u32, operands: Cycle, units: &mut Units) {
-        let mut earliest = operands.max(self.held_until).max(self.neon.accepts_at(op));
-        if op.kind != Kind::ToCore && op.rest.uses_core_registers {
-            earliest = earliest.max(self.registers_locked_until);
+    /// Sends a NEON or VFP instruction down the integer pipeline, once the queue `accepts` it.
+    #[inline(always)]
+    fn send(&mut self, op: &Op, accepts: Cycle, units: &mut Units) -> Cycle {
+        if !op.vector.uses_core_registers || op.kind == Kind::ToCore {
+            let sent = later(self.next_slot(op), accepts);
+            self.issue(op, sent);
+            return sent;
         }
-        let sent = self.issue(op, earliest);
-        let issued = self.neon.execute(op, address, sent, units);
-        if op.kind == Kind::ToCore {
-            self.registers_locked_until = issued + Cycle::from(op.rest.vector_latency);
-            units.account.suspect(self.registers_locked_until, Stall::Transfer);
-        } else {
-            units.registers.write_core_results(op, sent);
-        }
+        let sent = later(self.ready(op, units), accepts);
+        self.issue(op, sent);
+        units.registers.write_core_results(op, sent);
+        sent
     }
 }
 
@@ -113,36 +121,49 @@ impl Pipeline for InOrder {
     }
 
     #[inline(always)]
-    fn execute(&mut self, op: &mut Op, address: u32, units: &mut Units) -> Cycle {
-        let operands = units.registers.core_operands(op);
+    fn execute(&mut self, op: &mut Op, addresses: &[u32], units: &mut Units) -> Option<Cycle> {
         match op.kind {
             Kind::Alu | Kind::Branch | Kind::System => {
-                let cycle = self.issue_integer(op, operands, units);
+                let cycle = self.issue_integer(op, self.ready(op, units), units);
                 units.registers.write_core_results(op, cycle);
             }
             Kind::Load | Kind::Store => {
-                let mut cycle = self.issue_integer(op, operands, units);
+                let address = op.address(addresses)?;
+                let mut cycle = self.issue_integer(op, self.ready(op, units), units);
                 if address != NO_ACCESS {
                     cycle = self.access(op, address, cycle, units);
                 }
                 units.registers.write_core_results(op, cycle);
             }
             Kind::Multiply => {
-                let operands = operands.max(units.registers.accumulators(&op.rest.accumulators, 0));
-                let cycle = self.issue_integer(op, operands, units);
+                let ready = units.registers.wait_for_accumulators(self.ready(op, units), op, 0);
+                let cycle = self.issue_integer(op, ready, units);
                 units.registers.write_core_results(op, cycle);
                 units.registers.forward(&op.results, self.cycle + 1);
             }
             Kind::Preload => {
-                let cycle = self.issue_integer(op, operands, units);
-                let delay = units.memory.preload(address, cycle);
-                let accepted = units.note_delay(op, delay, 0);
-                self.replay(op, accepted, delay.cause(), units);
+                let cycle = self.issue_integer(op, self.ready(op, units), units);
+                if let Some(delay) = units.memory.preload(op.address(addresses)?, cycle) {
+                    let accepted = units.note_delay(op, delay, 0);
+                    self.replay(op, accepted, delay.cause(), units);
+                }
             }
-            Kind::Vector | Kind::VectorLoad | Kind::VectorStore | Kind::ToCore => {
-                self.execute_vector(op, address, operands, units);
+            Kind::Vector => {
+                let sent = self.send(op, self.neon.accepts_at(), units);
+                self.neon.execute(op, sent, units);
+            }
+            Kind::VectorLoad | Kind::VectorStore => {
+                let address = op.address(addresses)?;
+                let sent = self.send(op, self.neon.accepts_access_at(op), units);
+                self.neon.access(op, address, sent, units);
+            }
+            Kind::ToCore => {
+                let sent = self.send(op, self.neon.accepts_at(), units);
+                let issued = self.neon.execute(op, sent, units);
+                self.registers_locked_until = issued + Cycle::from(op.vector.latency);
+                units.account.suspect(self.registers_locked_until, Stall::Transfer);
             }
         }
-        self.cycle
+        Some(self.cycle)
     }
 }

@@ -4,11 +4,11 @@
 
 use std::collections::VecDeque;
 
-use super::Cycle;
 use super::cache::{Cache, Line};
 use super::dram::Dram;
 use super::prefetcher::Prefetcher;
 use super::queue::Queue;
+use super::{Cycle, later};
 use crate::config::board::{Board, Level2};
 use crate::config::core::LoadStore;
 
@@ -26,8 +26,8 @@ pub struct Delay {
     pub until: Cycle,
     /// Whether DRAM is what it waits for.
     pub for_dram: bool,
-    pub l1_misses: u8,
-    pub l2_misses: u8,
+    pub l1_misses: u64,
+    pub l2_misses: u64,
 }
 
 impl Delay {
@@ -56,7 +56,8 @@ pub struct Memory {
     preloads: Queue,
     stores: Queue,
     /// The latest stores that missed: lines if they allocate, else pieces of `MERGED_BYTES`.
-    recent_stores: VecDeque<u32>,
+    recent_stores: [u32; RECENT_STORES],
+    oldest_store: usize,
 }
 
 impl Memory {
@@ -77,7 +78,8 @@ impl Memory {
             loads: Queue::new(if board.l1neon { 1 } else { rules.load_misses }),
             preloads: Queue::new(rules.preload_misses),
             stores: Queue::new(rules.store_misses),
-            recent_stores: vec![u32::MAX / 2; RECENT_STORES].into(),
+            recent_stores: [u32::MAX / 2; _],
+            oldest_store: 0,
         }
     }
 
@@ -123,9 +125,13 @@ impl Memory {
         }
     }
 
-    pub fn preload(&mut self, address: u32, cycle: Cycle) -> Delay {
+    #[inline(always)]
+    pub fn preload(&mut self, address: u32, cycle: Cycle) -> Option<Delay> {
         self.prefetcher.stop();
-        self.each_line(address, 1, cycle, Self::preload_line)
+        match self.hit(address, 1, Cycle::MAX) {
+            Some(_) => None,
+            None => Some(self.each_line(address, 1, cycle, Self::preload_line)),
+        }
     }
 
     /// Translates an access, and hands `handle` the first and last address in each line.
@@ -140,7 +146,7 @@ impl Memory {
         let cycle = cycle + self.translate(address);
         let mut delay = Delay { until: cycle, ..Delay::default() };
         let last = address.saturating_add(u32::from(bytes) - 1);
-        for number in address >> self.line_shift..=last >> self.line_shift {
+        for number in address >> self.line_shift..(last >> self.line_shift) + 1 {
             let start = number << self.line_shift;
             let end = start | ((1 << self.line_shift) - 1);
             handle(self, (start.max(address), end.min(last)), cycle, &mut delay);
@@ -148,6 +154,7 @@ impl Memory {
         delay
     }
 
+    #[inline(always)]
     fn translate(&mut self, address: u32) -> Cycle {
         let page = address >> PAGE_SHIFT;
         if std::mem::replace(&mut self.translated[page as usize], true) {
@@ -161,6 +168,7 @@ impl Memory {
         self.rules.tlb_penalty.into()
     }
 
+    #[inline(always)]
     fn load_line(&mut self, (address, _): (u32, u32), cycle: Cycle, delay: &mut Delay) {
         let number = address >> self.line_shift;
         let (line, trains) = match self.l1d.find(number) {
@@ -174,7 +182,7 @@ impl Memory {
             }
         };
         delay.extend(line.ready, line.from_dram);
-        if trains {
+        if trains && self.prefetcher.is_on() {
             for ahead in self.prefetcher.observe(number) {
                 self.prefetch_line(ahead, cycle);
             }
@@ -189,6 +197,7 @@ impl Memory {
         }
     }
 
+    #[inline(always)]
     fn preload_line(&mut self, (address, _): (u32, u32), cycle: Cycle, delay: &mut Delay) {
         let number = address >> self.line_shift;
         let fills_l1 = self.rules.preload_fills_l1;
@@ -204,6 +213,7 @@ impl Memory {
         }
     }
 
+    #[inline(always)]
     fn store_line(&mut self, (first, last): (u32, u32), cycle: Cycle, delay: &mut Delay) {
         let number = first >> self.line_shift;
         if let Some(line) = self.l1d.find(number) {
@@ -211,7 +221,7 @@ impl Memory {
         } else if self.rules.write_allocate {
             self.allocate_for_store(number, cycle, delay);
         } else {
-            for piece in first / MERGED_BYTES..=last / MERGED_BYTES {
+            for piece in first / MERGED_BYTES..last / MERGED_BYTES + 1 {
                 self.store_past_l1(piece, cycle, delay);
             }
         }
@@ -220,10 +230,12 @@ impl Memory {
     /// Lines that are written one after another are taken to be written whole, and not read first.
     fn allocate_for_store(&mut self, number: u32, cycle: Cycle, delay: &mut Delay) {
         delay.l1_misses += 1;
-        let start = cycle.max(self.stores.free_at());
+        let start = later(cycle, self.stores.free_at());
         let neighbour = self.recent_stores.iter().position(|last| last.abs_diff(number) == 1);
-        self.recent_stores.remove(neighbour.unwrap_or(0));
-        self.recent_stores.push_back(number);
+        match neighbour {
+            Some(stream) => self.recent_stores[stream] = number,
+            None => self.note_store(number),
+        }
         let line = if neighbour.is_some() && self.l2.find(number).is_none() {
             Line::new(number, self.write_l2(number, start, delay), true)
         } else {
@@ -234,19 +246,26 @@ impl Memory {
         delay.extend(start, line.from_dram);
     }
 
+    #[inline(always)]
     fn store_past_l1(&mut self, piece: u32, cycle: Cycle, delay: &mut Delay) {
         if self.recent_stores.contains(&piece) {
             return;
         }
-        self.recent_stores.pop_front();
-        self.recent_stores.push_back(piece);
+        self.note_store(piece);
         delay.l1_misses += 1;
-        let start = cycle.max(self.stores.free_at());
+        let start = later(cycle, self.stores.free_at());
         let accepted = self.write_l2(piece * MERGED_BYTES >> self.line_shift, start, delay);
         let cycles = self.l2_timing.line_cycles * MERGED_BYTES >> self.line_shift;
         self.l2_free_at = self.l2_free_at.max(start) + Cycle::from(cycles);
         self.stores.take_until(accepted.max(self.l2_free_at));
         delay.extend(start, start - cycle > self.l2_timing.line_cycles.into());
+    }
+
+    /// Remembers a store in place of the oldest.
+    #[inline(always)]
+    fn note_store(&mut self, store: u32) {
+        self.recent_stores[self.oldest_store % RECENT_STORES] = store;
+        self.oldest_store += 1;
     }
 
     fn insert_l1(&mut self, line: Line, cycle: Cycle) {
@@ -282,6 +301,7 @@ impl Memory {
     }
 
     /// Writes to a line of L2, which allocates it without a read. Returns when that is done.
+    #[inline(always)]
     fn write_l2(&mut self, number: u32, cycle: Cycle, delay: &mut Delay) -> Cycle {
         if let Some(line) = self.l2.find(number) {
             line.dirty = true;

@@ -1,7 +1,6 @@
 //! An instruction as the pipelines see it, and the scoreboard of its registers.
 
-use super::Cycle;
-use crate::config::core::Unit;
+use super::{Cycle, NO_ACCESS, later};
 use crate::config::profile::Cost;
 use crate::llvm::disassembler::Encoding;
 
@@ -14,11 +13,27 @@ pub mod slot {
     /// The flags of the parallel additions, which `sel` reads.
     pub const LANE_FLAGS: u8 = 17;
     pub const NEVER_WRITTEN: u8 = 18;
+    /// So is the entry after it.
     pub const NEVER_READ: u8 = 19;
     /// This and all later entries belong to the NEON and VFP unit.
     pub const FLOAT_FLAGS: u8 = 31;
-    pub const D0: u8 = 32;
-    pub const S0: u8 = 64;
+    pub const FIRST_DOUBLE: u8 = 33;
+    pub const FIRST_SINGLE: u8 = 130;
+
+    /// A D register has three entries: for when it was last written whole, for when any of it
+    /// was, and a spare. A NEON or VFP result fills two entries, so one write updates both.
+    pub const fn whole_double(number: u8) -> u8 {
+        FIRST_DOUBLE + 3 * number
+    }
+
+    pub const fn double(number: u8) -> u8 {
+        whole_double(number) + 1
+    }
+
+    /// An S register has one entry and a spare.
+    pub const fn single(number: u8) -> u8 {
+        FIRST_SINGLE + 2 * number
+    }
 }
 
 /// A register, and when an instruction reads or writes it.
@@ -95,9 +110,65 @@ pub struct Op {
     /// The [`resource`]s that it cannot share, and those that it takes.
     pub conflicts: u32,
     pub occupies: u32,
-    /// All the cycles charged to it so far.
-    pub cycles: u64,
+    pub vector: Vector,
+    /// The cycles charged to it for issuing, waiting for an operand and waiting for a unit.
+    pub cycles: Cycles,
     pub rest: Box<Rest>,
+}
+
+impl Op {
+    /// Its own of a block's `addresses`, or nothing if it faulted.
+    #[inline(always)]
+    pub fn address(&self, addresses: &[u32]) -> Option<u32> {
+        let address = addresses.get(usize::from(self.address_index)).copied().unwrap_or(NO_ACCESS);
+        (address != NO_ACCESS || !self.always_accesses).then_some(address)
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Cycles {
+    pub issuing: u64,
+    /// By whether it was for a unit.
+    pub waiting: [u64; 2],
+}
+
+/// The pipes of the NEON and VFP unit.
+#[derive(Debug, Clone, Copy)]
+pub enum Pipe {
+    Arithmetic,
+    /// For loads, stores, permutes and transfers.
+    Movement,
+}
+
+/// Which of the two kinds of work that may exclude each other an instruction is.
+#[derive(Debug, Clone, Copy)]
+pub enum Side {
+    Neon,
+    Vfp,
+    Neither,
+    /// No instruction is on this side, so waiting for it takes no time.
+    Empty,
+}
+
+/// What the NEON and VFP unit needs to know.
+#[derive(Debug)]
+pub struct Vector {
+    pub sources: [Port; 4],
+    pub results: [Port; 2],
+    /// Whether `rest` lists further registers.
+    pub has_more: bool,
+    /// Sources that can follow straight on from a multiply, on either side.
+    pub accumulators: [Port; 2],
+    pub forwards: bool,
+    /// The pipes that it takes: two, or one twice.
+    pub pipes: [Pipe; 2],
+    /// Cycles for which it holds them, or the divider; and until its result is written.
+    pub issue: u8,
+    pub divider_cycles: u8,
+    pub latency: u8,
+    pub side: Side,
+    pub waits_for: Side,
+    pub uses_core_registers: bool,
 }
 
 #[derive(Debug)]
@@ -106,18 +177,7 @@ pub struct Rest {
     pub results: Vec<Port>,
     pub vector_sources: Vec<Port>,
     pub vector_results: Vec<Port>,
-    /// Sources that can follow straight on from a multiply.
-    pub accumulators: Vec<Port>,
-    pub forwards: bool,
-    pub unit: Unit,
-    /// Cycles for which it holds its unit on the NEON side, and until its result is written.
-    pub vector_issue: u8,
-    pub vector_latency: u8,
-    pub uses_divider: bool,
-    /// Whether it is a NEON instruction proper, not one that VFP has too.
-    pub is_neon: bool,
-    pub uses_core_registers: bool,
-    /// Its stalls and misses so far.
+    /// Its other stalls and its misses so far.
     pub cost: Cost,
     /// Runs of its block that a fault ended here.
     pub faults: u64,
@@ -129,7 +189,7 @@ pub struct Rest {
 
 /// When each register's latest value is ready, in half cycles.
 pub struct Scoreboard {
-    ready: [Cycle; 256],
+    ready: [Cycle; 257],
     /// For a register last written by a multiply: its `ready` time, and when it can be forwarded.
     forwarded: [(Cycle, Cycle); 256],
 }
@@ -139,28 +199,35 @@ impl Scoreboard {
         Self { ready: [0; _], forwarded: [(0, 0); _] }
     }
 
-    /// The first cycle in which an instruction that reads `ports` can issue.
+    /// The first cycle from `cycle` on in which an instruction that reads `ports` can issue.
     #[inline(always)]
-    pub fn available(&self, ports: &[Port]) -> Cycle {
-        let times = ports.iter().map(|port| self.ready[port.slot as usize] - port.time as Cycle);
-        times.fold(0, Cycle::max) >> 1
+    pub fn wait(&self, mut cycle: Cycle, ports: &[Port]) -> Cycle {
+        for port in ports {
+            cycle = later(cycle, (self.ready[port.slot as usize] - port.time as Cycle) >> 1);
+        }
+        cycle
     }
 
-    /// The same for all the core registers of `op`.
+    /// The same for the core registers of `op`.
     #[inline(always)]
-    pub fn core_operands(&self, op: &Op) -> Cycle {
-        let first = self.available(&op.sources);
-        if op.has_more { first.max(self.available(&op.rest.sources)) } else { first }
+    pub fn wait_for_core(&self, cycle: Cycle, op: &Op) -> Cycle {
+        let cycle = self.wait(cycle, &op.sources);
+        if op.has_more { self.wait(cycle, &op.rest.sources) } else { cycle }
     }
 
-    /// The same for accumulators, which take a short cut from multiplies that end in `since` or later.
-    #[inline]
-    pub fn accumulators(&self, ports: &[Port], since: Cycle) -> Cycle {
-        let time = |port: &Port| match self.forwarded[port.slot as usize] {
-            (ready, early) if ready == self.ready[port.slot as usize] && early >= since => early,
-            _ => self.available(&[*port]),
-        };
-        ports.iter().map(time).fold(0, Cycle::max)
+    /// The same for its accumulators, which have a short cut from multiplies that end in `since`
+    /// or later.
+    #[inline(always)]
+    pub fn wait_for_accumulators(&self, mut cycle: Cycle, op: &Op, since: Cycle) -> Cycle {
+        for port in op.vector.accumulators {
+            let usual = self.wait(cycle, &[port]);
+            let (ready, early) = self.forwarded[port.slot as usize];
+            if usual > cycle {
+                let is_forwarded = ready == self.ready[port.slot as usize] && early >= since;
+                cycle = if is_forwarded { later(cycle, early) } else { usual };
+            }
+        }
+        cycle
     }
 
     #[inline(always)]
@@ -170,12 +237,10 @@ impl Scoreboard {
         }
     }
 
-    /// Writes registers that are not renamed, and of which an instruction may write only half.
     #[inline(always)]
-    pub fn write_in_order(&mut self, ports: &[Port], issue: Cycle) {
+    pub fn write_vectors(&mut self, ports: &[Port], issue: Cycle) {
         for port in ports {
-            let ready = &mut self.ready[port.slot as usize];
-            *ready = (*ready).max(2 * issue + port.time as Cycle);
+            self.ready[port.slot as usize..][..2].fill(2 * issue + port.time as Cycle);
         }
     }
 
@@ -188,10 +253,16 @@ impl Scoreboard {
     }
 
     /// Lets an instruction that issues at `early` accumulate into the results just written.
-    #[inline]
+    #[inline(always)]
     pub fn forward(&mut self, ports: &[Port], early: Cycle) {
         for port in ports {
             self.forwarded[port.slot as usize] = (self.ready[port.slot as usize], early);
         }
+    }
+
+    /// The same for D registers, which are read at the entry after the one written.
+    #[inline(always)]
+    pub fn forward_vectors(&mut self, ports: &[Port; 2], early: Cycle) {
+        self.forward(&ports.map(|port| Port { slot: port.slot + 1, ..port }), early);
     }
 }

@@ -5,8 +5,8 @@ use crate::config::core::{Class, Core, OpcodeRule, Unit};
 use crate::llvm::disassembler::{ALWAYS, Decoded, Operand};
 
 const D_BYTES: u8 = 8;
-/// D registers below this overlap two S registers each.
-const SPLIT_D_REGISTERS: u8 = 16;
+/// Entries of the scoreboard from one D register to the next.
+const D_STRIDE: u8 = slot::double(1) - slot::double(0);
 /// Flag-setting instructions with none of these in their name leave some flags as they were.
 const WRITES_ALL_FLAGS: [&str; 9] =
     ["ADD", "ADC", "SUB", "SBC", "RSB", "RSC", "CMP", "CMN", "FMSTAT"];
@@ -51,8 +51,10 @@ impl Classified<'_> {
         for operand in self.decoded.operands.iter().filter(|operand| !operand.is_predicate) {
             let mut slots = slots(operand.register.unwrap_or_default());
             let Some(&first) = slots.first() else { continue };
-            if first >= slot::D0 && self.names_list(operand) {
-                slots.extend((1..vector_list.take().unwrap_or(1)).map(|next| first + next));
+            if first >= slot::FIRST_DOUBLE && self.names_list(operand) {
+                slots.extend(
+                    (1..vector_list.take().unwrap_or(1)).map(|next| first + next * D_STRIDE),
+                );
             }
             let position = if operand.is_result { &mut results } else { &mut sources };
             let index = if operand.is_in_list { listed } else { *position };
@@ -67,7 +69,7 @@ impl Classified<'_> {
         }
         self.add_hidden_operands(&mut ports);
         self.stagger_transfers(&mut ports);
-        add_overlapping_registers(&mut ports.vector_results);
+        add_overlapping_registers(&mut ports);
         ports
     }
 
@@ -237,7 +239,7 @@ impl Classified<'_> {
     /// A NEON load or store moves its registers in order, as fast as the memory path allows.
     fn stagger_transfers(&self, ports: &mut Ports) {
         let delay = |port: &Port, registers: u8| {
-            let bytes = if port.slot >= slot::S0 { D_BYTES / 2 } else { D_BYTES };
+            let bytes = if port.slot >= slot::FIRST_SINGLE { D_BYTES / 2 } else { D_BYTES };
             2 * (u32::from(registers) * u32::from(bytes)
                 / u32::from(self.core.neon.bytes_per_cycle))
         };
@@ -255,22 +257,26 @@ impl Classified<'_> {
 }
 
 /// Writing an S register changes its D register, and the other way round.
-fn add_overlapping_registers(results: &mut Vec<Port>) {
-    for port in results.clone() {
-        let overlapping = match port.slot {
-            slot::S0.. => vec![slot::D0 + (port.slot - slot::S0) / 2],
-            slot::D0.. if port.slot - slot::D0 < SPLIT_D_REGISTERS => {
-                let low = slot::S0 + 2 * (port.slot - slot::D0);
-                vec![low, low + 1]
-            }
-            _ => Vec::new(),
-        };
-        results.extend(overlapping.into_iter().map(|slot| Port { slot, ..port }));
+fn add_overlapping_registers(ports: &mut Ports) {
+    let in_double = |port: &Port, entry: fn(u8) -> u8| {
+        let single =
+            port.slot.checked_sub(slot::FIRST_SINGLE)? / (slot::single(1) - slot::single(0));
+        Some(Port { slot: entry(single / 2), ..*port })
+    };
+    let read = ports.vector_sources.iter().filter_map(|port| in_double(port, slot::whole_double));
+    ports.vector_sources.extend(read.collect::<Vec<_>>());
+    let written = ports.vector_results.iter().filter_map(|port| in_double(port, slot::double));
+    let written: Vec<_> = written.collect();
+    for port in &mut ports.vector_results {
+        if (slot::FIRST_DOUBLE..slot::FIRST_SINGLE).contains(&port.slot) {
+            port.slot -= slot::double(0) - slot::whole_double(0);
+        }
     }
+    ports.vector_results.extend(written);
 }
 
 /// The scoreboard's entries for one of LLVM's register names, such as `R4`, `Q1` or `D0_D2`.
-pub fn slots(name: &str) -> Vec<u8> {
+fn slots(name: &str) -> Vec<u8> {
     match name {
         "SP" => return vec![slot::SP],
         "LR" => return vec![slot::LR],
@@ -285,9 +291,9 @@ pub fn slots(name: &str) -> Vec<u8> {
     let Some((bank, number)) = name.split_at_checked(1) else { return Vec::new() };
     match (bank, number.parse::<u8>()) {
         ("R", Ok(number)) => vec![number],
-        ("S", Ok(number)) => vec![slot::S0 + number],
-        ("D", Ok(number)) => vec![slot::D0 + number],
-        ("Q", Ok(number)) => vec![slot::D0 + 2 * number, slot::D0 + 2 * number + 1],
+        ("S", Ok(number)) => vec![slot::single(number)],
+        ("D", Ok(number)) => vec![slot::double(number)],
+        ("Q", Ok(number)) => vec![slot::double(2 * number), slot::double(2 * number + 1)],
         _ => Vec::new(),
     }
 }

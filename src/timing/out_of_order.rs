@@ -8,7 +8,7 @@ use super::cpu::{Pipeline, Units};
 use super::neon::Neon;
 use super::op::{Kind, Op};
 use super::queue::Queue;
-use super::{Cycle, NO_ACCESS};
+use super::{Cycle, NO_ACCESS, later};
 use crate::config::core::{Core, Reordering};
 use crate::config::profile::Stall;
 
@@ -44,7 +44,7 @@ impl OutOfOrder {
     #[inline(always)]
     fn take_alu(&mut self, earliest: Cycle, cycles: u8) -> Cycle {
         let [first, second] = self.alus;
-        let cycle = earliest.max(first);
+        let cycle = later(earliest, first);
         let other = if second <= earliest { first } else { second };
         let end = cycle + Cycle::from(cycles);
         self.alus = [other.min(end), other.max(end)];
@@ -54,12 +54,15 @@ impl OutOfOrder {
     /// When an integer access that is otherwise ready in `earliest` gets the port.
     #[inline(always)]
     fn take_port(&mut self, op: &Op, address: u32, earliest: Cycle, units: &mut Units) -> Cycle {
-        let mut cycle = earliest.max(self.port_free_at);
+        let mut cycle = later(earliest, self.port_free_at);
         if address != NO_ACCESS {
             if units.hazards.are_possible(cycle) {
                 let is_store = op.kind == Kind::Store;
-                cycle = cycle.max(units.hazards.core_access(address, op.bytes, is_store));
-                units.account.suspect(cycle, Stall::Hazard);
+                let clear = units.hazards.core_access(address, op.bytes, is_store);
+                if clear > cycle {
+                    units.account.suspect(clear, Stall::Hazard);
+                    cycle = clear;
+                }
             }
             if address as u8 & op.boundary_mask > op.last_offset {
                 cycle += self.crossing_penalty;
@@ -72,7 +75,7 @@ impl OutOfOrder {
     #[inline(always)]
     fn load(&mut self, op: &mut Op, address: u32, earliest: Cycle, units: &mut Units) -> Cycle {
         let cycle = self.take_port(op, address, earliest, units);
-        let mut data = cycle.max(units.hazards.after_core_store(address));
+        let mut data = later(cycle, units.hazards.after_core_store(address));
         if address != NO_ACCESS
             && let Some(delay) = units.memory.load(address, op.bytes, cycle)
         {
@@ -98,12 +101,23 @@ impl OutOfOrder {
         cycle
     }
 
-    #[inline(never)]
-    fn vector(&mut self, op: &mut Op, address: u32, earliest: Cycle, units: &mut Units) -> Cycle {
-        let sent = earliest.max(self.port_free_at).max(self.neon.accepts_at(op));
+    /// Sends a NEON or VFP instruction through the port, once the queue `accepts` it.
+    #[inline(always)]
+    fn send(&mut self, earliest: Cycle, accepts: Cycle) -> Cycle {
+        let sent = later(later(self.port_free_at, earliest), accepts);
         self.port_free_at = sent + 1;
-        let issued = self.neon.execute(op, address, sent, units);
-        units.registers.write_core_results(op, if op.kind == Kind::ToCore { issued } else { sent });
+        self.window.take_until(sent + 1);
+        sent
+    }
+
+    /// Times an instruction for the NEON and VFP unit, which keeps its own account.
+    #[inline(always)]
+    fn vector(&mut self, op: &mut Op, earliest: Cycle, units: &mut Units) -> Cycle {
+        let sent = self.send(earliest, self.neon.accepts_at());
+        let issued = self.neon.execute(op, sent, units);
+        if op.kind == Kind::ToCore {
+            units.registers.write_core_results(op, issued);
+        }
         sent
     }
 }
@@ -118,25 +132,24 @@ impl Pipeline for OutOfOrder {
     }
 
     #[inline(always)]
-    fn execute(&mut self, op: &mut Op, address: u32, units: &mut Units) -> Cycle {
-        let slot = self.slot.max(2 * self.window.free_at());
+    fn execute(&mut self, op: &mut Op, addresses: &[u32], units: &mut Units) -> Option<Cycle> {
+        let slot = later(self.slot, 2 * self.window.free_at());
         self.slot = slot + Cycle::from(op.slots);
-        let operands = units.registers.core_operands(op);
-        let mut earliest = operands.max(slot >> 1);
+        let mut earliest = units.registers.wait_for_core(slot >> 1, op);
         let cycle = match op.kind {
             Kind::Alu => {
                 let cycle = self.take_alu(earliest, op.issue);
                 units.registers.write_core_results(op, cycle);
                 cycle
             }
-            Kind::Load => self.load(op, address, earliest, units),
-            Kind::Store => self.store(op, address, earliest, units),
+            Kind::Load => self.load(op, op.address(addresses)?, earliest, units),
+            Kind::Store => self.store(op, op.address(addresses)?, earliest, units),
             Kind::Branch => {
                 units.registers.write_core_results(op, earliest);
                 earliest
             }
             Kind::Multiply => {
-                earliest = earliest.max(units.registers.accumulators(&op.rest.accumulators, 0));
+                earliest = units.registers.wait_for_accumulators(earliest, op, 0);
                 let cycle = self.take_alu(earliest.max(self.multiplier_free_at), 1);
                 self.multiplier_free_at = cycle + Cycle::from(op.issue);
                 units.registers.write_core_results(op, cycle);
@@ -144,8 +157,10 @@ impl Pipeline for OutOfOrder {
                 cycle
             }
             Kind::Preload => {
-                let delay = units.memory.preload(address, earliest.max(self.port_free_at));
-                let cycle = units.note_delay(op, delay, 0);
+                let mut cycle = later(earliest, self.port_free_at);
+                if let Some(delay) = units.memory.preload(op.address(addresses)?, cycle) {
+                    cycle = units.note_delay(op, delay, 0);
+                }
                 self.port_free_at = cycle + Cycle::from(op.issue);
                 cycle
             }
@@ -155,13 +170,17 @@ impl Pipeline for OutOfOrder {
                 units.registers.write_core_results(op, cycle);
                 cycle
             }
-            Kind::Vector | Kind::VectorLoad | Kind::VectorStore | Kind::ToCore => {
-                self.vector(op, address, earliest, units)
+            Kind::Vector | Kind::ToCore => return Some(self.vector(op, earliest, units)),
+            Kind::VectorLoad | Kind::VectorStore => {
+                let address = op.address(addresses)?;
+                let sent = self.send(earliest, self.neon.accepts_access_at(op));
+                self.neon.access(op, address, sent, units);
+                units.registers.write_core_results(op, sent);
+                return Some(sent);
             }
         };
         self.window.take_until(cycle + 1);
-        let cause = if cycle == operands { Stall::Dependency } else { Stall::BusyUnit };
-        units.account.issue(op, cycle, cause);
-        cycle
+        units.account.issue(op, cycle, cycle > earliest || cycle == slot >> 1);
+        Some(cycle)
     }
 }

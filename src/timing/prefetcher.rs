@@ -25,7 +25,13 @@ impl Prefetcher {
         Self { streams: [None; _], next_victim: 0, lines_ahead, lines_per_page }
     }
 
+    #[inline]
+    pub fn is_on(&self) -> bool {
+        self.lines_ahead > 0
+    }
+
     /// A `pld` ends all streams.
+    #[inline]
     pub fn stop(&mut self) {
         self.streams = [None; _];
     }
@@ -33,7 +39,7 @@ impl Prefetcher {
     /// Learns from a miss, or the first use of a prefetched line. Returns the lines to fetch.
     pub fn observe(&mut self, line: u32) -> impl Iterator<Item = u32> + use<> {
         let lines_per_page = self.lines_per_page;
-        let same_page = move |other: u32| other / lines_per_page == line / lines_per_page;
+        let same_page = move |other: u32| other ^ line < lines_per_page;
         let is_near = |stream: &&mut Stream| {
             same_page(stream.last) && stream.last.abs_diff(line) <= LONGEST_STRIDE
         };

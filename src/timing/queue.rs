@@ -1,6 +1,6 @@
 //! A fixed number of entries that are taken in turn: miss buffers and instruction queues.
 
-use super::Cycle;
+use super::{Cycle, later};
 
 const CAPACITY: usize = 256;
 
@@ -29,10 +29,20 @@ impl Queue {
         self.next = self.next.wrapping_add(1);
     }
 
-    /// Keeps the request that comes `later` after the next one waiting until `cycle`.
+    /// Takes several entries until `cycle`, which is no earlier than any given before.
     #[inline(always)]
-    pub fn block(&mut self, later: u8, cycle: Cycle) {
-        let entry = &mut self.free_at[usize::from(self.next.wrapping_add(later))];
-        *entry = cycle.max(*entry);
+    pub fn take_several_until(&mut self, count: u8, cycle: Cycle) {
+        for step in 0..count {
+            let entry = self.next.wrapping_add(self.entries).wrapping_add(step);
+            self.free_at[usize::from(entry)] = cycle;
+        }
+        self.next = self.next.wrapping_add(count);
+    }
+
+    /// Keeps the request that comes `distance` after the next one waiting until `cycle`.
+    #[inline(always)]
+    pub fn block(&mut self, distance: u8, cycle: Cycle) {
+        let entry = &mut self.free_at[usize::from(self.next.wrapping_add(distance))];
+        *entry = later(cycle, *entry);
     }
 }

@@ -6,5 +6,7 @@ mod cc;
 mod generated_code;
 mod pipelines;
 mod project;
+mod run;
+mod silicon;
 #[path = "../support/mod.rs"]
 mod support;

@@ -20,6 +20,14 @@ pub fn may_access_memory(bits: u32, size: usize, thumb: bool) -> bool {
     }
 }
 
+/// The base register of a `vld2`, `vld3` or `vld4` of whole registers, or of such a store.
+/// QEMU reports these an element at a time, which is slower than reading the register.
+pub fn interleaved_base(bits: u32, thumb: bool) -> Option<usize> {
+    let is_neon_access = bits >> 23 == if thumb { 0xf9 << 1 } else { 0xf4 << 1 };
+    let interleaves = matches!(bits >> 8 & 15, 0 | 1 | 3 | 4 | 5 | 8 | 9);
+    (is_neon_access && bits >> 20 & 1 == 0 && interleaves).then_some((bits >> 16 & 15) as usize)
+}
+
 /// How a `pld` forms its address: base + offset ± (index shifted).
 #[derive(Debug, Default, PartialEq)]
 pub struct Preload {
@@ -95,6 +103,14 @@ mod tests {
         assert!(may_access_memory(bits, 4, thumb));
         let preload = Preload::decode(bits, thumb, if thumb { 0x502 } else { 0x500 })?;
         Some(preload.address(|register| register as u32 * 0x1000))
+    }
+
+    #[test]
+    fn tells_interleaved_accesses_from_plain_ones() {
+        assert_eq!(interleaved_base(0xf423_040d, false), Some(3)); // vld3.8 {d0-d2}, [r3]!
+        assert_eq!(interleaved_base(0xf901_000f, true), Some(1)); // vst4.8 {d0-d3}, [r1]
+        assert_eq!(interleaved_base(0xf421_026d, false), None); // vld1.16 {d0-d3}, [r1:128]!
+        assert_eq!(interleaved_base(0xf450_f000, false), None); // pli [r0]
     }
 
     #[test]

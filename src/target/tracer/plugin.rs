@@ -39,6 +39,8 @@ struct Thread {
     writer: Writer,
     registers: Registers,
     files: Files,
+    /// The address of an interleaved access that has begun.
+    pending: u32,
 }
 
 /// A `pld` in a translated block.
@@ -115,7 +117,8 @@ fn thread<'a>(number: c_uint) -> &'a mut Thread {
 
 extern "C" fn on_thread_start(_: qemu::PluginId, number: c_uint) {
     let writer = Writer::claim(shared());
-    let thread = Thread { writer, registers: Registers::new(), files: Files::default() };
+    let thread =
+        Thread { writer, registers: Registers::new(), files: Files::default(), pending: 0 };
     THIS_THREAD.set(Box::into_raw(Box::new(thread)));
     if let Some(entry) = FIRST_THREADS.get(number as usize) {
         entry.store(THIS_THREAD.get(), Relaxed);
@@ -133,7 +136,7 @@ extern "C" fn in_forked_child() {
 }
 
 extern "C" fn on_translate(_: qemu::PluginId, block: qemu::Block) {
-    let Thread { writer, registers, files } = this_thread();
+    let Thread { writer, registers, files, .. } = this_thread();
     let number = shared().blocks.fetch_add(1, Relaxed);
     let state = registers.instruction_set_state();
     // SAFETY: QEMU's handles are valid during this callback, and a block is never empty.
@@ -146,7 +149,8 @@ extern "C" fn on_translate(_: qemu::PluginId, block: qemu::Block) {
         let mut slots = 0;
         for index in 0..count {
             let instruction = qemu::qemu_plugin_tb_get_insn(block, index);
-            record.extend(instrument(instruction, state & THUMB != 0, &mut slots));
+            let next = (index + 1 < count).then(|| qemu::qemu_plugin_tb_get_insn(block, index + 1));
+            record.extend(instrument(instruction, next, state & THUMB != 0, &mut slots));
         }
         writer.send(&record);
         let data = (number as usize) << SLOT_BITS | slots;
@@ -157,8 +161,13 @@ extern "C" fn on_translate(_: qemu::PluginId, block: qemu::Block) {
 /// Asks for an instruction's address if it has one, and returns its part of the definition.
 ///
 /// # Safety
-/// `instruction` must belong to the block being translated.
-unsafe fn instrument(instruction: qemu::Instruction, thumb: bool, slots: &mut usize) -> [u32; 2] {
+/// `instruction` and `next` must belong to the block being translated.
+unsafe fn instrument(
+    instruction: qemu::Instruction,
+    next: Option<qemu::Instruction>,
+    thumb: bool,
+    slots: &mut usize,
+) -> [u32; 2] {
     let mut bytes = [0; 4];
     // SAFETY: the caller's promise. A site is never freed, as its block may run at any time.
     unsafe {
@@ -171,20 +180,23 @@ unsafe fn instrument(instruction: qemu::Instruction, thumb: bool, slots: &mut us
         let slot = *slots;
         *slots += 1;
         let address = qemu::qemu_plugin_insn_vaddr(instruction) as u32;
-        match Preload::decode(bits, thumb, address) {
-            Some(preload) => qemu::qemu_plugin_register_vcpu_insn_exec_cb(
-                instruction,
-                on_preload,
-                qemu::READS_REGISTERS,
-                Box::into_raw(Box::new(PreloadSite { preload, slot })) as usize,
-            ),
-            None => qemu::qemu_plugin_register_vcpu_mem_cb(
+        let before = qemu::qemu_plugin_register_vcpu_insn_exec_cb;
+        if let Some(preload) = Preload::decode(bits, thumb, address) {
+            let site = Box::into_raw(Box::new(PreloadSite { preload, slot }));
+            before(instruction, on_preload, qemu::READS_REGISTERS, site as usize);
+        } else if let (Some(base), Some(next)) = (encoding::interleaved_base(bits, thumb), next) {
+            // The slot is filled only afterwards, so that it stays empty if the access faults.
+            before(instruction, before_interleaved, qemu::READS_REGISTERS, base);
+            before(next, after_interleaved, qemu::NO_REGISTERS, slot);
+        } else {
+            let (registers, accesses) = (qemu::NO_REGISTERS, qemu::LOADS_AND_STORES);
+            qemu::qemu_plugin_register_vcpu_mem_cb(
                 instruction,
                 on_access,
-                qemu::NO_REGISTERS,
-                qemu::LOADS_AND_STORES,
+                registers,
+                accesses,
                 slot,
-            ),
+            );
         }
         [stored, size as u32 | HAS_SLOT]
     }
@@ -196,6 +208,16 @@ extern "C" fn on_block(number: c_uint, data: usize) {
 
 extern "C" fn on_access(number: c_uint, _: u32, address: u64, slot: usize) {
     thread(number).writer.access(slot, address as u32);
+}
+
+extern "C" fn before_interleaved(number: c_uint, base: usize) {
+    let thread = thread(number);
+    thread.pending = thread.registers.read(base);
+}
+
+extern "C" fn after_interleaved(number: c_uint, slot: usize) {
+    let thread = thread(number);
+    thread.writer.access(slot, thread.pending);
 }
 
 extern "C" fn on_preload(number: c_uint, site: usize) {

@@ -79,7 +79,9 @@ impl Writer {
         // SAFETY: slots are numbered below the count that `begin_block` made room for.
         unsafe {
             let word = self.record.add(1 + slot);
-            word.write(word.read().min(address));
+            if address < word.read() {
+                word.write(address);
+            }
         }
     }
 
