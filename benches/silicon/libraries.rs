@@ -7,7 +7,8 @@ use std::process::Command;
 use anyhow::Result;
 use cortune::target::debian::Archive;
 
-use crate::published::{FOLDER, gcc, tool};
+use crate::published::{FOLDER, gcc};
+use crate::support::output_of;
 
 /// The release whose versions match the published figures.
 const RELEASE: &str = "bookworm";
@@ -90,7 +91,7 @@ pub fn build_routines(folder: &Path) -> Result<PathBuf> {
     link.args(expand_gmp(&downloads.join("gmp"))?);
     link.arg("-I").arg(&dav1d).arg(dav1d.join("src/arm/32/mc16.S"));
     link.arg("-L").arg(downloads.join("usr/lib/arm-linux-gnueabihf")).args(LIBRARIES);
-    tool(&mut link)?;
+    output_of(&mut link)?;
     Ok(program)
 }
 
@@ -101,7 +102,8 @@ fn expand_gmp(gmp: &Path) -> Result<Vec<PathBuf>> {
         let prefix = variant.replace('/', "_");
         let mut m4 = Command::new("m4");
         m4.args([format!("-DOPERATION_{operation}"), format!("-DMPN_PREFIX={prefix}_")]);
-        let text = tool(m4.arg(format!("arm/{variant}/{file}.asm")).current_dir(gmp.join("mpn")))?;
+        let text =
+            output_of(m4.arg(format!("arm/{variant}/{file}.asm")).current_dir(gmp.join("mpn")))?;
         let path = gmp.join(format!("{prefix}_{operation}.s"));
         fs::write(&path, text)?;
         Ok(path)

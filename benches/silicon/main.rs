@@ -1,9 +1,14 @@
 //! Prints modelled beside published figures: `cargo bench --bench silicon [-- routines|loops]`.
 //!
+//! With `-- speed`, it measures how fast the emulator and the model run.
+//!
 //! It fails if the model misses the bounds below. Fetching the routines needs apt and m4.
 
 mod libraries;
 mod published;
+mod speed;
+#[path = "../../tests/support/mod.rs"]
+mod support;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -26,6 +31,10 @@ fn main() -> Result<ExitCode> {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("silicon");
     std::fs::create_dir_all(&folder)?;
 
+    if chosen == ["speed"] {
+        speed::print(&folder)?;
+        return Ok(ExitCode::SUCCESS);
+    }
     let mut within_bounds = true;
     if is_chosen("routines") {
         let cases = Cases::new(libraries::build_routines(&folder)?, [10, 30])?;

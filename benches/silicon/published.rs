@@ -8,6 +8,8 @@ use anyhow::{Context, Result, bail, ensure};
 use cortune::config::board::Board;
 use cortune::target::Run;
 
+use crate::support::output_of;
+
 /// The folder of the programs and tables.
 pub const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/silicon");
 
@@ -36,14 +38,6 @@ pub fn read(table: &str) -> Result<Vec<Row>> {
     std::fs::read_to_string(Path::new(FOLDER).join(table))?.lines().skip(1).map(parse).collect()
 }
 
-/// Runs a tool, and returns its output.
-pub fn tool(command: &mut Command) -> Result<Vec<u8>> {
-    let name = command.get_program().display().to_string();
-    let output = command.output().with_context(|| format!("cannot run {name}"))?;
-    ensure!(output.status.success(), "{name} failed:\n{}", String::from_utf8_lossy(&output.stderr));
-    Ok(output.stdout)
-}
-
 /// The cross compiler. GCC's assembler takes all the published code.
 pub fn gcc() -> Command {
     let mut command = Command::new("arm-linux-gnueabihf-gcc");
@@ -70,7 +64,9 @@ impl Cases {
     /// Builds `loops.c` in `folder`.
     pub fn loops(folder: &Path) -> Result<Self> {
         let program = folder.join("loops");
-        tool(gcc().arg("-marm").arg(Path::new(FOLDER).join("loops.c")).arg("-o").arg(&program))?;
+        output_of(
+            gcc().arg("-marm").arg(Path::new(FOLDER).join("loops.c")).arg("-o").arg(&program),
+        )?;
         Self::new(program, [2, 3])
     }
 

@@ -7,7 +7,7 @@ prefetch_above_kib: 32 # smaller data stays in the first-level cache
 branch_penalty: 11
 issue_width: 2
 neon_dual_issue: false # loads, stores, VFP and NEON share one port
-writeback_result: 1    # stage at which an updated base register is ready
+writeback_result: 0    # stage at which an updated base register is ready
 
 reordering:
   window: 3
@@ -56,7 +56,7 @@ classes:
   call:            {unit: branch, issue: 1, result: 1, read: [1]}
   call_register:   {unit: branch, issue: 1, result: 1, read: [1]}
   branch_register: {unit: branch, issue: 1, result: 1, read: [1]}
-  branch_table:    {unit: load, issue: 2, result: 5, read: [1]}
+  branch_table:    {unit: load, issue: 2, result: 4, read: [0]}
   barrier:         {unit: system, issue: 20, result: 20, read: [1]}
   system:          {unit: system, issue: 2, result: 3, read: [1]}
   system_call:     {unit: system, issue: 20, result: 20, read: [1]}
@@ -76,26 +76,26 @@ classes:
   parallel:           {unit: alu, issue: 1, result: 2, read: [1]}
   parallel_saturate:  {unit: alu, issue: 1, result: 2, read: [1]}
 
-  multiply:               {unit: multiply, issue: 2, result: 4, read: [1], forwards: true}
-  multiply_add:           {unit: multiply, issue: 2, result: 4, read: [1], forwards: true, accumulator: 2}
+  multiply:               {unit: multiply, issue: 2, result: 4, read: [1], forwards: true, slots: 3}
+  multiply_add:           {unit: multiply, issue: 2, result: 4, read: [1], forwards: true, accumulator: 2, slots: 3}
   multiply_long:          {unit: multiply, issue: 3, result: 5, read: [1], forwards: true, slots: 4, low_result: 4}
-  multiply_add_long:      {unit: multiply, issue: 3, result: 5, read: [1], forwards: true, accumulator: 2, slots: 4, low_result: 4}
+  multiply_add_long:      {unit: multiply, issue: 3, result: 5, read: [1], forwards: true, accumulator: 2, slots: 5, low_result: 4}
   multiply_add_two_long:  {unit: multiply, issue: 2, result: 5, read: [1], forwards: true, accumulator: 2, slots: 3, low_result: 4}
-  multiply_add_long_half: {unit: multiply, issue: 2, result: 4, read: [1], forwards: true, accumulator: 2}
+  multiply_add_long_half: {unit: multiply, issue: 2, result: 4, read: [1], forwards: true, accumulator: 2, slots: 3}
   multiply_half:          {unit: multiply, issue: 1, result: 3, read: [1], forwards: true}
   multiply_add_half:      {unit: multiply, issue: 1, result: 3, read: [1], forwards: true, accumulator: 2}
   multiply_dual:          {unit: multiply, issue: 1, result: 3, read: [1], forwards: true}
   multiply_add_dual:      {unit: multiply, issue: 1, result: 3, read: [1], forwards: true, accumulator: 2}
 
-  preload:         {unit: load, issue: 1, result: 1, read: [1]}
-  load:            {unit: load, issue: 1, result: 3, read: [1]}
-  load_narrow:     {unit: load, issue: 1, result: 4, read: [1]}
-  load_double:     {unit: load, issue: 2, result: 3, read: [1], slots: 3}
-  load_multiple:   {unit: load, issue: 0, result: 3, read: [1], slots: 0}
-  store:           {unit: store, issue: 1, result: 1, read: [2, 1]}
-  store_double:    {unit: store, issue: 2, result: 1, read: [2, 2, 1], slots: 3}
-  store_multiple:  {unit: store, issue: 0, result: 1, read: [1, 2], slots: 0}
-  store_exclusive: {unit: store, issue: 4, result: 6, read: [1]}
+  preload:         {unit: load, issue: 1, result: 1, read: [0]}
+  load:            {unit: load, issue: 1, result: 2, read: [0]}
+  load_narrow:     {unit: load, issue: 1, result: 3, read: [0]}
+  load_double:     {unit: load, issue: 2, result: 3, read: [0], slots: 3}
+  load_multiple:   {unit: load, issue: 0, result: 2, read: [0], slots: 0}
+  store:           {unit: store, issue: 1, result: 1, read: [2, 0]}
+  store_double:    {unit: store, issue: 2, result: 1, read: [2, 2, 0], slots: 3}
+  store_multiple:  {unit: store, issue: 0, result: 1, read: [0, 2]}
+  store_exclusive: {unit: store, issue: 4, result: 6, read: [2, 0]}
 
   vfp_add:            {unit: vfp, issue: 1, result: 4, read: [1]}
   vfp_multiply_s:     {unit: vfp, issue: 1, result: 5, read: [1]}

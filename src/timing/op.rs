@@ -43,7 +43,7 @@ pub mod slot {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Port {
     pub slot: u8,
-    pub time: u8,
+    pub time: i8,
 }
 
 impl Port {
@@ -51,11 +51,11 @@ impl Port {
     pub const NO_RESULT: Self = Self { slot: slot::NEVER_READ, time: 0 };
 
     pub fn read(slot: u8, stage: u8) -> Self {
-        Self { slot, time: 2 * stage }
+        Self { slot, time: 2 * stage.cast_signed() }
     }
 
     pub fn write(slot: u8, stage: u8) -> Self {
-        Self { slot, time: 2 * (stage + 1) }
+        Self { slot, time: 2 * (stage.cast_signed() + 1) }
     }
 }
 

@@ -124,7 +124,8 @@ impl Classified<'_> {
                     ports.sources.push(Port::read(slot, self.read_stage(index)))
                 }
                 Unit::Load | Unit::Store | Unit::NeonLoad | Unit::NeonStore => {
-                    ports.sources.push(self.without_fast_path(Port::read(slot, 1)));
+                    let port = Port::read(slot, self.core.classes["load"].read[0]);
+                    ports.sources.push(self.without_fast_path(port));
                 }
                 Unit::FromCore => ports.sources.push(Port::read(slot, self.alu.read[0])),
                 _ if self.is_accumulator(index) => {
@@ -157,7 +158,7 @@ impl Classified<'_> {
             match self.class.unit {
                 Unit::Load if is_data => {
                     let mut port = Port::write(slot, self.result + self.list_delay(operand, index));
-                    port.time += u8::from(self.core.reordering.is_some());
+                    port.time += i8::from(self.core.reordering.is_some());
                     ports.results.push(port);
                 }
                 Unit::Load | Unit::Store | Unit::NeonLoad | Unit::NeonStore if !is_exclusive => {
@@ -246,11 +247,11 @@ impl Classified<'_> {
         let is_whole = self.rule.bytes >= D_BYTES || self.list_length() > 0;
         if self.class.unit == Unit::NeonLoad && is_whole {
             for (port, later) in ports.vector_results.iter_mut().rev().zip(0..) {
-                port.time = port.time.saturating_sub(delay(port, later) as u8);
+                port.time -= delay(port, later) as i8;
             }
         } else if self.class.unit == Unit::NeonStore && is_whole {
             for (port, earlier) in ports.vector_sources.iter_mut().zip(0..) {
-                port.time += delay(port, earlier) as u8;
+                port.time += delay(port, earlier) as i8;
             }
         }
     }

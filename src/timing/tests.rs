@@ -88,10 +88,11 @@ fn a_pointer_chase_takes_three_cycles_on_the_a8_and_four_on_the_a9() {
 
 #[test]
 fn only_the_a9_issues_past_a_waiting_instruction() {
-    let waits_first = "ldr r0, [r4]; add r1, r0, #1; add r2, r2, #1; add r2, r2, #1";
-    let waits_last = "ldr r0, [r4]; add r2, r2, #1; add r2, r2, #1; add r1, r0, #1";
+    // The second load can go while the addition waits for the first.
+    let waits_first = "ldr r0, [r4]; add r1, r0, #1; ldr r2, [r4]; add r3, r2, #1";
+    let waits_last = "ldr r0, [r4]; ldr r2, [r4]; add r1, r0, #1; add r3, r2, #1";
     assert!(cycles(A8, waits_first) > cycles(A8, waits_last));
-    assert!(cycles(A9, waits_first) <= cycles(A9, waits_last) + 0.5);
+    assert!(cycles(A9, waits_first) < cycles(A8, waits_first));
 }
 
 #[test]

@@ -105,7 +105,10 @@ fn a_crash_is_counted_up_to_the_instruction_that_faults() {
         let (output, report) = measure(&project, "./app");
         assert_eq!(output.status.code(), Some(139));
         assert!(stderr(&output).contains("killed by signal 11 (Segmentation fault)"));
-        assert_eq!((&report["instructions"], &report["ending"]), (&json!(3002), &json!({"signal": 11})));
+        assert_eq!(
+            (&report["instructions"], &report["ending"]),
+            (&json!(3002), &json!({"signal": 11}))
+        );
     }
 }
 
@@ -133,7 +136,8 @@ fn neither_the_environment_nor_the_path_changes_the_counts() {
         project.run(&format!("clang -O1 {linking} app.c -o app"));
         std::fs::copy(project.path("app"), project.path("a/much/deeper/folder/app")).unwrap();
         let (output, expected) = measure(&project, "./app heap");
-        let mut moved = project.command("cortune run --json out.json a/much/deeper/folder/app heap");
+        let mut moved =
+            project.command("cortune run --json out.json a/much/deeper/folder/app heap");
         assert_eq!(moved.env("EXTRA", "x".repeat(999)).output().unwrap().stdout, output.stdout);
         assert_eq!(report(&project), expected, "{linking}");
     }
@@ -155,7 +159,8 @@ fn what_is_not_counted_is_said() {
     let project = behaviours();
     assert!(stderr(&measure(&project, "./app system").0).contains("which is not counted"));
     assert!(stderr(&measure(&project, "./app daemon").0).contains("still running"));
-    let later_core = assembled(&format!(".fpu neon-vfpv4{COUNT_DOWN}vfma.f32 q0, q1, q2\n{EXIT_7}"), "-g");
+    let later_core =
+        assembled(&format!(".fpu neon-vfpv4{COUNT_DOWN}vfma.f32 q0, q1, q2\n{EXIT_7}"), "-g");
     let (output, report) = measure(&later_core, "./app");
     assert_eq!(report["unknown_instructions"], json!({"VFMAfq": 1}));
     assert!(stderr(&output).contains("VFMAfq has no timing"));
@@ -208,7 +213,8 @@ fn a_board_without_neon_traps_it() {
 fn a_users_board_is_modelled() {
     let slow = include_str!("../../configs/boards/am335x.yaml").replace("ns: 224", "ns: 900");
     let project = behaviours().with("slow.yaml", format!("\u{feff}{}", slow.replace('\n', "\r\n")));
-    let cycles = |board| measure(&project, &format!("--board {board} app heap")).1["cycles"].as_u64();
+    let cycles =
+        |board| measure(&project, &format!("--board {board} app heap")).1["cycles"].as_u64();
     assert!(cycles("slow.yaml").unwrap() > 2 * cycles("am335x").unwrap());
 }
 
@@ -237,7 +243,12 @@ fn a_profile_finds_functions_loops_and_lines_of_a_dynamic_program() {
     let functions = profile["functions"].as_array().unwrap();
     let sum: u64 = functions.iter().map(|function| function["cycles"].as_u64().unwrap()).sum();
     assert_eq!(report["cycles"], sum);
-    assert!(named(&profile["functions"], "name", "printf")["object"].as_str().unwrap().ends_with("libc.so.6"));
+    assert!(
+        named(&profile["functions"], "name", "printf")["object"]
+            .as_str()
+            .unwrap()
+            .ends_with("libc.so.6")
+    );
     let summing = named(&profile["loops"], "function", "total");
     assert_eq!((&summing["iterations"], &summing["line"]), (&json!(200), &json!(5)));
     assert!(profile["lines"].as_array().unwrap().iter().any(|line| line["line"] == 4));
@@ -259,12 +270,17 @@ fn callgrind_files_hold_costs_and_calls() {
     let text = String::from_utf8(project.read("out.callgrind")).unwrap();
     assert!(text.contains(&format!("summary: {} {} ", report["cycles"], report["instructions"])));
     // Valgrind's own reader, asked for costs that include the callees.
-    let table = project.run("callgrind_annotate --inclusive=yes --show=Ir --auto=no out.callgrind");
+    let table = project.run(
+        "callgrind_annotate --inclusive=yes --threshold=100 --show=Ir --auto=no out.callgrind",
+    );
     let instructions = |function: &str| -> u64 {
         let row = table.lines().find(|row| row.contains(&format!("loops.c:{function} "))).unwrap();
         row.split_whitespace().next().unwrap().replace(',', "").parse().unwrap()
     };
-    assert_eq!(named(&report["profile"]["functions"], "name", "total")["instructions"], instructions("total"));
+    assert_eq!(
+        named(&report["profile"]["functions"], "name", "total")["instructions"],
+        instructions("total")
+    );
     assert!(instructions("main") > instructions("total") + instructions("twice"));
 }
 
@@ -289,6 +305,10 @@ fn bad_input_is_named() {
         ("--json app ./app", "would replace the program"),
     ] {
         let output = project.command(&format!("cortune run {arguments}")).output().unwrap();
-        assert!(!output.status.success() && stderr(&output).contains(message), "{}", stderr(&output));
+        assert!(
+            !output.status.success() && stderr(&output).contains(message),
+            "{}",
+            stderr(&output)
+        );
     }
 }

@@ -21,7 +21,8 @@ const SAMPLE: [(&str, &str); 8] = [
 #[test]
 fn small_loops_match_published_figures() {
     let folder = tempfile::tempdir().unwrap();
-    let (cases, rows) = (Cases::loops(folder.path()).unwrap(), published::read("loops.tsv").unwrap());
+    let (cases, rows) =
+        (Cases::loops(folder.path()).unwrap(), published::read("loops.tsv").unwrap());
     for (case, board) in SAMPLE {
         let row = rows.iter().find(|row| row.case == case && row.board.name == board).unwrap();
         let modelled = cases.model(row).unwrap();
