@@ -23,13 +23,18 @@ constexpr Place Places[] = {
     {"finalize-isel", "cortune-fences"},
     {"peephole-opt", "cortune-accumulate"},
     {"peephole-opt", "cortune-it-conditions"},
+    {"peephole-opt", "cortune-hints"},
+    {"postra-machine-sink", "cortune-unindex"},
     {"postra-machine-sink", "cortune-modulo"},
     {"postra-machine-sink", "cortune-rename"},
     {"postra-machine-sink", "cortune-multiple"},
+    {"postra-machine-sink", "cortune-writeback"},
     {"arm-pseudo", "cortune-it-limit"},
     {"if-converter", "cortune-it"},
+    {"if-converter", "cortune-hoist"},
     {"if-converter", "cortune-schedule"},
     {"arm-low-overhead-loops", "cortune-guard-check"},
+    {"block-placement", "cortune-return"},
 };
 
 AnalysisID passNamed(StringRef Name) {

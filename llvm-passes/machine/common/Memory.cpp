@@ -186,6 +186,10 @@ private:
 
 } // namespace
 
+bool isSpillSlotAccess(const MachineInstr &MI) {
+  return spillSlotOf(MI).has_value();
+}
+
 bool mayConflict(const MachineInstr &A, const MachineInstr &B,
                  BatchAAResults &Aliases) {
   if (const std::optional<bool> Plain = plainConflict(A, B))

@@ -33,6 +33,9 @@ std::vector<MemoryOrder> orderInLoop(llvm::ArrayRef<Operation> Operations,
                                      const llvm::Loop *Source,
                                      unsigned MaxDistance);
 
+/// True if \p MI only touches a slot of the register allocator's.
+bool isSpillSlotAccess(const llvm::MachineInstr &MI);
+
 /// True if swapping two instructions of one block could be seen in memory.
 bool mayConflict(const llvm::MachineInstr &A, const llvm::MachineInstr &B,
                  llvm::BatchAAResults &Aliases);

@@ -71,13 +71,17 @@ SlotMask partsOf(SlotMask Tuple, unsigned Parts) {
   return Result;
 }
 
-/// LLVM assumes effects of any instruction that it has no pattern for.
+/// LLVM assumes effects of any instruction that it has no pattern for. In
+/// arithmetic only the flags of the parallel additions are real.
 bool hasHiddenEffects(const Target &T, const MachineInstr &MI,
                       const Timing *Time) {
   if (!MI.hasUnmodeledSideEffects())
     return false;
-  return !Time || !(Time->Pipe == Unit::Neon || Time->Pipe == Unit::Permute ||
-                    T.name(MI).ends_with("LEApcrel"));
+  if (!Time || Time->Name == "parallel" || Time->Name == "nop" ||
+      T.name(MI).ends_with("JT"))
+    return true;
+  return !is_contained({Unit::Alu, Unit::Multiply, Unit::Neon, Unit::Permute},
+                       Time->Pipe);
 }
 
 bool isVector(SlotMask Slots) { return (Slots & VectorSlots) != 0; }

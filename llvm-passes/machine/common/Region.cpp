@@ -7,13 +7,6 @@ using namespace llvm;
 namespace cortune::machine {
 namespace {
 
-SlotMask slotsOf(const Target &T, const LivePhysRegs &Live) {
-  SlotMask Slots = 0;
-  for (const MCPhysReg Reg : Live)
-    Slots |= T.Regs.slots(Reg);
-  return Slots;
-}
-
 /// Renames a debug value that names a result of \p Step.
 bool followResult(MachineInstr &Debug, const Instance &Step) {
   if (Debug.getNumDebugOperands() != 1 || !Debug.getDebugOperand(0).isReg())
@@ -101,7 +94,7 @@ void changeRegions(const Target &T, MachineBasicBlock &Block, unsigned MaxSize,
   Live.addLiveOuts(Block);
   bool Changed = false;
   for (Region::Iterator End = Block.end(); End != Block.begin();) {
-    const SlotMask LiveOut = slotsOf(T, Live);
+    const SlotMask LiveOut = T.slotsOf(Live);
     Region::Iterator Begin = End;
     unsigned Size = 0;
     while (Begin != Block.begin() && Size < MaxSize &&

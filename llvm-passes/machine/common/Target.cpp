@@ -57,11 +57,11 @@ SlotMask Target::liveInSlots(const MachineBasicBlock &Block) const {
   return Live;
 }
 
-SlotMask Target::liveOutSlots(const MachineBasicBlock &Block) const {
-  SlotMask Live = 0;
-  for (const MachineBasicBlock *Next : Block.successors())
-    Live |= liveInSlots(*Next);
-  return Live;
+SlotMask Target::slotsOf(const LivePhysRegs &Live) const {
+  SlotMask Slots = 0;
+  for (const MCPhysReg Reg : Live)
+    Slots |= Regs.slots(Reg);
+  return Slots;
 }
 
 void Target::repairLiveness(MachineBasicBlock &Block) const {

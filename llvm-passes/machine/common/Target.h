@@ -5,6 +5,7 @@
 
 #include "machine/common/Registers.h"
 #include "machine/common/Timing.h"
+#include "llvm/CodeGen/LivePhysRegs.h"
 #include "llvm/CodeGen/MachineFunction.h"
 #include "llvm/CodeGen/MachineInstrBuilder.h"
 #include "llvm/CodeGen/MachineRegisterInfo.h"
@@ -35,7 +36,7 @@ struct Target {
   /// The registers whose first use would cost a save and a restore.
   SlotMask unsavedSlots() const;
 
-  SlotMask liveOutSlots(const llvm::MachineBasicBlock &Block) const;
+  SlotMask slotsOf(const llvm::LivePhysRegs &Live) const;
   SlotMask liveInSlots(const llvm::MachineBasicBlock &Block) const;
 
   /// Rewrites the kill, dead and undef flags of \p Block from its live-ins and
