@@ -67,9 +67,10 @@ PASS_SOURCES := $(call sources,llvm-passes)
 
 tidy: $(patsubst %,$(TIDY)/%.checked,$(filter %.cpp,$(PASS_SOURCES)))
 
+# clang-tidy walks through all of LLVM's inline functions for each file, unless they are left out.
 $(TIDY)/Precompiled.pch: llvm-passes/support/Precompiled.h
 	@mkdir -p $(@D)
-	clang++-$(LLVM) $(TIDY_FLAGS) -xc++-header -fpch-instantiate-templates $< -o $@
+	clang++-$(LLVM) $(TIDY_FLAGS) -Xclang -skip-function-bodies -xc++-header $< -o $@
 
 $(TIDY)/%.checked: % $(TIDY)/Precompiled.pch .clang-tidy $(filter-out %.cpp,$(PASS_SOURCES))
 	@echo clang-tidy $<
