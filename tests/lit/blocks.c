@@ -2,9 +2,9 @@
 
 // CHECK-LABEL: block_distance:
 // CHECK: Loop Header
-// CHECK-NOT: vmov.32 r
+// CHECK-NOT: vmov.32 {{r|lr}}
 // CHECK: vabd.u8
-// CHECK-NOT: vmov.32 r
+// CHECK-NOT: vmov.32 {{r|lr}}
 // CHECK: {{b(ne|lo)}}
 int block_distance(const unsigned char *a, const unsigned char *b, int pitch,
                    unsigned char rows) {
@@ -17,7 +17,7 @@ int block_distance(const unsigned char *a, const unsigned char *b, int pitch,
 
 // CHECK-LABEL: distance_until:
 // CHECK: Loop Header
-// CHECK: vmov.32 r
+// CHECK: vmov.32 {{r|lr}}
 // CHECK: cmp
 int distance_until(const unsigned char *a, const unsigned char *b, int pitch,
                    int limit) {
