@@ -39,6 +39,7 @@ constexpr std::initializer_list<StringLiteral> BeforeVectorizers = {
     "cortune-vectorize",
     "cortune-release",
     "cortune-row-sums",
+    "cortune-exact-compares",
 };
 
 /// After everything else; under LTO, only after the link.

@@ -9,9 +9,10 @@
 - name: lua-make
   package: {registry: debian, name: lua5.4, version: 5.4.4}
   script: |
-    cd src
-    $CC $CFLAGS -o lua $(ls l*.c | grep -v luac.c) -lm
-    $RUN ./lua -e 'assert(("x"):rep(3) .. 6 * 7 == "xxx42")'
+    # Debian's patches tie the makefile to the build machine's libtool.
+    for patch in $(tac debian/patches/series); do patch -R -p1 < "debian/patches/$patch"; done
+    make linux CC=$CC MYCFLAGS="$CFLAGS"
+    $RUN src/lua -e 'assert(("x"):rep(3) .. 6 * 7 == "xxx42")'
 
 - name: kissfft-cmake
   package: {registry: debian, name: kissfft, version: 131.1.0}

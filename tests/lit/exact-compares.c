@@ -1,0 +1,23 @@
+// RUN: %clang -O3 -S %s -o - | FileCheck %s
+// RUN: %clang -O3 -ffast-math -S %s -o - | FileCheck %s --check-prefix=FAST
+
+// CHECK-LABEL: with_each_other:
+// CHECK-NOT: vcgt.f32
+// FAST-LABEL: with_each_other:
+// FAST: vcgt.f32
+// FAST-LABEL: with_a_constant:
+void with_each_other(int *restrict out, const float *a, const float *b) {
+  out[0] = a[0] > b[0];
+  out[1] = a[1] > b[1];
+  out[2] = a[2] > b[2];
+  out[3] = a[3] > b[3];
+}
+
+// CHECK-LABEL: with_a_constant:
+// CHECK: vcgt.f32
+void with_a_constant(int *restrict out, const float *a) {
+  out[0] = a[0] > 0.5f;
+  out[1] = a[1] > 0.5f;
+  out[2] = a[2] > 0.5f;
+  out[3] = a[3] > 0.5f;
+}
