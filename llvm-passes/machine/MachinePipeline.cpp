@@ -24,6 +24,8 @@ constexpr Place Places[] = {
     {"peephole-opt", "cortune-accumulate"},
     {"peephole-opt", "cortune-it-conditions"},
     {"peephole-opt", "cortune-hints"},
+    {"peephole-opt", "cortune-halves"},
+    {"arm-prera-ldst-opt", "cortune-pressure"},
     {"postra-machine-sink", "cortune-unindex"},
     {"postra-machine-sink", "cortune-modulo"},
     {"postra-machine-sink", "cortune-rename"},

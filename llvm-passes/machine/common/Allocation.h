@@ -28,8 +28,10 @@ struct Schedule {
 
 /// The registers on offer.
 struct Supply {
-  static Supply of(const Target &T) {
-    return {T.reservedSlots(), T.unsavedSlots()};
+  /// \p Replaced is a block whose own use of a register does not count.
+  static Supply of(const Target &T,
+                   const llvm::MachineBasicBlock *Replaced = nullptr) {
+    return {T.reservedSlots(), T.unsavedSlots(Replaced)};
   }
 
   Supply withoutCostly() const { return {Forbidden | Costly, 0}; }

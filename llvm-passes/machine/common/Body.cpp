@@ -96,7 +96,7 @@ bool substitute(Body &Code, unsigned Result, const Access &Source) {
 std::optional<Body> withoutCopy(Body Code, unsigned Id, const Registers &Regs) {
   const auto Position = find_if(
       Code.Operations, [&](const Operation &Op) { return Op.Id == Id; });
-  const Operation Copy = *Position;
+  const Operation Copy = std::move(*Position);
   Code.Operations.erase(Position);
   for (const auto &[Result, Source] :
        zip(Copy.Operands[0].Accesses, Copy.Operands[1].Accesses))

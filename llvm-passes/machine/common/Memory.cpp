@@ -22,10 +22,7 @@ using namespace llvm;
 namespace cortune::machine {
 namespace {
 
-bool needsOrder(const Operation &Op) {
-  return !Op.IsCopy && Op.MI->mayLoadOrStore() && !Op.Time.IsPreload &&
-         !Op.MI->isDereferenceableInvariantLoad();
-}
+bool isInMemory(const Operation &Op) { return needsOrder(*Op.MI, &Op.Time); }
 
 const MachineMemOperand *soleAccess(const MachineInstr &MI) {
   return MI.hasOneMemOperand() ? MI.memoperands().front() : nullptr;
@@ -186,6 +183,11 @@ private:
 
 } // namespace
 
+bool needsOrder(const MachineInstr &MI, const Timing *Time) {
+  return MI.mayLoadOrStore() && !(Time && Time->IsPreload) &&
+         !MI.isDereferenceableInvariantLoad();
+}
+
 bool isSpillSlotAccess(const MachineInstr &MI) {
   return spillSlotOf(MI).has_value();
 }
@@ -201,7 +203,7 @@ std::vector<MemoryOrder> orderInBlock(ArrayRef<Operation> Operations,
                                       BatchAAResults &Aliases) {
   std::vector<MemoryOrder> Orders;
   SmallVector<const Operation *> Earlier;
-  for (const Operation &B : make_filter_range(Operations, needsOrder)) {
+  for (const Operation &B : make_filter_range(Operations, isInMemory)) {
     for (const Operation *A : Earlier)
       if (mayConflict(*A->MI, *B.MI, Aliases))
         Orders.push_back({A->Id, B.Id, 0});
@@ -216,7 +218,7 @@ std::vector<MemoryOrder> orderInLoop(ArrayRef<Operation> Operations,
                                      const Loop *Source, unsigned MaxDistance) {
   std::vector<MemoryOrder> Orders;
   LoopAccesses Accesses(Aliases, Evolution, Source, MaxDistance);
-  const auto InMemory = make_filter_range(Operations, needsOrder);
+  const auto InMemory = make_filter_range(Operations, isInMemory);
   for (const Operation &A : InMemory)
     for (const Operation &B : InMemory) {
       // The instances of one operation always keep their order.

@@ -33,6 +33,9 @@ std::vector<MemoryOrder> orderInLoop(llvm::ArrayRef<Operation> Operations,
                                      const llvm::Loop *Source,
                                      unsigned MaxDistance);
 
+/// True if \p MI is an access that another could conflict with.
+bool needsOrder(const llvm::MachineInstr &MI, const Timing *Time);
+
 /// True if \p MI only touches a slot of the register allocator's.
 bool isSpillSlotAccess(const llvm::MachineInstr &MI);
 

@@ -216,6 +216,8 @@ private:
             ? Time.Accumulator != None && Sources >= Time.Accumulator
             : Sources == Time.Accumulator;
     Use.Stage = IsScalar ? 1 : Time.read(Sources);
+    if (Time.isVector() && (Use.Slots & CoreSlots) != 0)
+      Use.Stage = Time.isVectorMemory() ? T.Cpu.AddressRead : T.Cpu.Alu.read(0);
     Use.Stagger = staggerOf(Use);
     Use.SlowPath = !IsStored &&
                    (Time.Pipe != Unit::Alu || Time.Result != T.Cpu.Alu.Result);

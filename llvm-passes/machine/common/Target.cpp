@@ -42,10 +42,17 @@ SlotMask Target::reservedSlots() const {
   return Reserved;
 }
 
-SlotMask Target::unsavedSlots() const {
+SlotMask Target::unsavedSlots(const MachineBasicBlock *Ignored) const {
+  const auto IsWritten = [&](MCRegister Reg) {
+    for (MCRegAliasIterator Alias(Reg, &TRI, true); Alias.isValid(); ++Alias)
+      for (const MachineInstr &MI : MRI.def_instructions(*Alias))
+        if (MI.getParent() != Ignored)
+          return true;
+    return false;
+  };
   SlotMask Unsaved = 0;
   for (const MCPhysReg *Reg = MRI.getCalleeSavedRegs(); *Reg != 0; ++Reg)
-    if (!MRI.isPhysRegModified(*Reg))
+    if (!IsWritten(*Reg))
       Unsaved |= Regs.slots(*Reg);
   return Unsaved;
 }

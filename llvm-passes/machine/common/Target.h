@@ -33,8 +33,9 @@ struct Target {
 
   SlotMask reservedSlots() const;
 
-  /// The registers whose first use would cost a save and a restore.
-  SlotMask unsavedSlots() const;
+  /// The registers whose use would cost a save and a restore, if \p Ignored did
+  /// not use them.
+  SlotMask unsavedSlots(const llvm::MachineBasicBlock *Ignored) const;
 
   SlotMask slotsOf(const llvm::LivePhysRegs &Live) const;
   SlotMask liveInSlots(const llvm::MachineBasicBlock &Block) const;

@@ -78,6 +78,7 @@ int listLength(const MachineInstr &MI) {
 
 CoreTimings::CoreTimings(const Core &Cpu)
     : Root(Cpu.facts()), Alu(ofClass("alu")),
+      AddressRead(ofClass("load").read(0)),
       IssueWidth(number(Root, "issue_width")),
       WritebackResult(number(Root, "writeback_result")),
       TakenBubble(number(Root, "front_end.taken_bubble")),

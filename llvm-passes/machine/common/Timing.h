@@ -51,7 +51,7 @@ struct Timing {
   int Path = 0;
   int Slots = 1;
   int Result = 1;
-  std::array<uint8_t, 3> Read = {};
+  std::array<uint8_t, 4> Read = {};
   int Accumulator = -1;
   int Hint = 0;
   int Bytes = 0;
@@ -93,6 +93,7 @@ private:
 
 public:
   const Timing Alu;
+  const int AddressRead;
   const int IssueWidth;
   const int WritebackResult;
   const int TakenBubble;

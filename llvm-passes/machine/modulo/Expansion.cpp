@@ -99,7 +99,7 @@ public:
       : T(T), Code(Code), Grouped(Grouped), Plan(Chosen.Plan),
         Places(Chosen.Places), Stages(Plan.stageCount()),
         Spare(~(T.reservedSlots() | Code.Bystanders |
-                (T.unsavedSlots() & ~Places.used()))) {}
+                (T.unsavedSlots(nullptr) & ~Places.used()))) {}
 
   std::optional<std::vector<Piece>> run() {
     const int Passes = Stages - 1 + Places.period();

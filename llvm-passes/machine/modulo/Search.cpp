@@ -15,6 +15,7 @@ namespace {
 
 /// What each further copy of the body must save, as a share of the cycles.
 constexpr double GainPerCopy = 0.025;
+constexpr double CallsPerLongRun = 3;
 /// Intervals tried for one design, each an eighth or so above the last.
 constexpr int MaxIntervals = 6;
 constexpr int IntervalSteps = 8;
@@ -31,7 +32,9 @@ public:
   Searcher(const Target &T, const Body &Code, const Groups &Grouped,
            SearchLimits Limits)
       : T(T), Code(Code), Grouped(Grouped), Limits(Limits),
-        Offered(Supply::of(T)) {}
+
+        Everything(Supply::of(T, Code.Operations.back().MI->getParent())),
+        Offered(Everything.withoutCostly()) {}
 
   SearchResult run(const Body &Original) {
     measureOriginal(Original);
@@ -39,6 +42,17 @@ public:
     Result.RecurrenceBound = recurrenceBound();
     Goal = std::max(
         {Result.ResourceBound, Result.RecurrenceBound, Limits.MinInterval});
+    tryDesigns();
+    if (Result.LackedRegisters && Everything.Costly != 0) {
+      Result.LackedRegisters = false;
+      Offered = Everything;
+      tryDesigns();
+    }
+    return std::move(Result);
+  }
+
+private:
+  void tryDesigns() {
     if (mayWin(Goal, 1, 1))
       tryOneStage();
     for (int Period = 1; Period <= Limits.MaxPeriod; ++Period)
@@ -46,10 +60,13 @@ public:
         for (int Lead = 0; Lead < leadsFor(Stages); ++Lead)
           if (Period <= Stages && fitsInSize(Stages, Period))
             tryStages(Stages, {Period, Lead});
-    return std::move(Result);
   }
 
-private:
+  /// Calls that skip the loop, or leave it soon, pay for saved registers too.
+  double priceOf(SlotMask Used) const {
+    return CallsPerLongRun * Everything.priceOf(Used);
+  }
+
   int leadsFor(int Stages) const {
     return testMayLead(Code, Grouped) ? Stages : 1;
   }
@@ -57,10 +74,15 @@ private:
   /// What cortune-schedule would make of the loop.
   void measureOriginal(const Body &Original) {
     const InPlace Old = InPlace::of(T, Original);
+    SlotMask Written = 0;
+    for (const Operation &Op : Original.Operations)
+      for (const Operand &Side : Op.Operands)
+        Written |= Side.IsDef ? Side.Slots : 0;
     Result.OldInterval = Old.Interval;
     Ramp = std::max(0.0, Old.Cycles - Old.Interval);
-    BestScore = Limits.MinInterval > 0 ? std::numeric_limits<double>::max()
-                                       : Old.Interval * Limits.Trips + Ramp;
+    BestScore = Limits.MinInterval > 0
+                    ? std::numeric_limits<double>::max()
+                    : Old.Interval * Limits.Trips + Ramp + priceOf(Written);
   }
 
   int recurrenceBound() const {
@@ -97,6 +119,8 @@ private:
     if (std::optional<Arrangement> New = Arrangement::of(T, Code, Offered))
       consider(std::move(New->Plan), std::move(New->Places),
                Graph(Code, Grouped, {}), 1);
+    else
+      Result.LackedRegisters = true;
   }
 
   void tryStages(int Stages, Sharing Shared) {
@@ -136,7 +160,7 @@ private:
         Plan, Dependences, Clock,
         {static_cast<double>(Goal), Stages, Limits.Effort * Code.size()}, Fits);
     const double Cycles =
-        Clock.cyclesFor(Plan, Limits.Trips) + Offered.priceOf(Places.used());
+        Clock.cyclesFor(Plan, Limits.Trips) + priceOf(Places.used());
     const double Score = scoreOf(Cycles, Plan.stageCount(), Period);
     if (Score >= BestScore)
       return;
@@ -148,6 +172,7 @@ private:
   const Body &Code;
   const Groups &Grouped;
   SearchLimits Limits;
+  Supply Everything;
   Supply Offered;
   SearchResult Result;
   /// No schedule has a shorter interval.
