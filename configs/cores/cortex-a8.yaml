@@ -52,6 +52,7 @@ neon:
 #   slots:       dispatch slots on a core that reorders, if not one
 #   divider:     `issue` is spent in the divider, and other instructions go on
 #   accumulator: this source follows straight on from a producer that `forwards`
+# yamllint disable rule:colons
 classes:
   if_then:         {unit: alu, issue: 1, result: 2, read: [2]}
   nop:             {unit: alu, issue: 1, result: 2, read: [2]}

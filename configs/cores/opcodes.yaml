@@ -7,6 +7,7 @@
 #
 # `bytes` is what one instruction moves to or from memory; in a register list, each register.
 # `registers` is the length of a list of D registers, which LLVM may name by its first only.
+# yamllint disable rule:line-length
 opcodes:
   # Control
   - {class: if_then, match: "t2IT"}

@@ -16,7 +16,8 @@ use crate::config::cache;
 /// which matters once backports leave the mirrors.
 const RELEASES: [&str; 2] = ["bookworm-backports", "trixie"];
 const CACHE_FOLDER: &str = "qemu-10.0";
-const CONFIGURE: [&str; 10] = [
+const CONFIGURE: [&str; 11] = [
+    "--disable-stack-protector",
     "--disable-qom-cast-debug",
     "--target-list=arm-linux-user",
     "--without-default-features",

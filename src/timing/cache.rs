@@ -2,8 +2,8 @@
 
 use super::Cycle;
 
-/// Entries in the table of likely places, for each line of the cache.
-const GUESSES_PER_LINE: usize = 4;
+/// Lines of memory for each line of the cache that the table of places tells apart.
+const PLACES_PER_LINE: usize = 4;
 const EMPTY: u32 = u32::MAX;
 
 /// A line that is in a cache or on its way there.
@@ -20,15 +20,24 @@ pub struct Line {
 }
 
 impl Line {
+    #[inline(always)]
     pub fn new(number: u32, ready: Cycle, from_dram: bool) -> Self {
         Self { number, ready, from_dram, dirty: false, prefetched: false }
     }
 }
 
+/// What is known of the lines whose numbers end in the same bits.
+#[derive(Default, Clone, Copy)]
+struct Place {
+    /// Where one of them was last found, which saves searching the ways for it.
+    index: u32,
+    /// How many of them are in the cache; if none, that saves the search too.
+    present: u32,
+}
+
 pub struct Cache {
     lines: Vec<Line>,
-    /// Where a line with these low bits was last found, which saves searching the ways.
-    guesses: Vec<u32>,
+    places: Vec<Place>,
     ways: usize,
     set_mask: usize,
     random: u32,
@@ -39,7 +48,7 @@ impl Cache {
         let (lines, ways) = (((kib << 10) / line_bytes) as usize, ways as usize);
         Self {
             lines: vec![Line::new(EMPTY, 0, false); lines],
-            guesses: vec![0; (lines * GUESSES_PER_LINE).next_power_of_two()],
+            places: vec![Place::default(); (lines * PLACES_PER_LINE).next_power_of_two()],
             ways,
             set_mask: lines / ways - 1,
             random: 1,
@@ -48,37 +57,54 @@ impl Cache {
 
     #[inline(always)]
     pub fn find(&mut self, number: u32) -> Option<&mut Line> {
-        let guess = self.guesses[number as usize & (self.guesses.len() - 1)] as usize;
-        if self.lines[guess].number == number {
-            return Some(&mut self.lines[guess]);
+        let Place { index, present } = *self.place(number);
+        if self.lines[index as usize].number == number {
+            return Some(&mut self.lines[index as usize]);
         }
-        self.search(number)
+        if present == 0 { None } else { self.search(number) }
     }
 
     fn search(&mut self, number: u32) -> Option<&mut Line> {
         let index = self.set(number).find(|&index| self.lines[index].number == number)?;
-        self.remember(number, index);
+        self.place(number).index = index as u32;
         Some(&mut self.lines[index])
     }
 
     /// Adds a line that is absent. Returns the line that it displaced, if that was dirty.
+    #[inline(always)]
     pub fn insert(&mut self, line: Line) -> Option<u32> {
-        let set = self.set(line.number);
-        let empty = set.clone().find(|&index| self.lines[index].number == EMPTY);
-        let index = empty.unwrap_or_else(|| set.start + self.random_way());
-        self.remember(line.number, index);
-        let victim = std::mem::replace(&mut self.lines[index], line);
-        victim.dirty.then_some(victim.number)
+        let index = self.make_room(line.number);
+        let victim = &mut self.lines[index];
+        let displaced = victim.dirty.then_some(victim.number);
+        *victim = line;
+        displaced
     }
 
+    /// Chooses where a line goes. The ways of a set fill in order.
+    fn make_room(&mut self, number: u32) -> usize {
+        let mut set = self.set(number);
+        let index = if self.lines[set.end - 1].number == EMPTY {
+            set.find(|&index| self.lines[index].number == EMPTY).expect("the last one is")
+        } else {
+            let index = set.start + self.random_way();
+            self.place(self.lines[index].number).present -= 1;
+            index
+        };
+        let place = self.place(number);
+        *place = Place { index: index as u32, present: place.present + 1 };
+        index
+    }
+
+    #[inline(always)]
     fn set(&self, number: u32) -> std::ops::Range<usize> {
         let start = (number as usize & self.set_mask) * self.ways;
         start..start + self.ways
     }
 
-    fn remember(&mut self, number: u32, index: usize) {
-        let mask = self.guesses.len() - 1;
-        self.guesses[number as usize & mask] = index as u32;
+    #[inline(always)]
+    fn place(&mut self, number: u32) -> &mut Place {
+        let mask = self.places.len() - 1;
+        &mut self.places[number as usize & mask]
     }
 
     /// Marsaglia's xorshift, with a fixed seed so that runs repeat.
@@ -86,6 +112,26 @@ impl Cache {
         self.random ^= self.random << 13;
         self.random ^= self.random >> 17;
         self.random ^= self.random << 5;
-        (u64::from(self.random) * self.ways as u64 >> 32) as usize
+        ((u64::from(self.random) * self.ways as u64) >> 32) as usize
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::{Rng, SeedableRng};
+
+    use super::*;
+
+    #[test]
+    fn the_table_of_places_agrees_with_a_full_search() {
+        let (mut cache, mut random) = (Cache::new(1, 4, 32), rand_pcg::Pcg32::seed_from_u64(3));
+        for _ in 0..20_000 {
+            let number = random.random_range(0..12) << random.random_range(0..9);
+            let is_present = cache.lines.iter().any(|line| line.number == number);
+            assert_eq!(cache.find(number).is_some(), is_present);
+            if !is_present {
+                cache.insert(Line::new(number, 0, false));
+            }
+        }
     }
 }

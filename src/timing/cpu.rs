@@ -43,8 +43,8 @@ impl Units {
     /// Counts the misses of `op`. Returns when its delay, less `hidden` cycles, is over.
     #[inline(always)]
     pub fn note_delay(&mut self, op: &mut Op, delay: Delay, hidden: Cycle) -> Cycle {
-        op.rest.cost.l1_misses += delay.l1_misses;
-        op.rest.cost.l2_misses += delay.l2_misses;
+        op.rest.cost.l1_misses += self.memory.misses.l1;
+        op.rest.cost.l2_misses += self.memory.misses.l2;
         let over = delay.until - hidden;
         if over > self.account.frontier() + 1 {
             self.account.suspect(over, delay.cause());
@@ -121,7 +121,7 @@ impl Cpu {
 }
 
 impl State {
-    #[inline(always)]
+    #[inline(never)]
     fn run(
         &mut self,
         pipeline: &mut impl Pipeline,

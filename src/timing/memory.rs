@@ -19,26 +19,41 @@ const MERGED_BYTES: u32 = 16;
 /// Store misses that are remembered, for merging and for spotting streams.
 const RECENT_STORES: usize = 4;
 
-/// What an access that did not simply hit L1 ran into.
-#[derive(Debug, Default, Clone, Copy)]
+/// The wait of an access that did not simply hit L1.
+#[derive(Debug, Clone, Copy)]
 pub struct Delay {
     /// When a load's data arrives, or a store or `pld` is accepted.
     pub until: Cycle,
     /// Whether DRAM is what it waits for.
     pub for_dram: bool,
-    pub l1_misses: u64,
-    pub l2_misses: u64,
 }
 
 impl Delay {
-    fn extend(&mut self, until: Cycle, for_dram: bool) {
-        if until > self.until {
-            (self.until, self.for_dram) = (until, for_dram);
-        }
+    #[inline(always)]
+    fn until(until: Cycle) -> Self {
+        Self { until, for_dram: false }
+    }
+
+    #[inline(always)]
+    fn or_later(self, other: Self) -> Self {
+        if other.until > self.until { other } else { self }
+    }
+
+    #[inline(always)]
+    fn line(self, number: u32) -> Line {
+        Line::new(number, self.until, self.for_dram)
     }
 }
 
+/// What the latest access missed.
+#[derive(Default)]
+pub struct Misses {
+    pub l1: u64,
+    pub l2: u64,
+}
+
 pub struct Memory {
+    pub misses: Misses,
     rules: LoadStore,
     line_shift: u32,
     l1i: Cache,
@@ -64,6 +79,7 @@ impl Memory {
     pub fn new(board: &Board) -> Self {
         let (rules, line_bytes) = (board.core.load_store, board.core.line_bytes);
         Self {
+            misses: Misses::default(),
             rules,
             line_shift: line_bytes.ilog2(),
             l1i: Cache::new(board.l1i.kib, board.l1i.ways, line_bytes),
@@ -88,7 +104,7 @@ impl Memory {
     pub fn fetch(&mut self, start: u32, end: u32, mut cycle: Cycle) -> Cycle {
         for number in start >> self.line_shift..(end.wrapping_sub(1) >> self.line_shift) + 1 {
             if self.l1i.find(number).is_none() {
-                cycle = self.read_l2(number, cycle, &mut Delay::default()).ready;
+                cycle = self.read_l2(number, cycle).until;
                 self.l1i.insert(Line::new(number, cycle, false));
             }
         }
@@ -138,20 +154,23 @@ impl Memory {
     #[inline(never)]
     fn each_line(
         &mut self,
-        address: u32,
+        mut first: u32,
         bytes: u8,
         cycle: Cycle,
-        handle: impl Fn(&mut Self, (u32, u32), Cycle, &mut Delay),
+        handle: impl Fn(&mut Self, (u32, u32), Cycle) -> Delay,
     ) -> Delay {
-        let cycle = cycle + self.translate(address);
-        let mut delay = Delay { until: cycle, ..Delay::default() };
-        let last = address.saturating_add(u32::from(bytes) - 1);
-        for number in address >> self.line_shift..(last >> self.line_shift) + 1 {
-            let start = number << self.line_shift;
-            let end = start | ((1 << self.line_shift) - 1);
-            handle(self, (start.max(address), end.min(last)), cycle, &mut delay);
+        self.misses = Misses::default();
+        let cycle = cycle + self.translate(first);
+        let last = first.saturating_add(u32::from(bytes) - 1);
+        let mut delay = Delay::until(cycle);
+        loop {
+            let end = last.min(first | ((1 << self.line_shift) - 1));
+            delay = delay.or_later(handle(self, (first, end), cycle));
+            if end == last {
+                return delay;
+            }
+            first = end + 1;
         }
-        delay
     }
 
     #[inline(always)]
@@ -169,96 +188,108 @@ impl Memory {
     }
 
     #[inline(always)]
-    fn load_line(&mut self, (address, _): (u32, u32), cycle: Cycle, delay: &mut Delay) {
+    fn load_line(&mut self, (address, _): (u32, u32), cycle: Cycle) -> Delay {
         let number = address >> self.line_shift;
-        let (line, trains) = match self.l1d.find(number) {
-            Some(line) => (*line, std::mem::take(&mut line.prefetched)),
+        let (delay, trains) = match self.l1d.find(number) {
+            Some(line) => {
+                let delay = Delay { until: line.ready, for_dram: line.from_dram };
+                (delay, std::mem::take(&mut line.prefetched))
+            }
             None => {
-                delay.l1_misses += 1;
-                let line = self.read_l2(number, cycle.max(self.loads.free_at()), delay);
-                self.loads.take_until(line.ready);
-                self.insert_l1(line, cycle);
-                (line, true)
+                self.misses.l1 += 1;
+                (self.fill_l1(number, cycle, false), true)
             }
         };
-        delay.extend(line.ready, line.from_dram);
         if trains && self.prefetcher.is_on() {
-            for ahead in self.prefetcher.observe(number) {
-                self.prefetch_line(ahead, cycle);
-            }
+            self.prefetch_after(number, cycle);
         }
+        delay
     }
 
-    fn prefetch_line(&mut self, number: u32, cycle: Cycle) {
-        if self.l1d.find(number).is_none() {
-            let line = self.read_l2(number, cycle.max(self.loads.free_at()), &mut Delay::default());
-            self.loads.take_until(line.ready);
-            self.insert_l1(Line { prefetched: true, ..line }, cycle);
+    #[inline(never)]
+    fn prefetch_after(&mut self, number: u32, cycle: Cycle) {
+        let demand_misses = self.misses.l2;
+        for ahead in self.prefetcher.observe(number) {
+            if self.l1d.find(ahead).is_none() {
+                self.fill_l1(ahead, cycle, true);
+            }
         }
+        self.misses.l2 = demand_misses;
     }
 
     #[inline(always)]
-    fn preload_line(&mut self, (address, _): (u32, u32), cycle: Cycle, delay: &mut Delay) {
+    fn fill_l1(&mut self, number: u32, cycle: Cycle, prefetched: bool) -> Delay {
+        let arrival = self.read_l2(number, cycle.max(self.loads.free_at()));
+        self.loads.take_until(arrival.until);
+        self.insert_l1(Line { prefetched, ..arrival.line(number) }, cycle);
+        arrival
+    }
+
+    #[inline(always)]
+    fn preload_line(&mut self, (address, _): (u32, u32), cycle: Cycle) -> Delay {
         let number = address >> self.line_shift;
         let fills_l1 = self.rules.preload_fills_l1;
         if self.l1d.find(number).is_some() || (!fills_l1 && self.l2.find(number).is_some()) {
-            return;
+            return Delay::until(cycle);
         }
         let start = cycle.max(self.preloads.free_at());
-        let line = self.read_l2(number, start, delay);
-        self.preloads.take_until(line.ready);
-        delay.extend(start, line.from_dram);
+        let arrival = self.read_l2(number, start);
+        self.preloads.take_until(arrival.until);
         if fills_l1 {
-            self.insert_l1(line, cycle);
+            self.misses.l1 += 1;
+            self.insert_l1(arrival.line(number), cycle);
         }
+        Delay { until: start, ..arrival }
     }
 
     #[inline(always)]
-    fn store_line(&mut self, (first, last): (u32, u32), cycle: Cycle, delay: &mut Delay) {
+    fn store_line(&mut self, (first, last): (u32, u32), cycle: Cycle) -> Delay {
         let number = first >> self.line_shift;
         if let Some(line) = self.l1d.find(number) {
             line.dirty = true;
-        } else if self.rules.write_allocate {
-            self.allocate_for_store(number, cycle, delay);
-        } else {
-            for piece in first / MERGED_BYTES..last / MERGED_BYTES + 1 {
-                self.store_past_l1(piece, cycle, delay);
+            return Delay::until(cycle);
+        }
+        self.misses.l1 += 1;
+        if self.rules.write_allocate {
+            return self.allocate_for_store(number, cycle);
+        }
+        let mut delay = Delay::until(cycle);
+        for piece in first / MERGED_BYTES..last / MERGED_BYTES + 1 {
+            if !self.recent_stores.contains(&piece) {
+                delay = self.store_past_l1(piece, cycle);
             }
         }
+        delay
     }
 
     /// Lines that are written one after another are taken to be written whole, and not read first.
-    fn allocate_for_store(&mut self, number: u32, cycle: Cycle, delay: &mut Delay) {
-        delay.l1_misses += 1;
+    fn allocate_for_store(&mut self, number: u32, cycle: Cycle) -> Delay {
         let start = later(cycle, self.stores.free_at());
         let neighbour = self.recent_stores.iter().position(|last| last.abs_diff(number) == 1);
         match neighbour {
             Some(stream) => self.recent_stores[stream] = number,
             None => self.note_store(number),
         }
-        let line = if neighbour.is_some() && self.l2.find(number).is_none() {
-            Line::new(number, self.write_l2(number, start, delay), true)
+        let arrival = if neighbour.is_some() && self.l2.find(number).is_none() {
+            Delay { until: self.write_l2(number, start), for_dram: true }
         } else {
-            self.read_l2(number, start, delay)
+            self.read_l2(number, start)
         };
-        self.stores.take_until(line.ready);
-        self.insert_l1(Line { dirty: true, ..line }, cycle);
-        delay.extend(start, line.from_dram);
+        self.stores.take_until(arrival.until);
+        self.insert_l1(Line { dirty: true, ..arrival.line(number) }, cycle);
+        Delay { until: start, ..arrival }
     }
 
     #[inline(always)]
-    fn store_past_l1(&mut self, piece: u32, cycle: Cycle, delay: &mut Delay) {
-        if self.recent_stores.contains(&piece) {
-            return;
-        }
+    fn store_past_l1(&mut self, piece: u32, cycle: Cycle) -> Delay {
         self.note_store(piece);
-        delay.l1_misses += 1;
         let start = later(cycle, self.stores.free_at());
-        let accepted = self.write_l2(piece * MERGED_BYTES >> self.line_shift, start, delay);
-        let cycles = self.l2_timing.line_cycles * MERGED_BYTES >> self.line_shift;
+        let accepted = self.write_l2((piece * MERGED_BYTES) >> self.line_shift, start);
+        let cycles = (self.l2_timing.line_cycles * MERGED_BYTES) >> self.line_shift;
         self.l2_free_at = self.l2_free_at.max(start) + Cycle::from(cycles);
         self.stores.take_until(accepted.max(self.l2_free_at));
-        delay.extend(start, start - cycle > self.l2_timing.line_cycles.into());
+        // L2 alone would have freed an entry sooner.
+        Delay { until: start, for_dram: start - cycle > self.l2_timing.line_cycles.into() }
     }
 
     /// Remembers a store in place of the oldest.
@@ -268,46 +299,51 @@ impl Memory {
         self.oldest_store += 1;
     }
 
+    #[inline(always)]
     fn insert_l1(&mut self, line: Line, cycle: Cycle) {
         if let Some(victim) = self.l1d.insert(line) {
             self.l2_free_at = self.l2_free_at.max(cycle) + Cycle::from(self.l2_timing.line_cycles);
-            self.write_l2(victim, cycle, &mut Delay::default());
+            let demand_misses = self.misses.l2;
+            self.write_l2(victim, cycle);
+            self.misses.l2 = demand_misses;
         }
     }
 
-    /// Asks L2 for a line in `cycle`, and returns it as it will arrive in L1.
-    fn read_l2(&mut self, number: u32, cycle: Cycle, delay: &mut Delay) -> Line {
+    /// When a line that L2 is asked for in `cycle` arrives.
+    #[inline(always)]
+    fn read_l2(&mut self, number: u32, cycle: Cycle) -> Delay {
         let start = cycle.max(self.l2_free_at);
         self.l2_free_at = start + Cycle::from(self.l2_timing.line_cycles);
-        let hit_time = start + Cycle::from(self.l2_timing.latency);
+        let hit = Delay::until(start + Cycle::from(self.l2_timing.latency));
         if let Some(line) = self.l2.find(number) {
-            return Line::new(number, line.ready.max(hit_time), line.ready > hit_time);
+            return hit.or_later(Delay { until: line.ready, for_dram: true });
         }
-        delay.l2_misses += 1;
-        let line = self.fill_l2(number, start);
+        self.misses.l2 += 1;
+        let until = self.fill_l2(number, start);
         if self.l2_timing.double_linefill && self.l2.find(number ^ 1).is_none() {
             self.fill_l2(number ^ 1, start);
         }
-        line
+        Delay { until, for_dram: true }
     }
 
-    fn fill_l2(&mut self, number: u32, cycle: Cycle) -> Line {
-        // A dirty victim leaves first.
+    /// When a line that DRAM is asked for in `cycle` arrives. A dirty victim leaves first.
+    #[inline(never)]
+    fn fill_l2(&mut self, number: u32, cycle: Cycle) -> Cycle {
         let victim = self.l2.insert(Line::new(number, cycle, true));
         let start = if victim.is_some() { self.dram.write(cycle) } else { cycle };
         let line = self.l2.find(number).expect("it was just added");
         line.ready = self.dram.read(number, start);
-        *line
+        line.ready
     }
 
     /// Writes to a line of L2, which allocates it without a read. Returns when that is done.
     #[inline(always)]
-    fn write_l2(&mut self, number: u32, cycle: Cycle, delay: &mut Delay) -> Cycle {
+    fn write_l2(&mut self, number: u32, cycle: Cycle) -> Cycle {
         if let Some(line) = self.l2.find(number) {
             line.dirty = true;
             return cycle;
         }
-        delay.l2_misses += 1;
+        self.misses.l2 += 1;
         match self.l2.insert(Line { dirty: true, ..Line::new(number, cycle, false) }) {
             Some(_) => self.dram.write(cycle),
             None => cycle,

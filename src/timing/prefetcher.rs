@@ -37,6 +37,7 @@ impl Prefetcher {
     }
 
     /// Learns from a miss, or the first use of a prefetched line. Returns the lines to fetch.
+    #[inline]
     pub fn observe(&mut self, line: u32) -> impl Iterator<Item = u32> + use<> {
         let lines_per_page = self.lines_per_page;
         let same_page = move |other: u32| other ^ line < lines_per_page;
