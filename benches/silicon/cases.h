@@ -3,7 +3,8 @@
  *   PROGRAM            lists "name units-per-call"
  *   PROGRAM NAME REPS  prepares the case, then calls it REPS times
  *
- * Define CASES as a list of CASE(name, units, preparation, call) before including this.
+ * Define CASES as a list of CASE(name, units, preparation, call) before
+ * including this.
  */
 #include <stdio.h>
 #include <stdlib.h>

@@ -27,7 +27,7 @@ static uint32_t next_random(void) {
 #define LOOP(count, step, body)                                                \
   do {                                                                         \
     uint32_t *from = source, *to = target, left = (count);                     \
-    __asm__ volatile(".syntax unified\n.balign 16\n1:\n" body "\n"                              \
+    __asm__ volatile(".syntax unified\n.balign 16\n1:\n" body "\n"             \
                      "subs %[left], %[left], #" #step "\n bgt 1b"              \
                      : [from] "+r"(from), [to] "+r"(to), [left] "+r"(left)     \
                      :                                                         \
@@ -40,10 +40,12 @@ static uint32_t next_random(void) {
 static void link_ring(uint32_t bytes, uint32_t stride, int shuffled) {
   uint32_t nodes = bytes / stride, words = stride / 4;
   for (uint32_t i = 0; i < nodes; i++)
-    memory[i * words] = (uint32_t)&memory[(shuffled ? i : (i + 1) % nodes) * words];
+    memory[i * words] =
+        (uint32_t)&memory[(shuffled ? i : (i + 1) % nodes) * words];
   /* Sattolo's shuffle leaves a single cycle. */
   for (uint32_t i = nodes - 1; shuffled && i > 0; i--) {
-    uint32_t other = (uint64_t)next_random() * i >> 24, kept = memory[i * words];
+    uint32_t other = (uint64_t)next_random() * i >> 24,
+             kept = memory[i * words];
     memory[i * words] = memory[other * words];
     memory[other * words] = kept;
   }
@@ -62,7 +64,8 @@ static void touch(uint32_t bytes) {
     (void)((volatile uint32_t *)memory)[i];
 }
 
-/* Reads one or two random words at a time, each time after the last has arrived. */
+/* Reads one or two random words at a time, each time after the last has
+ * arrived. */
 static inline void read_randomly(uint32_t bytes, int pair) {
   uint32_t state = seed, mask = bytes / 4 - 1;
   for (int i = 0; i < STEPS; i++) {

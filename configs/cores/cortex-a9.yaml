@@ -49,7 +49,7 @@ neon:
   load_hazard: 0
 
 # The keys of a class are those of cortex-a8.yaml.
-# yamllint disable rule:colons
+# yamllint disable rule:colons rule:line-length
 classes:
   if_then:         {unit: alu, issue: 1, result: 1, read: [1]}
   nop:             {unit: alu, issue: 1, result: 1, read: [1]}
