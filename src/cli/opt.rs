@@ -25,6 +25,9 @@ pub struct Args {
     /// Passes in the syntax of LLVM's opt, such as 'sroa,cortune-prefetch<latency=200>'
     #[arg(long, value_name = "TEXT", conflicts_with = "pipeline")]
     passes: Option<String>,
+    /// Leave NEON off in rustc's bitcode, for a chip that lacks it
+    #[arg(long)]
+    keep_fpu: bool,
     /// Turn off a pass of the plugin or of LLVM
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     disable_pass: Vec<String>,
@@ -37,6 +40,9 @@ impl Args {
         llvm::exit_on_failure(&super::failure_prefix(&self.input))?;
         let context = Context::create();
         let module = Module::read(&context, &self.input)?;
+        if !self.keep_fpu {
+            module.give_rust_neon();
+        }
         let cpu = self.cpu(&module)?;
         let compiled = compile::compile_bitcode(module, &self.pipeline(&cpu)?, &cpu, format)
             .with_context(|| self.input.display().to_string())?;

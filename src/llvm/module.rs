@@ -6,11 +6,12 @@ use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use inkwell::attributes::AttributeLoc;
 use inkwell::context::Context;
 use inkwell::memory_buffer::MemoryBuffer;
-use inkwell::values::FunctionValue;
+use inkwell::values::{AnyValue, FunctionValue};
 
 use super::{VERSION, shim};
 
 const CPU_ATTRIBUTE: &str = "target-cpu";
+const FEATURES: &str = "target-features";
 const BITCODE_MAGIC: &[u8] = b"BC\xc0\xde";
 
 /// What a compilation writes.
@@ -80,6 +81,27 @@ impl<'context> Module<'context> {
         named.find(|cpu| cpu != "generic")
     }
 
+    /// Turns NEON on in code from rustc, whose ARMv7 targets leave it off unless asked.
+    pub fn give_rust_neon(&self) {
+        let producers = self.0.get_global_metadata("llvm.ident");
+        if !producers.iter().any(|name| name.print_to_string().to_string_lossy().contains("rustc"))
+        {
+            return;
+        }
+        for function in self.0.get_functions() {
+            if let Some(features) =
+                attribute(function, FEATURES).filter(|all| !all.contains("+soft-float"))
+            {
+                self.set_attribute(function, FEATURES, &format!("{features},+d32,+neon"));
+            }
+        }
+    }
+
+    fn set_attribute(&self, function: FunctionValue, name: &str, value: &str) {
+        let attribute = self.0.get_context().create_string_attribute(name, value);
+        function.add_attribute(AttributeLoc::Function, attribute);
+    }
+
     /// Compiles for `cpu` at `level` (such as `O3`), under the process's LLVM options.
     pub fn compile(self, cpu: &str, level: &str, format: Format) -> Result<Vec<u8>> {
         super::initialise();
@@ -105,26 +127,22 @@ impl<'context> Module<'context> {
     /// Changes the CPU of each function. Its features stay, as they say which FPU the chip has,
     /// except for those that only the former CPU implies.
     fn retarget(&self, cpu: &str) {
-        let context = self.0.get_context();
         for function in self.0.get_functions().filter(|function| function.count_basic_blocks() > 0)
         {
             let former = cpu_of(function);
             if former.as_deref() == Some(cpu) {
                 continue;
             }
-            let set = |name, value: &str| {
-                function.add_attribute(
-                    AttributeLoc::Function,
-                    context.create_string_attribute(name, value),
-                );
-            };
-            set(CPU_ATTRIBUTE, cpu);
-            if let Some(features) = attribute(function, "target-features")
-                && former.is_some_and(|former| former != "generic")
-            {
-                let kept: Vec<_> = features.split(',').filter(|name| !is_extension(name)).collect();
-                set("target-features", &kept.join(","));
+            self.set_attribute(function, CPU_ATTRIBUTE, cpu);
+            let Some(features) = attribute(function, FEATURES) else { continue };
+            let was_generic = former.is_none_or(|former| former == "generic");
+            let mut kept: Vec<_> =
+                features.split(',').filter(|name| was_generic || !is_extension(name)).collect();
+            // The CPU's name would bring sixteen more registers than a small FPU has.
+            if kept.contains(&"-neon") && !kept.contains(&"+d32") && !kept.contains(&"+neon") {
+                kept.push("-d32");
             }
+            self.set_attribute(function, FEATURES, &kept.join(","));
         }
     }
 }

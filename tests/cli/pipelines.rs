@@ -1,6 +1,7 @@
 //! What a pipeline does, in clang, in lld and in the driver's own process.
 
 use crate::project::{LOOPS_OUTPUT, Project, body_of, uses_neon};
+use crate::support::output_of;
 
 const SCALAR: &str = "extends: stock\ndisable: [loop-vectorize, slp-vectorizer]\n";
 
@@ -58,6 +59,33 @@ fn opt_writes_the_format_that_the_extension_names() {
     assert!(String::from_utf8(project.read("c.s")).unwrap().contains(".cpu\tcortex-a9"));
     project.run("cortune cc c.s -o app");
     assert_eq!(project.execute("app"), LOOPS_OUTPUT);
+}
+
+#[test]
+fn bitcode_from_rustc_gains_neon() {
+    // Rust has no library for ARM here, so the source brings the little of it that it needs.
+    let project = Project::new().with(
+        "copy.rs",
+        r#"#![feature(no_core, lang_items)]
+           #![no_core]
+           #[lang = "pointee_sized"] trait PointeeSized {}
+           #[lang = "meta_sized"] trait MetaSized: PointeeSized {}
+           #[lang = "sized"] trait Sized: MetaSized {}
+           #[lang = "copy"] trait Copy {}
+           impl Copy for u8 {}
+           impl Copy for [u8; 32] {}
+           #[no_mangle] extern "C" fn copy(to: &mut [u8; 32], from: &[u8; 32]) { *to = *from; }"#,
+    );
+    let rustc =
+        "rustc --target armv7-unknown-linux-gnueabihf --crate-type lib -O --emit llvm-bc copy.rs";
+    output_of(project.command(rustc).env("RUSTC_BOOTSTRAP", "1")).unwrap();
+    for (flag, has_neon) in [("--cpu=cortex-a9", true), ("--keep-fpu", false)] {
+        project.run(&format!("cortune opt copy.bc {flag} -o copy.s"));
+        assert_eq!(
+            uses_neon(&String::from_utf8(project.read("copy.s")).unwrap(), "copy"),
+            has_neon
+        );
+    }
 }
 
 #[test]
