@@ -121,6 +121,7 @@ classes:
   to_core:          {unit: to_core, issue: 1, result: 20, read: [1]}
   to_core_pair:     {unit: to_core, issue: 2, result: 21, read: [1]}
   status_to_core:   {unit: to_core, issue: 1, result: 20, read: [1]}
+  fpscr_to_core:    {unit: to_core, issue: 1, result: 20, read: [1]}
   status_from_core: {unit: from_core, issue: 20, result: 20, read: [1]}
   from_core:        {unit: from_core, issue: 1, result: 2, read: [1]}
   from_core_pair:   {unit: from_core, issue: 2, result: 3, read: [1]}

@@ -118,6 +118,7 @@ classes:
   to_core:          {unit: to_core, issue: 1, result: 2, read: [1]}
   to_core_pair:     {unit: to_core, issue: 1, result: 2, read: [1]}
   status_to_core:   {unit: to_core, issue: 1, result: 1, read: [1]}
+  fpscr_to_core:    {unit: to_core, issue: 8, result: 8, read: [1]} # waits for all results
   status_from_core: {unit: from_core, issue: 8, result: 8, read: [1]}
   from_core:        {unit: from_core, issue: 1, result: 1, read: [1]}
   from_core_pair:   {unit: from_core, issue: 1, result: 2, read: [1]}

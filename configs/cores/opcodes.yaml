@@ -88,7 +88,8 @@ opcodes:
   - {class: vfp_store_multiple, match: "(VSTM[DQ]|FSTMX)(IA|DB)(_UPD)?", bytes: 8}
   - {class: to_core, match: "VMOVRS|VGETLN.*"}
   - {class: to_core_pair, match: "VMOVRR[DS]"}
-  - {class: status_to_core, match: "FMSTAT|VMRS(_FPEXC|_FPSID|_MVFR[01])?"}
+  - {class: status_to_core, match: "FMSTAT"}
+  - {class: fpscr_to_core, match: "VMRS(_FPEXC|_FPSID|_MVFR[01])?"}
   - {class: status_from_core, match: "VMSR(_FPEXC)?"}
   - {class: from_core, match: "VMOVSR|VDUP(8|16|32)d"}
   - {class: from_core_pair, match: "VMOV[DS]RR|VDUP(8|16|32)q"}

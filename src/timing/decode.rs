@@ -201,7 +201,7 @@ fn assemble(instruction: &Classified, issue: u8, mut ports: Ports, encoding: Enc
     } as u8;
     let integer_issue = match kind {
         Kind::Vector | Kind::ToCore => 1,
-        Kind::VectorLoad | Kind::VectorStore => accesses(instruction, bytes),
+        Kind::VectorLoad | Kind::VectorStore => accesses(instruction, bytes, issue),
         _ => issue,
     };
     let list_slots = if matches!(kind, Kind::Load | Kind::Store) { listed } else { 0 };
@@ -268,9 +268,13 @@ fn vector_part(instruction: &Classified, issue: u8, ports: &mut Ports) -> Vector
 }
 
 /// Trips to L1 by a NEON load or store: one more than its size needs, unless it has a hint.
-fn accesses(instruction: &Classified, bytes: u8) -> u8 {
-    let is_hinted = instruction.result < instruction.class.result;
-    bytes.div_ceil(instruction.core.neon.bytes_per_cycle) + u8::from(!is_hinted)
+/// VFP takes no hints, and its classes already say how many trips it makes.
+fn accesses(instruction: &Classified, bytes: u8, issue: u8) -> u8 {
+    let Classified { class, core, rule, result, .. } = instruction;
+    if rule.class.starts_with("vfp") {
+        return issue;
+    }
+    bytes.div_ceil(core.neon.bytes_per_cycle) + u8::from(*result == class.result)
 }
 
 fn set_pairing(op: &mut Op, exit: ExitKind) {

@@ -117,7 +117,7 @@ impl Neon {
             units.hazards.note_neon_store(address, op.bytes, sent, cycle);
             let sixteenths = u32::from(op.bytes) * u32::from(self.rules.store_cycles_per_16_bytes);
             self.stores_drained_at =
-                later(cycle, self.stores_drained_at) + Cycle::from(sixteenths.div_ceil(16));
+                later(cycle, self.stores_drained_at) + Cycle::from((sixteenths / 16).max(1));
         }
     }
 

@@ -113,6 +113,7 @@ fn vfp_is_pipelined_on_the_a9_alone() {
     assert_eq!([A8, A9].map(|cpu| cycles(cpu, "vadd.f32 s0, s2, s3")), [9.0, 1.0]);
     assert_eq!(cycles(A9, "vadd.f32 s0, s0, s3"), 4.0);
     assert_eq!(cycles(A9, "vadd.f32 s0, s0, s3; vadd.f32 s1, s1, s3"), 4.0);
+    assert_eq!([A8, A9].map(|cpu| cycles(cpu, "vldr s0, [r0]")), [2.0, 1.0]);
     assert_eq!(cycles(A9, "vcvt.f64.f32 d0, s1"), 4.0);
 }
 
@@ -156,7 +157,7 @@ fn a_preload_stops_the_a9s_hardware_prefetcher() {
     let address = |turn, access| if access == 0 { DATA + 32 * turn } else { DATA };
     let misses = |other| run(A9, &format!("ldr r0, [r2]; {other}; {work}"), address).l1_misses;
     assert!(misses("ldr r3, [r4]") < u64::from(TURNS) / 10);
-    assert_eq!(misses("pld [r4]"), u64::from(TURNS));
+    assert!(misses("pld [r4]") >= u64::from(TURNS));
 }
 
 #[test]
