@@ -28,7 +28,7 @@ namespace cortune {
 namespace {
 
 constexpr Parameter MinGain{
-    "min-gain", 8, 0, 100,
+    "min-gain", 6, 0, 100,
     "Percent of a loop's time that hints must save for it to be copied"};
 constexpr Parameter MinTrips{
     "min-trips", 8, 1, 1024,
@@ -167,10 +167,16 @@ bool Aligner::paysToCopy(Loop &L, ArrayRef<Candidate> Candidates) const {
     return false;
   const LoopCycles Plain = LoopCycles::of(L, Context);
   LoopCycles Hinted = Plain;
-  for (const Candidate &Each : Candidates)
+  // Allocators align to eight bytes; anything more is luck or the user's care.
+  double Chance = 1;
+  for (const auto [Index, Each] : enumerate(Candidates)) {
+    if (Index > 0)
+      Chance *= double(DoubleBytes) / Each.Wanted.value();
     for (const Access &Made : Each.Walk.Accesses)
       Hinted.Moves -= divideCeil(Made.Bytes, 2 * QuadBytes);
-  return Hinted.total() * 100 <= Plain.total() * (100 - Context[MinGain]);
+  }
+  return Chance * (Plain.total() - Hinted.total()) * 100 >=
+         Plain.total() * Context[MinGain];
 }
 
 bool Aligner::hintCopyOf(Loop &L) const {
@@ -178,10 +184,10 @@ bool Aligner::hintCopyOf(Loop &L) const {
       none_of(accessesOf(L, Context.get<LoopAnalysis>()),
               [&](const Access &A) { return lacksHint(A, Context.core()); }))
     return false;
-  if (!mayGrow(L) || hasCalls(L, Context)) {
+  if (!mayGrow(L) || hasCalls(L, Context) || isRarelyReached(L, Context)) {
     Context.declined(L, "Unsuitable",
                      "the alignment is unknown, and the loop is not copied "
-                     "because it calls a function or is to stay small");
+                     "because it calls, is rarely reached or is to stay small");
     return false;
   }
   if (!canonicalize(L, Context))

@@ -281,9 +281,10 @@ void Rewriter::redirect(const Access &Made, Value *Pointer) {
 void Rewriter::ride(const Access &Made, const Chain &Plan, PHINode &Phi,
                     const Advanced &End) {
   const SCEV *Address = Made.Address;
-  if (Made.Via == Unit::Preload && !Tree.dominates(End.Pointer, Made.Inst) &&
-      Made.Inst->getParent() == End.Pointer->getParent())
-    Made.Inst->moveAfter(Plan.Links.back().Made.Inst);
+  // In mid-block a prefetch restricts the schedule, which can force spills.
+  if (BasicBlock *Block = End.Pointer->getParent();
+      Made.Via == Unit::Preload && Made.Inst->getParent() == Block)
+    Made.Inst->moveBefore(Block->getTerminator()->getIterator());
   Value *Pointer = offsetFrom(End, Address, Made.Inst);
   if (!Pointer && !Tree.dominates(End.Pointer, Made.Inst))
     Pointer = offsetFrom({&Phi, Plan.Address}, Address, Made.Inst);

@@ -39,10 +39,12 @@ constexpr Parameter Large{
     "large", 0, 0, 16384,
     "KiB that a loop must touch to be prefetched; 0 takes the core's"};
 constexpr Parameter Tolerance{
-    "tolerance", 2, 0, 100,
+    "tolerance", 4, 0, 100,
     "Percent that prefetches may cost a loop that is not tested for size"};
-constexpr Parameter UnrolledSize{"unrolled-size", 48, 0, 1000,
+constexpr Parameter UnrolledSize{"unrolled-size", 32, 0, 1000,
                                  "Most instructions to unroll a loop to"};
+constexpr Parameter MaxSize{"max-size", 64, 0, 1000,
+                            "Instructions in the largest loop to copy"};
 constexpr Parameter Stores{"stores", 0, 0, 1,
                            "Also prefetch streams that are only written"};
 
@@ -105,7 +107,7 @@ std::optional<Lookup> LoopPrefetcher::lookupAt(Value *Address,
   const auto Steps = Derivation::of(Address, In);
   if (!Steps)
     return std::nullopt;
-  const Lookup Found{dyn_cast<LoadInst>(Steps->Origin), *Steps};
+  Lookup Found{dyn_cast<LoadInst>(Steps->Origin), *Steps};
   if (!Found.Index || !Found.Index->isSimple() || !alwaysRuns(*Found.Index, In))
     return std::nullopt;
   const auto *Walk = dyn_cast<SCEVAddRecExpr>(
@@ -247,27 +249,19 @@ void LoopPrefetcher::prefetch(const Lookup &Found, unsigned Ahead) const {
 Loop &LoopPrefetcher::splitOffLargeRuns(const SCEV *Repeats, const SCEV *Total,
                                         unsigned Limit, unsigned Factor,
                                         unsigned Ahead) {
-  Instruction *Entry = L.getLoopPreheader()->getTerminator();
-  SCEVExpander Expander(Evolution, "prefetch");
-  IRBuilder<> Builder(Entry);
-  const auto Compute = [&](const SCEV *Wanted) {
-    Value *Result = Expander.expandCodeFor(Wanted, nullptr, Entry);
-    return isGuaranteedNotToBePoison(Result) ? Result
-                                             : Builder.CreateFreeze(Result);
-  };
-  Value *Available = Compute(Repeats);
+  IRBuilder<> Builder(L.getLoopPreheader()->getTerminator());
+  Value *Available = computeBefore(Repeats, L, Context);
   const bool OneRow = constantDistance(Repeats, Total, Evolution).has_value();
   Value *IsLarge = Builder.CreateICmpUGE(
       Available,
       Builder.getInt32(std::max(OneRow ? Limit : 0, Ahead + Factor)));
   if (!OneRow)
     IsLarge = Builder.CreateAnd(
-        IsLarge,
-        Builder.CreateICmpUGE(Compute(Total), Builder.getInt32(Limit)));
+        IsLarge, Builder.CreateICmpUGE(computeBefore(Total, L, Context),
+                                       Builder.getInt32(Limit)));
   Value *Trips =
       Builder.CreateAnd(Builder.CreateSub(Available, Builder.getInt32(Ahead)),
                         Builder.getInt32(-Factor));
-  Expander.clear();
   return splitOffFront(L, IsLarge, Trips, Context);
 }
 
@@ -275,11 +269,8 @@ void LoopPrefetcher::run() {
   const SmallVector<Stream> Streams = streamsIn(L);
   if (Streams.empty())
     return Context.declined(L, "NoStream", "no load moves by a fixed step");
-  const SCEV *Repeats = Evolution.getSymbolicMaxBackedgeTakenCount(&L);
-  if (!isa<BranchInst>(L.getLoopLatch()->getTerminator()) ||
-      isa<SCEVCouldNotCompute>(Evolution.getExitCount(&L, L.getLoopLatch())) ||
-      !isCheapBefore(Repeats, L, Context) ||
-      !Repeats->getType()->isIntegerTy(32))
+  const SCEV *Repeats = repeatsOf(L, Context);
+  if (!Repeats)
     return Context.declined(L, "UnknownLength",
                             "its length is not known when it starts");
 
@@ -302,8 +293,8 @@ void LoopPrefetcher::run() {
       (MaxTrips != 0 && MaxTrips <= Ahead))
     return Context.declined(L, "Small", "its data fits in the cache");
 
-  const bool IsNearlyFree = Cycles.withPreloads(Preloads).total() * 100 <=
-                            Cycles.total() * (100 + Context[Tolerance]);
+  const bool IsNearlyFree = Cycles.costOfPreloads(Preloads) * 100 <=
+                            Cycles.total() * Context[Tolerance];
   if (IsNearlyFree && Lookups == 0) {
     Context.applied(L, "Prefetched",
                     "prefetches " + Twine(Ahead) + " iterations ahead");
@@ -312,6 +303,16 @@ void LoopPrefetcher::run() {
     return;
   }
 
+  // Vectors taken from row after row are a block of an image, rarely a long
+  // one.
+  const bool IsBlock =
+      usesVectors(L) && none_of(Streams, [](const Stream &Walk) {
+        return Walk.constantStep().has_value();
+      });
+  if (IsBlock || sizeOf(L, Context) > static_cast<unsigned>(Context[MaxSize]) ||
+      isRarelyReached(L, Context))
+    return Context.declined(
+        L, "Size", "a copy for large data would not be worth its size");
   Context.applied(L, "PrefetchedIfLarge",
                   "prefetches " + Twine(Ahead) +
                       " iterations ahead when it runs " + Twine(Limit) +
@@ -358,7 +359,7 @@ PreservedAnalyses run(PassContext &Context) {
 const PassInfo Info("cortune-prefetch",
                     "Prefetches the streams of loops that touch much data",
                     {&Latency, &Line, &MaxLines, &Large, &Tolerance,
-                     &UnrolledSize, &Stores},
+                     &UnrolledSize, &MaxSize, &Stores},
                     run);
 
 } // namespace

@@ -2,12 +2,15 @@
 // time, which LLVM does not do for these cores.
 //
 // The counter and the branch of such a loop take a large share of its issue
-// slots, and one iteration alone cannot fill the wait for a load.
+// slots, and one iteration alone cannot fill the wait for a load. The unrolled
+// copy goes in front and the loop itself finishes, so a short run pays for one
+// test only.
 
 #include "support/LoopCycles.h"
 #include "support/Loops.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolution.h"
+#include "llvm/IR/IRBuilder.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
 
 using namespace llvm;
@@ -17,18 +20,23 @@ namespace {
 
 constexpr Parameter MaxFactor{"factor", 4, 1, 16,
                               "Most iterations to put into one"};
-constexpr Parameter MaxSize{"max-size", 48, 0, 1000,
+constexpr Parameter MaxSize{"max-size", 40, 0, 1000,
                             "Most instructions to unroll a loop to"};
-constexpr Parameter MaxBlocks{"max-blocks", 1, 1, 16,
+constexpr Parameter MaxBlocks{"max-blocks", 3, 1, 16,
                               "Most blocks in a loop to unroll"};
 constexpr Parameter MaxCycles{
     "max-cycles", 12, 1, 1000,
     "Cycles of the slowest iteration worth unrolling"};
 
+/// Fewer turns of the copy do not pay for leaving two loops.
+constexpr unsigned MinRounds = 4;
+
 StringRef obstacleFor(Loop &L, unsigned Factor, const PassContext &Context) {
   if (!mayGrow(L) || hasUnrollTransformation(&L) != TM_Unspecified ||
       getBooleanLoopAttribute(&L, "llvm.loop.unroll.runtime.disable"))
     return "it is not to be unrolled";
+  if (isRarelyReached(L, Context))
+    return "it is rarely reached";
   if (hasCalls(L, Context))
     return "it calls a function";
   const LoopCycles Cycles = LoopCycles::of(L, Context);
@@ -38,7 +46,7 @@ StringRef obstacleFor(Loop &L, unsigned Factor, const PassContext &Context) {
     return "its branch is a small part of its work";
   const unsigned MaxTrips =
       Context.get<ScalarEvolutionAnalysis>().getSmallConstantMaxTripCount(&L);
-  if (MaxTrips != 0 && MaxTrips < 4 * Factor)
+  if (MaxTrips != 0 && MaxTrips <= MinRounds * Factor)
     return "it is short";
   return "";
 }
@@ -57,12 +65,25 @@ bool unrollLoop(Loop &L, const PassContext &Context) {
   if (!canonicalize(L, Context))
     return true;
   auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
-  if (isCheapBefore(Evolution.getExitCount(&L, L.getLoopLatch()), L, Context) &&
-      unroll(L, Factor, Context))
-    Context.applied(L, "Unrolled", "unrolled " + Twine(Factor) + " times");
-  else
+  const SCEV *Repeats = repeatsOf(L, Context);
+  if (!Repeats) {
     Context.declined(L, "UnknownLength",
                      "its length is not known when it starts");
+    return true;
+  }
+  Context.applied(L, "Unrolled", "unrolled " + Twine(Factor) + " times");
+  if (Evolution.getSmallConstantTripMultiple(&L, L.getLoopLatch()) % Factor ==
+      0) {
+    unroll(L, Factor, Context);
+    return true;
+  }
+  IRBuilder<> Builder(L.getLoopPreheader()->getTerminator());
+  Value *Count = computeBefore(Repeats, L, Context);
+  Value *IsLong =
+      Builder.CreateICmpUGE(Count, Builder.getInt32(MinRounds * Factor));
+  Value *Trips = Builder.CreateAnd(Count, Builder.getInt32(-Factor));
+  unroll(splitOffFront(L, IsLong, Trips, Context), Factor, Context);
+  markAsRemainder(L);
   return true;
 }
 

@@ -5,6 +5,8 @@
 #include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/IR/Dominators.h"
 
+#include <cmath>
+
 using namespace llvm;
 
 namespace cortune {
@@ -32,38 +34,38 @@ StringRef vfpClassOf(const Instruction &I) {
   }
 }
 
-StringRef moveClassOf(const Access &Made) {
-  constexpr unsigned QuadBytes = QuadBits / 8;
-  if (Made.Via == Access::Unit::Vfp)
-    return "vfp_load";
-  if (Made.Bytes > QuadBytes)
-    return "vld1_x4";
-  return Made.Bytes == QuadBytes ? "vld1_x2" : "vld1_x1";
+/// Without an alignment hint.
+double movesFor(const Access &Made, const Core &Cpu) {
+  const double PerByte =
+      Made.Writes
+          ? Cpu.number("neon.store_cycles_per_16_bytes") / (QuadBits / 8.0)
+          : 1.0 / Cpu.number("neon.bytes_per_cycle");
+  return std::ceil(Made.Bytes * PerByte) + 1;
 }
 
 /// The cycles that one run of \p I adds.
 LoopCycles cyclesOf(Instruction &I, const Core &Cpu) {
-  constexpr unsigned WidestAccess = 32;
-  LoopCycles Cost{.Issue = 1};
   if (const auto Made = Access::of(I)) {
-    const unsigned Parts = std::max(1U, divideCeil(Made->Bytes, WidestAccess));
-    Cost.Memory = Parts;
-    if (Made->Via == Access::Unit::Neon || Made->Via == Access::Unit::Vfp)
-      Cost.Moves = Parts * issueOf(moveClassOf(*Made), Cpu);
-  } else if (isa<ShuffleVectorInst, ExtractValueInst, BitCastInst,
-                 GetElementPtrInst, PHINode>(I)) {
-    Cost.Issue = 0;
-  } else if (I.getType()->isVectorTy()) {
-    // Most changes of width are part of a neighbouring instruction.
+    const bool IsWide =
+        Made->Via == Access::Unit::Neon || Made->Via == Access::Unit::Vfp;
+    // It passes through the integer pipeline 16 bytes at a time.
+    const double Parts = std::max(1U, divideCeil(Made->Bytes * 8, QuadBits));
+    return {.Issue = 1,
+            .Memory = Parts + (Made->Via == Access::Unit::Neon ? 1 : 0),
+            .Moves = IsWide ? movesFor(*Made, Cpu) : 0};
+  }
+  // Most changes of width are part of a neighbouring instruction.
+  if (isa<ShuffleVectorInst, ExtractValueInst, GetElementPtrInst, PHINode>(I) ||
+      (isa<CastInst>(I) && !I.getType()->isFloatingPointTy()))
+    return {};
+  if (I.getType()->isVectorTy()) {
     const double Quads =
         divideCeil(I.getType()->getPrimitiveSizeInBits(), QuadBits);
-    Cost.Issue = Cost.Arithmetic = isa<CastInst>(I) ? 0 : Quads;
-  } else if (I.getType()->isFloatingPointTy()) {
-    Cost.Arithmetic = issueOf(vfpClassOf(I), Cpu);
-  } else if (isa<CastInst>(I)) {
-    Cost.Issue = 0;
+    return {.Issue = Quads, .Arithmetic = Quads};
   }
-  return Cost;
+  if (I.getType()->isFloatingPointTy())
+    return {.Issue = 1, .Arithmetic = double(issueOf(vfpClassOf(I), Cpu))};
+  return {.Issue = 1};
 }
 
 } // namespace
@@ -81,8 +83,7 @@ LoopCycles LoopCycles::of(const Loop &L, const PassContext &Context) {
       Sum.Issue += Share * Cost.Issue / Sum.Width;
       Sum.Arithmetic += Share * Cost.Arithmetic;
       Sum.Moves += Share * Cost.Moves;
-      if (Sum.Decoupled || Cost.Moves == 0)
-        Sum.Memory += Share * Cost.Memory;
+      Sum.Memory += Share * Cost.Memory;
     }
   }
   return Sum;
@@ -91,14 +92,18 @@ LoopCycles LoopCycles::of(const Loop &L, const PassContext &Context) {
 double LoopCycles::total() const {
   if (Decoupled)
     return std::max({Issue, Memory, Arithmetic, Moves});
-  return std::max(Issue, Memory + Arithmetic + Moves);
+  return std::max({Issue, Memory + Arithmetic, Moves});
 }
 
-LoopCycles LoopCycles::withPreloads(double Count) const {
+double LoopCycles::costOfPreloads(double Count) const {
   LoopCycles More = *this;
   More.Issue += Count / Width;
   More.Memory += Count;
-  return More;
+  if (!Decoupled)
+    return More.total() - total();
+  // The integer side hides them only if NEON arithmetic clearly sets the pace.
+  constexpr double Margin = 2;
+  return Arithmetic >= Margin * More.Memory ? 0 : Count;
 }
 
 } // namespace cortune

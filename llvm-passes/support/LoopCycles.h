@@ -13,8 +13,8 @@ struct LoopCycles {
   static LoopCycles of(const llvm::Loop &L, const PassContext &Context);
 
   double total() const;
-  /// The same after adding \p Count prefetches.
-  LoopCycles withPreloads(double Count) const;
+  /// The cycles that \p Count prefetches would add.
+  double costOfPreloads(double Count) const;
 
   /// Decoding, which every instruction needs.
   double Issue = 0;
@@ -22,9 +22,9 @@ struct LoopCycles {
   double Memory = 0;
   /// NEON and VFP arithmetic.
   double Arithmetic = 0;
-  /// NEON and VFP loads, stores and permutes.
+  /// The path between memory and the NEON and VFP registers.
   double Moves = 0;
-  /// Whether moves overlap with arithmetic, away from the memory port.
+  /// Whether that unit's arithmetic is independent of the memory port.
   bool Decoupled = false;
   unsigned Width = 1;
 };

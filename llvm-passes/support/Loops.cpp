@@ -2,6 +2,7 @@
 
 #include "support/Streams.h"
 #include "llvm/Analysis/AssumptionCache.h"
+#include "llvm/Analysis/BlockFrequencyInfo.h"
 #include "llvm/Analysis/DomTreeUpdater.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
@@ -129,6 +130,18 @@ bool mayGrow(const Loop &L) {
          });
 }
 
+bool isRarelyReached(const Loop &L, const PassContext &Context) {
+  constexpr unsigned LargeFunctionBlocks = 40;
+  // LLVM guesses 32 iterations, so this is a loop that one call in four enters.
+  constexpr unsigned MinRunsPerCall = 8;
+  if (Context.function().size() < LargeFunctionBlocks || L.getParentLoop())
+    return false;
+  const auto &Frequencies = Context.get<BlockFrequencyAnalysis>();
+  return Frequencies.getBlockFreq(L.getHeader()).getFrequency() /
+             MinRunsPerCall <
+         Frequencies.getEntryFreq().getFrequency();
+}
+
 bool isTransparent(const Loop &L) {
   return all_of(L.blocks(), [](BasicBlock *Block) {
     return isa<BranchInst, SwitchInst>(Block->getTerminator()) &&
@@ -196,6 +209,32 @@ bool isCheapBefore(const SCEV *Value, Loop &L, const PassContext &Context) {
           !SCEVExprContains(Value, IsDivisionCall)) ||
          !Expander.isHighCostExpansion(Value, &L, CheapExpansion,
                                        &Context.get<TargetIRAnalysis>(), Entry);
+}
+
+const SCEV *repeatsOf(Loop &L, const PassContext &Context) {
+  auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
+  if (!isa<BranchInst>(L.getLoopLatch()->getTerminator()) ||
+      isa<SCEVCouldNotCompute>(Evolution.getExitCount(&L, L.getLoopLatch())))
+    return nullptr;
+  const SCEV *Repeats = Evolution.getSymbolicMaxBackedgeTakenCount(&L);
+  return isCheapBefore(Repeats, L, Context) &&
+                 Repeats->getType()->isIntegerTy(32)
+             ? Repeats
+             : nullptr;
+}
+
+Value *computeBefore(const SCEV *Value, Loop &L, const PassContext &Context) {
+  Instruction *Entry = L.getLoopPreheader()->getTerminator();
+  llvm::Value *Result =
+      SCEVExpander(Context.get<ScalarEvolutionAnalysis>(), "before")
+          .expandCodeFor(Value, nullptr, Entry);
+  // The source may leave before it comes to a test that involves poison.
+  return L.getExitingBlock() &&
+                 Value == Context.get<ScalarEvolutionAnalysis>()
+                              .getBackedgeTakenCount(&L) &&
+                 isTransparent(L)
+             ? Result
+             : IRBuilder<>(Entry).CreateFreeze(Result);
 }
 
 void endAfter(Loop &L, Value *Trips) {
@@ -311,21 +350,13 @@ bool unroll(Loop &L, unsigned Factor, const PassContext &Context) {
                        &Context.get<LoopAnalysis>(), &Evolution);
   UnrollLoopOptions Options{};
   Options.Count = Factor;
-  Options.Runtime =
-      Evolution.getSmallConstantTripMultiple(&L, L.getLoopLatch()) % Factor !=
-      0;
-  Options.AllowExpensiveTripCount = true;
-  Options.RuntimeUnrollMultiExit = true;
-  Loop *Remainder = nullptr;
   const LoopUnrollResult Result = UnrollLoop(
       &L, Options, &Context.get<LoopAnalysis>(), &Evolution,
       &Context.get<DominatorTreeAnalysis>(), &Context.get<AssumptionAnalysis>(),
-      &Context.get<TargetIRAnalysis>(), nullptr, true, &Remainder);
+      &Context.get<TargetIRAnalysis>(), nullptr, true);
   if (Result == LoopUnrollResult::PartiallyUnrolled)
     if (const auto Window = getOptionalIntLoopAttribute(&L, IndependentMark))
       addStringMetadataToLoop(&L, IndependentMark, *Window / Factor);
-  if (Remainder)
-    markAsRemainder(*Remainder);
   return Result != LoopUnrollResult::Unmodified;
 }
 

@@ -45,6 +45,10 @@ void markAsForLargeData(llvm::Loop &L);
 /// hint that calls it cold speaks against them.
 bool mayGrow(const llvm::Loop &L);
 
+/// True if \p L lies behind many conditions in a large function. Without a
+/// profile, that is the best sign that copies of it would be wasted.
+bool isRarelyReached(const llvm::Loop &L, const PassContext &Context);
+
 /// True if \p L calls a function, other than intrinsics that are instructions.
 bool hasCalls(const llvm::Loop &L, const PassContext &Context);
 
@@ -59,6 +63,14 @@ unsigned sizeOf(const llvm::Loop &L, const PassContext &Context);
 /// True if a few instructions in the preheader of \p L can compute \p Value.
 bool isCheapBefore(const llvm::SCEV *Value, llvm::Loop &L,
                    const PassContext &Context);
+
+/// How often the canonical loop \p L takes its back edge at most, in 32 bits.
+/// Null unless that is cheap to compute, and its latch branches on a count.
+const llvm::SCEV *repeatsOf(llvm::Loop &L, const PassContext &Context);
+
+/// Computes \p Value in the preheader of \p L, such that a branch may use it.
+llvm::Value *computeBefore(const llvm::SCEV *Value, llvm::Loop &L,
+                           const PassContext &Context);
 
 /// Makes the latch of the canonical loop \p L leave after \p Trips iterations,
 /// a value of its preheader, by counting them down.
@@ -77,8 +89,8 @@ llvm::Loop &versionLoop(llvm::Loop &L, llvm::Value *Condition,
 llvm::Loop &splitOffFront(llvm::Loop &L, llvm::Value *Condition,
                           llvm::Value *Trips, const PassContext &Context);
 
-/// Unrolls the canonical loop \p L. Unless its trip count is known to be a
-/// multiple of \p Factor, a remainder loop follows. False if it is unchanged.
+/// Unrolls the canonical loop \p L, whose trip count is a multiple of \p
+/// Factor. False if it is unchanged.
 bool unroll(llvm::Loop &L, unsigned Factor, const PassContext &Context);
 
 } // namespace cortune
