@@ -2,6 +2,7 @@
 
 #include "Plugin.h"
 
+#include "ir/vectorize/Hold.h"
 #include "support/IRPass.h"
 #include "llvm/Passes/PassBuilder.h"
 
@@ -98,6 +99,11 @@ void joinDefaultPipelines(PassBuilder &Builder) {
   Builder.registerPeepholeEPCallback(
       [](FunctionPassManager &Passes, OptimizationLevel Level) {
         Passes.addPass(passesNamed(AfterPeepholes, Level));
+      });
+  Builder.registerLateLoopOptimizationsEPCallback(
+      [](LoopPassManager &Passes, OptimizationLevel Level) {
+        if (Level != OptimizationLevel::O0)
+          Passes.addPass(vectorize::HoldPass());
       });
   Builder.registerVectorizerStartEPCallback(
       [](FunctionPassManager &Passes, OptimizationLevel Level) {

@@ -2,6 +2,7 @@
 
 #include "Plugin.h"
 
+#include "ir/vectorize/Hold.h"
 #include "pipeline/Runner.h"
 #include "support/IRPass.h"
 #include "llvm/Passes/PassBuilder.h"
@@ -31,9 +32,18 @@ bool parsePass(StringRef Text, FunctionPassManager &Passes,
   return true;
 }
 
+bool parseLoopPass(StringRef Text, LoopPassManager &Passes,
+                   ArrayRef<PassBuilder::PipelineElement> /*Nested*/) {
+  if (Text != vectorize::HoldPass::Name)
+    return false;
+  Passes.addPass(vectorize::HoldPass());
+  return true;
+}
+
 } // namespace
 
 void registerWith(PassBuilder &Builder) {
+  Builder.registerPipelineParsingCallback(parseLoopPass);
   Builder.registerPipelineParsingCallback(parsePass);
   registerPipelineSettings(Builder);
   joinDefaultPipelines(Builder);

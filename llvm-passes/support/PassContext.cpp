@@ -9,12 +9,15 @@ using namespace llvm;
 namespace cortune {
 
 bool PassContext::mayAddNeon() const {
+  return cortune::mayAddNeon(F, get<TargetIRAnalysis>());
+}
+
+bool mayAddNeon(const Function &F, const TargetTransformInfo &Target) {
   if (F.hasFnAttribute(Attribute::NoImplicitFloat) ||
       F.hasFnAttribute(Attribute::StrictFP) || F.hasFnAttribute("interrupt") ||
       F.getFnAttribute("use-soft-float").getValueAsBool())
     return false;
-  return get<TargetIRAnalysis>()
-      .getRegisterBitWidth(TargetTransformInfo::RGK_FixedWidthVector)
+  return Target.getRegisterBitWidth(TargetTransformInfo::RGK_FixedWidthVector)
       .isNonZero();
 }
 

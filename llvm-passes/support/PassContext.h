@@ -10,9 +10,14 @@
 namespace llvm {
 class Instruction;
 class Loop;
+class TargetTransformInfo;
 } // namespace llvm
 
 namespace cortune {
+
+/// True if the target has NEON and \p F may gain uses of it.
+bool mayAddNeon(const llvm::Function &F,
+                const llvm::TargetTransformInfo &Target);
 
 class PassContext {
 public:
@@ -23,13 +28,13 @@ public:
   llvm::Function &function() const { return F; }
   llvm::FunctionAnalysisManager &analyses() const { return Analyses; }
   const Core &core() const { return Core::of(F); }
+  const Settings &settings() const { return Chosen; }
   int operator[](const Parameter &Wanted) const { return Chosen[Wanted]; }
 
   template <typename Analysis> typename Analysis::Result &get() const {
     return Analyses.getResult<Analysis>(F);
   }
 
-  /// True if the target has NEON and the function may gain uses of it.
   bool mayAddNeon() const;
 
   /// Remarks that the pass acted. \p Name identifies the kind of remark.

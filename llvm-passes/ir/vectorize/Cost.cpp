@@ -10,7 +10,8 @@ using namespace llvm;
 namespace cortune::vectorize {
 namespace {
 
-constexpr double DoubleRegisters = 32;
+/// Of 32: register tuples and the scheduler need some slack.
+constexpr double DoubleRegisters = 29;
 /// A store and a load of the register.
 constexpr double CyclesPerSpill = 3;
 /// The counter, the branch and a prefetch.
@@ -161,7 +162,7 @@ StringRef slowClassOf(const Instruction &I) {
 }
 
 double scalarCycles(const Instruction &I, const Nest &N) {
-  const Core &Cpu = N.Context.core();
+  const Core &Cpu = N.Cpu;
   if (isa<PHINode, GetElementPtrInst, TruncInst, ZExtInst, SExtInst>(I))
     return 0;
   if (const auto *Branch = dyn_cast<BranchInst>(&I))
@@ -193,8 +194,8 @@ StageCost costOf(const Stage &Emitted, const Nest &N, const Kernel &K) {
   for (const auto &[Block, Scope] : Emitted.Regions) {
     if (!Scope)
       continue;
-    const StageCost Cost = costOf(*Block, Emitted.Classes, N.Context.core(),
-                                  !K.Recurrences.empty());
+    const StageCost Cost =
+        costOf(*Block, Emitted.Classes, N.Cpu, !K.Recurrences.empty());
     Total.Cycles += Cost.Cycles * tripsOf(N, Scope);
     Total.Instructions += Cost.Instructions;
     Total.Spills |= Cost.Spills;

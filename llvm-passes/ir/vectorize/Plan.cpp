@@ -1,7 +1,9 @@
 #include "ir/vectorize/Plan.h"
 
 #include "ir/vectorize/Cost.h"
+#include "ir/vectorize/RunningTotals.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
+#include "llvm/Transforms/Utils/LoopUtils.h"
 
 #include <cmath>
 
@@ -19,10 +21,14 @@ constexpr double WorthWidening = 0.95;
 /// A test of two addresses, and the other set-up of a vector loop.
 constexpr double CyclesPerTest = 3;
 constexpr double SetUpCycles = 6;
+/// A small body mostly waits for its results in the tail loop. This many
+/// instructions may go on wider steps before it.
+constexpr unsigned StepBudget = 24;
 
 struct Trial {
   unsigned Lanes;
   double Cycles;
+  unsigned Instructions;
   bool ReadsAhead;
 };
 
@@ -53,14 +59,29 @@ bool handlesFields(const Kernel &K, unsigned FieldBits) {
              (*N)[0]->Bits > FieldBits;
     return false;
   };
-  return any_of(K.Live, IsPacked) || any_of(K.Stores, [&](const Store &Made) {
-           const Node *Value = Made.Value->unwrapped(Made.Bits);
-           const bool IsMixed = any_of(K.Stores, [&](const Store &Other) {
-             return Other.To == Made.To && Other.Bits == FieldBits;
-           });
-           return Made.Bits > FieldBits &&
-                  (IsMixed || Value->isDisjointSum() || Value->is(Op::Or));
-         });
+  const bool Packs = any_of(K.Live, [](const Node *N) {
+    return N->isDisjointSum() || N->is(Op::Or);
+  });
+  const auto IsAssembled = [&](const Store &Made) {
+    const bool IsMixed = any_of(K.Stores, [&](const Store &Other) {
+      return Other.To == Made.To && Other.Bits == FieldBits;
+    });
+    return Made.Bits > FieldBits && (IsMixed || Packs);
+  };
+  return any_of(K.Live, IsPacked) || any_of(K.Stores, IsAssembled);
+}
+
+/// A chain of operations is shorter on NEON only for floats, and only where the
+/// VFP is not pipelined.
+bool recurrencesGain(const Kernel &K, const Nest &N) {
+  const auto IsFloatChain = [](const Node *Link) {
+    return Link->Recurrent && Link->isFloatOperation();
+  };
+  const auto FitsLane = [](const Carried &Phi) {
+    return Phi.bits() <= FloatBits;
+  };
+  return N.Cpu.number("classes.vfp_add.issue") > 1 && N.L.isInnermost() &&
+         any_of(K.Live, IsFloatChain) && all_of(K.Recurrences, FitsLane);
 }
 
 Expected<Candidate> attempt(Plan &P, Translation Way, const Limits &Allowed) {
@@ -68,13 +89,7 @@ Expected<Candidate> attempt(Plan &P, Translation Way, const Limits &Allowed) {
   Kernel &K = *Result.K;
   if (Error Refusal = K.translate(P.N, P.Memory))
     return Refusal;
-  const auto IsFloatChain = [](const Node *N) {
-    return N->Recurrent && N->isFloatOperation();
-  };
-  if (!K.Recurrences.empty() &&
-      (none_of(K.Live, IsFloatChain) || !P.N.L.isInnermost() ||
-       any_of(K.Recurrences,
-              [](const Carried &C) { return C.bits() > FloatBits; })))
+  if (!K.Recurrences.empty() && !recurrencesGain(K, P.N))
     return refuse("each iteration needs the result of the one before");
 
   IRBuilder<> Folder(P.N.L.getHeader()->getContext());
@@ -109,7 +124,8 @@ Expected<Candidate> attempt(Plan &P, Translation Way, const Limits &Allowed) {
     }
     if (Lanes == P.N.MaxTrips && Emitted.ReadsAhead)
       break;
-    Result.Trials.push_back({Lanes, Cost.Cycles / Lanes, Emitted.ReadsAhead});
+    Result.Trials.push_back(
+        {Lanes, Cost.Cycles / Lanes, Cost.Instructions, Emitted.ReadsAhead});
     if (Allowed.Lanes || Cost.Cycles / Lanes < WorthWidening * Result.cycles())
       Result.Best = Result.Trials.size() - 1;
     if (Cost.Spills && !Allowed.Lanes)
@@ -152,6 +168,21 @@ Expected<Candidate> bestCandidate(Plan &P, const Limits &Allowed) {
   return Best;
 }
 
+/// Asking for vectors leaves the method open; anything else is for LLVM.
+bool hasPragma(const Loop *L) {
+  return (hasVectorizeTransformation(L) & TM_Disable) ||
+         hasUnrollTransformation(L) == TM_ForcedByUser ||
+         getOptionalElementCountLoopAttribute(L) ||
+         getOptionalIntLoopAttribute(L, "llvm.loop.interleave.count");
+}
+
+/// Lanes across an outer loop pay only if its inner loops read side by side.
+bool strays(const Walk &W) {
+  return !W.InnerSteps.empty() &&
+         (!W.stride() ||
+          std::abs(*W.stride()) > MaxStructure * W.References[0].Bytes);
+}
+
 /// True if some result of the loop can only come from the scalar code.
 bool needsScalarResults(Nest &N) {
   return any_of(N.L.getExitBlock()->phis(), [&](const PHINode &Result) {
@@ -163,13 +194,6 @@ bool needsScalarResults(Nest &N) {
 
 } // namespace
 
-PHINode *phiUpdatedBy(const Value *V, const Loop &L) {
-  for (PHINode &Phi : L.getHeader()->phis())
-    if (Phi.getIncomingValueForBlock(L.getLoopLatch()) == V)
-      return &Phi;
-  return nullptr;
-}
-
 Error Plan::analyse() {
   size_t Size = 0;
   for (const BasicBlock *Block : N.L.blocks())
@@ -177,9 +201,15 @@ Error Plan::analyse() {
   if (Size > MaxInstructions)
     return refuse("it has more than " + Twine(MaxInstructions) +
                   " instructions");
+  if (any_of(N.L.getLoopsInPreorder(), hasPragma))
+    return refuse("a pragma decides about it");
   if (Error Refusal = N.analyse())
     return Refusal;
-  return Memory.analyse(N);
+  if (Error Refusal = Memory.analyse(N))
+    return Refusal;
+  if (any_of(Memory.Walks, strays))
+    return refuse("the inner loop suits vectors better");
+  return Error::success();
 }
 
 Error Plan::choose(const Limits &Allowed) {
@@ -209,17 +239,30 @@ Error Plan::choose(const Limits &Allowed) {
       Fixed ? Fixed->getAPInt().getZExtValue() + !KeepsLast : 0;
   const bool NeedsNoTail = Trips >= Lanes && Trips % Lanes < Tail.Lanes;
   TailLanes = NeedsNoTail ? Lanes : Tail.Lanes;
+  unsigned Spent = 0;
+  for (const Trial &Step : reverse(Best->Trials)) {
+    const bool IsWanted = Step.Lanes < Lanes && Step.Lanes > TailLanes &&
+                          (!Fixed || (Trips & Step.Lanes)) && N.L.isInnermost();
+    if (IsWanted && (Spent += Step.Instructions) <= StepBudget)
+      Steps.push_back(Step.Lanes);
+    else if (IsWanted)
+      break;
+  }
 
   VectorCycles = Main.Cycles;
   ScalarCycles = scalarCycles(N);
   if (ScalarCycles < Allowed.MinSpeedup * VectorCycles)
     return refuse("the vector loop would be no quicker");
 
-  const double Transfer = N.Context.core().number("classes.to_core.result");
-  const double SetUp = SetUpCycles + CyclesPerTest * Overlap.pairs() +
-                       (K->Reductions.empty() ? 0 : Transfer + SetUpCycles) +
-                       Transfer * (int(Risks.Rounds || Risks.needsGuard()) +
-                                   int(Risks.needsGuard()));
+  const double Transfer = N.Cpu.number("classes.to_core.result");
+  const auto IsKept = [&](const Reduction &Total) {
+    return widestLoopSumming(Total, N);
+  };
+  const double SetUp =
+      SetUpCycles + CyclesPerTest * Overlap.pairs() +
+      (all_of(K->Reductions, IsKept) ? 0 : Transfer + SetUpCycles) +
+      Transfer *
+          (int(Risks.Rounds || Risks.needsGuard()) + int(Risks.needsGuard()));
   const double Gain =
       ScalarCycles - (Tail.Cycles < ScalarCycles ? Tail : Main).Cycles;
   MinTrips =

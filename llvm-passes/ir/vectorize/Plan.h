@@ -20,8 +20,8 @@ struct Limits {
 };
 
 struct Plan {
-  Plan(llvm::Loop &L, const PassContext &Context)
-      : N(L, Context), Overlap(N, Memory) {}
+  Plan(llvm::Loop &L, const Analyses &Known)
+      : N(L, Known), Overlap(N, Memory) {}
 
   /// Looks at the loop's control flow and memory accesses.
   llvm::Error analyse();
@@ -36,6 +36,8 @@ struct Plan {
   /// The main loop, and one for what it leaves over unless they are equal.
   unsigned Lanes = 0;
   unsigned TailLanes = 0;
+  /// Between the two, steps that run at most once each, by falling lanes.
+  llvm::SmallVector<unsigned, 2> Steps;
   /// The vector loops must leave the last iteration to the scalar one.
   bool KeepsLast = false;
   /// Fewer iterations than this are not worth the set-up.
@@ -46,10 +48,6 @@ struct Plan {
   /// The invariants that the vector loops use.
   llvm::SetVector<const llvm::SCEV *> Needed;
 };
-
-/// What the loop's result \p V is, in terms of the state after the last
-/// iteration: a phi's next value, or a counter. Null if it is neither.
-llvm::PHINode *phiUpdatedBy(const llvm::Value *V, const llvm::Loop &L);
 
 } // namespace cortune::vectorize
 

@@ -12,12 +12,14 @@
 #include "ir/vectorize/Rewrite.h"
 
 #include "ir/vectorize/FloatGuard.h"
+#include "ir/vectorize/RunningTotals.h"
 #include "support/FloatStatus.h"
 #include "support/Loops.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/MDBuilder.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
+#include "llvm/Transforms/Utils/PromoteMemToReg.h"
 #include "llvm/Transforms/Utils/ScalarEvolutionExpander.h"
 
 using namespace llvm;
@@ -75,7 +77,7 @@ private:
   void enterScalarLoop(const Progress &At, Value *Trips);
   void leave(const Progress &At, Value *ScalarTrips);
 
-  PhiValues emitStage(unsigned Lanes, Value *First, Value *Count,
+  PhiValues emitStage(unsigned Lanes, Value *First, Value *Count, bool Once,
                       const PhiValues &Carries, ArrayRef<Backup> Backups);
   PhiValues emitStages(Value *First, Value *Count, const PhiValues &Carries,
                        ArrayRef<Backup> Backups = {});
@@ -110,6 +112,8 @@ private:
   /// The phis of ScalarEntry.
   Progress Resumed;
   PHINode *ScalarTrips = nullptr;
+  /// Reductions that stay in their lanes for an outer loop.
+  MapVector<PHINode *, AllocaInst *> KeptTotals;
 };
 
 Value *Rewriter::valueOf(const SCEV *S) const {
@@ -145,14 +149,17 @@ void Rewriter::expandTests(SCEVExpander &Expander) {
   };
   AlsoIf(Expander.expandCodeForPredicate(&N.Assuming.getPredicate(),
                                          Tests->getTerminator()));
+  // The source may never look at these values, so they may be poison.
   for (const auto &[Condition, Wanted] : N.Preconditions)
-    AlsoIf(Wanted ? Builder.CreateNot(Condition) : Condition);
+    AlsoIf(Builder.CreateFreeze(Wanted ? Builder.CreateNot(Condition)
+                                       : Condition));
   for (const Node *Factor : P.K->Assumed) {
     const auto Number = [&](Wide Value) {
       return ConstantInt::getSigned(Factor->Source->getType(), int64_t(Value));
     };
     AlsoIf(Builder.CreateICmpUGT(
-        Builder.CreateSub(Factor->Source, Number(Factor->Range.Lo)),
+        Builder.CreateSub(Builder.CreateFreeze(Factor->Source),
+                          Number(Factor->Range.Lo)),
         Number(Factor->Range.Hi - Factor->Range.Lo)));
   }
   if (P.Risks.needsGuard()) {
@@ -162,18 +169,18 @@ void Rewriter::expandTests(SCEVExpander &Expander) {
                [](const Walk &W) { return W.writes() && !W.writesDensely(); }))
       AlsoIf(std::exchange(MayOverwrite, Builder.getFalse()));
   }
-  // The source may never have looked at some of these values.
-  if (!isa<Constant>(Unsafe))
-    Unsafe = Builder.CreateFreeze(Unsafe);
 }
 
 /// Does everything that needs the analyses, while they are still right.
 void Rewriter::prepare() {
-  auto &Tree = N.Context.get<DominatorTreeAnalysis>();
+  for (const Reduction &Total : P.K->Reductions)
+    if (Loop *Around = widestLoopSumming(Total, N);
+        Around && !P.Risks.needsGuard())
+      KeptTotals[Total.Phi] = keepAcross(Total, N, *Around);
   Entry = N.L.getLoopPreheader();
-  Tests = SplitBlock(Entry, Entry->getTerminator(), &Tree, &N.Loops, nullptr,
+  Tests = SplitBlock(Entry, Entry->getTerminator(), &N.Tree, &N.Loops, nullptr,
                      "neon.tests");
-  ScalarEntry = SplitBlock(Tests, Tests->getTerminator(), &Tree, &N.Loops,
+  ScalarEntry = SplitBlock(Tests, Tests->getTerminator(), &N.Tree, &N.Loops,
                            nullptr, "scalar.entry");
 
   SetVector<const SCEV *> Needed = P.Needed;
@@ -286,10 +293,11 @@ Progress Rewriter::progress(Value *Done, const PhiValues &Starts,
 
 /// Runs \p Iterations, a multiple of \p Lanes, unless there are none.
 PhiValues Rewriter::emitStage(unsigned Lanes, Value *First, Value *Iterations,
-                              const PhiValues &Carries,
+                              bool Once, const PhiValues &Carries,
                               ArrayRef<Backup> Backups) {
   const auto ValueOf = [&](const SCEV *S) { return valueOf(S); };
-  Value *Trips = Builder.CreateLShr(Iterations, Log2_32(Lanes));
+  Value *Trips = Once ? Builder.getInt32(1)
+                      : Builder.CreateLShr(Iterations, Log2_32(Lanes));
   const Stage Emitted(N, *P.K, Lanes,
                       {ValueOf, First, Trips, Carries, Backups});
   if (P.Risks.needsGuard())
@@ -332,21 +340,38 @@ PhiValues Rewriter::emitStage(unsigned Lanes, Value *First, Value *Iterations,
 PhiValues Rewriter::emitStages(Value *First, Value *Iterations,
                                const PhiValues &Carries,
                                ArrayRef<Backup> Backups) {
-  Value *Whole = Builder.CreateAnd(Iterations, -P.Lanes);
-  PhiValues Result = emitStage(P.Lanes, First, Whole, Carries, Backups);
-  if (P.TailLanes == P.Lanes)
-    return Result;
-  Value *Next = Builder.CreateAdd(First, Whole);
-  return emitStage(P.TailLanes, Next,
-                   Builder.CreateAnd(Iterations, P.Lanes - 1), Result, Backups);
+  PhiValues Result = Carries;
+  Value *Done = Builder.getInt32(0);
+  unsigned Above = 0;
+  // Each stage takes some bits of the count: those from its lanes up to the
+  // previous stage's.
+  const auto Run = [&](unsigned Lanes) {
+    Result = emitStage(Lanes, Builder.CreateAdd(First, Done),
+                       Builder.CreateAnd(Iterations, Above - Lanes),
+                       Above == 2 * Lanes, Result, Backups);
+    Done = Builder.CreateAnd(Iterations, -Lanes);
+    Above = Lanes;
+  };
+  Run(P.Lanes);
+  for_each(P.Steps, Run);
+  if (P.TailLanes != P.Lanes)
+    Run(P.TailLanes);
+  return Result;
 }
 
 void Rewriter::emitPlain() {
   if (P.Risks.Rounds)
     bailOutIf(roundsOtherwise(Builder, guard::readStatus(Builder)), Initial);
-  const PhiValues Carries = emitStages(
-      Initial.Done, VectorCount, enterLanes(*P.K, Initial.Values, Builder));
-  leave(progress(VectorCount, Initial.Values, Carries), nullptr);
+  PhiValues Carries = enterLanes(*P.K, Initial.Values, Builder);
+  for (const auto &[Phi, Slot] : KeptTotals)
+    Carries[Phi] = Builder.CreateLoad(Slot->getAllocatedType(), Slot);
+  Carries = emitStages(Initial.Done, VectorCount, Carries);
+  Progress Reached = progress(VectorCount, Initial.Values, Carries);
+  for (const auto &[Phi, Slot] : KeptTotals) {
+    Builder.CreateStore(Carries[Phi], Slot);
+    Reached.Values[Phi] = Initial.Values[Phi];
+  }
+  leave(Reached, nullptr);
 }
 
 void Rewriter::emitGuarded() {
@@ -465,6 +490,10 @@ void Rewriter::run() {
   else
     emitPlain();
   markScalarLoop();
+  if (!KeptTotals.empty()) {
+    N.Tree.recalculate(*Entry->getParent());
+    PromoteMemToReg(to_vector(make_second_range(KeptTotals)), N.Tree);
+  }
 }
 
 } // namespace

@@ -11,8 +11,14 @@
 // interleaved accesses, and cortune-vectorize the others. What they decline is
 // left to LLVM's vectoriser. docs/vectoriser.md describes the stages.
 
+#include "ir/vectorize/Vectorize.h"
+
+#include "ir/vectorize/Hold.h"
+#include "ir/vectorize/Jam.h"
 #include "ir/vectorize/Rewrite.h"
+#include "support/FloatStatus.h"
 #include "support/Loops.h"
+#include "llvm/Analysis/AssumptionCache.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
 
@@ -47,23 +53,6 @@ unsigned nestingOf(const Loop &L) {
   return Deepest + 1;
 }
 
-bool hasPragma(const Loop &L) {
-  return hasVectorizeTransformation(&L) != TM_Unspecified ||
-         hasUnrollTransformation(&L) == TM_ForcedByUser ||
-         getOptionalElementCountLoopAttribute(&L) ||
-         getOptionalIntLoopAttribute(&L, "llvm.loop.interleave.count");
-}
-
-/// Lanes across an outer loop pay only if its inner loops read side by side.
-Error checkOuterWalks(const Footprint &Memory) {
-  for (const Walk &W : Memory.Walks)
-    for (const Reference &Made : W.References)
-      if (!W.InnerSteps.empty() &&
-          (!W.stride() || std::abs(*W.stride()) > int64_t(4) * Made.Bytes))
-        return refuse("the inner loop suits vectors better");
-  return Error::success();
-}
-
 std::string describe(const Plan &P) {
   std::string Text = formatv("vectorised {0}{1} iterations at a time, at an "
                              "estimated {2:F1} cycles each "
@@ -79,38 +68,65 @@ std::string describe(const Plan &P) {
   return Text;
 }
 
-/// Returns whether \p L was vectorised.
-bool vectorize(Loop &L, const PassContext &Context, bool Interleaved) {
+/// LLVM would run a strict float comparison on NEON, where denormals are zero.
+bool comparesFloats(const Loop &L) {
+  return any_of(L.blocks(), [](const BasicBlock *Block) {
+    return any_of(*Block, [](const Instruction &I) {
+      return isa<FCmpInst>(I) && I.getOperand(0)->getType()->isFloatTy() &&
+             !guard::mayFlush(*I.getFunction(), I.getFastMathFlags());
+    });
+  });
+}
+
+/// Stops LLVM's vectoriser where it would change results, or would pass each
+/// lane's mask through a core register on a core where that stalls.
+void withholdFromLLVM(Plan &P) {
+  Loop &L = P.N.L;
+  const bool TransfersStall = P.N.Cpu.number("classes.to_core.result") >
+                              P.N.Cpu.number("branch_penalty");
+  if (hasVectorizeTransformation(&L) != TM_Unspecified ||
+      getOptionalElementCountLoopAttribute(&L) ||
+      (!(P.N.NeedsMasking && TransfersStall) && !comparesFloats(L)))
+    return;
+  addStringMetadataToLoop(&L, "llvm.loop.vectorize.width", 1);
+  addStringMetadataToLoop(&L, "llvm.loop.interleave.count", 1);
+}
+
+enum class Outcome : uint8_t { Declined, Jammed, Vectorized };
+
+Outcome vectorize(Loop &L, const PassContext &Context, bool Interleaved) {
+  Plan P(L,
+         {Context.get<LoopAnalysis>(), Context.get<ScalarEvolutionAnalysis>(),
+          Context.get<DominatorTreeAnalysis>(),
+          Context.get<AssumptionAnalysis>(), Context.get<AAManager>(),
+          Context.core()});
   const auto Decline = [&](Error Refusal) {
     const std::string Reason = toString(std::move(Refusal));
     // For most outer loops nobody expects otherwise.
-    if (L.isInnermost())
+    if (L.isInnermost()) {
       Context.declined(L, "NotVectorized", "not vectorised: " + Reason);
-    return false;
+      if (!Interleaved)
+        withholdFromLLVM(P);
+    }
+    return Outcome::Declined;
   };
-  Plan P(L, Context);
-  if (any_of(L.getLoopsInPreorder(),
-             [](const Loop *M) { return hasPragma(*M); }))
-    return Decline(refuse("a pragma decides about it"));
   if (Error Refusal = P.analyse())
     return Decline(std::move(Refusal));
   if (P.Memory.isInterleaved() != Interleaved)
-    return Interleaved && Decline(refuse("it has no interleaved accesses"));
-  if (Error Refusal = checkOuterWalks(P.Memory))
-    return Decline(std::move(Refusal));
+    return Decline(refuse(Interleaved ? "it has no interleaved accesses"
+                                      : "it is left to cortune-interleave"));
 
-  const Limits Allowed{.Lanes = unsigned(Context[Lanes]),
-                       .MinSpeedup = Context[MinSpeedup] / 100.0,
-                       .ExactFloat = Context[ExactFloat] != 0,
-                       .NarrowFactors =
-                           Context[NarrowFactors] != 0 &&
-                           !findOptionMDForLoop(&L, GeneralVersionMark),
-                       .Strip = unsigned(Context[Strip])};
+  const Limits Allowed = limitsFrom(Context.settings(), L);
   if (Error Refusal = P.choose(Allowed))
     return Decline(std::move(Refusal));
+  if (const unsigned Rows = Context[Outer] ? jamRows(P, Context) : 0) {
+    Context.applied(L, "Jammed", "sums " + Twine(Rows) + " rows at a time");
+    return Outcome::Jammed;
+  }
   Context.applied(L, "Vectorized", describe(P));
+  release(L);
   rewrite(P, Allowed);
-  return true;
+  return Outcome::Vectorized;
 }
 
 bool isCandidate(const Loop &L, const PassContext &Context) {
@@ -122,24 +138,36 @@ PreservedAnalyses run(PassContext &Context, bool Interleaved) {
   Function &F = Context.function();
   if (F.hasMinSize() || !Context.mayAddNeon())
     return PreservedAnalyses::all();
-  // Loops are known by their headers, which outlive the analyses.
-  SmallVector<BasicBlock *> Headers;
-  const auto OutermostFirst = Context.get<LoopAnalysis>().getLoopsInPreorder();
-  for (const Loop *L : reverse(OutermostFirst))
-    if (isCandidate(*L, Context))
-      Headers.push_back(L->getHeader());
-  if (Headers.empty())
+  if (Context.get<LoopAnalysis>().empty())
     return PreservedAnalyses::all();
 
-  while (!Headers.empty()) {
-    BasicBlock *Header = Headers.pop_back_val();
-    Loop &L = *Context.get<LoopAnalysis>().getLoopFor(Header);
-    if (!isCandidate(L, Context) || !canonicalize(L, Context) ||
-        !vectorize(L, Context, Interleaved))
-      continue;
-    Context.analyses().invalidate(F, PreservedAnalyses::none());
-    Headers.push_back(Header); // It may want a general version too.
+  // Loops are known by their headers, which outlive the analyses.
+  SmallPtrSet<BasicBlock *, 16> Declined;
+  const auto Pending = [&] {
+    SmallVector<BasicBlock *> Headers;
+    const auto OutermostFirst =
+        Context.get<LoopAnalysis>().getLoopsInPreorder();
+    for (const Loop *L : reverse(OutermostFirst))
+      if (isCandidate(*L, Context) && !Declined.contains(L->getHeader()))
+        Headers.push_back(L->getHeader());
+    return Headers;
+  };
+  for (SmallVector<BasicBlock *> Headers = Pending(); !Headers.empty();) {
+    Loop &L = *Context.get<LoopAnalysis>().getLoopFor(Headers.back());
+    const Outcome Result = isCandidate(L, Context) && canonicalize(L, Context)
+                               ? vectorize(L, Context, Interleaved)
+                               : Outcome::Declined;
+    // A loop that changed is looked at again: it may want a general version.
+    if (Result == Outcome::Declined)
+      Declined.insert(Headers.pop_back_val());
+    else
+      Context.analyses().invalidate(F, PreservedAnalyses::none());
+    if (Result == Outcome::Jammed)
+      Headers = Pending();
   }
+  if (!Interleaved)
+    for (Loop *L : Context.get<LoopAnalysis>().getLoopsInPreorder())
+      release(*L);
   return PreservedAnalyses::none()
       .preserve<LoopAnalysis>()
       .preserve<DominatorTreeAnalysis>();
@@ -158,4 +186,23 @@ const PassInfo Vectorize(
     [](PassContext &Context) { return run(Context, /*Interleaved=*/false); });
 
 } // namespace
+
+Settings settingsFor(const Plan &P) {
+  const Function &F = *P.N.L.getHeader()->getParent();
+  // cortune-vectorize runs last, and has to be there to release held loops.
+  const Settings General = Settings(Vectorize).forFunction(F);
+  return General.enabled() && P.Memory.isInterleaved()
+             ? Settings(Interleave).forFunction(F)
+             : General;
+}
+
+Limits limitsFrom(const Settings &Chosen, const Loop &L) {
+  return {.Lanes = unsigned(Chosen[Lanes]),
+          .MinSpeedup = Chosen[MinSpeedup] / 100.0,
+          .ExactFloat = Chosen[ExactFloat] != 0,
+          .NarrowFactors = Chosen[NarrowFactors] != 0 &&
+                           !findOptionMDForLoop(&L, GeneralVersionMark),
+          .Strip = unsigned(Chosen[Strip])};
+}
+
 } // namespace cortune::vectorize

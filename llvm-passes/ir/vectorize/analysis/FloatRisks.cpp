@@ -76,7 +76,10 @@ bool runsOnNeon(const Node &N) {
 } // namespace
 
 FloatRisks FloatRisks::of(const Kernel &K, const Function &F) {
-  FloatRisks Risks{.NaNs = K.DiffersOnNaN};
+  // A comparison raises a flag when it meets a NaN.
+  FloatRisks Risks{.NaNs = K.DiffersOnNaN && any_of(K.Live, [](const Node *N) {
+                             return N->is(Op::FLess);
+                           })};
   DenseMap<const Node *, Grid> Grids;
   const auto Consider = [&](Grid Values, FastMathFlags Flags, bool IsResult) {
     if (guard::mayFlush(F, Flags))

@@ -57,10 +57,9 @@ bool isCertain(const Reference &Made, const Walk &W, const Nest &N) {
 }
 
 bool cannotFault(const Reference &Made, Nest &N) {
-  return !Made.InInnerLoop && isDereferenceableAndAlignedInLoop(
-                                  cast<LoadInst>(Made.Inst), &N.L, N.Evolution,
-                                  N.Context.get<DominatorTreeAnalysis>(),
-                                  &N.Context.get<AssumptionAnalysis>());
+  return !Made.InInnerLoop &&
+         isDereferenceableAndAlignedInLoop(cast<LoadInst>(Made.Inst), &N.L,
+                                           N.Evolution, N.Tree, &N.Assumptions);
 }
 
 /// Sets the extent of \p W, and checks that all lanes may make all its
@@ -73,6 +72,7 @@ Error measure(Walk &W, Nest &N) {
       W.Low = std::min(W.Low, Made.Offset);
       W.High = std::max(W.High, Made.end());
     } else if (Made.Writes) {
+      N.NeedsMasking = true;
       return refuse("a store is conditional, and NEON cannot skip lanes; store "
                     "the old value on the other path");
     }
@@ -82,7 +82,9 @@ Error measure(Walk &W, Nest &N) {
   for (const Reference &Made : W.References) {
     const bool Enclosed = Made.Offset >= W.Low && Made.end() <= W.High &&
                           W.High - W.Low <= SmallestPage;
-    if (!Enclosed && !isCertain(Made, W, N) && !cannotFault(Made, N))
+    N.NeedsMasking =
+        !Enclosed && !isCertain(Made, W, N) && !cannotFault(Made, N);
+    if (N.NeedsMasking)
       return refuse("a load is conditional and might fault in the other lanes; "
                     "move it above the condition");
   }

@@ -83,6 +83,8 @@ private:
       Places;
 };
 
+/// vld4.
+constexpr unsigned MaxStructure = 4;
 /// vld4 and two rounds of vuzp.
 constexpr unsigned MaxInterleave = 16;
 

@@ -29,10 +29,12 @@ bool dividesAtRunTime(const SCEV *S) {
 
 } // namespace
 
-Nest::Nest(Loop &L, const PassContext &Context)
-    : L(L), Context(Context), Loops(Context.get<LoopAnalysis>()),
-      Evolution(Context.get<ScalarEvolutionAnalysis>()),
-      Assuming(Evolution, L) {}
+PHINode *phiUpdatedBy(const Value *V, const Loop &L) {
+  for (PHINode &Phi : L.getHeader()->phis())
+    if (Phi.getIncomingValueForBlock(L.getLoopLatch()) == V)
+      return &Phi;
+  return nullptr;
+}
 
 bool Nest::isAvailable(const SCEV *S) const {
   return Evolution.isLoopInvariant(S, &L) && !dividesAtRunTime(S) &&
@@ -82,7 +84,6 @@ Error Nest::countTrips(const Loop &Counted) {
 }
 
 void Nest::assumeEntered(const Loop &Inner) {
-  const auto &Tree = Context.get<DominatorTreeAnalysis>();
   for (const auto *Above = Tree[Inner.getLoopPreheader()];
        L.contains(Above->getBlock()); Above = Above->getIDom()) {
     const auto *Branch =

@@ -8,8 +8,10 @@
 
 #include "support/PassContext.h"
 #include "llvm/ADT/MapVector.h"
+#include "llvm/Analysis/AliasAnalysis.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolution.h"
+#include "llvm/IR/Dominators.h"
 
 #include <bitset>
 
@@ -31,9 +33,22 @@ struct Counter {
   const llvm::SCEV *Step;
 };
 
-class Nest {
+struct Analyses {
+  llvm::LoopInfo &Loops;
+  llvm::ScalarEvolution &Evolution;
+  llvm::DominatorTree &Tree;
+  llvm::AssumptionCache &Assumptions;
+  llvm::AAResults &Aliases;
+  const Core &Cpu;
+};
+
+/// The phi of \p L whose next value is \p V, or null.
+llvm::PHINode *phiUpdatedBy(const llvm::Value *V, const llvm::Loop &L);
+
+class Nest : public Analyses {
 public:
-  Nest(llvm::Loop &L, const PassContext &Context);
+  Nest(llvm::Loop &L, const Analyses &Known)
+      : Analyses(Known), L(L), Assuming(Evolution, L) {}
 
   /// Checks the shape of the canonical loop, and fills in what follows.
   llvm::Error analyse();
@@ -49,9 +64,6 @@ public:
   }
 
   llvm::Loop &L;
-  const PassContext &Context;
-  llvm::LoopInfo &Loops;
-  llvm::ScalarEvolution &Evolution;
   /// Collects assumptions, such as that a 16-bit index does not wrap around.
   llvm::PredicatedScalarEvolution Assuming;
 
@@ -64,6 +76,8 @@ public:
   llvm::MapVector<llvm::Value *, bool> Preconditions;
   /// An upper bound of the iterations; 0 if none is known.
   unsigned MaxTrips = 0;
+  /// The loop was refused for an access that only some lanes make.
+  bool NeedsMasking = false;
 
 private:
   llvm::Error countTrips(const llvm::Loop &Counted);

@@ -205,9 +205,9 @@ Node *Translator::intrinsic(IntrinsicInst &I) {
     // Like the C library, this picks the first of two zeros.
     K.DiffersOnNaN |= !I.hasNoNaNs();
     const bool Least = I.getIntrinsicID() == Intrinsic::minnum;
-    Node *KeepsFirst = floatOperation(
-        Op::FLessEqual, {Operand(Least ? 0 : 1), Operand(Least ? 1 : 0)}, I);
-    return G.select(KeepsFirst, Operand(0), Operand(1));
+    Node *TakesSecond = floatOperation(
+        Op::FLess, {Operand(Least ? 1 : 0), Operand(Least ? 0 : 1)}, I);
+    return G.select(TakesSecond, Operand(1), Operand(0));
   }
   default:
     return fail("NEON has no " + Intrinsic::getBaseName(I.getIntrinsicID()));

@@ -75,11 +75,10 @@ bool Overlaps::mayAlias(const Walk &A, const Walk &B) const {
     return MemoryLocation::getBeforeOrAfter(
         Base ? Base->getValue() : getLoadStorePointerOperand(Made.Inst), Tags);
   };
-  AAResults &Aliases = N.Context.get<AAManager>();
   for (const Reference &X : A.References)
     for (const Reference &Y : B.References)
       if ((X.Writes || Y.Writes) &&
-          !Aliases.isNoAlias(Whole(A, X), Whole(B, Y)))
+          !N.Aliases.isNoAlias(Whole(A, X), Whole(B, Y)))
         return true;
   return false;
 }

@@ -94,6 +94,27 @@ std::optional<Reduction> asAny(Graph &G, const Carried &Phi) {
   return std::nullopt;
 }
 
+/// `if (fabsf(x) > peak) peak = fabsf(x);` from a constant that is not
+/// negative. Such floats are ordered as their bit patterns are, and equal ones
+/// are identical, so this is an integer maximum that needs no guard.
+std::optional<Reduction> asPeak(Graph &G, const Carried &Phi) {
+  constexpr Wide Infinity = 0x7f800000;
+  Node *Next = Phi.Next;
+  if (!Next->is(Op::Select) || !Phi.Start->Range.within({0, Infinity}))
+    return std::nullopt;
+  Node *Test = (*Next)[0];
+  Node *Level = (*Next)[1];
+  if (!Test->is(Op::FLess) || (*Test)[0] != Phi.Self || (*Test)[1] != Level ||
+      (*Next)[2] != Phi.Self || Level->Recurrent ||
+      !Level->fits({FloatBits - 1, false}))
+    return std::nullopt;
+  Node *IsNumber = G.less(Level, G.constant(Infinity + 1));
+  return Reduction{.Phi = Phi.Phi,
+                   .Kind = Op::Max,
+                   .Term = G.select(IsNumber, Level, G.constant(0)),
+                   .Type = {FloatBits, false}};
+}
+
 } // namespace
 
 Wide identityOf(Op Kind, IntType Type) {
@@ -135,6 +156,8 @@ std::optional<Reduction> asReduction(Graph &G, const Carried &Phi) {
       return Found;
     }
   }
+  if (std::optional<Reduction> Peak = asPeak(G, Phi))
+    return Peak;
   return asAny(G, Phi);
 }
 

@@ -129,8 +129,7 @@ Node *Translator::maskOf(BasicBlock *Block) {
     return G.constant(Here.all() ? -1 : 0);
   if (Node *Known = Masks.lookup(Block))
     return Known;
-  BasicBlock *Above =
-      N.Context.get<DominatorTreeAnalysis>()[Block]->getIDom()->getBlock();
+  BasicBlock *Above = N.Tree[Block]->getIDom()->getBlock();
   if (N.Reaching.lookup(Above) == Here)
     return maskOf(Above);
   Node *Mask = G.constant(0);
@@ -205,8 +204,7 @@ Node *Translator::phi(PHINode &Phi) {
   // Follows the branches from the block where the paths part, so that the
   // selects nest as the source's conditions do.
   DenseMap<BasicBlock *, Node *> ValueVia;
-  BasicBlock *Fork =
-      N.Context.get<DominatorTreeAnalysis>()[Block]->getIDom()->getBlock();
+  BasicBlock *Fork = N.Tree[Block]->getIDom()->getBlock();
   for (BasicBlock *From : reverse(N.Blocks)) {
     if (N.Reaching.lookup(From).none())
       continue;

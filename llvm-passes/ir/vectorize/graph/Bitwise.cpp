@@ -172,6 +172,13 @@ Node *Graph::wrap(Node *A, IntType Type) {
   A = withoutMultiples(A->unwrapped(Type.Bits), Type.Bits);
   if (A->isMask() && Type.Bits == 1 && !Type.Signed)
     return negate(A);
+  // Only the field with the sign bit needs extending.
+  if (SplitFields && Type.Signed && A->isDisjointSum())
+    for (const unsigned Side : {0, 1})
+      if (((*A)[Side]->Ones & ~Type.max()) == 0)
+        return add((*A)[Side], wrap((*A)[1 - Side], Type));
+  if (SplitFields && Type.Signed && A->isShl() && A->shlCount() < Type.Bits)
+    return mul(wrap((*A)[0], {Type.Bits - A->shlCount(), true}), (*A)[1]);
   // If every value wraps equally often, wrapping only adds a constant.
   const Wide Shift = Type.wrap(A->Range.Lo) - A->Range.Lo;
   if (A->Range.isBounded() && A->Range.Hi + Shift <= Type.max())

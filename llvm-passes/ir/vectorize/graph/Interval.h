@@ -13,6 +13,7 @@ namespace cortune::vectorize {
 using Wide = __int128;
 
 constexpr unsigned NarrowestLane = 8;
+constexpr unsigned WordBits = 32;
 constexpr unsigned WidestLane = 64;
 
 constexpr Wide powerOfTwo(unsigned Exponent) { return Wide(1) << Exponent; }

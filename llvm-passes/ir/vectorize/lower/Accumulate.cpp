@@ -60,7 +60,7 @@ Registers condense(Neon &Ops, Pack Terms, Interval Range, unsigned Bits) {
 
 } // namespace
 
-Registers accumulate(Lowering &L, const Reduction &Total,
+Registers accumulate(Lowering &L, const Reduction &Total, unsigned Sharers,
                      function_ref<Value *(Type *)> Open) {
   const unsigned Bits = Total.Type.Bits;
   Node *Term = Total.Term->unwrapped(Bits);
@@ -68,6 +68,7 @@ Registers accumulate(Lowering &L, const Reduction &Total,
   Registers Sums;
   const auto Spread = [&](const Registers &Parts, unsigned Most, Type *Lanes,
                           function_ref<Value *(Value *, Value *)> Add) {
+    Most = divideCeil(Most, Sharers);
     for (const auto &[Index, Part] : enumerate(Parts)) {
       if (Index < Most)
         Sums.push_back(Open(Lanes));

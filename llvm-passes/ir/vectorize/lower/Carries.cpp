@@ -1,6 +1,7 @@
 #include "ir/vectorize/lower/Carries.h"
 
 #include "ir/vectorize/analysis/Reductions.h"
+#include "llvm/Analysis/VectorUtils.h"
 #include "llvm/IR/IntrinsicsARM.h"
 
 using namespace llvm;
@@ -45,8 +46,16 @@ Value *foldPairs(IRBuilder<> &Builder, const Reduction &Total, Value *Carry,
                  Builder.CreateShuffleVector(Carry, Rotated));
 }
 
+} // namespace
+
 Value *finish(IRBuilder<> &Builder, const Reduction &Total, Value *Start,
               Value *Carry) {
+  const unsigned Half = lanesOf(Carry) / 2;
+  Value *Low =
+      Builder.CreateShuffleVector(Carry, createSequentialMask(0, Half, 0));
+  Carry = combine(
+      Builder, Total.Kind, Total.Type.Signed, Low,
+      Builder.CreateShuffleVector(Carry, createSequentialMask(Half, Half, 0)));
   for (unsigned Count = lanesOf(Carry); Count > 1; Count /= 2)
     Carry = foldPairs(Builder, Total, Carry, Count);
   Value *Result = lane(Builder, Carry, 0, Total.Type.Signed, *Total.Phi);
@@ -65,8 +74,6 @@ Value *finish(IRBuilder<> &Builder, const Reduction &Total, Value *Start,
   return combine(Builder, Total.Kind, Total.ComparesSigned, Start, Result);
 }
 
-} // namespace
-
 Value *advanced(IRBuilder<> &Builder, Value *Start, Value *Step, Value *Count) {
   Value *Distance = Builder.CreateMul(
       Builder.CreateZExtOrTrunc(Count, Step->getType()), Step);
@@ -78,7 +85,10 @@ IntType typeOf(const Carried &Earlier) {
   return Earlier.Self->Range.laneType();
 }
 
-Constant *identityOf(const Reduction &Total, Type *Lanes) {
+Constant *identityOf(const Reduction &Total, unsigned Bits) {
+  Type *Lanes = FixedVectorType::get(
+      IntegerType::get(Total.Phi->getContext(), Total.Type.Bits),
+      Bits / Total.Type.Bits);
   const Wide Identity = identityOf(Total.Kind, Total.Type);
   return ConstantInt::get(
       Lanes, static_cast<uint64_t>(Identity & lowMask(Total.Type.Bits)));
@@ -114,9 +124,7 @@ PhiValues enterLanes(const Kernel &K, const PhiValues &Starts,
                      IRBuilder<> &Builder) {
   PhiValues Carries;
   for (const Reduction &Total : K.Reductions)
-    Carries[Total.Phi] = identityOf(
-        Total, FixedVectorType::get(Builder.getIntNTy(Total.Type.Bits),
-                                    DoubleBits / Total.Type.Bits));
+    Carries[Total.Phi] = identityOf(Total, QuadBits);
   for (const Carried &Earlier : K.Histories)
     Carries[Earlier.Phi] =
         inAllLanes(Builder, Starts.lookup(Earlier.Phi), typeOf(Earlier));

@@ -1,7 +1,7 @@
 // The state of a loop's phis between its vector loops.
 //
-// Each phi travels in one D register. It moves to a core register only once, at
-// the very end, because that takes the Cortex-A8 twenty cycles.
+// Each phi travels in one NEON register. It moves to a core register only once,
+// at the very end, because that takes the Cortex-A8 twenty cycles.
 
 #ifndef CORTUNE_VECTORIZE_CARRIES_H
 #define CORTUNE_VECTORIZE_CARRIES_H
@@ -24,7 +24,11 @@ PhiValues leaveLanes(const Kernel &K, const PhiValues &Starts,
 /// Combines two scalars, or two vectors lane by lane.
 llvm::Value *combine(llvm::IRBuilder<> &Builder, Op Kind, bool Signed,
                      llvm::Value *A, llvm::Value *B);
-llvm::Constant *identityOf(const Reduction &Total, llvm::Type *Lanes);
+/// A register of \p Bits that adds nothing to \p Total.
+llvm::Constant *identityOf(const Reduction &Total, unsigned Bits);
+/// The scalar \p Start combined with all lanes of \p Carry.
+llvm::Value *finish(llvm::IRBuilder<> &Builder, const Reduction &Total,
+                    llvm::Value *Start, llvm::Value *Carry);
 
 /// \p Start, an integer or a pointer, after \p Count steps.
 llvm::Value *advanced(llvm::IRBuilder<> &Builder, llvm::Value *Start,

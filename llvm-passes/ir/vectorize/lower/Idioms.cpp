@@ -15,8 +15,6 @@ namespace {
 
 using Result = std::optional<Pack>;
 
-constexpr unsigned WordBits = 32;
-
 Pack saturate(Lowering &L, Node &N, IntType To);
 
 /// A right shift, with the rounding constant taken out of its operand.

@@ -45,6 +45,13 @@ Value *Neon::concatenate(Value *Low, Value *High) {
   return Whole;
 }
 
+Registers Neon::split(Value *Whole) {
+  const unsigned Count = lanesOf(Whole) / 2;
+  return {Builder.CreateShuffleVector(Whole, createSequentialMask(0, Count, 0)),
+          Builder.CreateShuffleVector(Whole,
+                                      createSequentialMask(Count, Count, 0))};
+}
+
 Registers Neon::halves(ArrayRef<Value *> Parts) {
   Registers Result;
   for (Value *Part : Parts) {
@@ -58,11 +65,8 @@ Registers Neon::halves(ArrayRef<Value *> Parts) {
       const IRBuilderBase::InsertPointGuard Guard(Builder);
       if (auto *Definition = dyn_cast<Instruction>(Part))
         Builder.SetInsertPoint(Definition->getParent());
-      const unsigned Count = lanesOf(Part) / 2;
-      Value *Low =
-          Builder.CreateShuffleVector(Part, createSequentialMask(0, Count, 0));
-      Known->second = {Low, Builder.CreateShuffleVector(
-                                Part, createSequentialMask(Count, Count, 0))};
+      const Registers Both = split(Part);
+      Known->second = {Both[0], Both[1]};
     }
     Result.append({Known->second.first, Known->second.second});
   }

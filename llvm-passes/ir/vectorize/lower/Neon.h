@@ -103,6 +103,8 @@ public:
   llvm::Value *extend(llvm::Value *V, llvm::Type *To, bool Signed);
   llvm::Value *asFloat(llvm::Value *V);
   llvm::Value *concatenate(llvm::Value *Low, llvm::Value *High);
+  /// The two halves of \p Whole, taken apart here.
+  Registers split(llvm::Value *Whole);
   /// The same lanes in D registers.
   Registers halves(llvm::ArrayRef<llvm::Value *> Parts);
   /// The same lanes in Q registers, if they fill any.

@@ -270,21 +270,20 @@ std::optional<Pack> Stage::supply(Node &Wanted, unsigned Bits) {
 
 void Stage::emitReduction(const Reduction &Total) {
   Value *Carry = In.Carries.lookup(Total.Phi);
+  moveTo(nullptr);
+  const Registers Halves = Ops.split(Carry);
+  moveTo(&N.L);
   Registers Phis;
-  const Registers Sums = accumulate(Code, Total, [&](Type *Lanes) {
-    Value *First = identityOf(Total, Lanes);
-    if (Phis.empty() && Lanes == Carry->getType()) {
-      First = Carry;
-    } else if (Phis.empty()) {
-      moveTo(nullptr);
-      First = Ops.concatenate(Carry, identityOf(Total, Carry->getType()));
-      moveTo(&N.L);
-    }
-    return Phis.emplace_back(newPhi(&N.L, First));
-  });
+  const Registers Sums =
+      accumulate(Code, Total, K.Reductions.size(), [&](Type *Lanes) {
+        Value *First = identityOf(Total, Lanes->getPrimitiveSizeInBits());
+        if (Phis.empty())
+          First = Lanes == Carry->getType() ? Carry : Halves.front();
+        return Phis.emplace_back(newPhi(&N.L, First));
+      });
   for (const auto &[Phi, Sum] : zip(Phis, Sums))
     setNext(&N.L, Phi, Sum);
-  Accumulators.emplace_back(&Total, Sums);
+  Accumulators.push_back({&Total, Sums, Halves.back()});
 }
 
 void Stage::emitStores() {
@@ -349,16 +348,14 @@ void Stage::emitBody() {
   emitStores();
   close(&N.L, In.Trips);
 
-  for (const auto &[Total, Sums] : Accumulators) {
-    const auto Fold = [&, Total = Total](Registers Parts) {
-      while (Parts.size() > 1) {
-        Value *Last = Parts.pop_back_val();
-        Parts.back() = combine(Builder, Total->Kind, Total->Type.Signed,
-                               Parts.back(), Last);
-      }
-      return Parts.front();
-    };
-    Carries[Total->Phi] = Fold(Ops.halves(Fold(Sums)));
+  for (auto &[Total, Sums, UpperHalf] : Accumulators) {
+    // A tree of additions, rather than a chain.
+    for (unsigned Next = 0; Next + 1 < Sums.size(); Next += 2)
+      Sums.push_back(combine(Builder, Total->Kind, Total->Type.Signed,
+                             Sums[Next], Sums[Next + 1]));
+    Carries[Total->Phi] = sizeOf(Sums.back()) == QuadBits
+                              ? Sums.back()
+                              : Ops.concatenate(Sums.back(), UpperHalf);
   }
 }
 

@@ -58,6 +58,12 @@ private:
         Phis;
     llvm::DenseMap<const Walk *, llvm::Value *> Pointers;
   };
+  struct Accumulator {
+    const Reduction *Total;
+    Registers Sums;
+    /// Of the carry. It passes the loop by if the sums are D registers.
+    llvm::Value *UpperHalf;
+  };
   struct Jump {
     llvm::BasicBlock *From;
     llvm::BasicBlock *To;
@@ -103,7 +109,7 @@ private:
   llvm::SmallVector<Jump> Jumps;
   llvm::DenseMap<Node *, Pack> Supplied;
   PhiValues LastParts;
-  llvm::SmallVector<std::pair<const Reduction *, Registers>, 2> Accumulators;
+  llvm::SmallVector<Accumulator, 2> Accumulators;
 };
 
 } // namespace cortune::vectorize

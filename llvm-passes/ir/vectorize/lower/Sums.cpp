@@ -68,6 +68,40 @@ private:
     }
   }
 
+  /// (a + b) * c is two long multiplies if a, b and c are narrow. That beats a
+  /// 32-bit multiply, which takes four cycles and needs widened operands.
+  bool distribute(Node &N, bool Negative) {
+    if (Bits < WordBits || N.isShl() || longProductType(L, N, Bits))
+      return false;
+    for (const unsigned Side : {0, 1}) {
+      Node *Whole = N[Side]->unwrapped(Bits);
+      Node *Other = N[1 - Side];
+      const IntType Signed{Bits / 2, true};
+      Node *First = nullptr;
+      Node *Second = nullptr;
+      bool Subtracts = Whole->is(Op::Sub);
+      if (Whole->fits({Bits / 2, false}) && !Whole->isConstant()) {
+        // An unsigned factor beside a signed one is a signed one less its bias.
+        First = L.G.add(Whole, Signed.min());
+        Second = L.G.constant(Signed.min());
+        Subtracts = true;
+      } else if (Whole->is(Op::Add) || Subtracts) {
+        std::tie(First, Second) = std::pair((*Whole)[0], (*Whole)[1]);
+      } else {
+        continue;
+      }
+      const auto IsNarrow = [&](const Node *Part) {
+        return L.typeFor(Part, Other).Bits < Bits;
+      };
+      if (IsNarrow(First) && IsNarrow(Second)) {
+        collect(L.G.mul(First, Other), Negative);
+        collect(L.G.mul(Second, Other), Negative != Subtracts);
+        return true;
+      }
+    }
+    return false;
+  }
+
   void collectProduct(Node *N, bool Negative) {
     // Unsigned lanes multiply by the magnitude of a negative constant.
     if (N->isScaled() && (*N)[1]->value() < 0 &&
@@ -76,6 +110,8 @@ private:
       if (longProductType(L, *Flipped, Bits) || Flipped->isShl())
         std::tie(N, Negative) = std::pair(Flipped, !Negative);
     }
+    if (distribute(*N, Negative))
+      return;
     Products.insert(N);
     Terms.push_back({N, Negative,
                      longProductType(L, *N, Bits) ? Term::Form::LongProduct

@@ -10,7 +10,6 @@ namespace {
 
 constexpr unsigned DoubleBytes = DoubleBits / 8;
 constexpr unsigned QuadBytes = QuadBits / 8;
-constexpr unsigned MaxMembers = 4;
 
 struct Structure {
   Intrinsic::ID Load;
@@ -282,7 +281,7 @@ Registers Transfers::zip(const Registers &Even, const Registers &Odd) {
 void Transfers::scatter(ArrayRef<Pack> Members, int64_t Offset, Cursor At) {
   const unsigned Bits = Members[0].Bits;
   const unsigned PerHalf = DoubleBits / Bits;
-  const unsigned AtOnce = PerHalf == 1 ? 1 : MaxMembers;
+  const unsigned AtOnce = PerHalf == 1 ? 1 : MaxStructure;
   for (unsigned Lane = 0; Lane < Ops.Lanes; ++Lane) {
     for (unsigned First = 0; First < Members.size(); First += AtOnce) {
       const int64_t Start = Offset + First * Bits / 8;
