@@ -24,11 +24,6 @@ constexpr std::initializer_list<StringLiteral> AfterFirstCleanup = {
     "cortune-keep-loops",
 };
 
-/// After each round of LLVM's peephole optimisations.
-constexpr std::initializer_list<StringLiteral> AfterPeepholes = {
-    "cortune-keep-rolled",
-};
-
 /// Just before LLVM's vectorisers. Full LTO runs these before and after the
 /// link, so they must leave their own output alone.
 constexpr std::initializer_list<StringLiteral> BeforeVectorizers = {
@@ -38,8 +33,6 @@ constexpr std::initializer_list<StringLiteral> BeforeVectorizers = {
     "cortune-clamp",
     "cortune-interleave",
     "cortune-vectorize",
-    "cortune-release",
-    "cortune-row-sums",
     "cortune-exact-compares",
 };
 
@@ -95,10 +88,6 @@ void joinDefaultPipelines(PassBuilder &Builder) {
       [](ModulePassManager &Passes, OptimizationLevel Level,
          ThinOrFullLTOPhase) {
         addToModule(Passes, AfterFirstCleanup, Level);
-      });
-  Builder.registerPeepholeEPCallback(
-      [](FunctionPassManager &Passes, OptimizationLevel Level) {
-        Passes.addPass(passesNamed(AfterPeepholes, Level));
       });
   Builder.registerLateLoopOptimizationsEPCallback(
       [](LoopPassManager &Passes, OptimizationLevel Level) {

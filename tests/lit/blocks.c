@@ -28,7 +28,7 @@ int distance_until(const unsigned char *a, const unsigned char *b, int pitch,
   return sum;
 }
 
-// It is kept for the vectoriser in vain, and must then be unrolled.
+// It cannot be vectorised, and must be unrolled as usual.
 // CHECK-LABEL: serial:
 // CHECK-NOT: Loop Header
 // CHECK: .Lfunc_end

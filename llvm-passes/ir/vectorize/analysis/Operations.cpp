@@ -38,19 +38,25 @@ Node *Translator::floatOperation(Op Kind, ArrayRef<Node *> Operands,
 /// The factor \p V of a product with \p Other. Gains and coefficients are often
 /// declared int, yet fit the 16 bits that NEON multiplies four times as fast.
 Node *Translator::factor(Value *V, const Node *Other) {
-  Node *Whole = translate(V);
-  Node *Inner = Whole->unwrapped(FloatBits);
-  if (!K.Way.NarrowFactors || !Inner->is(Op::Invariant) ||
-      Inner->fits(Halfword) || !Other->Varying || !Other->fits(Halfword))
-    return Whole;
+  if (!K.Way.NarrowFactors || !Other->Varying || !Other->fits(Halfword))
+    return translate(V);
+  Node *Whole = number(V, /*Signed=*/true);
+  const Node *Leaf = Whole->is(Op::Wrap) ? (*Whole)[0] : Whole;
+  // Without the most negative value, vqdmulh cannot overflow.
+  const Interval Assumed =
+      Whole->Range.meet({Halfword.min() + 1, Halfword.max()});
+  if (!Leaf->is(Op::Invariant) || Leaf->Bits != Whole->Bits ||
+      Whole->fits(Halfword) || Assumed.Lo >= Assumed.Hi)
+    return translate(V);
   Node *Narrow = G.make({.Kind = Op::Invariant,
-                         .Bits = Halfword.Bits,
-                         .Signed = true,
-                         .Source = Inner->Source,
-                         .Range = {Halfword.min() + 1, Halfword.max()}});
+                         .Bits = Leaf->Bits,
+                         .Signed = Assumed.isSigned(),
+                         .Source = Leaf->Source,
+                         .Offset = 1, // Tells it from the leaf.
+                         .Range = Assumed});
   if (!is_contained(K.Assumed, Narrow))
     K.Assumed.push_back(Narrow);
-  return Whole == Inner ? Narrow : G.rebuild(*Whole, {Narrow});
+  return Narrow;
 }
 
 /// Larger counts give poison, so any value will do for them.

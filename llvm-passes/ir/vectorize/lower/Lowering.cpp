@@ -202,7 +202,7 @@ Pack Lowering::lookup(Node &N) {
       Intrinsic::arm_neon_vtbx1, Intrinsic::arm_neon_vtbx2,
       Intrinsic::arm_neon_vtbx3, Intrinsic::arm_neon_vtbx4};
 
-  const Pack Indices = lower(N[0], NarrowestLane);
+  Pack Indices = lower(N[0], NarrowestLane);
   if (Indices.Bits != NarrowestLane)
     return Indices;
   // An index past the table gives zero, so trailing zeros can go.

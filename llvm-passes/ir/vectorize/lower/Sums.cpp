@@ -197,7 +197,7 @@ private:
         const IntType Type = L.typeFor(A->Value, B->Value);
         if (A->Shape != Term::Form::Half || A->Negative || Type.Bits >= Bits)
           continue;
-        const Pack Pair =
+        Pack Pair =
             Ops.binary(B->Negative ? Instruction::Sub : Instruction::Add,
                        L.lower(A->Value, Bits / 2), L.lower(B->Value, Bits / 2),
                        Bits, Type.Signed);

@@ -196,7 +196,7 @@ std::optional<Pack> Transfers::load(const Node &N, Cursor At) {
     Value *Scalar = Builder.CreateAlignedLoad(
         Builder.getIntNTy(N.Bits), address(At.Pointer, N.Offset),
         elementAlignment(*N.From, N.Offset, Bytes));
-    const Pack Everywhere = Ops.splat(Builder.CreateZExt(
+    Pack Everywhere = Ops.splat(Builder.CreateZExt(
         Scalar, Builder.getIntNTy(std::max(N.Bits, Ops.narrowest()))));
     Ops.timed(Everywhere.Parts[0], "vld1_all_lanes");
     return Everywhere;

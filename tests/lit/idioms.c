@@ -1,0 +1,2 @@
+// Each fixed-point idiom becomes its instruction.
+// RUN: %clang -O3 -S %S/../exec/idioms.c -o - | FileCheck %S/../exec/idioms.c
