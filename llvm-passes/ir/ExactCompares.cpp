@@ -11,7 +11,6 @@
 #include "support/FloatStatus.h"
 #include "support/PassContext.h"
 #include "llvm/IR/InstIterator.h"
-#include "llvm/IR/PatternMatch.h"
 
 using namespace llvm;
 
@@ -20,28 +19,15 @@ namespace {
 
 constexpr StringLiteral SLP = "slp-vectorizer";
 
-/// Zero and the denormals all lie on one side of such a constant.
-bool isFarFromZero(Value *Operand) {
-  const APFloat *Constant = nullptr;
-  return PatternMatch::match(Operand, PatternMatch::m_APFloat(Constant)) &&
-         !Constant->isZero() && !Constant->isDenormal();
-}
-
-bool flushCouldChange(const Instruction &I) {
-  const auto *Compare = dyn_cast<FCmpInst>(&I);
-  return Compare && Compare->getOperand(0)->getType()->isFloatTy() &&
-         none_of(Compare->operands(), isFarFromZero) &&
-         !guard::mayFlush(*I.getFunction(), I.getFastMathFlags());
-}
-
 PreservedAnalyses run(PassContext &Context) {
   Function &F = Context.function();
   const StringRef Skipped =
       F.getFnAttribute(SkippedPassesAttribute).getValueAsString();
   if (is_contained(split(Skipped, ','), SLP) ||
-      count_if(instructions(F), flushCouldChange) < 2)
+      count_if(instructions(F), guard::flushCouldChange) < 2)
     return PreservedAnalyses::all();
-  Context.applied(*find_if(instructions(F), flushCouldChange), "KeptScalar",
+  Context.applied(*find_if(instructions(F), guard::flushCouldChange),
+                  "KeptScalar",
                   "NEON would compare denormals as zero, so this function "
                   "skips the SLP vectoriser");
   F.addFnAttr(SkippedPassesAttribute, (SLP + "," + Skipped).str());

@@ -2,15 +2,33 @@
 
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/MDBuilder.h"
+#include "llvm/IR/PatternMatch.h"
 
 using namespace llvm;
 
 namespace cortune::guard {
+namespace {
+
+/// Zero and the denormals all lie on one side of such a constant.
+bool isFarFromZero(Value *Operand) {
+  const APFloat *Constant = nullptr;
+  return PatternMatch::match(Operand, PatternMatch::m_APFloat(Constant)) &&
+         !Constant->isZero() && !Constant->isDenormal();
+}
+
+} // namespace
 
 bool mayFlush(const Function &F, FastMathFlags Flags) {
   return F.getDenormalMode(APFloat::IEEEsingle()) ==
              DenormalMode::getPreserveSign() ||
          (Flags.allowReassoc() && Flags.approxFunc());
+}
+
+bool flushCouldChange(const Instruction &I) {
+  const auto *Compare = dyn_cast<FCmpInst>(&I);
+  return Compare && Compare->getOperand(0)->getType()->isFloatTy() &&
+         none_of(Compare->operands(), isFarFromZero) &&
+         !mayFlush(*I.getFunction(), I.getFastMathFlags());
 }
 
 CallInst *barrier(IRBuilder<> &Builder, Type *Result, StringRef Text,

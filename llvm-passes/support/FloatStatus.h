@@ -15,6 +15,9 @@ constexpr unsigned RoundingMode = 3 << 22;
 /// True if the user's flags let an operation of \p F flush denormals.
 bool mayFlush(const llvm::Function &F, llvm::FastMathFlags Flags);
 
+/// True for a comparison whose result may differ on NEON, where it may not.
+bool flushCouldChange(const llvm::Instruction &I);
+
 /// Calls assembly that no memory access and no other such call may cross.
 llvm::CallInst *barrier(llvm::IRBuilder<> &Builder, llvm::Type *Result,
                         llvm::StringRef Text, std::string Constraints,

@@ -1,4 +1,4 @@
-; RUN: %llc -mcpu=cortex-a8 -pass-remarks-missed=cortune-guard-check %s -o - 2>%t \
+; RUN: %llc -mattr=+neon -pass-remarks-missed=cortune-guard-check %s -o - 2>%t \
 ; RUN:   | FileCheck %s
 ; RUN: FileCheck %s --check-prefix=REMARK <%t
 

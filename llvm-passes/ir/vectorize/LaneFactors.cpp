@@ -15,7 +15,6 @@
 #include "llvm/ADT/MapVector.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/VectorUtils.h"
-#include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/IntrinsicsARM.h"
 #include "llvm/Transforms/Utils/Local.h"
@@ -58,10 +57,7 @@ void pack(Loop &L, ArrayRef<Factors::value_type> Group, Type *Element) {
         Packed, Builder.CreateBitCast(Factor.first, Element), Lane);
   // The code generator would see through constants, and splat them again.
   if (isa<Constant>(Packed))
-    Packed = Builder.CreateCall(
-        InlineAsm::get(FunctionType::get(Register, Register, false), "", "=w,0",
-                       /*hasSideEffects=*/false),
-        Packed);
+    Packed = opaque(Builder, Packed);
 
   for (const auto &[Lane, Factor] : enumerate(Group)) {
     for (Use *Operand : Factor.second) {

@@ -71,10 +71,7 @@ std::string describe(const Plan &P) {
 /// LLVM would run a strict float comparison on NEON, where denormals are zero.
 bool comparesFloats(const Loop &L) {
   return any_of(L.blocks(), [](const BasicBlock *Block) {
-    return any_of(*Block, [](const Instruction &I) {
-      return isa<FCmpInst>(I) && I.getOperand(0)->getType()->isFloatTy() &&
-             !guard::mayFlush(*I.getFunction(), I.getFastMathFlags());
-    });
+    return any_of(*Block, guard::flushCouldChange);
   });
 }
 

@@ -6,9 +6,9 @@
 //   (x + 0x8000U) & ~0xffff ? x >> 31 ^ 0x7fff : x
 //   (x & ~16383) == 0 ? x >> 6 : x < 0 ? 0 : 255
 //
-// So none is listed. The expression is rebuilt with x confined to each of three
-// ranges, and is a clamp if it then simplifies to the lower limit, to x and to
-// the upper limit.
+// So none is listed. The expression is rebuilt with x confined to the ranges
+// below, between and above the limits. It is a clamp if it then simplifies to
+// the lower limit, to x and to the upper limit.
 
 #include "ir/vectorize/graph/Spellings.h"
 
@@ -21,43 +21,57 @@ namespace {
 
 constexpr unsigned MaxClampDepth = 8;
 
-/// Tests whether an expression is clamp(Subject >> Shift).
+/// The rising function (x * Factor + Offset) >> Shift.
+struct Ramp {
+  Wide at(Wide X) const { return (X * Factor + Offset) >> Shift; }
+  Node *of(Graph &G, Node *X) const {
+    return G.shr(G.add(G.mul(X, Factor), Offset), Shift);
+  }
+  /// The least x for which the function reaches \p Level.
+  Wide reaching(Wide Level) const {
+    const Wide Needed = Level * powerOfTwo(Shift) - Offset;
+    return Needed / Factor + (Needed % Factor > 0);
+  }
+
+  Wide Factor = 1;
+  Wide Offset = 0;
+  unsigned Shift = 0;
+};
+
+/// Tests whether an expression is the clamp of a ramp over Subject.
 class ClampProof {
 public:
-  ClampProof(Graph &G, Node *Subject, unsigned Shift)
-      : G(G), Subject(Subject), Shift(Shift) {}
+  ClampProof(Graph &G, Node *Subject, Ramp Shape)
+      : G(G), Subject(Subject), Shape(Shape) {}
 
   Node *prove(Node *Expression, IntType Type) {
     const Interval All = Subject->Range;
     const Node *Low = valueFor(Expression, G.constant(All.Lo), Type);
     const Node *High = valueFor(Expression, G.constant(All.Hi), Type);
-    if (!Low || !High || !Low->isConstant() || !High->isConstant() ||
-        Low->value() >= High->value() ||
-        !Interval{Low->value(), High->value()}.within(All >> Shift))
+    if (!Low || !High || !Low->isConstant() || !High->isConstant())
+      return nullptr;
+    const Interval Limits{Low->value(), High->value()};
+    if (Limits.Lo >= Limits.Hi ||
+        !Limits.within({Shape.at(All.Lo), Shape.at(All.Hi)}))
       return nullptr;
 
-    const Interval Passed =
-        All.meet({Low->value() * powerOfTwo(Shift),
-                  High->value() * powerOfTwo(Shift) + lowMask(Shift)});
-    const auto Gives = [&](Interval Part, const Node *Limit) {
+    // On a limit either branch may be taken, so those ranges stand apart.
+    const Wide Ends[] = {All.Lo,
+                         Shape.reaching(Limits.Lo),
+                         Shape.reaching(Limits.Lo + 1),
+                         Shape.reaching(Limits.Hi),
+                         Shape.reaching(Limits.Hi + 1),
+                         All.Hi + 1};
+    const Node *const Wanted[] = {Low, Low, nullptr, High, High};
+    for (const auto &[Index, Limit] : enumerate(Wanted)) {
+      const Interval Part = All.meet({Ends[Index], Ends[Index + 1] - 1});
       if (Part.Lo > Part.Hi)
-        return true;
+        continue;
       Node *X = G.unknown(Part);
-      return valueFor(Expression, X, Type) == (Limit ? Limit : G.shr(X, Shift));
-    };
-    // At the limits themselves, either branch may be the one taken.
-    const Wide Step = powerOfTwo(Shift);
-    const auto GivesLimit = [&](Interval Part, const Node *Limit) {
-      return Gives(Part.meet(All), Limit);
-    };
-    if (!GivesLimit({All.Lo, Passed.Lo - 1}, Low) ||
-        !GivesLimit({Passed.Lo, Low->value() * Step + Step - 1}, Low) ||
-        !Gives({(Low->value() + 1) * Step, High->value() * Step - 1},
-               nullptr) ||
-        !GivesLimit({High->value() * Step, Passed.Hi}, High) ||
-        !GivesLimit({Passed.Hi + 1, All.Hi}, High))
-      return nullptr;
-    return G.clamp(G.shr(Subject, Shift), {Low->value(), High->value()});
+      if (valueFor(Expression, X, Type) != (Limit ? Limit : Shape.of(G, X)))
+        return nullptr;
+    }
+    return G.clamp(Shape.of(G, Subject), Limits);
   }
 
 private:
@@ -68,8 +82,11 @@ private:
     Node *Inner = Subject;
     if (Subject->is(Op::Wrap)) {
       Inner = (*Subject)[0];
-      Node *Turns = G.unknown(Interval::unbounded());
-      X = G.add(X, G.shl(Turns, Subject->Bits));
+      const IntType Unsigned{Subject->Bits, false};
+      X = Inner->fits(Unsigned)
+              ? G.wrap(X, Unsigned)
+              : G.add(X,
+                      G.shl(G.unknown(Interval::unbounded()), Subject->Bits));
       Replaced[Inner] = X;
     }
     const auto [Term, Constant] = Inner->splitConstant();
@@ -97,7 +114,7 @@ private:
 
   Graph &G;
   Node *Subject;
-  unsigned Shift;
+  Ramp Shape;
   DenseMap<Node *, Node *> Replaced;
 };
 
@@ -125,20 +142,33 @@ SetVector<Node *> readingsOf(Graph &G, Node *N) {
   return Readings;
 }
 
+/// The ways to see \p Arm as a ramp, each over a deeper operand.
+SmallVector<std::pair<Node *, Ramp>, 3> rampsOf(Node *Arm) {
+  Ramp Shape;
+  SmallVector<std::pair<Node *, Ramp>, 3> Ramps{{Arm, Shape}};
+  if (Arm->is(Op::Shr) && Arm->Bits < WordBits) {
+    Shape.Shift = Arm->Bits;
+    Arm = (*Arm)[0];
+    Ramps.emplace_back(Arm, Shape);
+  }
+  const auto [Term, Offset] = Arm->splitConstant();
+  if (Term && Term->isScaled() && significantBits(Offset) < WidestLane &&
+      (*Term)[1]->Range.within({2, lowMask(WordBits - 2)}))
+    Ramps.emplace_back((*Term)[0],
+                       Ramp{(*Term)[1]->value(), Offset, Shape.Shift});
+  return Ramps;
+}
+
 Node *asClamp(Graph &G, Node *N, unsigned Bits) {
   SetVector<Node *> Arms;
   collectArms(N, Bits, Arms);
-  for (Node *Arm : Arms) {
-    SmallVector<std::pair<Node *, unsigned>, 2> Shapes{{Arm, 0}};
-    if (Arm->is(Op::Shr) && Arm->Bits < WidestLane / 2)
-      Shapes.emplace_back((*Arm)[0], Arm->Bits);
-    for (const auto &[Unshifted, Shift] : Shapes)
-      for (Node *Subject : readingsOf(G, Unshifted))
+  for (Node *Arm : Arms)
+    for (const auto &[Operand, Shape] : rampsOf(Arm))
+      for (Node *Subject : readingsOf(G, Operand))
         for (const bool Signed : {false, true})
           if (Node *Clamp =
-                  ClampProof(G, Subject, Shift).prove(N, {Bits, Signed}))
+                  ClampProof(G, Subject, Shape).prove(N, {Bits, Signed}))
             return Clamp;
-  }
   return nullptr;
 }
 

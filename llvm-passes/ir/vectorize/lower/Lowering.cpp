@@ -76,6 +76,15 @@ unsigned Lowering::workBits(Node *N, unsigned Bits) {
   return Own < Bits ? atHome(N, Own, Bits) : Bits;
 }
 
+Pack Lowering::hiddenOnes(unsigned Bits) {
+  auto [Found, IsNew] = Ones.try_emplace(Bits, Ops.splat(1, Bits));
+  if (IsNew) {
+    IRBuilder<> BeforeLoop(Around.blockOf(nullptr));
+    fill(Found->second.Parts, opaque(BeforeLoop, Found->second.Parts[0]));
+  }
+  return Found->second;
+}
+
 Pack Lowering::resize(Pack P, unsigned Bits, bool Signed) {
   while (P.Bits != Bits)
     P = P.Bits < Bits ? Ops.widen(P, Signed) : Ops.narrow(P);

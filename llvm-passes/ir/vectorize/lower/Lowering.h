@@ -32,6 +32,9 @@ public:
       : G(G), Ops(std::move(Ops)), Around(Around) {}
 
   Pack lower(Node *N, unsigned Bits);
+  /// Ones that LLVM cannot see: it turns a + b + 1 into b - ~a, and loses
+  /// vmlal.
+  Pack hiddenOnes(unsigned Bits);
   Pack resize(Pack P, unsigned Bits, bool Signed);
 
   /// The narrowest lanes in use that hold \p Range. They may be too wide.
@@ -66,6 +69,7 @@ private:
   Surroundings &Around;
   llvm::DenseMap<std::pair<Node *, unsigned>, Pack> Known;
   llvm::DenseMap<Node *, unsigned> Homes;
+  llvm::DenseMap<unsigned, Pack> Ones;
 };
 
 /// Sums.cpp: Add, Sub and Mul, with the long and wide forms.

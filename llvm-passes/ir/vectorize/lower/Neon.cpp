@@ -1,6 +1,7 @@
 #include "ir/vectorize/lower/Neon.h"
 
 #include "llvm/Analysis/VectorUtils.h"
+#include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/IntrinsicsARM.h"
 
 using namespace llvm;
@@ -13,6 +14,18 @@ unsigned sizeOf(const Value *Register) {
 
 unsigned lanesOf(const Value *Register) {
   return cast<FixedVectorType>(Register->getType())->getNumElements();
+}
+
+Value *opaque(IRBuilder<> &Builder, Value *Register) {
+  Type *Lanes = Register->getType();
+  CallInst *Call = Builder.CreateCall(
+      InlineAsm::get(FunctionType::get(Lanes, Lanes, false), "", "=w,0",
+                     /*hasSideEffects=*/false),
+      Register);
+  Call->setDoesNotThrow();
+  Call->setDoesNotAccessMemory();
+  Call->addFnAttr(Attribute::WillReturn);
+  return Call;
 }
 
 VectorType *Neon::type(unsigned Bits, unsigned Count) const {

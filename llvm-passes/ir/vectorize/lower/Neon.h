@@ -65,6 +65,9 @@ using Timings = llvm::DenseMap<const llvm::Instruction *, Timed>;
 unsigned sizeOf(const llvm::Value *Register);
 unsigned lanesOf(const llvm::Value *Register);
 
+/// \p Register, with its value hidden from the optimiser.
+llvm::Value *opaque(llvm::IRBuilder<> &Builder, llvm::Value *Register);
+
 class Neon {
 public:
   Neon(llvm::IRBuilder<> &Builder, Timings &Classes, unsigned Lanes)

@@ -37,9 +37,13 @@ public:
     Pack Total = start();
     for (const Term &Next : Terms)
       Total = accumulate(Total, Next);
-    if ((Constant & lowMask(Bits)) != 0)
-      Total = Ops.binary(Instruction::Add, Total, Ops.splat(Constant, Bits));
-    return Total;
+    Constant &= lowMask(Bits);
+    if (Constant == 0)
+      return Total;
+    return Ops.binary(Instruction::Add, Total,
+                      Constant == 1 && !Terms.empty()
+                          ? L.hiddenOnes(Bits)
+                          : Ops.splat(Constant, Bits));
   }
 
 private:
