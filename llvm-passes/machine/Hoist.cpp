@@ -118,8 +118,7 @@ private:
   bool mayPass(const Operation &Op, const Footprint &Passed,
                SlotMask Needed) const {
     const bool IsReload = Op.Time.Pipe == Unit::Load && !Passed.Stores &&
-                          !Op.MI->hasOrderedMemoryRef() &&
-                          isSpillSlotAccess(*Op.MI);
+                          !Op.MI->hasOrderedMemoryRef() && Op.SpillSlot;
     if (Op.Condition != Always || Op.MI->hasUnmodeledSideEffects() ||
         Op.MI->isNotDuplicable() || (Op.Time.Pipe != Unit::Alu && !IsReload))
       return false;

@@ -7,10 +7,9 @@
 // LLVM orders a block for latency before it allocates registers, and misjudges
 // how many NEON tuples take. This pass ignores latency: cortune-modulo and
 // cortune-rename bring the overlap back, as far as the registers really go.
-//
-// It works from the end of the block upwards, always taking the instruction
-// that ends the most values and begins the fewest. It runs on SSA form.
+// It runs on SSA form.
 
+#include "machine/common/Frugal.h"
 #include "machine/common/MachinePass.h"
 #include "machine/common/Memory.h"
 
@@ -30,96 +29,53 @@ constexpr Parameter MaxRegion{"max-region", 1024, 2, 8192,
 constexpr unsigned MinRegion = 16;
 constexpr unsigned SlotBits = 32;
 
-/// Slots in use.
-struct Load {
-  void operator+=(const Load &Other) {
-    Vector += Other.Vector;
-    Core += Other.Core;
-  }
-  Load operator-() const { return {-Vector, -Core}; }
-
-  int Vector = 0;
-  int Core = 0;
-};
-
-struct Node {
-  MachineInstr *MI;
-  /// Indices of values.
-  SmallVector<unsigned, 2> Defs;
-  SmallVector<unsigned, 4> Uses;
-  /// The nodes that must come earlier.
-  SmallVector<unsigned, 4> After;
-};
-
-struct Live {
-  Load Size;
-  /// It is still wanted when the region ends.
-  bool Lasts = false;
-  SmallVector<unsigned, 2> Readers;
-};
-
-/// The values of a run of instructions, and the orders that they allow.
-class Flow {
+/// Finds the values of a run of instructions, and the orders that they allow.
+class FlowBuilder {
 public:
-  Flow(const Target &T, ArrayRef<MachineInstr *> Code) : T(T) {
+  FlowBuilder(const Target &T, ArrayRef<MachineInstr *> Code)
+      : T(T), Code(Code) {
     for (const auto &[Index, MI] : enumerate(Code))
       Positions[MI] = Index;
     for (MachineInstr *MI : Code)
       addNode(*MI);
   }
 
-  /// The most in use at once, with the nodes in \p Order.
-  Load peak(ArrayRef<unsigned> Order) const {
-    BitVector InUse = lasting();
-    Load Now;
-    for (const unsigned Value : InUse.set_bits())
-      Now += Values[Value].Size;
-    Load Peak = Now;
-    for (const unsigned Index : reverse(Order)) {
-      Now += changeOf(Nodes[Index], InUse);
-      step(Nodes[Index], InUse);
-      Peak = {std::max(Peak.Vector, Now.Vector), std::max(Peak.Core, Now.Core)};
+  /// Orders the accesses that may overlap, and all that name real registers.
+  void addHiddenOrders(BatchAAResults &Aliases) {
+    SmallVector<unsigned> Accesses;
+    int LastReal = None;
+    for (auto [Index, MI, Node] : enumerate(Code, Flow.Nodes)) {
+      if (namesRealRegister(*MI)) {
+        if (LastReal != None)
+          Node.After.push_back(LastReal);
+        LastReal = static_cast<int>(Index);
+      }
+      if (!needsOrder(*MI, T.timing(MI->getOpcode())))
+        continue;
+      for (const unsigned Earlier : Accesses)
+        if (mayConflict(*Code[Earlier], *MI, Aliases))
+          Node.After.push_back(Earlier);
+      Accesses.push_back(Index);
     }
-    return Peak;
   }
 
-  /// \p Bank is the kind of register to spare.
-  std::vector<unsigned> frugalOrder(int Load::*Bank, BatchAAResults &Aliases) {
-    addHiddenOrders(Aliases);
-    std::vector<unsigned> Waiting(Nodes.size());
-    for (const Node &N : Nodes)
-      for (const unsigned Earlier : N.After)
-        ++Waiting[Earlier];
-    SmallVector<unsigned> Ready;
-    copy_if(seq<unsigned>(Nodes.size()), std::back_inserter(Ready),
-            [&](unsigned Index) { return Waiting[Index] == 0; });
-    BitVector InUse = lasting();
-    std::vector<unsigned> Order;
-    while (!Ready.empty()) {
-      // Of equals the newest goes first, which finishes what has been begun.
-      const auto Best =
-          min_element(reverse(Ready), [&](unsigned A, unsigned B) {
-            return changeOf(Nodes[A], InUse).*Bank <
-                   changeOf(Nodes[B], InUse).*Bank;
-          });
-      const Node &N = Nodes[Order.emplace_back(*Best)];
-      Ready.erase(std::prev(Best.base()));
-      step(N, InUse);
-      for (const unsigned Earlier : N.After)
-        if (--Waiting[Earlier] == 0)
-          Ready.push_back(Earlier);
-    }
-    std::reverse(Order.begin(), Order.end());
-    return Order;
-  }
+  Dataflow Flow;
 
 private:
-  Load sizeOf(Register Reg) const {
+  bool namesRealRegister(const MachineInstr &MI) const {
+    return any_of(MI.operands(), [&](const MachineOperand &MO) {
+      return MO.isReg() && MO.getReg().isPhysical() &&
+             (MO.isDef() || !T.MRI.isReserved(MO.getReg()) ||
+              T.Regs.slots(MO.getReg()) == slotBit(FloatFlagsSlot));
+    });
+  }
+
+  Demand sizeOf(Register Reg) const {
     const TargetRegisterClass &Class = *T.MRI.getRegClass(Reg);
     const int Slots =
         static_cast<int>(T.TRI.getRegSizeInBits(Class) / SlotBits);
-    return (T.Regs.starts(Class) & VectorSlots) != 0 ? Load{Slots, 0}
-                                                     : Load{0, Slots};
+    return (T.Regs.starts(Class) & VectorSlots) != 0 ? Demand{Slots, 0}
+                                                     : Demand{0, Slots};
   }
 
   /// A copy of part of a tuple will be that part, and keeps all of it live.
@@ -139,12 +95,13 @@ private:
 
   unsigned valueOf(Register Reg) {
     const Register Holder = holderOf(Reg);
-    const auto [Entry, IsNew] = Numbers.try_emplace(Holder, Values.size());
+    const auto [Entry, IsNew] = Numbers.try_emplace(Holder, Flow.Values.size());
     if (IsNew) {
       const MachineInstr *Def = T.MRI.getVRegDef(Holder);
-      const MachineBasicBlock *Block = Positions.begin()->first->getParent();
-      Live &Value = Values.emplace_back();
-      Value.Size = !Def || Def->isImplicitDef() ? Load() : sizeOf(Holder);
+      const MachineBasicBlock *Block = Code.front()->getParent();
+      Readers.emplace_back();
+      Dataflow::Value &Value = Flow.Values.emplace_back();
+      Value.Size = !Def || Def->isImplicitDef() ? Demand() : sizeOf(Holder);
       // What comes from another block may be wanted again, in a loop.
       Value.Lasts =
           !Def || Def->getParent() != Block || isUsedElsewhere(Holder);
@@ -153,8 +110,8 @@ private:
   }
 
   void addNode(MachineInstr &MI) {
-    const unsigned Index = Nodes.size();
-    Node &N = Nodes.emplace_back(Node{&MI, {}, {}, {}});
+    const unsigned Index = Flow.Nodes.size();
+    Dataflow::Node &N = Flow.Nodes.emplace_back();
     for (const MachineOperand &Use : MI.all_uses()) {
       if (!Use.getReg().isVirtual())
         continue;
@@ -177,68 +134,20 @@ private:
             followReaders(N, valueOf(User.getOperand(0).getReg()));
       }
     for (const unsigned Value : N.Uses)
-      Values[Value].Readers.push_back(Index);
+      Readers[Value].push_back(Index);
     sort(N.After);
   }
 
-  void followReaders(Node &N, unsigned Value) const {
-    append_range(N.After, Values[Value].Readers);
-  }
-
-  /// Orders the accesses that may overlap, and all that name real registers.
-  void addHiddenOrders(BatchAAResults &Aliases) {
-    const auto IsReal = [&](const MachineOperand &MO) {
-      return MO.isReg() && MO.getReg().isPhysical() &&
-             (MO.isDef() || !T.MRI.isReserved(MO.getReg()) ||
-              T.Regs.slots(MO.getReg()) == slotBit(FloatFlagsSlot));
-    };
-    SmallVector<unsigned> Accesses;
-    int LastReal = None;
-    for (auto [Index, N] : enumerate(Nodes)) {
-      const bool NamesReal = any_of(N.MI->operands(), IsReal);
-      if (NamesReal && LastReal != None)
-        N.After.push_back(LastReal);
-      LastReal = NamesReal ? static_cast<int>(Index) : LastReal;
-      if (!needsOrder(*N.MI, T.timing(N.MI->getOpcode())))
-        continue;
-      for (const unsigned Earlier : Accesses)
-        if (mayConflict(*Nodes[Earlier].MI, *N.MI, Aliases))
-          N.After.push_back(Earlier);
-      Accesses.push_back(Index);
-    }
-  }
-
-  BitVector lasting() const {
-    BitVector InUse(Values.size());
-    for (const auto &[Index, Value] : enumerate(Values))
-      InUse[Index] = Value.Lasts;
-    return InUse;
-  }
-
-  /// How many more slots are in use before \p N than after it.
-  Load changeOf(const Node &N, const BitVector &InUse) const {
-    Load Change;
-    for (const unsigned Value : N.Defs)
-      if (InUse[Value])
-        Change += -Values[Value].Size;
-    for (const unsigned Value : N.Uses)
-      if (!InUse[Value])
-        Change += Values[Value].Size;
-    return Change;
-  }
-
-  static void step(const Node &N, BitVector &InUse) {
-    for (const unsigned Value : N.Defs)
-      InUse.reset(Value);
-    for (const unsigned Value : N.Uses)
-      InUse.set(Value);
+  void followReaders(Dataflow::Node &N, unsigned Value) const {
+    append_range(N.After, Readers[Value]);
   }
 
   const Target &T;
+  ArrayRef<MachineInstr *> Code;
   DenseMap<const MachineInstr *, unsigned> Positions;
   DenseMap<Register, unsigned> Numbers;
-  std::vector<Node> Nodes;
-  std::vector<Live> Values;
+  /// The nodes so far that read each value.
+  std::vector<SmallVector<unsigned, 2>> Readers;
 };
 
 /// Debug values follow the instruction that computes them.
@@ -268,16 +177,18 @@ bool relieve(const Context &Pass, ArrayRef<MachineInstr *> Code,
              BatchAAResults &Aliases) {
   if (Code.size() < MinRegion)
     return false;
-  Flow Values(Pass.target(), Code);
-  const Load Before = Values.peak(to_vector(seq<unsigned>(Code.size())));
+  FlowBuilder Builder(Pass.target(), Code);
+  const Dataflow &Flow = Builder.Flow;
+  const Demand Before = Flow.peakAsGiven();
   const bool IsVector = Before.Vector > 2 * Pass[MaxDoubles];
   if (!IsVector && Before.Core <= Pass[MaxCore])
     return false;
-  int Load::*const Bank = IsVector ? &Load::Vector : &Load::Core;
-  const std::vector<unsigned> Order = Values.frugalOrder(Bank, Aliases);
-  const Load After = Values.peak(Order);
+  const Dataflow::Bank Bank = IsVector ? &Demand::Vector : &Demand::Core;
+  Builder.addHiddenOrders(Aliases);
+  const std::vector<unsigned> Order = Flow.frugalOrder(Bank);
+  const Demand After = Flow.peak(Order);
   const MachineBasicBlock &Block = *Code.front()->getParent();
-  const auto Count = [&](const Load &Peak) {
+  const auto Count = [&](const Demand &Peak) {
     return std::to_string(IsVector ? Peak.Vector / 2 : Peak.Core) +
            (IsVector ? " D registers" : " core registers");
   };

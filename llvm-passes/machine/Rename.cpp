@@ -33,14 +33,17 @@ constexpr double Often = 4;
 
 /// Returns the cycles saved.
 int rename(const Target &T, Region &Part, BatchAAResults &Aliases,
-           Supply Offered) {
+           const Supply &Everything, double Frequency) {
+  const Supply Offered =
+      Frequency < Often ? Everything.withoutCostly() : Everything;
   if (Part.operations().size() < MinRegion)
     return 0;
   Body Code = Part.body(Aliases);
   const int Before = InPlace::of(T, Code).Cycles;
   Code.removeCopies(T.Regs);
   const std::optional<Arrangement> New = Arrangement::of(T, Code, Offered);
-  if (!New || New->Cycles >= Before)
+  if (!New ||
+      (Before - New->Cycles) * Frequency <= Offered.priceOf(New->Places.used()))
     return 0;
   Part.replace(New->Instances);
   return Before - New->Cycles;
@@ -54,13 +57,11 @@ bool run(Context &Pass) {
   const Supply Everything = Supply::of(T);
   bool Changed = false;
   for (MachineBasicBlock &Block : T.MF) {
-    const Supply Offered =
-        Frequencies.getBlockFreqRelativeToEntryBlock(&Block) < Often
-            ? Everything.withoutCostly()
-            : Everything;
+    const double Frequency =
+        Frequencies.getBlockFreqRelativeToEntryBlock(&Block);
     int Saved = 0;
     changeRegions(T, Block, Pass[MaxRegion], [&](Region &Part) {
-      Saved += rename(T, Part, Aliases, Offered);
+      Saved += rename(T, Part, Aliases, Everything, Frequency);
     });
     if (Saved > 0)
       Pass.applied(Block, "Renamed",

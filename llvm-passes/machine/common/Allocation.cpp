@@ -285,6 +285,20 @@ private:
 
 } // namespace
 
+Supply Supply::of(const Target &T, const MachineBasicBlock *Replaced) {
+  // d8 to d15. A short function waits for its vpush to reach memory.
+  constexpr SlotMask CalleeSaved = slotRange(SingleSlots / 2, SingleSlots / 2);
+  const SlotMask Unsaved = T.unsavedSlots(Replaced);
+  return {T.reservedSlots(), Unsaved,
+          (CalleeSaved & ~Unsaved) == 0 ? T.Cpu.NeonStoreToLoad : 0};
+}
+
+double Supply::priceOf(SlotMask Used) const {
+  constexpr double CyclesPerSlot = 0.75;
+  return CyclesPerSlot * countSlots(Used & Costly) +
+         ((Used & Costly & VectorSlots) != 0 ? VectorSavePrice : 0);
+}
+
 std::optional<Allocation> Allocation::find(const Body &Code,
                                            const Groups &Grouped,
                                            const Schedule &Plan, int Period,

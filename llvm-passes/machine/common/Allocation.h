@@ -30,21 +30,18 @@ struct Schedule {
 struct Supply {
   /// \p Replaced is a block whose own use of a register does not count.
   static Supply of(const Target &T,
-                   const llvm::MachineBasicBlock *Replaced = nullptr) {
-    return {T.reservedSlots(), T.unsavedSlots(Replaced)};
-  }
+                   const llvm::MachineBasicBlock *Replaced = nullptr);
 
-  Supply withoutCostly() const { return {Forbidden | Costly, 0}; }
+  Supply withoutCostly() const { return {Forbidden | Costly, 0, 0}; }
 
   /// Cycles in each call of the function to save and restore what is \p Used.
-  double priceOf(SlotMask Used) const {
-    constexpr double CyclesPerSlot = 0.75;
-    return CyclesPerSlot * countSlots(Used & Costly);
-  }
+  double priceOf(SlotMask Used) const;
 
   SlotMask Forbidden;
   /// Taken only when nothing else is free.
   SlotMask Costly;
+  /// Cycles for having a vpush at all.
+  int VectorSavePrice;
 };
 
 class Allocation {

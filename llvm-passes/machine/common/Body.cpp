@@ -93,6 +93,22 @@ bool substitute(Body &Code, unsigned Result, const Access &Source) {
   return true;
 }
 
+/// A result that only a needless copy read in the next iteration is no longer
+/// carried.
+void dropUnreadEntries(Body &Code, ArrayRef<Access> Sources) {
+  for (const Access &Source : Sources) {
+    const auto Reads = [&](const Operand &Use) {
+      return any_of(Use.Accesses, [&](const Access &Read) {
+        return Read.Carried && Read.Value == Source.Value;
+      });
+    };
+    if (Source.Carried && none_of(Code.Operations, [&](const Operation &Op) {
+          return any_of(Op.Operands, Reads);
+        }))
+      Code.Values[Source.Value].Entry = None;
+  }
+}
+
 std::optional<Body> withoutCopy(Body Code, unsigned Id, const Registers &Regs) {
   const auto Position = find_if(
       Code.Operations, [&](const Operation &Op) { return Op.Id == Id; });
@@ -103,6 +119,7 @@ std::optional<Body> withoutCopy(Body Code, unsigned Id, const Registers &Regs) {
     if (Result.Value == Source.Value || !substitute(Code, Result.Value, Source))
       return std::nullopt;
 
+  dropUnreadEntries(Code, Copy.Operands[1].Accesses);
   if (!Code.restoreOrder(Regs))
     return std::nullopt;
   return Code;
@@ -134,12 +151,16 @@ bool Body::restoreOrder(const Registers &Regs) {
   const auto Order = Graph(*this, *Grouped, {}).orderInIteration();
   if (!Order)
     return false;
+  reorder(*Order);
+  return true;
+}
+
+void Body::reorder(ArrayRef<unsigned> Order) {
   std::vector<Operation> Sorted;
   Sorted.reserve(size());
-  for (const unsigned Index : *Order)
+  for (const unsigned Index : Order)
     Sorted.push_back(std::move(Operations[Index]));
   Operations = std::move(Sorted);
-  return true;
 }
 
 void Body::removeCopies(const Registers &Regs) {

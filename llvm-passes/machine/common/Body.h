@@ -43,6 +43,8 @@ struct Body {
   /// again. False if there is no such order.
   bool restoreOrder(const Registers &Regs);
 
+  void reorder(llvm::ArrayRef<unsigned> Order);
+
   /// Running them in this order is right.
   std::vector<Operation> Operations;
   std::vector<MemoryOrder> Orders;

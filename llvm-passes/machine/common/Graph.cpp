@@ -26,9 +26,19 @@ Graph::Graph(const Body &Code, const Groups &Grouped, Sharing Shared)
     IndexOfId.resize(std::max<size_t>(IndexOfId.size(), Op.Id + 1));
     IndexOfId[Op.Id] = Index;
   }
-  for (const MemoryOrder &Order : Code.Orders)
-    add({IndexOfId[Order.From], IndexOfId[Order.To], 0,
-         static_cast<int>(Order.Distance)});
+  for (const MemoryOrder &Order : Code.Orders) {
+    Edge New{IndexOfId[Order.From], IndexOfId[Order.To], 0,
+             static_cast<int>(Order.Distance)};
+    const Operation &From = Code.Operations[New.From];
+    const Operation &To = Code.Operations[New.To];
+    // Other accesses only may overlap, and seldom do.
+    if (From.SpillSlot && From.SpillSlot == To.SpillSlot &&
+        From.Time.ToLoad > 0 && To.Time.Pipe == Unit::NeonLoad) {
+      New.Latency = New.Unforwarded = From.Time.ToLoad;
+      New.Through = Carrier::Vector;
+    }
+    add(New);
+  }
 
   for (const auto &Edges : Into)
     for (const Edge &E : Edges)

@@ -28,16 +28,6 @@ const MachineMemOperand *soleAccess(const MachineInstr &MI) {
   return MI.hasOneMemOperand() ? MI.memoperands().front() : nullptr;
 }
 
-std::optional<int> spillSlotOf(const MachineInstr &MI) {
-  const MachineMemOperand *Access = soleAccess(MI);
-  const auto *Slot = dyn_cast_if_present<FixedStackPseudoSourceValue>(
-      Access ? Access->getPseudoValue() : nullptr);
-  if (!Slot ||
-      !MI.getMF()->getFrameInfo().isSpillSlotObjectIndex(Slot->getFrameIndex()))
-    return std::nullopt;
-  return Slot->getFrameIndex();
-}
-
 /// The answer where it does not depend on the iteration.
 std::optional<bool> plainConflict(const MachineInstr &A,
                                   const MachineInstr &B) {
@@ -188,8 +178,14 @@ bool needsOrder(const MachineInstr &MI, const Timing *Time) {
          !MI.isDereferenceableInvariantLoad();
 }
 
-bool isSpillSlotAccess(const MachineInstr &MI) {
-  return spillSlotOf(MI).has_value();
+std::optional<int> spillSlotOf(const MachineInstr &MI) {
+  const MachineMemOperand *Access = soleAccess(MI);
+  const auto *Slot = dyn_cast_if_present<FixedStackPseudoSourceValue>(
+      Access ? Access->getPseudoValue() : nullptr);
+  if (!Slot ||
+      !MI.getMF()->getFrameInfo().isSpillSlotObjectIndex(Slot->getFrameIndex()))
+    return std::nullopt;
+  return Slot->getFrameIndex();
 }
 
 bool mayConflict(const MachineInstr &A, const MachineInstr &B,

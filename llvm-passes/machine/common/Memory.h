@@ -36,8 +36,8 @@ std::vector<MemoryOrder> orderInLoop(llvm::ArrayRef<Operation> Operations,
 /// True if \p MI is an access that another could conflict with.
 bool needsOrder(const llvm::MachineInstr &MI, const Timing *Time);
 
-/// True if \p MI only touches a slot of the register allocator's.
-bool isSpillSlotAccess(const llvm::MachineInstr &MI);
+/// The register allocator's stack slot that \p MI touches, if any.
+std::optional<int> spillSlotOf(const llvm::MachineInstr &MI);
 
 /// True if swapping two instructions of one block could be seen in memory.
 bool mayConflict(const llvm::MachineInstr &A, const llvm::MachineInstr &B,

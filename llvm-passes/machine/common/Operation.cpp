@@ -1,5 +1,6 @@
 #include "machine/common/Operation.h"
 
+#include "machine/common/Memory.h"
 #include "llvm/Support/Regex.h"
 
 using namespace llvm;
@@ -105,20 +106,8 @@ void describeCopy(const Target &T, MachineInstr &MI,
     while (Width > 1 && !Fits(Width))
       Width /= 2;
 
-    Operation &Piece = Operations.emplace_back();
-    Piece.MI = &MI;
-    Piece.IsCopy = true;
-    Piece.Time = T.Cpu.ofCopy(isVector(To), isVector(From), Width);
-    for (const unsigned First : Ends) {
-      Operand &Side = Piece.Operands.emplace_back();
-      Side.IsDef = Piece.Operands.size() == 1;
-      Side.Index = Side.IsDef ? 0 : 1;
-      Side.Class = &T.Regs.plainClass(First, Width);
-      Side.Reg = T.Regs.at(*Side.Class, First);
-      Side.FirstSlot = First;
-      Side.Slots = slotRange(First, Width);
-      Side.Stage = Side.IsDef ? Piece.Time.Result : Piece.Time.read(0);
-    }
+    const Operation &Piece =
+        Operations.emplace_back(copyOperation(T, MI, Ends[0], Ends[1], Width));
     To &= ~Piece.Operands[0].Slots;
     From &= ~Piece.Operands[1].Slots;
   }
@@ -135,6 +124,7 @@ public:
 
   void run() {
     Op.MI = &MI;
+    Op.SpillSlot = spillSlotOf(MI);
     Op.Time = T.Cpu.ofInstruction(*T.timing(MI.getOpcode()), MI);
     Op.Condition = MI.isBranch() ? Always : conditionOf(MI);
     for (const MachineOperand &MO : MI.all_defs())
@@ -290,6 +280,31 @@ int Operation::latency(const Operand &Def, unsigned DefLane, const Operand &Use,
       Use.Stage + Cycles(Use, Use.Slots & slotRange(Use.FirstSlot, UseLane));
   return std::max(Ready - Needed + 1 + (Def.SlowPath && Use.SlowPath ? 1 : 0),
                   0);
+}
+
+SlotMask Operation::spilledSlots() const {
+  SlotMask Data = 0;
+  for (const Operand &Side : Operands)
+    Data |= Side.IsDef == MI->mayLoad() ? Side.Slots : 0;
+  return Data & (VectorSlots | CoreSlots);
+}
+
+Operation copyOperation(const Target &T, MachineInstr &Origin, unsigned To,
+                        unsigned From, unsigned Width) {
+  Operation Copy;
+  Copy.MI = &Origin;
+  Copy.IsCopy = true;
+  Copy.Time = T.Cpu.ofCopy(To < FirstCoreSlot, From < FirstCoreSlot, Width);
+  for (const unsigned First : {To, From}) {
+    Operand &Side = Copy.Operands.emplace_back();
+    Side.IsDef = Copy.Operands.size() == 1;
+    Side.Class = &T.Regs.plainClass(First, Width);
+    Side.Reg = T.Regs.at(*Side.Class, First);
+    Side.FirstSlot = First;
+    Side.Slots = slotRange(First, Width);
+    Side.Stage = Side.IsDef ? Copy.Time.Result : Copy.Time.read(0);
+  }
+  return Copy;
 }
 
 bool isBarrier(const Target &T, const MachineInstr &MI) {

@@ -53,6 +53,9 @@ struct Operation {
   int latency(const Operand &Def, unsigned DefLane, const Operand &Use,
               unsigned UseLane) const;
 
+  /// The registers that a spill stores or a reload loads.
+  SlotMask spilledSlots() const;
+
   bool setsFlags() const {
     return llvm::any_of(Operands, [](const Operand &Side) {
       return Side.IsDef && hasSlot(Side.Slots, FlagsSlot);
@@ -65,11 +68,16 @@ struct Operation {
   unsigned Id = 0;
   /// One register's worth of a COPY: a destination, then a source.
   bool IsCopy = false;
+  std::optional<int> SpillSlot;
   int64_t Condition = Always;
   llvm::SmallVector<Operand, 3> Operands;
   /// The loads or stores that it stands for, if it is a run of them.
   llvm::SmallVector<const Operation *, 0> Parts;
 };
+
+/// The copy of \p Width slots that does part of the work of \p Origin.
+Operation copyOperation(const Target &T, llvm::MachineInstr &Origin,
+                        unsigned To, unsigned From, unsigned Width);
 
 /// True if nothing may move across \p MI.
 bool isBarrier(const Target &T, const llvm::MachineInstr &MI);

@@ -87,6 +87,7 @@ CoreTimings::CoreTimings(const Core &Cpu)
       NeonBytesPerCycle(number(Root, "neon.bytes_per_cycle")),
       NeonStoreCycles(number(Root, "neon.store_cycles_per_16_bytes")),
       NeonStoreSlack(number(Root, "neon.store_slack")),
+      NeonStoreToLoad(number(Root, "neon.store_to_load")),
       NeonLoadsWaitForStores(isSet(Root, "neon.loads_wait_for_stores")),
       NeonDualIssue(isSet(Root, "neon_dual_issue")),
       NeonExcludesVfp(isSet(Root, "neon.exclusive_with_vfp")) {}
@@ -157,6 +158,7 @@ Timing CoreTimings::ofInstruction(Timing Time, const MachineInstr &MI) const {
   const int Accesses =
       divideCeilSigned(Time.Bytes, NeonBytesPerCycle) + 1 - Saved;
   constexpr int StoreBytes = 16;
+  Time.ToLoad = Time.Pipe == Unit::NeonStore ? NeonStoreToLoad : 0;
   Time.CoreIssue = reorders() ? 1 : Accesses;
   Time.Path = Time.Pipe == Unit::NeonLoad
                   ? Accesses

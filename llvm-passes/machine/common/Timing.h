@@ -49,6 +49,8 @@ struct Timing {
   int CoreIssue = 1;
   /// Cycles on the path between L1 and the NEON unit.
   int Path = 0;
+  /// Cycles from a NEON store until a load can have its data.
+  int ToLoad = 0;
   int Slots = 1;
   int Result = 1;
   std::array<uint8_t, 4> Read = {};
@@ -103,6 +105,7 @@ public:
   const int NeonBytesPerCycle;
   const int NeonStoreCycles;
   const int NeonStoreSlack;
+  const int NeonStoreToLoad;
   const bool NeonLoadsWaitForStores;
   const bool NeonDualIssue;
   const bool NeonExcludesVfp;

@@ -3,7 +3,7 @@
 // the registers that each really names, and compares:
 // 1. each operation runs once for each iteration, and reads the same symbols;
 // 2. accesses that may overlap come in the same order;
-// 3. each register that is live afterwards holds the same symbol.
+// 3. each register or spill slot that is live afterwards holds the same symbol.
 //
 // A result's symbol is its operation, iteration and operand, which by 1 fixes
 // its value. Trip counts go from 1 until every exit has been taken and the
@@ -11,13 +11,15 @@
 
 #include "machine/modulo/Checker.h"
 
+#include <map>
+
 using namespace llvm;
 
 namespace cortune::machine {
 namespace {
 
 struct Symbol {
-  /// `None` for what a slot held on entry.
+  /// `None` for what a register or a spill slot held on entry.
   int Op;
   unsigned Iteration;
   unsigned Operand;
@@ -44,6 +46,8 @@ public:
       Broken = true;
     else if (Step.isMove())
       move(Step.Registers[0], Step.Registers[1]);
+    else if (Step.Op->SpillSlot)
+      spillOrReload(*Step.Op, Step.Registers);
     else
       compute(*Step.Op, Step.Registers);
   }
@@ -51,6 +55,7 @@ public:
   std::array<Symbol, SlotCount> Slots;
   /// By operation, then by iteration.
   std::vector<std::vector<Event>> Events;
+  std::map<int, SmallVector<Symbol>> Spilled;
   /// An instruction was given registers that it cannot take.
   bool Broken = false;
 
@@ -66,12 +71,35 @@ private:
     return Side.Slots >> Side.FirstSlot << firstSlot(Regs.slots(Reg));
   }
 
+  void spillOrReload(const Operation &Op, ArrayRef<MCRegister> Named) {
+    SlotMask Data = 0;
+    for (const auto &[Side, Reg] : zip(Op.Operands, Named)) {
+      Broken |= !canTake(Side, Reg);
+      Data |= slotsOf(Side, Reg);
+    }
+    SmallVector<Symbol> &Contents = Spilled[*Op.SpillSlot];
+    unsigned Word = 0;
+    for (const unsigned Slot : EachSlot(Data)) {
+      if (Word == Contents.size())
+        Contents.push_back(
+            {None, 1, static_cast<unsigned>(*Op.SpillSlot), Word});
+      if (Op.MI->mayLoad())
+        Slots[Slot] = Contents[Word++];
+      else
+        Contents[Word++] = Slots[Slot];
+    }
+  }
+
+  static bool canTake(const Operand &Side, MCRegister Reg) {
+    return Reg == Side.Reg || (Side.Class && Side.Class->contains(Reg));
+  }
+
   void compute(const Operation &Op, ArrayRef<MCRegister> Named) {
     const unsigned Iteration = Events[Op.Id].size();
     Event &Now = Events[Op.Id].emplace_back(Event{Clock++, {}});
     SlotMask ReadApart = 0;
     for (const auto &[Use, Reg] : zip(Op.Operands, Named)) {
-      Broken |= Reg != Use.Reg && (!Use.Class || !Use.Class->contains(Reg));
+      Broken |= !canTake(Use, Reg);
       if (Use.IsDef)
         continue;
       for (const unsigned Slot : EachSlot(slotsOf(Use, Reg)))
@@ -115,7 +143,7 @@ void runPieces(Run &State, ArrayRef<Piece> Pieces, unsigned Trips) {
 }
 
 const char *difference(const Run &Old, const Run &New,
-                       ArrayRef<MemoryOrder> Orders, SlotMask LiveOut) {
+                       const SourceLoop &Given) {
   if (New.Broken)
     return "an instruction cannot take its registers";
   for (const auto &[Before, After] : zip(Old.Events, New.Events)) {
@@ -125,23 +153,30 @@ const char *difference(const Run &Old, const Run &New,
       if (Expected.Inputs != Found.Inputs)
         return "an instruction reads a wrong value";
   }
-  for (const MemoryOrder &Order : Orders) {
+  for (const MemoryOrder &Order : Given.Orders) {
     const auto &Later = New.Events[Order.To];
+    // Spills have no events; they are checked by their contents.
+    if (New.Events[Order.From].empty())
+      continue;
     for (unsigned Trip = Order.Distance; Trip < Later.size(); ++Trip)
       if (New.Events[Order.From][Trip - Order.Distance].Time > Later[Trip].Time)
         return "two accesses change places";
   }
-  for (const unsigned Slot : EachSlot(LiveOut))
+  for (const unsigned Slot : EachSlot(Given.LiveOut))
     if (Old.Slots[Slot] != New.Slots[Slot])
       return "a register holds a wrong value afterwards";
+  for (const auto &[Slot, Contents] : Old.Spilled)
+    if (!is_contained(Given.ScratchSlots, Slot) &&
+        (!New.Spilled.contains(Slot) || New.Spilled.at(Slot) != Contents))
+      return "a spill slot holds a wrong value afterwards";
   return nullptr;
 }
 
 } // namespace
 
-Error checkPipeline(const Registers &Regs, ArrayRef<Operation> Original,
-                    ArrayRef<MemoryOrder> Orders, SlotMask LiveOut,
+Error checkPipeline(const Registers &Regs, const SourceLoop &Given,
                     ArrayRef<Piece> Pieces) {
+  const ArrayRef<Operation> Original = Given.Operations;
   const unsigned MaxTrips =
       count_if(Pieces, [](const Piece &P) { return P.Leave != None; }) +
       count_if(Pieces, [](const Piece &P) { return P.IsKernel; });
@@ -155,7 +190,7 @@ Error checkPipeline(const Registers &Regs, ArrayRef<Operation> Original,
     }
     Run New(Regs, Original.size());
     runPieces(New, Pieces, Trips);
-    if (const char *Fault = difference(Old, New, Orders, LiveOut))
+    if (const char *Fault = difference(Old, New, Given))
       return createStringError(Twine(Fault) + " in " + Twine(Trips) +
                                " iterations");
   }

@@ -7,10 +7,17 @@
 
 namespace cortune::machine {
 
-/// Fails with the first difference between \p Original and \p Pieces.
-llvm::Error checkPipeline(const Registers &Regs,
-                          llvm::ArrayRef<Operation> Original,
-                          llvm::ArrayRef<MemoryOrder> Orders, SlotMask LiveOut,
+/// A loop as the register allocator left it.
+struct SourceLoop {
+  std::vector<Operation> Operations;
+  std::vector<MemoryOrder> Orders;
+  SlotMask LiveOut = 0;
+  /// Spill slots that nothing reads afterwards.
+  llvm::SmallVector<int> ScratchSlots;
+};
+
+/// Fails with the first difference between \p Given and \p Pieces.
+llvm::Error checkPipeline(const Registers &Regs, const SourceLoop &Given,
                           llvm::ArrayRef<Piece> Pieces);
 
 } // namespace cortune::machine

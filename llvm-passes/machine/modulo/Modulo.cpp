@@ -12,12 +12,13 @@
 // the instructions that will really run, chooses the loop's registers anew
 // among all that are free, and so can neither spill nor leave copies behind.
 //
-// The steps: Body (values), Search (Swing, Polish, Allocation), Expansion,
-// Checker and Rewrite.
+// The steps: Body (values), Unspill, Search (Swing, Polish, Allocation),
+// Expansion, Checker and Rewrite.
 
 #include "machine/common/MachinePass.h"
 #include "machine/modulo/Checker.h"
 #include "machine/modulo/Rewrite.h"
+#include "machine/modulo/Unspill.h"
 #include "support/Loops.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolution.h"
@@ -60,31 +61,39 @@ public:
     if (!describeLoop())
       return false;
 
-    const SlotMask LiveOut = T.liveInSlots(*Shape.Exit);
-    const std::vector<MemoryOrder> Orders = orderInLoop(
-        Operations, Pass.get<AAResultsWrapperPass>().getAAResults(), Evolution,
-        isWholeSource() ? Source : nullptr, Pass[MaxStages]);
-    const Body Original = Body::ofLoop(Operations, Orders, LiveOut);
+    Given.LiveOut = T.liveInSlots(*Shape.Exit);
+    Given.Orders = orderInLoop(
+        Given.Operations, Pass.get<AAResultsWrapperPass>().getAAResults(),
+        Evolution, isWholeSource() ? Source : nullptr, Pass[MaxStages]);
+    Given.ScratchSlots = findScratchSlots(Given.Operations, *Shape.Exit);
+    const Body Original =
+        Body::ofLoop(Given.Operations, Given.Orders, Given.LiveOut);
+    if (!Given.ScratchSlots.empty()) {
+      const Body Code = unspilled(T, Original, Given.ScratchSlots);
+      if (const SearchResult Found =
+              searchPipelines(T, Original, Code, limits());
+          Found.Best)
+        return install(Code, Found);
+    }
     Body Code = Original;
     Code.removeCopies(T.Regs);
-    const std::optional<Groups> Grouped = Groups::of(Code, T.Regs);
-    if (!Grouped)
-      return decline("Tied", "its registers cannot be chosen anew");
+    const SearchResult Found = searchPipelines(T, Original, Code, limits());
+    if (Found.Best)
+      return install(Code, Found);
+    return decline(Found.LackedRegisters ? "Registers" : "NoGain",
+                   formatv("{0} {1:f1} cycles an iteration ({2})",
+                           Found.LackedRegisters
+                               ? "it would spill to do better than"
+                               : "too little is gained over",
+                           Found.OldInterval, boundsOf(Found)));
+  }
 
-    const SearchResult Found =
-        searchPipelines(T, Original, Code, *Grouped, limits());
-    if (!Found.Best)
-      return decline(Found.LackedRegisters ? "Registers" : "NoGain",
-                     formatv("{0} {1:f1} cycles an iteration ({2})",
-                             Found.LackedRegisters
-                                 ? "it would spill to do better than"
-                                 : "too little is gained over",
-                             Found.OldInterval, boundsOf(Found)));
-    const auto Pieces = expand(T, Code, *Grouped, *Found.Best);
+private:
+  bool install(const Body &Code, const SearchResult &Found) {
+    const auto Pieces = expand(T, Code, Found.Grouped, *Found.Best);
     if (!Pieces)
       return decline("Registers", "no register is free to enter the kernel");
-    if (Error Fault =
-            checkPipeline(T.Regs, Operations, Orders, LiveOut, *Pieces))
+    if (Error Fault = checkPipeline(T.Regs, Given, *Pieces))
       return decline("Invalid", "the checker refused the schedule: " +
                                     toString(std::move(Fault)));
     report(Found);
@@ -92,7 +101,6 @@ public:
     return true;
   }
 
-private:
   bool decline(StringRef Name, const Twine &Reason) const {
     Pass.declined(*Shape.Block, Name, "loop not pipelined: " + Reason);
     return false;
@@ -113,6 +121,7 @@ private:
   }
 
   bool describeLoop() {
+    std::vector<Operation> &Operations = Given.Operations;
     if (any_of(*Shape.Block,
                [](const MachineInstr &MI) { return MI.isCall(); }))
       return decline("Call", "it calls a function");
@@ -169,7 +178,7 @@ private:
   BlockLoop Shape;
   ScalarEvolution &Evolution;
   const Loop *Source = nullptr;
-  std::vector<Operation> Operations;
+  SourceLoop Given;
 };
 
 bool run(Context &Pass) {

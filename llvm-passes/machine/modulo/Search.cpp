@@ -15,7 +15,7 @@ namespace {
 
 /// What each further copy of the body must save, as a share of the cycles.
 constexpr double GainPerCopy = 0.025;
-constexpr double CallsPerLongRun = 3;
+constexpr double CallsPerLongRun = 2;
 /// Intervals tried for one design, each an eighth or so above the last.
 constexpr int MaxIntervals = 6;
 constexpr int IntervalSteps = 8;
@@ -185,9 +185,13 @@ private:
 } // namespace
 
 SearchResult searchPipelines(const Target &T, const Body &Original,
-                             const Body &Code, const Groups &Grouped,
-                             SearchLimits Limits) {
-  return Searcher(T, Code, Grouped, Limits).run(Original);
+                             const Body &Code, SearchLimits Limits) {
+  std::optional<Groups> Grouped = Groups::of(Code, T.Regs);
+  if (!Grouped)
+    return {};
+  SearchResult Result = Searcher(T, Code, *Grouped, Limits).run(Original);
+  Result.Grouped = std::move(*Grouped);
+  return Result;
 }
 
 } // namespace cortune::machine

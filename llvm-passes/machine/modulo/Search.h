@@ -30,6 +30,7 @@ struct Pipeline {
 };
 
 struct SearchResult {
+  Groups Grouped;
   int ResourceBound = 0;
   int RecurrenceBound = 0;
   /// Cycles for each iteration of the loop as it was.
@@ -39,10 +40,9 @@ struct SearchResult {
   bool LackedRegisters = false;
 };
 
-/// \p Code is \p Original without its needless copies.
+/// \p Code is \p Original without its needless copies or spills.
 SearchResult searchPipelines(const Target &T, const Body &Original,
-                             const Body &Code, const Groups &Grouped,
-                             SearchLimits Limits);
+                             const Body &Code, SearchLimits Limits);
 
 } // namespace cortune::machine
 
