@@ -27,6 +27,7 @@ constexpr std::initializer_list<StringLiteral> AfterFirstCleanup = {
 /// Just before LLVM's vectorisers. Full LTO runs these before and after the
 /// link, so they must leave their own output alone.
 constexpr std::initializer_list<StringLiteral> BeforeVectorizers = {
+    "cortune-cold-loops",
     "cortune-split-copies",
     "cortune-promote",
     "cortune-reciprocal",

@@ -96,6 +96,12 @@ impl Executable {
         Ok(())
     }
 
+    pub fn sample_profile(&self) -> Result<String> {
+        let (_, measurement) =
+            Run::new(&self.path).board(Board::for_cpu(self.cpu)?).profile(true).measure()?;
+        cortune::target::sample_profile(&measurement.profile.expect("the run was profiled"))
+    }
+
     pub fn measure(&self, arguments: &[String]) -> Result<Sample> {
         let key = (&*MODEL, self.cpu, arguments, cache::hash(fs::read(&self.path)?));
         let file = cache::folder("measurements")?.join(cache::hash(format!("{key:?}")));

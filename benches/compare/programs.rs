@@ -15,6 +15,7 @@ use crate::support::{self, repository};
 use crate::table::{CLANG, CORTUNE, CYCLES, Column, Cost, GCC, INSTRUCTIONS, Row, Table, WITHOUT};
 
 const BRANCHY: [&str; 3] = ["zlib", "sqlite", "lua"];
+const GUIDED: &str = "guided";
 const MILLION: f64 = 1e6;
 
 /// Measure real programs
@@ -22,11 +23,14 @@ const MILLION: f64 = 1e6;
 pub struct Args {
     /// Programs of benches/programs/programs.yaml [default: all]
     names: Vec<String>,
+    /// Also build with a profile of the same workload
+    #[arg(long)]
+    guided: bool,
 }
 
 impl Args {
     pub fn only(name: &str) -> Self {
-        Self { names: vec![name.to_owned()] }
+        Self { names: vec![name.to_owned()], guided: false }
     }
 
     /// Returns the number of failures.
@@ -42,7 +46,7 @@ impl Args {
         for target in options.targets() {
             let measure = |program: &Program| {
                 eprintln!("{target}: {}", program.name);
-                row(program, target, options).with_context(|| program.name.clone())
+                row(program, target, options, self.guided).with_context(|| program.name.clone())
             };
             failures += table(target).print(programs.iter().map(measure).collect(), options.json);
         }
@@ -67,6 +71,8 @@ fn table(target: Target) -> Table {
             Column::Gain("instr. vs clang", INSTRUCTIONS, &[CLANG]),
             Column::Gain("from the pass", CYCLES, &[WITHOUT]),
             Column::Price("text", |cost| build(cost).text_bytes as f64, &[CLANG]),
+            Column::Variant("guided cycles", CYCLES, GUIDED),
+            Column::Variant("guided text", |cost| build(cost).text_bytes as f64, GUIDED),
             Column::Price("time", |cost| build(cost).effort.cpu_seconds, &[CLANG]),
             Column::Price("memory", |cost| build(cost).effort.peak_bytes as f64, &[CLANG]),
         ],
@@ -77,10 +83,21 @@ fn table(target: Target) -> Table {
     }
 }
 
-fn row(program: &Program, target: Target, options: &Options) -> Result<Row> {
+fn row(program: &Program, target: Target, options: &Options, guided: bool) -> Result<Row> {
     let mut row = Row { name: program.name.clone(), costs: Default::default() };
     let mut clangs_output = None;
-    for (column, compiler) in options.contenders(target) {
+    let mut contenders = options.contenders(target);
+    let profile = tempfile::NamedTempFile::new()?;
+    if guided {
+        let cortune = options.compiler(Family::Cortune, target);
+        let samples = build(program, &cortune.clone().with(&["-g"]), options)?.sample_profile()?;
+        std::fs::write(&profile, samples)?;
+        contenders.push((
+            GUIDED,
+            cortune.with(&[format!("-fprofile-sample-use={}", profile.path().display())]),
+        ));
+    }
+    for (column, compiler) in contenders {
         let executable = build(program, &compiler, options)?;
         executable.keep(options.keep.as_deref(), &program.name, column)?;
         let sample = executable.measure(&[]).context(column)?;

@@ -39,12 +39,17 @@ pub enum Column {
     Gain(&'static str, Metric, &'static [&'static str]),
     /// How many times more Cortune takes than the best of some rivals.
     Price(&'static str, Metric, &'static [&'static str]),
+    /// What another build by Cortune takes, as a share of the usual one.
+    Variant(&'static str, Metric, &'static str),
 }
 
 impl Column {
     fn title(&self) -> &'static str {
         match self {
-            Self::Cycles(title) | Self::Gain(title, ..) | Self::Price(title, ..) => title,
+            Self::Cycles(title)
+            | Self::Gain(title, ..)
+            | Self::Price(title, ..)
+            | Self::Variant(title, ..) => title,
         }
     }
 
@@ -57,6 +62,7 @@ impl Column {
         match *self {
             Self::Cycles(compiler) => row.costs.get(compiler).map(CYCLES),
             Self::Gain(_, metric, rivals) => gain(metric, rivals),
+            Self::Variant(_, metric, variant) => gain(metric, &[variant]),
             Self::Price(_, metric, rivals) => gain(metric, rivals).map(f64::recip),
         }
     }

@@ -134,7 +134,8 @@ bool isRarelyReached(const Loop &L, const PassContext &Context) {
   constexpr unsigned LargeFunctionBlocks = 40;
   // LLVM guesses 32 iterations, so this is a loop that one call in four enters.
   constexpr unsigned MinRunsPerCall = 8;
-  if (Context.function().size() < LargeFunctionBlocks || L.getParentLoop())
+  if (Context.function().size() < LargeFunctionBlocks || L.getParentLoop() ||
+      Context.function().hasProfileData())
     return false;
   const auto &Frequencies = Context.get<BlockFrequencyAnalysis>();
   return Frequencies.getBlockFreq(L.getHeader()).getFrequency() /

@@ -36,6 +36,9 @@ pub struct Args {
     /// Write a profile that KCachegrind opens
     #[arg(long, value_name = "FILE")]
     callgrind: Option<PathBuf>,
+    /// Write a profile for `cortune cc -fprofile-sample-use=FILE`; the program needs -g
+    #[arg(long, value_name = "FILE", conflicts_with = "no_model")]
+    sample_profile: Option<PathBuf>,
     /// Name the lowest operating point that meets this time on the board, such as 20ms
     #[arg(long, value_name = "TIME", value_parser = parse_time)]
     deadline: Option<Duration>,
@@ -81,7 +84,7 @@ impl Args {
             Some(board) => Board::load(board)?,
             None => Board::for_cpu(&self.cpu)?,
         };
-        for path in self.json.iter().chain(&self.callgrind) {
+        for path in self.json.iter().chain(&self.callgrind).chain(&self.sample_profile) {
             check_destination(path, Path::new(&self.command[0]))?;
         }
         let run = self.describe(board.clone());
@@ -106,6 +109,9 @@ impl Args {
             if let Some(function) = &self.annotate {
                 text += &Annotated { profile, function: function.as_deref() }.to_string();
             }
+            if let Some(path) = &self.sample_profile {
+                write_atomically(path, crate::target::sample_profile(profile)?.as_bytes())?;
+            }
             if let Some(path) = &self.callgrind {
                 let command = &self.command.join(" ".as_ref()).display().to_string();
                 write_atomically(path, Callgrind { profile, command }.to_string().as_bytes())?;
@@ -117,12 +123,13 @@ impl Args {
     }
 
     fn describe(&self, board: Board) -> Run {
+        let writes_profile = self.callgrind.is_some() || self.sample_profile.is_some();
         let mut run = Run::new(&self.command[0])
             .args(&self.command[1..])
             .board(board)
             .interactive()
             .inherit_environment(self.inherit_env)
-            .profile(self.profile || self.annotate.is_some() || self.callgrind.is_some());
+            .profile(self.profile || self.annotate.is_some() || writes_profile);
         for variable in &self.env {
             if let Some((name, value)) = variable.split_once('=') {
                 run = run.env(name, value);

@@ -16,6 +16,17 @@ use crate::llvm::{self, Format};
 
 const SOFT_ABI_TRIPLE: &str = "armv7a-linux-gnueabi";
 const VECTORISERS: [&str; 2] = ["cortune-interleave", "cortune-vectorize"];
+/// The emulator counts every instruction, so code without samples did not run. Code in the last
+/// thousandth of the counts is compiled for size.
+const EXACT_PROFILE_FLAGS: [&str; 7] = [
+    "-fprofile-sample-accurate",
+    "-Xclang",
+    "-mllvm",
+    "-Xclang",
+    "-pgo-cold-func-opt=optsize",
+    "-mllvm",
+    "-profile-summary-cutoff-cold=999000",
+];
 
 /// Which of clang's two drivers to be.
 #[derive(Debug, Clone, Copy)]
@@ -91,6 +102,9 @@ impl Compilation {
         // Ours come first, so that the user's win, and never draw "argument unused" warnings.
         command.arg("--start-no-unused-arguments");
         self.add_target(&mut command);
+        if self.arguments.path(&["-fprofile-sample-use="]).is_some() {
+            command.args(EXACT_PROFILE_FLAGS);
+        }
         let plugin = toolchain::plugin()?;
         self.add_plugin(&mut command, &plugin)?;
         self.add_linker(&mut command, &plugin)?;

@@ -29,4 +29,5 @@ mod run;
 mod tracer_encoding;
 
 pub use measurement::{Ending, Measurement, Output};
+pub use profile::sample_profile;
 pub use run::Run;

@@ -4,6 +4,7 @@ mod bad_input;
 mod build_systems;
 mod cc;
 mod generated_code;
+mod guided;
 mod pipelines;
 mod project;
 mod run;

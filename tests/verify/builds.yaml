@@ -30,7 +30,8 @@
       --disable-png --disable-jpeg --disable-tiff --disable-gif
     make
     $RUN examples/dwebp examples/test.webp -ppm -o decoded.ppm
-    cmp decoded.ppm examples/test_ref.ppm
+    # The sum is that of a native, unoptimised build's output.
+    md5sum decoded.ppm | grep ebdd46e0760b2a4891e6550b37c00660
     $RUN examples/cwebp -lossless decoded.ppm -o lossless.webp
     $RUN examples/dwebp lossless.webp -ppm -o again.ppm
     cmp again.ppm decoded.ppm
@@ -38,6 +39,8 @@
 - name: opus-cmake
   package: {registry: crates, name: audiopus_sys, version: 0.2.2}
   script: |
+    # CTest uses the emulator only for tests that name a target.
+    sed -i -E 's/COMMAND \$<TARGET_FILE:([a-z_]+)>/COMMAND \1/' opus/CMakeLists.txt
     cmake --toolchain "$TOOLCHAIN.cmake" -G Ninja -S opus -B build -DOPUS_BUILD_TESTING=ON -DOPUS_DISABLE_INTRINSICS=ON
     cmake --build build
     SEED=1 TEST_OPUS_NOFUZZ=1 ctest --test-dir build --no-tests=error --output-on-failure
@@ -54,7 +57,7 @@
 - name: x264-configure
   package: {registry: debian, name: x264, version: 0.164.3095+gitbaee400}
   script: |
-    ./configure --host=arm-linux --cross-prefix=arm-linux-gnueabihf- --bit-depth=8 --disable-opencl
+    ./configure --host=arm-linux --cross-prefix=arm-linux-gnueabihf- --bit-depth=8 --enable-pic
     make x264 checkasm
     $RUN ./checkasm8 1
 

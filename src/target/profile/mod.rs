@@ -2,6 +2,7 @@
 
 mod flow;
 mod loops;
+mod samples;
 mod symbols;
 
 use std::cmp::Reverse;
@@ -11,6 +12,7 @@ use std::path::Path;
 use anyhow::Result;
 
 pub use flow::Flow;
+pub use samples::sample_profile;
 
 use super::elf::Elf;
 use super::launch;

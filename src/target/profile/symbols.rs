@@ -27,22 +27,32 @@ struct Answer {
     symbol: Vec<Frame>,
 }
 
+/// A place in a function, which may have been inlined.
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
-struct Frame {
-    function_name: String,
+pub struct Frame {
+    pub function_name: String,
     file_name: String,
-    line: u32,
+    pub line: u32,
+    /// The line on which the function starts, or zero.
+    pub start_line: u32,
+    /// Tells apart the blocks of one line.
+    pub discriminator: u32,
 }
 
 /// One symbol for each address in `object`.
 pub fn look_up(object: &Path, addresses: &[u32]) -> Result<Vec<Symbol>> {
+    Ok(frames(object, addresses, "--demangle")?.into_iter().map(symbol).collect())
+}
+
+/// The frames of each address, innermost first. `naming` is `--demangle` or `--no-demangle`.
+pub fn frames(object: &Path, addresses: &[u32], naming: &str) -> Result<Vec<Vec<Frame>>> {
     let mut questions = tempfile::tempfile()?;
     let lines: String = addresses.iter().map(|address| format!("{address:#x}\n")).collect();
     questions.write_all(lines.as_bytes())?;
     questions.rewind()?;
     let output = Command::new(toolchain::llvm_tool("llvm-symbolizer")?)
-        .args(["--output-style=JSON", "--no-debuginfod", "--obj"])
+        .args(["--output-style=JSON", "--no-debuginfod", naming, "--obj"])
         .arg(object)
         .env_remove("LLVM_SYMBOLIZER_OPTS")
         .stdin(questions)
@@ -50,14 +60,14 @@ pub fn look_up(object: &Path, addresses: &[u32]) -> Result<Vec<Symbol>> {
         .output()
         .context("cannot run llvm-symbolizer")?;
     let answers = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Answer>();
-    let symbols = answers.map(|answer| Ok(symbol(answer?))).collect::<Result<Vec<_>>>()?;
+    let symbols = answers.map(|answer| Ok(answer?.symbol)).collect::<Result<Vec<_>>>()?;
     ensure!(symbols.len() == addresses.len(), "llvm-symbolizer cannot read {}", object.display());
     Ok(symbols)
 }
 
-fn symbol(answer: Answer) -> Symbol {
-    let function = answer.symbol.last().map(|frame| frame.function_name.clone());
-    let innermost = answer.symbol.into_iter().next().filter(|frame| frame.line > 0);
+fn symbol(frames: Vec<Frame>) -> Symbol {
+    let function = frames.last().map(|frame| frame.function_name.clone());
+    let innermost = frames.into_iter().next().filter(|frame| frame.line > 0);
     Symbol {
         function: function.filter(|name| !name.is_empty()),
         source: innermost.map(|frame| Source { file: frame.file_name, line: frame.line }),

@@ -1,0 +1,158 @@
+//! A profile in LLVM's text format for sample profiles, which `-fprofile-sample-use` reads.
+//!
+//! ```text
+//! filter:9000:10          function : sum of its counts : calls to it
+//!  2: 10                  line, counted from the function's first : runs
+//!  4: 1000 report:1000    ... and the calls made there
+//!  5: clamp:7000          a function inlined there, with its own lines one deeper
+//!   1: 7000
+//! ```
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::fmt::Write;
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+
+use super::symbols::{self, Frame};
+use crate::config::profile::{Function, Instruction, Profile};
+
+/// Code that never ran is sought up to this far behind a function's last instruction that did.
+const BYTES_SOUGHT_BEYOND: u32 = 2048;
+const INSTRUCTION_BYTES: usize = 4;
+
+/// A line's distance from the start of its function, and its discriminator.
+type Place = (u16, u32);
+
+/// The counts of a function, or of one inlined copy of it.
+#[derive(Default)]
+struct Samples {
+    lines: BTreeMap<Place, u64>,
+    calls: BTreeMap<Place, BTreeMap<String, u64>>,
+    inlined: BTreeMap<(Place, String), Samples>,
+}
+
+/// The inlined frames of each address of an object, innermost first.
+type Stacks = HashMap<u32, Vec<Frame>>;
+
+/// Converts a profile. Its objects are read again for their debug information.
+pub fn sample_profile(profile: &Profile) -> Result<String> {
+    let stacks = stacks(profile)?;
+    let symbol = |function: &Function| {
+        let stack = stacks.get(function.object.as_str())?.get(&function.code.first()?.address)?;
+        stack.last().map(|frame| frame.function_name.clone()).filter(|name| !name.is_empty())
+    };
+
+    // Local functions of different files may share a name, and then share their counts.
+    let mut by_name = BTreeMap::<String, (u64, Samples)>::new();
+    for function in &profile.functions {
+        let Some(name) = symbol(function) else { continue };
+        let stack_at = |address| {
+            let stack = stacks[function.object.as_str()].get(&address)?;
+            stack.last().filter(|outer| outer.function_name == name && outer.start_line > 0)?;
+            stack.iter().all(|frame| frame.line > 0).then_some(stack.as_slice())
+        };
+        let (entries, samples) = by_name.entry(name.clone()).or_default();
+        *entries += function.code[0].cost.instructions;
+
+        let unused = surroundings(function).map(|address| (address, 0));
+        let used = function.code.iter().map(|instruction| (instruction.address, runs(instruction)));
+        for (stack, count) in
+            unused.chain(used).filter_map(|(at, count)| Some((stack_at(at)?, count)))
+        {
+            let known = samples.innermost(stack).lines.entry(place(&stack[0])).or_default();
+            *known = count.max(*known);
+        }
+        for call in &function.calls {
+            if let (Some(stack), Some(callee)) =
+                (stack_at(call.address), symbol(&profile.functions[call.callee]))
+            {
+                let targets = samples.innermost(stack).calls.entry(place(&stack[0])).or_default();
+                *targets.entry(callee).or_default() += call.count;
+            }
+        }
+    }
+
+    let mut text = String::new();
+    for (name, (entries, samples)) in by_name.iter().filter(|(_, (_, samples))| samples.total() > 0)
+    {
+        writeln!(text, "{name}:{}:{entries}", samples.total())?;
+        samples.write(&mut text, 1)?;
+    }
+    ensure!(!text.is_empty(), "no code that ran has debug information; build the program with -g");
+    Ok(text)
+}
+
+fn stacks(profile: &Profile) -> Result<HashMap<&str, Stacks>> {
+    let mut wanted = BTreeMap::<&str, BTreeSet<u32>>::new();
+    for function in
+        profile.functions.iter().filter(|function| Path::new(&function.object).is_file())
+    {
+        let addresses = wanted.entry(&function.object).or_default();
+        addresses.extend(function.code.iter().map(|instruction| instruction.address));
+        if function.code.iter().any(|instruction| instruction.source.is_some()) {
+            addresses.extend(surroundings(function));
+        }
+    }
+    let mut stacks = HashMap::new();
+    for (object, addresses) in wanted {
+        let addresses = Vec::from_iter(addresses);
+        let frames = symbols::frames(Path::new(object), &addresses, "--no-demangle")?;
+        stacks.insert(object, addresses.into_iter().zip(frames).collect());
+    }
+    Ok(stacks)
+}
+
+/// Addresses that may belong to a function. A line without a count is unknown to LLVM, not cold.
+fn surroundings(function: &Function) -> impl Iterator<Item = u32> {
+    let [first, last] =
+        [function.code.first(), function.code.last()].map(|end| end.map_or(0, |end| end.address));
+    (first..last.saturating_add(BYTES_SOUGHT_BEYOND)).step_by(INSTRUCTION_BYTES)
+}
+
+/// How often the source did what an instruction does: a NEON load or store moves many elements.
+fn runs(instruction: &Instruction) -> u64 {
+    const REGISTER_BITS: u64 = 128;
+    let mnemonic = instruction.text.split_whitespace().next().unwrap_or_default();
+    let moves_vectors = ["vld", "vst"].iter().any(|start| mnemonic.starts_with(start))
+        && !instruction.text.contains("]}");
+    let element_bits = mnemonic.rsplit_once('.').and_then(|(_, bits)| bits.parse::<u64>().ok());
+    let lanes =
+        element_bits.filter(|_| moves_vectors).and_then(|bits| REGISTER_BITS.checked_div(bits));
+    instruction.cost.instructions * lanes.unwrap_or(1)
+}
+
+/// LLVM keeps sixteen bits of the distance, which macros and `#line` can make negative.
+fn place(frame: &Frame) -> Place {
+    (frame.line.wrapping_sub(frame.start_line) as u16, frame.discriminator)
+}
+
+impl Samples {
+    /// The inlined copy that holds the innermost frame of `stack`.
+    fn innermost(&mut self, stack: &[Frame]) -> &mut Self {
+        stack.windows(2).rev().fold(self, |samples, pair| {
+            let (callee, caller) = (&pair[0], &pair[1]);
+            samples.inlined.entry((place(caller), callee.function_name.clone())).or_default()
+        })
+    }
+
+    fn total(&self) -> u64 {
+        self.lines.values().copied().chain(self.inlined.values().map(Self::total)).sum()
+    }
+
+    fn write(&self, text: &mut String, depth: usize) -> std::fmt::Result {
+        let start = |(line, discriminator): Place| format!("{:depth$}{line}.{discriminator}:", "");
+        for (place, count) in &self.lines {
+            write!(text, "{} {count}", start(*place))?;
+            for (callee, count) in self.calls.get(place).into_iter().flatten() {
+                write!(text, " {callee}:{count}")?;
+            }
+            writeln!(text)?;
+        }
+        for ((place, callee), samples) in &self.inlined {
+            writeln!(text, "{} {callee}:{}", start(*place), samples.total())?;
+            samples.write(text, depth + 1)?;
+        }
+        Ok(())
+    }
+}
