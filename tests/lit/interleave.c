@@ -71,3 +71,12 @@ void device(int16_t *restrict out, const volatile int16_t *in, int n) {
   for (int i = 0; i < n; i++)
     out[i] = in[2 * i];
 }
+
+// CHECK-LABEL: subsampled:
+// CHECK: vld2.8
+// CHECK: vst2.8
+void subsampled(uint8_t *restrict out, const uint8_t *luma,
+                const uint8_t *chroma, int n) {
+  for (int x = 0; x < n; x++)
+    out[x] = luma[x] + chroma[x / 2];
+}

@@ -12,8 +12,8 @@ namespace {
 
 /// Of 32: register tuples and the scheduler need some slack.
 constexpr double DoubleRegisters = 29;
-/// A store and a load of the register.
-constexpr double CyclesPerSpill = 3;
+/// A store and a load of the register, which may have to wait for the store.
+constexpr double CyclesPerSpill = 5;
 /// The counter, the branch and a prefetch.
 constexpr double LoopOverhead = 2;
 /// Only the first and last cycles of an instruction can pair with another.

@@ -16,6 +16,7 @@
 #include "ir/vectorize/Hold.h"
 #include "ir/vectorize/Jam.h"
 #include "ir/vectorize/Rewrite.h"
+#include "ir/vectorize/Subsampling.h"
 #include "support/FloatStatus.h"
 #include "support/Loops.h"
 #include "llvm/Analysis/AssumptionCache.h"
@@ -137,6 +138,8 @@ PreservedAnalyses run(PassContext &Context, bool Interleaved) {
     return PreservedAnalyses::all();
   if (Context.get<LoopAnalysis>().empty())
     return PreservedAnalyses::all();
+  if (Interleaved)
+    unrollSubsampledLoops(Context);
 
   // Loops are known by their headers, which outlive the analyses.
   SmallPtrSet<BasicBlock *, 16> Declined;

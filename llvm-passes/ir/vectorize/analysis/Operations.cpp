@@ -68,6 +68,29 @@ Node *Translator::shiftCount(Value *V) {
   return G.wrap(Count, {Valid.size(), false});
 }
 
+Node *Translator::shiftRight(Instruction &I) {
+  Node *Count = shiftCount(I.getOperand(1));
+  Node *Shifted = number(I.getOperand(0), I.isArithmeticShift());
+  // If nobody sees the bits that come in, the other kind of shift will do.
+  if (Count->isConstant() && Count->value() + Demanded.of(I) <= bitsOf(&I)) {
+    Node *Other = number(I.getOperand(0), !I.isArithmeticShift());
+    if (Shifted->is(Op::Wrap) && (*Shifted)[0] == Other)
+      Shifted = Other;
+  }
+  return G.shrBy(Shifted, Count);
+}
+
+/// \p Operand of the sum or product \p I or, if it is a constant, a far smaller
+/// one that makes no difference.
+Node *Translator::smallest(Node *Operand, const Instruction &I) {
+  if (!Operand->isConstant())
+    return Operand;
+  const Wide Small = IntType{Demanded.of(I), true}.wrap(Operand->value());
+  return significantBits(Small) + 1 < significantBits(Operand->value())
+             ? G.constant(Small)
+             : Operand;
+}
+
 Node *Translator::comparison(CmpInst &I) {
   Value *Left = I.getOperand(0);
   Value *Right = I.getOperand(1);
@@ -251,11 +274,11 @@ Node *Translator::operation(Instruction &I) {
   case Instruction::Select:
     return G.select(mask(I.getOperand(0)), A, B);
   case Instruction::Add:
-    return G.add(A, B);
+    return G.add(A, smallest(B, I));
   case Instruction::Sub:
     return G.sub(A, B);
   case Instruction::Mul:
-    return G.mul(factor(Left, B), factor(Right, A));
+    return G.mul(factor(Left, B), smallest(factor(Right, A), I));
   case Instruction::And:
     return G.bitAnd(A, B);
   case Instruction::Or:
@@ -266,7 +289,7 @@ Node *Translator::operation(Instruction &I) {
     return G.shlBy(A, shiftCount(Right));
   case Instruction::LShr:
   case Instruction::AShr:
-    return G.shrBy(number(Left, I.isArithmeticShift()), shiftCount(Right));
+    return shiftRight(I);
   case Instruction::FAdd:
     return floatOperation(Op::FAdd, {A, B}, I);
   case Instruction::FSub:

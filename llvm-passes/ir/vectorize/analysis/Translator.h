@@ -4,6 +4,7 @@
 #ifndef CORTUNE_VECTORIZE_TRANSLATOR_H
 #define CORTUNE_VECTORIZE_TRANSLATOR_H
 
+#include "ir/vectorize/analysis/Demand.h"
 #include "ir/vectorize/analysis/Kernel.h"
 
 namespace llvm {
@@ -45,6 +46,8 @@ private:
   Node *floatOperation(Op Kind, llvm::ArrayRef<Node *> Operands,
                        const llvm::Instruction &I);
   Node *factor(llvm::Value *V, const Node *Other);
+  Node *shiftRight(llvm::Instruction &I);
+  Node *smallest(Node *Operand, const llvm::Instruction &I);
   Node *shiftCount(llvm::Value *V);
 
   /// The number that \p V stands for as a signed or unsigned integer.
@@ -59,6 +62,7 @@ private:
   const Footprint &Memory;
   llvm::DenseMap<llvm::Value *, Node *> Translated;
   llvm::DenseMap<llvm::BasicBlock *, Node *> Masks;
+  Demand Demanded;
   std::string Failure;
 };
 

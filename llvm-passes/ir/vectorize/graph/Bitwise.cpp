@@ -9,7 +9,6 @@ namespace {
 
 /// Enough for a word put together from bytes, and keeps the search short.
 constexpr unsigned MaxFieldDepth = 5;
-constexpr unsigned MaxSumDepth = 40;
 
 /// Bounds the result of any bitwise operation on \p A and \p B.
 Interval bitwiseRange(const Node *A, const Node *B) {
@@ -165,24 +164,6 @@ Node *Graph::withoutMultiples(Node *A, unsigned Bits, unsigned Depth) {
   Node *Left = withoutMultiples((*A)[0], Bits, Depth + 1);
   Node *Right = withoutMultiples((*A)[1], Bits, Depth + 1);
   return Left == (*A)[0] && Right == (*A)[1] ? A : add(Left, Right);
-}
-
-Node *Graph::withSmallConstants(Node *A, unsigned Bits, unsigned Depth) {
-  if (A->isConstant()) {
-    // The constant itself is as good, unless it is far larger.
-    const Wide Small = IntType{Bits, true}.wrap(A->value());
-    return significantBits(Small) + 1 < significantBits(A->value())
-               ? constant(Small)
-               : A;
-  }
-  const bool IsSum = A->is(Op::Add) || A->is(Op::Sub);
-  // A shared sum is better left shared, and that bounds the search.
-  if (!(IsSum || A->isScaled()) || (IsSum && Depth > 0 && A->Uses > 1) ||
-      Depth == MaxSumDepth)
-    return A;
-  Node *Left = withSmallConstants((*A)[0], Bits, Depth + 1);
-  Node *Right = withSmallConstants((*A)[1], Bits, Depth + 1);
-  return Left == (*A)[0] && Right == (*A)[1] ? A : rebuild(*A, {Left, Right});
 }
 
 Node *Graph::wrap(Node *A, IntType Type) {

@@ -55,11 +55,6 @@ public:
   /// that only set other bits.
   Node *withoutFieldsOutside(Node *A, Wide Mask, unsigned Depth = 0);
 
-  /// A node congruent to \p A modulo 2^Bits, with the smallest constants. LLVM
-  /// clears the bits of a negative factor that a later shift and truncation
-  /// drop.
-  Node *withSmallConstants(Node *A, unsigned Bits, unsigned Depth = 0);
-
   /// Division that rounds towards zero; null if NEON cannot do it well.
   Node *divide(Node *A, Node *B);
   Node *remainder(Node *A, Node *B);

@@ -33,10 +33,7 @@ struct RightShift {
 
 /// Leaves out whatever only touches bits that the shift's user drops.
 Result shiftOfUnwrapped(Lowering &L, Node &N, unsigned Bits) {
-  if (N.Bits + Bits > WidestLane)
-    return std::nullopt;
-  Node *Low =
-      L.G.withSmallConstants(N[0]->unwrapped(N.Bits + Bits), N.Bits + Bits);
+  Node *Low = N[0]->unwrapped(N.Bits + Bits);
   if (Low == N[0])
     return std::nullopt;
   return L.lower(L.G.shr(Low, N.Bits), Bits);

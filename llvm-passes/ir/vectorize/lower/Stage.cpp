@@ -240,19 +240,30 @@ void Stage::emitInnerLoop(const Loop *Scope) {
   moveTo(Caller);
 }
 
+/// \p Fixed modulo 2^Bits in a core register, if it is that simple. Such a
+/// value is plainly the same in all lanes, so that cortune-lanes can pack it.
+Value *Stage::scalarOf(Node &Fixed, unsigned Bits) {
+  Value *Scalar = nullptr;
+  if (Fixed.is(Op::Invariant))
+    Scalar = Builder.CreateBitCast(Fixed.Source,
+                                   Builder.getIntNTy(sizeOf(Fixed.Source)));
+  else if (Fixed.is(Op::Load))
+    Scalar = Memory.loadScalar(Fixed, cursor(*Fixed.From, nullptr));
+  else if (Fixed.is(Op::Wrap))
+    Scalar = scalarOf(*Fixed[0], Fixed.Bits);
+  return Scalar ? Ops.extend(Scalar, Builder.getIntNTy(Bits), Fixed.Signed)
+                : nullptr;
+}
+
 std::optional<Pack> Stage::supply(Node &Wanted, unsigned Bits) {
   if (Wanted.is(Op::LoopResult) && !Supplied.contains(&Wanted))
     emitInnerLoop(Wanted[0]->Scope);
   if (const auto Found = Supplied.find(&Wanted); Found != Supplied.end())
     return Found->second;
+  if (Value *Scalar = Wanted.Scope ? nullptr : scalarOf(Wanted, Bits))
+    return Ops.splat(Scalar);
 
   switch (Wanted.Kind) {
-  case Op::Invariant: {
-    Value *Scalar = Builder.CreateBitCast(
-        Wanted.Source, Builder.getIntNTy(sizeOf(Wanted.Source)));
-    return Ops.splat(
-        Ops.extend(Scalar, Builder.getIntNTy(Bits), Wanted.Signed));
-  }
   case Op::Load:
     if (std::optional<Pack> Loaded =
             Memory.load(Wanted, cursor(*Wanted.From, Wanted.Scope)))

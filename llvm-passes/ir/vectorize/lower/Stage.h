@@ -88,6 +88,7 @@ private:
   llvm::Value *atFirst(llvm::Value *Start, const llvm::SCEV *Step);
   Cursor cursor(const Walk &W, const llvm::Loop *Scope);
 
+  llvm::Value *scalarOf(Node &Fixed, unsigned Bits);
   Pack induction(Node &Index, unsigned Bits);
   Pack previous(Node &Earlier);
   void emitInnerLoop(const llvm::Loop *Scope);

@@ -47,7 +47,14 @@ public:
   }
 
 private:
-  bool isHalf(Node *N) { return N->Scope && L.workBits(N, Bits) < Bits; }
+  /// True if \p N is best computed in narrower lanes, and widened as it is
+  /// added.
+  bool isHalf(Node *N) {
+    const bool OnlyMultipliesLong =
+        N->is(Op::Mul) && !N->isShl() && N->Uses <= 1 &&
+        longProductType(L, *N, Bits) && !longProductType(L, *N, Bits / 2);
+    return N->Scope && L.workBits(N, Bits) < Bits && !OnlyMultipliesLong;
+  }
 
   bool isOpen(Node *N) {
     return N == &Root || (N->Uses <= 1 && N->Scope == Root.Scope && !isHalf(N));

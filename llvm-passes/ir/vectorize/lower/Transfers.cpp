@@ -189,13 +189,17 @@ Pack Transfers::gather(const Node &N, Cursor At) {
   return Ops.join(Halves);
 }
 
+Value *Transfers::loadScalar(const Node &N, Cursor At) {
+  return Builder.CreateAlignedLoad(
+      Builder.getIntNTy(N.Bits), address(At.Pointer, N.Offset),
+      elementAlignment(*N.From, N.Offset, N.Bits / 8));
+}
+
 std::optional<Pack> Transfers::load(const Node &N, Cursor At) {
   const int64_t Bytes = N.Bits / 8;
   const int64_t Stride = N.From->stride().value_or(0);
   if (!N.Varying) {
-    Value *Scalar = Builder.CreateAlignedLoad(
-        Builder.getIntNTy(N.Bits), address(At.Pointer, N.Offset),
-        elementAlignment(*N.From, N.Offset, Bytes));
+    Value *Scalar = loadScalar(N, At);
     Pack Everywhere = Ops.splat(Builder.CreateZExt(
         Scalar, Builder.getIntNTy(std::max(N.Bits, Ops.narrowest()))));
     Ops.timed(Everywhere.Parts[0], "vld1_all_lanes");

@@ -30,6 +30,7 @@ public:
 
   /// Nothing if the lanes are too narrow to fill a register.
   std::optional<Pack> load(const Node &N, Cursor At);
+  llvm::Value *loadScalar(const Node &N, Cursor At);
   /// Stores \p Members, which are adjacent and start at \p Offset.
   bool store(llvm::ArrayRef<Pack> Members, unsigned Bits, int64_t Offset,
              Cursor At);
