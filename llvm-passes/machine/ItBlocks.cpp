@@ -94,9 +94,8 @@ std::pair<unsigned, unsigned> gather(const Target &T, Region &Part,
   const std::vector<unsigned> Order =
       gatherConditionals(Code, Graph(Code, *Groups::of(Code, T.Regs), {}));
   const unsigned After = countIts(Operations, Order);
-  if (After >= Before)
+  if (After >= Before || !Part.reorder(Order))
     return {0, Before};
-  Part.reorder(Order);
   return {Before - After, After};
 }
 

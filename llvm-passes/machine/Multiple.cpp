@@ -41,13 +41,12 @@ public:
     Cycles = InPlace::of(T, Code).Cycles;
     for (const Run &Members : Runs)
       mergeOrHalve(Members);
-    if (Merged == 0) {
+    if (Merged == 0 || !Part.replace(Best)) {
       Pass.declined(Part.block(), "Single",
                     "adjacent words stay single: merged, they would be slower, "
                     "lack registers or cross another access");
       return false;
     }
-    Part.replace(Best);
     Pass.applied(Part.block(), "Merged",
                  Twine(Merged) +
                      " words get rising registers, for ldm and stm");

@@ -45,8 +45,7 @@ int rename(const Target &T, Region &Part, BatchAAResults &Aliases,
   if (!New ||
       (Before - New->Cycles) * Frequency <= Offered.priceOf(New->Places.used()))
     return 0;
-  Part.replace(New->Instances);
-  return Before - New->Cycles;
+  return Part.replace(New->Instances) ? Before - New->Cycles : 0;
 }
 
 bool run(Context &Pass) {

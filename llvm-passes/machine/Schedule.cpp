@@ -24,8 +24,8 @@ constexpr Parameter MaxRegion{"max-region", 128, 2, 1024,
 /// Returns the cycles saved.
 int schedule(const Target &T, Region &Part, BatchAAResults &Aliases) {
   const InPlace Best = InPlace::of(T, Part.body(Aliases));
-  if (!is_sorted(Best.Plan.Order))
-    Part.reorder(Best.Plan.Order);
+  if (is_sorted(Best.Plan.Order) || !Part.reorder(Best.Plan.Order))
+    return 0;
   return Best.OldCycles - Best.Cycles;
 }
 

@@ -4,6 +4,13 @@ using namespace llvm;
 
 namespace cortune::machine {
 
+Instance Instance::unchanged(const Operation &Op) {
+  Instance Same{&Op, {}};
+  for (const Operand &Side : Op.Operands)
+    Same.Registers.push_back(Side.Reg);
+  return Same;
+}
+
 MachineInstr *Instance::build(const Target &T, MachineBasicBlock &Block,
                               MachineBasicBlock::iterator Where) const {
   if (!isMove()) {

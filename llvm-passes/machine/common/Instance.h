@@ -8,6 +8,8 @@
 namespace cortune::machine {
 
 struct Instance {
+  static Instance unchanged(const Operation &Op);
+
   bool isMove() const { return !Op || Op->IsCopy; }
 
   /// Inserts it before \p Where. Null for a move of a register to itself.
@@ -18,6 +20,16 @@ struct Instance {
   const Operation *Op;
   /// One for each operand; a move's are its destination and its source.
   llvm::SmallVector<llvm::MCRegister> Registers;
+};
+
+/// A block of new code.
+struct Piece {
+  std::vector<Instance> Code;
+  /// For a piece that ends in the branch: where the loop goes on, and where it
+  /// leaves to. Other pieces go on to `Stay`, or else end the code.
+  int Stay = None;
+  int Leave = None;
+  bool IsKernel = false;
 };
 
 /// Appends \p Whole or, if it stands for a run of accesses, each of them.

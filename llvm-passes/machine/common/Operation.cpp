@@ -181,6 +181,10 @@ private:
       Use.Slots = partsOf(Use.Slots, Shape.ReadParts);
     if (MO.isTied())
       tie(Use, MI.findTiedOperandIdx(Use.Index));
+    // If-conversion notes so the old value that a failed condition keeps.
+    else if (MO.isImplicit() && Op.Condition != Always &&
+             MI.definesRegister(Use.Reg, nullptr))
+      tie(Use, MI.findRegisterDefOperandIdx(Use.Reg, nullptr));
 
     if (Use.Slots == slotBit(FlagsSlot) ||
         (MO.isImplicit() && !isVector(Use.Slots))) {

@@ -24,13 +24,19 @@ bool followResult(MachineInstr &Debug, const Instance &Step) {
 
 Region::Region(const Target &T, MachineBasicBlock &Block, Iterator Begin,
                Iterator End, SlotMask LiveOut)
-    : T(T), Block(Block), Begin(Begin), End(End), LiveOut(LiveOut) {
+    : T(T), Block(Block), Begin(Begin), End(End) {
+  Given.LiveOut = LiveOut;
   for (MachineInstr &MI : make_range(Begin, End))
-    describe(T, MI, Operations);
+    describe(T, MI, Given.Operations);
 }
 
-Body Region::body(BatchAAResults &Aliases) const {
-  return Body::ofBlock(Operations, orderInBlock(Operations, Aliases), LiveOut);
+Body Region::body(BatchAAResults &Aliases) {
+  Given.Orders = orderInBlock(Given.Operations, Aliases);
+  return Body::ofBlock(Given.Operations, Given.Orders, Given.LiveOut);
+}
+
+bool Region::isSame(std::vector<Instance> Code) const {
+  return !errorToBool(checkSame(T.Regs, Given, Piece{std::move(Code)}));
 }
 
 Region::Followers Region::findFollowers() const {
@@ -45,22 +51,30 @@ Region::Followers Region::findFollowers() const {
   return All;
 }
 
-void Region::reorder(ArrayRef<unsigned> Order) {
+bool Region::reorder(ArrayRef<unsigned> Order) {
+  std::vector<Instance> Code;
+  for (const unsigned Index : Order)
+    Code.push_back(Instance::unchanged(Given.Operations[Index]));
+  if (!isSame(std::move(Code)))
+    return false;
   const Followers Debug = findFollowers();
   for (MachineInstr &MI : make_early_inc_range(make_range(Begin, End)))
     if (MI.isKill() || MI.isImplicitDef())
       MI.eraseFromParent();
   for (const unsigned Index : Order) {
-    MachineInstr *MI = Operations[Index].MI;
+    MachineInstr *MI = Given.Operations[Index].MI;
     dropTupleMarkers(T, *MI);
     Block.splice(End, &Block, MI);
     for (MachineInstr *Follower : Debug.lookup(MI))
       Block.splice(End, &Block, Follower);
   }
   Changed = true;
+  return true;
 }
 
-void Region::replace(ArrayRef<Instance> Code) {
+bool Region::replace(ArrayRef<Instance> Code) {
+  if (!isSame(Code))
+    return false;
   const Followers Debug = findFollowers();
   const auto Old = to_vector(make_pointer_range(make_range(Begin, End)));
   SmallPtrSet<const MachineInstr *, 4> Placed;
@@ -84,6 +98,7 @@ void Region::replace(ArrayRef<Instance> Code) {
       MI->setDebugValueUndef();
   }
   Changed = true;
+  return true;
 }
 
 void changeRegions(const Target &T, MachineBasicBlock &Block, unsigned MaxSize,

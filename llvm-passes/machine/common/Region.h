@@ -4,7 +4,7 @@
 #define CORTUNE_MACHINE_COMMON_REGION_H
 
 #include "machine/common/Body.h"
-#include "machine/common/Instance.h"
+#include "machine/common/Checker.h"
 
 namespace cortune::machine {
 
@@ -16,13 +16,16 @@ public:
          Iterator End, SlotMask LiveOut);
 
   llvm::MachineBasicBlock &block() const { return Block; }
-  llvm::ArrayRef<Operation> operations() const { return Operations; }
-  Body body(llvm::BatchAAResults &Aliases) const;
+  llvm::ArrayRef<Operation> operations() const { return Given.Operations; }
+  Body body(llvm::BatchAAResults &Aliases);
+
+  // These two follow a call of body(). They change nothing and return false if
+  // the checker finds a difference.
 
   /// Puts its operations, none of which is a copy, in \p Order.
-  void reorder(llvm::ArrayRef<unsigned> Order);
+  bool reorder(llvm::ArrayRef<unsigned> Order);
   /// Puts \p Code in place of its instructions.
-  void replace(llvm::ArrayRef<Instance> Code);
+  bool replace(llvm::ArrayRef<Instance> Code);
   bool hasChanged() const { return Changed; }
 
 private:
@@ -30,13 +33,13 @@ private:
   using Followers = llvm::DenseMap<const llvm::MachineInstr *,
                                    llvm::SmallVector<llvm::MachineInstr *, 1>>;
   Followers findFollowers() const;
+  bool isSame(std::vector<Instance> Code) const;
 
   const Target &T;
   llvm::MachineBasicBlock &Block;
   Iterator Begin;
   Iterator End;
-  SlotMask LiveOut;
-  std::vector<Operation> Operations;
+  SourceCode Given;
   bool Changed = false;
 };
 

@@ -17,15 +17,6 @@
 
 namespace cortune::machine {
 
-struct Piece {
-  std::vector<Instance> Code;
-  /// For a piece that ends in the branch: where the loop goes on, and where it
-  /// leaves to. Other pieces are epilogues and lead to the loop's exit.
-  int Stay = None;
-  int Leave = None;
-  bool IsKernel = false;
-};
-
 /// The first piece is entered first, and once. Fails if no register is free for
 /// moving values into or out of their new places.
 std::optional<std::vector<Piece>> expand(const Target &T, const Body &Code,

@@ -15,8 +15,8 @@
 // The steps: Body (values), Unspill, Search (Swing, Polish, Allocation),
 // Expansion, Checker and Rewrite.
 
+#include "machine/common/Checker.h"
 #include "machine/common/MachinePass.h"
-#include "machine/modulo/Checker.h"
 #include "machine/modulo/Rewrite.h"
 #include "machine/modulo/Unspill.h"
 #include "support/Loops.h"
@@ -93,7 +93,7 @@ private:
     const auto Pieces = expand(T, Code, Found.Grouped, *Found.Best);
     if (!Pieces)
       return decline("Registers", "no register is free to enter the kernel");
-    if (Error Fault = checkPipeline(T.Regs, Given, *Pieces))
+    if (Error Fault = checkSame(T.Regs, Given, *Pieces))
       return decline("Invalid", "the checker refused the schedule: " +
                                     toString(std::move(Fault)));
     report(Found);
@@ -178,7 +178,7 @@ private:
   BlockLoop Shape;
   ScalarEvolution &Evolution;
   const Loop *Source = nullptr;
-  SourceLoop Given;
+  SourceCode Given;
 };
 
 bool run(Context &Pass) {

@@ -1,15 +1,15 @@
 // The checker uses none of the values, groups, edges or cycles that the
-// pipeline was built from. It runs both loops on symbols, slot by slot, with
-// the registers that each really names, and compares:
+// new code was built from. It runs the old and the new on symbols, slot by
+// slot, with the registers that each really names, and compares:
 // 1. each operation runs once for each iteration, and reads the same symbols;
 // 2. accesses that may overlap come in the same order;
-// 3. each register or spill slot that is live afterwards holds the same symbol.
+// 3. each register that is live afterwards holds the same symbol.
 //
 // A result's symbol is its operation, iteration and operand, which by 1 fixes
 // its value. Trip counts go from 1 until every exit has been taken and the
 // kernel has come round twice, after which the states repeat.
 
-#include "machine/modulo/Checker.h"
+#include "machine/common/Checker.h"
 
 #include <map>
 
@@ -35,8 +35,9 @@ public:
     SmallVector<Symbol, 8> Inputs;
   };
 
-  Run(const Registers &Regs, unsigned Operations)
-      : Events(Operations), Regs(Regs) {
+  Run(const Registers &Regs, const SourceCode &Given)
+      : Events(Given.Operations.size()), Regs(Regs),
+        ScratchSlots(Given.ScratchSlots) {
     for (unsigned Slot = 0; Slot < SlotCount; ++Slot)
       Slots[Slot] = {None, 0, 0, Slot};
   }
@@ -46,7 +47,8 @@ public:
       Broken = true;
     else if (Step.isMove())
       move(Step.Registers[0], Step.Registers[1]);
-    else if (Step.Op->SpillSlot)
+    else if (Step.Op->SpillSlot &&
+             is_contained(ScratchSlots, *Step.Op->SpillSlot))
       spillOrReload(*Step.Op, Step.Registers);
     else
       compute(*Step.Op, Step.Registers);
@@ -55,7 +57,6 @@ public:
   std::array<Symbol, SlotCount> Slots;
   /// By operation, then by iteration.
   std::vector<std::vector<Event>> Events;
-  std::map<int, SmallVector<Symbol>> Spilled;
   /// An instruction was given registers that it cannot take.
   bool Broken = false;
 
@@ -124,6 +125,8 @@ private:
   }
 
   const Registers &Regs;
+  ArrayRef<int> ScratchSlots;
+  std::map<int, SmallVector<Symbol>> Spilled;
   unsigned Clock = 0;
 };
 
@@ -143,7 +146,7 @@ void runPieces(Run &State, ArrayRef<Piece> Pieces, unsigned Trips) {
 }
 
 const char *difference(const Run &Old, const Run &New,
-                       const SourceLoop &Given) {
+                       const SourceCode &Given) {
   if (New.Broken)
     return "an instruction cannot take its registers";
   for (const auto &[Before, After] : zip(Old.Events, New.Events)) {
@@ -155,7 +158,7 @@ const char *difference(const Run &Old, const Run &New,
   }
   for (const MemoryOrder &Order : Given.Orders) {
     const auto &Later = New.Events[Order.To];
-    // Spills have no events; they are checked by their contents.
+    // Spills to scratch slots have no events; they count as moves.
     if (New.Events[Order.From].empty())
       continue;
     for (unsigned Trip = Order.Distance; Trip < Later.size(); ++Trip)
@@ -165,30 +168,22 @@ const char *difference(const Run &Old, const Run &New,
   for (const unsigned Slot : EachSlot(Given.LiveOut))
     if (Old.Slots[Slot] != New.Slots[Slot])
       return "a register holds a wrong value afterwards";
-  for (const auto &[Slot, Contents] : Old.Spilled)
-    if (!is_contained(Given.ScratchSlots, Slot) &&
-        (!New.Spilled.contains(Slot) || New.Spilled.at(Slot) != Contents))
-      return "a spill slot holds a wrong value afterwards";
   return nullptr;
 }
 
 } // namespace
 
-Error checkPipeline(const Registers &Regs, const SourceLoop &Given,
-                    ArrayRef<Piece> Pieces) {
+Error checkSame(const Registers &Regs, const SourceCode &Given,
+                ArrayRef<Piece> Pieces) {
   const ArrayRef<Operation> Original = Given.Operations;
-  const unsigned MaxTrips =
-      count_if(Pieces, [](const Piece &P) { return P.Leave != None; }) +
-      count_if(Pieces, [](const Piece &P) { return P.IsKernel; });
-  Run Old(Regs, Original.size());
+  const unsigned MaxTrips = std::max<size_t>(
+      1, count_if(Pieces, [](const Piece &P) { return P.Leave != None; }) +
+             count_if(Pieces, [](const Piece &P) { return P.IsKernel; }));
+  Run Old(Regs, Given);
   for (unsigned Trips = 1; Trips <= MaxTrips; ++Trips) {
-    for (const Operation &Op : Original) {
-      Instance Step{&Op, {}};
-      for (const Operand &Side : Op.Operands)
-        Step.Registers.push_back(Side.Reg);
-      Old.execute(Step);
-    }
-    Run New(Regs, Original.size());
+    for (const Operation &Op : Original)
+      Old.execute(Instance::unchanged(Op));
+    Run New(Regs, Given);
     runPieces(New, Pieces, Trips);
     if (const char *Fault = difference(Old, New, Given))
       return createStringError(Twine(Fault) + " in " + Twine(Trips) +
