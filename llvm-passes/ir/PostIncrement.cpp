@@ -34,8 +34,6 @@ namespace {
 constexpr Parameter Registers{
     "registers", 12, 1, CoreRegisters,
     "Core registers that the pointers and strides of a loop may take"};
-constexpr Parameter Scalar{"scalar", 0, 0, 1,
-                           "Also rewrite loops with only integer streams"};
 
 using Unit = Access::Unit;
 
@@ -147,10 +145,15 @@ void Planner::add(const Stream &Walk) {
     append_range(Strays, Others);
   if (Leader == Others.end() || !alwaysRuns(*Leader))
     return;
+  // VFP write-back moves only by the size of the access. With a variable step,
+  // further accesses would need the old pointer.
+  if (Leader->Via == Unit::Vfp
+          ? Walk.constantStep() != Leader->Bytes
+          : !Walk.constantStep() &&
+                count_if(Others, std::not_fn(IsPreload)) > 1)
+    return;
   Chains.push_back(chainOf(*Leader));
-  // VFP write-back moves by the size of the access; other steps take an add.
-  if (Leader->Via != Unit::Vfp || Walk.constantStep() == Leader->Bytes)
-    Others.erase(Leader);
+  Others.erase(Leader);
   append_range(Chains.back().Riders, Others);
 }
 
@@ -286,13 +289,15 @@ void Rewriter::ride(const Access &Made, const Chain &Plan, PHINode &Phi,
       Made.Via == Unit::Preload && Made.Inst->getParent() == Block)
     Made.Inst->moveBefore(Block->getTerminator()->getIterator());
   Value *Pointer = offsetFrom(End, Address, Made.Inst);
-  if (!Pointer && !Tree.dominates(End.Pointer, Made.Inst))
-    Pointer = offsetFrom({&Phi, Plan.Address}, Address, Made.Inst);
-  if (!Pointer && Tree.dominates(End.Pointer, Made.Inst)) {
+
+  if (!Pointer && Made.Via == Unit::Preload &&
+      Tree.dominates(End.Pointer, Made.Inst)) {
     Builder.SetInsertPoint(Made.Inst);
     Pointer = Builder.CreatePtrAdd(
         End.Pointer, amount(Evolution.getMinusSCEV(Address, End.Address)));
   }
+  if (!Pointer)
+    Pointer = offsetFrom({&Phi, Plan.Address}, Address, Made.Inst);
   if (Pointer)
     redirect(Made, Pointer);
 }
@@ -400,7 +405,7 @@ bool rewriteLoop(Loop &L, const PassContext &Context) {
   const SmallVector<Access> Accesses =
       accessesOf(L, Context.get<LoopAnalysis>());
   const auto Gains = [&](const Access &Made) {
-    return Made.Via == Unit::Neon || Made.Via == Unit::Vfp || Context[Scalar];
+    return Made.Via == Unit::Neon || Made.Via == Unit::Vfp || isUnrolled(L);
   };
   if (none_of(Accesses, Gains))
     return false;
@@ -417,9 +422,9 @@ bool rewriteLoop(Loop &L, const PassContext &Context) {
     Plan.add(Walk);
   if (none_of(Plan.Chains,
               [&](const Chain &Each) { return Gains(Each.Links[0].Made); })) {
-    Context.declined(
-        L, "NoStream",
-        "no vector or floating-point access moves by a fixed step");
+    Context.declined(L, "NoStream",
+                     "no vector or floating-point access moves by a step that "
+                     "write-back can take");
     return true;
   }
   const auto Budget = static_cast<unsigned>(Context[Registers]);
@@ -445,8 +450,8 @@ PreservedAnalyses run(PassContext &Context) {
 }
 
 const PassInfo Info("cortune-postinc",
-                    "Advances NEON and VFP streams by write-back",
-                    {&Registers, &Scalar}, run);
+                    "Advances NEON and VFP streams by write-back", {&Registers},
+                    run);
 
 } // namespace
 } // namespace cortune

@@ -4,14 +4,17 @@
 // The counter and the branch of such a loop take a large share of its issue
 // slots, and one iteration alone cannot fill the wait for a load. The unrolled
 // copy goes in front and the loop itself finishes, so a short run pays for one
-// test only.
+// test only. If a test shows that its stores leave its loads alone, the copy
+// stores last, so that no load waits for the iteration before.
 
+#include "support/Extent.h"
 #include "support/LoopCycles.h"
 #include "support/Loops.h"
 #include "llvm/Analysis/LoopInfo.h"
-#include "llvm/Analysis/ScalarEvolution.h"
+#include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
+#include "llvm/Transforms/Utils/ScalarEvolutionExpander.h"
 
 using namespace llvm;
 
@@ -30,6 +33,7 @@ constexpr Parameter MaxCycles{
 
 /// Fewer turns of the copy do not pay for leaving two loops.
 constexpr unsigned MinRounds = 4;
+constexpr unsigned MaxTests = 2;
 
 StringRef obstacleFor(Loop &L, unsigned Factor, const PassContext &Context) {
   if (!mayGrow(L) || hasUnrollTransformation(&L) != TM_Unspecified ||
@@ -49,6 +53,62 @@ StringRef obstacleFor(Loop &L, unsigned Factor, const PassContext &Context) {
   if (MaxTrips != 0 && MaxTrips <= MinRounds * Factor)
     return "it is short";
   return "";
+}
+
+/// A load and a store that must be tested at run time.
+struct Conflict {
+  Extent Loaded;
+  Extent Stored;
+  /// Working in place is harmless: each element is read, then written.
+  bool MayCoincide;
+};
+
+/// Nothing if the stores of \p L cannot wait, or gain nothing by it.
+std::optional<SmallVector<Conflict, MaxTests>>
+conflictsOf(Loop &L, const PassContext &Context) {
+  if (L.getNumBlocks() > 1 || !isTransparent(L))
+    return std::nullopt;
+  auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
+  const SmallVector<Access> Accesses =
+      accessesOf(L, Context.get<LoopAnalysis>());
+  SmallVector<Conflict, MaxTests> Conflicts;
+  for (const Access &Store : Accesses) {
+    for (const Access &Load : Accesses) {
+      if (!Store.Writes || !isa<LoadInst>(Load.Inst) ||
+          !mayEverOverlap(Load, Store, Context))
+        continue;
+      const SCEV *From = Evolution.getSCEV(Load.pointer());
+      const SCEV *To = Evolution.getSCEV(Store.pointer());
+      const auto Loaded = Extent::of(Load, L, Context);
+      const auto Stored = Extent::of(Store, L, Context);
+      if (!Loaded || !Stored)
+        return std::nullopt;
+      const auto IsElementwise = [&](const Extent &Range, const SCEV *Address) {
+        return isa<SCEVAddRecExpr>(Address) && Range.Step == Stored->Step &&
+               Range.High - Range.Low == Store.Bytes &&
+               std::abs(Range.Step) >= Store.Bytes;
+      };
+      const bool MayCoincide = IsElementwise(*Loaded, From) &&
+                               IsElementwise(*Stored, To) &&
+                               Load.Inst->comesBefore(Store.Inst);
+      if (MayCoincide && From == To)
+        continue;
+      if (Conflicts.size() == MaxTests ||
+          Evolution.getPointerBase(From) == Evolution.getPointerBase(To))
+        return std::nullopt;
+      Conflicts.push_back({*Loaded, *Stored, MayCoincide});
+    }
+  }
+  return Conflicts;
+}
+
+void storeLast(BasicBlock &Body) {
+  SmallVector<Instruction *> Stores;
+  for (Instruction &I : Body)
+    if (isa<StoreInst>(I))
+      Stores.push_back(&I);
+  for (Instruction *Store : Stores)
+    Store->moveBefore(Body.getTerminator()->getIterator());
 }
 
 bool unrollLoop(Loop &L, const PassContext &Context) {
@@ -72,18 +132,28 @@ bool unrollLoop(Loop &L, const PassContext &Context) {
     return true;
   }
   Context.applied(L, "Unrolled", "unrolled " + Twine(Factor) + " times");
-  if (Evolution.getSmallConstantTripMultiple(&L, L.getLoopLatch()) % Factor ==
-      0) {
-    unroll(L, Factor, Context);
-    return true;
+  const auto Conflicts = conflictsOf(L, Context);
+  Loop *Unrolled = &L;
+  if (Evolution.getSmallConstantTripMultiple(&L, L.getLoopLatch()) % Factor !=
+          0 ||
+      (Conflicts && !Conflicts->empty())) {
+    IRBuilder<> Builder(L.getLoopPreheader()->getTerminator());
+    Value *Count = computeBefore(Repeats, L, Context);
+    Value *Trips = Builder.CreateAnd(Count, Builder.getInt32(-Factor));
+    SCEVExpander Expander(Evolution, "unroll");
+    ApartTest Test(*L.getLoopPreheader(), Repeats, Expander);
+    Test.require(
+        Builder.CreateICmpUGE(Count, Builder.getInt32(MinRounds * Factor)));
+    if (Conflicts)
+      for (const Conflict &Each : *Conflicts)
+        Test.require(Each.Loaded, Each.Stored, Each.MayCoincide);
+    Expander.clear();
+    Unrolled = &splitOffFront(L, Test.result(), Trips, Context);
+    markAsRemainder(L);
   }
-  IRBuilder<> Builder(L.getLoopPreheader()->getTerminator());
-  Value *Count = computeBefore(Repeats, L, Context);
-  Value *IsLong =
-      Builder.CreateICmpUGE(Count, Builder.getInt32(MinRounds * Factor));
-  Value *Trips = Builder.CreateAnd(Count, Builder.getInt32(-Factor));
-  unroll(splitOffFront(L, IsLong, Trips, Context), Factor, Context);
-  markAsRemainder(L);
+  if (unroll(*Unrolled, Factor, Context) && Conflicts &&
+      Unrolled->getNumBlocks() == 1)
+    storeLast(*Unrolled->getHeader());
   return true;
 }
 

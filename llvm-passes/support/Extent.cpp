@@ -1,6 +1,7 @@
 #include "support/Extent.h"
 
 #include "support/Loops.h"
+#include "llvm/Analysis/AliasAnalysis.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/Analysis/ValueTracking.h"
@@ -122,6 +123,19 @@ bool addTerm(Extent &Range, const SCEV *Term, const Loop &L,
 
 } // namespace
 
+bool mayEverOverlap(const Access &One, const Access &Other,
+                    const PassContext &Context) {
+  // Scopes may hold within one iteration only, so they do not count.
+  const auto Anywhere = [](const Access &Made) {
+    AAMDNodes Types;
+    Types.TBAA = Made.Inst->getMetadata(LLVMContext::MD_tbaa);
+    return MemoryLocation::getBeforeOrAfter(Made.pointer(), Types);
+  };
+  BatchAAResults Aliases(Context.get<AAManager>());
+  Aliases.enableCrossIterationMode();
+  return !Aliases.isNoAlias(Anywhere(One), Anywhere(Other));
+}
+
 std::optional<Extent> Extent::of(const Access &Made, Loop &L,
                                  const PassContext &Context) {
   auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
@@ -176,7 +190,8 @@ std::pair<Value *, Value *> ApartTest::boundsOf(const Extent &Range) {
           Builder.CreateAdd(Size, Way)};
 }
 
-void ApartTest::require(const Extent &First, const Extent &Second) {
+void ApartTest::require(const Extent &First, const Extent &Second,
+                        bool OrSame) {
   const auto [FirstStart, FirstSize] = boundsOf(First);
   const auto [SecondStart, SecondSize] = boundsOf(Second);
   // They overlap just if the end of one lies less than both sizes past the
@@ -184,9 +199,12 @@ void ApartTest::require(const Extent &First, const Extent &Second) {
   Value *Reach =
       Builder.CreateSub(Builder.CreateAdd(FirstStart, FirstSize), SecondStart);
   Value *One = Builder.getInt32(1);
-  require(Builder.CreateICmpUGE(
+  Value *Apart = Builder.CreateICmpUGE(
       Builder.CreateSub(Reach, One),
-      Builder.CreateSub(Builder.CreateAdd(FirstSize, SecondSize), One)));
+      Builder.CreateSub(Builder.CreateAdd(FirstSize, SecondSize), One));
+  require(OrSame ? Builder.CreateOr(
+                       Apart, Builder.CreateICmpEQ(FirstStart, SecondStart))
+                 : Apart);
 }
 
 } // namespace cortune

@@ -10,6 +10,11 @@
 
 namespace cortune {
 
+/// False if no iteration of \p One can touch what any iteration of \p Other
+/// does.
+bool mayEverOverlap(const Access &One, const Access &Other,
+                    const PassContext &Context);
+
 /// From `Base + Low` up to `Base + High`, and `Step` further in each iteration
 /// at most.
 struct Extent {
@@ -35,7 +40,8 @@ public:
   ApartTest(llvm::BasicBlock &Block, const llvm::SCEV *Repeats,
             llvm::SCEVExpander &Expander);
 
-  void require(const Extent &First, const Extent &Second);
+  /// With \p OrSame, extents that start at one address pass too.
+  void require(const Extent &First, const Extent &Second, bool OrSame = false);
   void require(llvm::Value *Condition);
   llvm::Value *result() const { return Holds; }
 

@@ -23,6 +23,7 @@ using namespace llvm;
 namespace cortune {
 namespace {
 
+constexpr const char *UnrolledMark = "cortune.loop.unrolled";
 constexpr const char *LargeDataMark = "cortune.loop.large";
 
 /// In instructions.
@@ -114,6 +115,10 @@ bool isForLargeData(const Loop &L) {
 
 void markAsForLargeData(Loop &L) {
   addStringMetadataToLoop(&L, LargeDataMark, 1);
+}
+
+bool isUnrolled(const Loop &L) {
+  return findOptionMDForLoop(&L, UnrolledMark) != nullptr;
 }
 
 bool mayGrow(const Loop &L) {
@@ -355,9 +360,11 @@ bool unroll(Loop &L, unsigned Factor, const PassContext &Context) {
       &L, Options, &Context.get<LoopAnalysis>(), &Evolution,
       &Context.get<DominatorTreeAnalysis>(), &Context.get<AssumptionAnalysis>(),
       &Context.get<TargetIRAnalysis>(), nullptr, true);
-  if (Result == LoopUnrollResult::PartiallyUnrolled)
+  if (Result == LoopUnrollResult::PartiallyUnrolled) {
+    addStringMetadataToLoop(&L, UnrolledMark, 1);
     if (const auto Window = getOptionalIntLoopAttribute(&L, IndependentMark))
       addStringMetadataToLoop(&L, IndependentMark, *Window / Factor);
+  }
   return Result != LoopUnrollResult::Unmodified;
 }
 

@@ -41,6 +41,9 @@ void markAsRemainder(llvm::Loop &L);
 bool isForLargeData(const llvm::Loop &L);
 void markAsForLargeData(llvm::Loop &L);
 
+/// True for a loop that `unroll` has unrolled.
+bool isUnrolled(const llvm::Loop &L);
+
 /// True if copies of \p L are possible, and neither `-Os` nor a profile or a
 /// hint that calls it cold speaks against them.
 bool mayGrow(const llvm::Loop &L);

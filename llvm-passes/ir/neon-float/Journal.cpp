@@ -1,7 +1,7 @@
 #include "ir/neon-float/Journal.h"
 
 #include "ir/neon-float/Packer.h"
-#include "llvm/Analysis/AliasAnalysis.h"
+#include "support/Extent.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/IR/Dominators.h"
@@ -39,18 +39,6 @@ Value *offsetBy(IRBuilder<> &Builder, Value *Pointer, int64_t Bytes) {
 
 } // namespace
 
-bool Journal::mayRead(const Access &Load, const Access &Store) const {
-  // In any iteration: so scopes, which may hold for one only, do not count.
-  const auto Anywhere = [](const Access &Made) {
-    AAMDNodes Types;
-    Types.TBAA = Made.Inst->getMetadata(LLVMContext::MD_tbaa);
-    return MemoryLocation::getBeforeOrAfter(Made.pointer(), Types);
-  };
-  BatchAAResults Aliases(Context.get<AAManager>());
-  Aliases.enableCrossIterationMode();
-  return !Aliases.isNoAlias(Anywhere(Load), Anywhere(Store));
-}
-
 /// True if the branches within the loop just choose between values.
 bool Journal::branchesOnlyChoose() const {
   const auto IsPure = [](const Instruction &I) {
@@ -83,7 +71,7 @@ bool Journal::staysData(ArrayRef<Access> Accesses) {
     }
     if (const auto Store = Access::of(*I); Store && Store->Writes)
       for (const Access &Load : Accesses)
-        if (!Load.Writes && mayRead(Load, *Store))
+        if (!Load.Writes && mayEverOverlap(Load, *Store, Context))
           Unchecked.insert(Load.Inst);
     for (User *Reader : I->users()) {
       if (L.contains(cast<Instruction>(Reader)))
@@ -110,7 +98,7 @@ Journal::Journal(Loop &L, const PassContext &Context) : L(L), Context(Context) {
   SmallVector<Access> Stores;
   copy_if(Accesses, std::back_inserter(Stores), [&](const Access &Store) {
     return Store.Writes && any_of(Loads, [&](const Access &Load) {
-             return mayRead(Load, Store);
+             return mayEverOverlap(Load, Store, Context);
            });
   });
 

@@ -53,7 +53,7 @@ private:
 
   bool staysData(llvm::ArrayRef<Access> Accesses);
   bool branchesOnlyChoose() const;
-  bool mayRead(const Access &Load, const Access &Store) const;
+
   llvm::Value *oldValue(const Entry &Saved, llvm::IRBuilder<> &Builder) const;
 
   llvm::Loop &L;
