@@ -90,7 +90,9 @@ fn row(program: &Program, target: Target, options: &Options, guided: bool) -> Re
     let profile = tempfile::NamedTempFile::new()?;
     if guided {
         let cortune = options.compiler(Family::Cortune, target);
-        let samples = build(program, &cortune.clone().with(&["-g"]), options)?.sample_profile()?;
+        let samples =
+            build(program, &cortune.clone().with(&["-g", "-fdebug-info-for-profiling"]), options)?
+                .sample_profile()?;
         std::fs::write(&profile, samples)?;
         contenders.push((
             GUIDED,

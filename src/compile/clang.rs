@@ -102,9 +102,7 @@ impl Compilation {
         // Ours come first, so that the user's win, and never draw "argument unused" warnings.
         command.arg("--start-no-unused-arguments");
         self.add_target(&mut command);
-        if self.arguments.path(&["-fprofile-sample-use="]).is_some() {
-            command.args(EXACT_PROFILE_FLAGS);
-        }
+        self.add_profile(&mut command);
         let plugin = toolchain::plugin()?;
         self.add_plugin(&mut command, &plugin)?;
         self.add_linker(&mut command, &plugin)?;
@@ -153,6 +151,17 @@ impl Compilation {
             self.arguments.value(&["-mcpu="]).is_some_and(|cpu| cpu.contains('+'));
         if extensions.is_empty() && !cpu_has_extensions && self.float_abi() != Some("soft") {
             command.arg("-mfpu=neon");
+        }
+    }
+
+    fn add_profile(&self, command: &mut Command) {
+        let Some(path) = self.arguments.path(&["-fprofile-sample-use="]) else { return };
+        command.args(EXACT_PROFILE_FLAGS);
+        // Places such as " 12.3:" tell a line's blocks apart, and must be numbered the same again.
+        let profile = fs::read_to_string(path).unwrap_or_default();
+        let mut places = profile.lines().filter_map(|line| line.strip_prefix(' ')?.split_once(':'));
+        if places.any(|(place, _)| place.contains('.')) {
+            command.arg("-fdebug-info-for-profiling");
         }
     }
 

@@ -37,7 +37,7 @@ int main(void) {
 #[test]
 fn hot_loops_are_vectorised_and_cold_ones_stay_small() {
     let project = Project::new().with("app.c", SOURCE);
-    project.run("cortune cc -O3 -g app.c -o app");
+    project.run("cortune cc -O3 -g -fdebug-info-for-profiling app.c -o app");
     project.run("cortune run --sample-profile app.prof -- ./app");
     let plain = project.run("cortune cc -O3 -S -o - app.c");
     let guided = project.run("cortune cc -O3 -Werror -fprofile-sample-use=app.prof -S -o - app.c");

@@ -124,7 +124,19 @@ fn runs(instruction: &Instruction) -> u64 {
 
 /// LLVM keeps sixteen bits of the distance, which macros and `#line` can make negative.
 fn place(frame: &Frame) -> Place {
-    (frame.line.wrapping_sub(frame.start_line) as u16, frame.discriminator)
+    (frame.line.wrapping_sub(frame.start_line) as u16, base_discriminator(frame.discriminator))
+}
+
+/// The first of the fields that LLVM packs into a discriminator. A set lowest bit stands for zero;
+/// otherwise five bits follow, and a flag for seven more.
+fn base_discriminator(packed: u32) -> u32 {
+    const HAS_MORE: u32 = 1 << 6;
+    let (low, high) = ((packed >> 1) & 0x1f, (packed >> 7) & 0x7f);
+    match (packed & 1, packed & HAS_MORE) {
+        (1, _) => 0,
+        (_, 0) => low,
+        _ => (high << 5) | low,
+    }
 }
 
 impl Samples {
@@ -141,7 +153,10 @@ impl Samples {
     }
 
     fn write(&self, text: &mut String, depth: usize) -> std::fmt::Result {
-        let start = |(line, discriminator): Place| format!("{:depth$}{line}.{discriminator}:", "");
+        let start = |place: Place| match place {
+            (line, 0) => format!("{:depth$}{line}:", ""),
+            (line, discriminator) => format!("{:depth$}{line}.{discriminator}:", ""),
+        };
         for (place, count) in &self.lines {
             write!(text, "{} {count}", start(*place))?;
             for (callee, count) in self.calls.get(place).into_iter().flatten() {
