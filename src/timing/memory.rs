@@ -111,43 +111,50 @@ impl Memory {
         cycle
     }
 
-    /// The line, if the access lies within one that is ready in L1.
+    /// Whether an access lies in one or two lines that are ready in L1. A store dirties them.
     #[inline(always)]
-    fn hit(&mut self, address: u32, bytes: u8, cycle: Cycle) -> Option<&mut Line> {
-        let number = address >> self.line_shift;
+    fn hits(&mut self, address: u32, bytes: u8, cycle: Cycle, is_store: bool) -> bool {
+        let first = address >> self.line_shift;
         let last = address.wrapping_add(u32::from(bytes) - 1) >> self.line_shift;
-        if number != last || !self.translated[(address >> PAGE_SHIFT) as usize] {
-            return None;
+        self.translated[(address >> PAGE_SHIFT) as usize]
+            && self.is_ready(first, cycle, is_store)
+            && (last == first || (last == first + 1 && self.is_ready(last, cycle, is_store)))
+    }
+
+    #[inline(always)]
+    fn is_ready(&mut self, number: u32, cycle: Cycle, is_store: bool) -> bool {
+        let Some(line) = self.l1d.find(number) else { return false };
+        if is_store {
+            // A store joins a line that is still on its way.
+            line.dirty = true;
+            return true;
         }
-        self.l1d.find(number).filter(|line| line.ready <= cycle && !line.prefetched)
+        line.ready <= cycle && !line.prefetched
     }
 
     #[inline(always)]
     pub fn load(&mut self, address: u32, bytes: u8, cycle: Cycle) -> Option<Delay> {
-        match self.hit(address, bytes, cycle) {
-            Some(_) => None,
-            None => Some(self.each_line(address, bytes, cycle, Self::load_line)),
+        if self.hits(address, bytes, cycle, false) {
+            return None;
         }
+        Some(self.each_line(address, bytes, cycle, Self::load_line))
     }
 
     #[inline(always)]
     pub fn store(&mut self, address: u32, bytes: u8, cycle: Cycle) -> Option<Delay> {
-        match self.hit(address, bytes, cycle) {
-            Some(line) => {
-                line.dirty = true;
-                None
-            }
-            None => Some(self.each_line(address, bytes, cycle, Self::store_line)),
+        if self.hits(address, bytes, cycle, true) {
+            return None;
         }
+        Some(self.each_line(address, bytes, cycle, Self::store_line))
     }
 
     #[inline(always)]
     pub fn preload(&mut self, address: u32, cycle: Cycle) -> Option<Delay> {
         self.prefetcher.stop();
-        match self.hit(address, 1, Cycle::MAX) {
-            Some(_) => None,
-            None => Some(self.each_line(address, 1, cycle, Self::preload_line)),
+        if self.hits(address, 1, Cycle::MAX, false) {
+            return None;
         }
+        Some(self.each_line(address, 1, cycle, Self::preload_line))
     }
 
     /// Translates an access, and hands `handle` the first and last address in each line.

@@ -135,7 +135,10 @@ impl Pipeline for OutOfOrder {
     fn execute(&mut self, op: &mut Op, addresses: &[u32], units: &mut Units) -> Option<Cycle> {
         let slot = later(self.slot, 2 * self.window.free_at());
         self.slot = slot + Cycle::from(op.slots);
-        let mut earliest = units.registers.wait_for_core(slot >> 1, op);
+        let mut earliest = slot >> 1;
+        if op.vector.uses_core_registers {
+            earliest = units.registers.wait_for_core(earliest, op);
+        }
         let cycle = match op.kind {
             Kind::Alu => {
                 let cycle = self.take_alu(earliest, op.issue);
