@@ -35,10 +35,12 @@ constexpr std::initializer_list<StringLiteral> BeforeVectorizers = {
     "cortune-interleave",
     "cortune-vectorize",
     "cortune-exact-compares",
+    "cortune-note-scalar",
 };
 
 /// After everything else; under LTO, only after the link.
 constexpr std::initializer_list<StringLiteral> AtEnd = {
+    "cortune-scalarize",
     "cortune-divide",
     "cortune-saturate",
     "cortune-stay-in-neon",
