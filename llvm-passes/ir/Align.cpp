@@ -34,6 +34,9 @@ constexpr Parameter MinTrips{
     "min-trips", 8, 1, 1024,
     "Iterations that a loop must be able to run for it to be copied"};
 
+constexpr Parameter MaxSize{"max-size", 100, 0, 1000,
+                            "Instructions in the largest loop to copy"};
+
 constexpr unsigned DoubleBytes = 8;
 constexpr unsigned QuadBytes = 16;
 
@@ -165,6 +168,13 @@ bool Aligner::paysToCopy(Loop &L, ArrayRef<Candidate> Candidates) const {
   const unsigned MaxTrips = Evolution.getSmallConstantMaxTripCount(&L);
   if (MaxTrips != 0 && MaxTrips < static_cast<unsigned>(Context[MinTrips]))
     return false;
+  // Behind a guard the loop is in strips and its arithmetic is slow, so hints
+  // gain less than the estimate says.
+  if (sizeOf(L, Context) > static_cast<unsigned>(Context[MaxSize]) ||
+      any_of(*L.getHeader(), [](const Instruction &I) {
+        return I.hasMetadata(LLVMContext::MD_pcsections);
+      }))
+    return false;
   const LoopCycles Plain = LoopCycles::of(L, Context);
   LoopCycles Hinted = Plain;
   // Allocators align to eight bytes; anything more is luck or the user's care.
@@ -250,7 +260,7 @@ PreservedAnalyses run(PassContext &Context) {
 
 const PassInfo Info("cortune-align",
                     "Adds alignment hints to NEON loads and stores",
-                    {&MinGain, &MinTrips}, run);
+                    {&MinGain, &MinTrips, &MaxSize}, run);
 
 } // namespace
 } // namespace cortune

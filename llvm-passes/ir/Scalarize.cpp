@@ -6,7 +6,6 @@
 // have no vectors before LLVM's vectorisers. The second weighs the vectors that
 // they have afterwards, and takes them apart if they lose.
 
-#include "support/Loops.h"
 #include "support/PassContext.h"
 #include "support/Streams.h"
 #include "llvm/Analysis/BlockFrequencyInfo.h"
@@ -59,6 +58,17 @@ bool hasCoreNeighbour(const Access &Store, ScalarEvolution &Evolution) {
   });
 }
 
+/// True for a shuffle into less than a D register. The code generator moves
+/// each of its lanes through a core register.
+bool picksNarrowLanes(const Instruction &I) {
+  constexpr unsigned DoubleBits = 64;
+  const auto *Shuffle = dyn_cast<ShuffleVectorInst>(&I);
+  int Start = 0;
+  return Shuffle && I.getType()->getPrimitiveSizeInBits() < DoubleBits &&
+         Shuffle->changesLength() && !Shuffle->increasesLength() &&
+         !Shuffle->isExtractSubvectorMask(Start);
+}
+
 /// Cycles that the vectors of \p Block save; negative if they cost.
 double savingOf(BasicBlock &Block, const PassContext &Context) {
   const Core &Cpu = Context.core();
@@ -76,6 +86,8 @@ double savingOf(BasicBlock &Block, const PassContext &Context) {
       Collides |=
           Made->Writes &&
           hasCoreNeighbour(*Made, Context.get<ScalarEvolutionAnalysis>());
+    } else if (picksNarrowLanes(I)) {
+      Saving -= 2 * Lanes + Cpu.number("classes.to_core.result");
     } else if (isa<InsertElementInst, ExtractElementInst, ShuffleVectorInst>(
                    I)) {
       Saving -= 1;
@@ -128,12 +140,7 @@ PreservedAnalyses scalarize(PassContext &Context) {
     Saving += savingOf(Block, Context) * Context.get<BlockFrequencyAnalysis>()
                                              .getBlockFreq(&Block)
                                              .getFrequency();
-  const bool HasVectorLoop = any_of(
-      Context.get<LoopAnalysis>().getLoopsInPreorder(), [](const Loop *L) {
-        return getBooleanLoopAttribute(L, "llvm.loop.isvectorized") &&
-               usesVectors(*L);
-      });
-  if (Saving >= 0 || HasVectorLoop) {
+  if (Saving >= 0) {
     Context.declined(*First, "Pays", "this function's vectors pay");
     return PreservedAnalyses::all();
   }

@@ -67,6 +67,11 @@ bool gainsByUnrolling(const Plan &P) {
       any_of(P.K->Live, [](const Node *N) { return N->isFloatOperation(); });
   if (P.N.MaxTrips >= (HasFloats ? 2 * FullRow : FullRow))
     return false;
+  // One pass of a 4x4 transform has enough work to pay for the array.
+  constexpr unsigned WordLanes = 4;
+  constexpr size_t MuchWork = 16;
+  if (!HasFloats && P.N.MaxTrips >= WordLanes && P.K->Live.size() >= MuchWork)
+    return false;
   return HasFloats || !P.N.L.getParentLoop() ||
          any_of(P.Memory.Walks, [&](const Walk &W) {
            const auto *Base =
