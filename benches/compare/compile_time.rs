@@ -27,14 +27,15 @@ struct Milliseconds {
     cortune_opt: f64,
 }
 
-pub fn run(options: &Options) -> Result<()> {
+pub fn run(options: &Options, with_sqlite: bool) -> Result<()> {
     let target = options.targets()[0];
     let compilers = [Family::Clang, Family::Cortune].map(|family| options.compiler(family, target));
     let mut rows = Vec::new();
     for kernel in ["crc32_table", "sobel"] {
         rows.push(time(&compilers, &repository(&format!("benches/kernels/{kernel}.c")))?);
     }
-    for (name, file) in [("zlib", "deflate.c"), ("lua", "lvm.c"), ("sqlite", "sqlite3.c")] {
+    let largest = with_sqlite.then_some(("sqlite", "sqlite3.c"));
+    for (name, file) in [("zlib", "deflate.c"), ("lua", "lvm.c")].into_iter().chain(largest) {
         let program =
             Program::all()?.into_iter().find(|program| program.name == name).context(name)?;
         let prepared = [program.prepare(&compilers[0])?, program.prepare(&compilers[1])?];

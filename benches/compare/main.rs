@@ -32,7 +32,11 @@ enum Command {
     Kernels(kernels::Args),
     Programs(programs::Args),
     /// Compare the time of `cortune cc` with clang's, and of `cortune opt` with opt's and llc's
-    CompileTime,
+    CompileTime {
+        /// Also time SQLite, which takes minutes
+        #[arg(long)]
+        sqlite: bool,
+    },
 }
 
 #[derive(clap::Args)]
@@ -106,7 +110,7 @@ fn main() -> Result<()> {
     let failures = match command {
         Some(Command::Kernels(args)) => args.run(&options)?,
         Some(Command::Programs(args)) => args.run(&options)?,
-        Some(Command::CompileTime) => return compile_time::run(&options),
+        Some(Command::CompileTime { sqlite }) => return compile_time::run(&options, sqlite),
         None => {
             kernels::Args::parse_from(["kernels"]).run(&options)?
                 + programs::Args::only("zlib").run(&options)?
