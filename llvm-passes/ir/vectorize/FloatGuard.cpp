@@ -12,7 +12,8 @@ namespace {
 
 /// Stack for the copies of one strip, unless a single iteration needs more.
 constexpr unsigned BackupBytes = 2048;
-constexpr Align BackupAlignment = Align::Constant<QuadBits / 8>();
+/// More would cost a frame pointer.
+constexpr Align BackupAlignment = Align::Constant<DoubleBits / 8>();
 
 } // namespace
 

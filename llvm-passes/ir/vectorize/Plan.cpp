@@ -18,6 +18,10 @@ constexpr unsigned MostLanes = 32;
 constexpr unsigned MaxInstructions = 2000;
 /// More lanes mean more code and longer tails, so they must gain this much.
 constexpr double WorthWidening = 0.95;
+/// And a further share for each instruction, since a long body costs more code.
+constexpr double WideningTax = 0.002;
+/// A guard takes about a hundred instructions, and must earn them.
+constexpr double GuardedSpeedup = 1.3;
 /// A test of two addresses, and the other set-up of a vector loop.
 constexpr double CyclesPerTest = 3;
 constexpr double SetUpCycles = 6;
@@ -126,7 +130,9 @@ Expected<Candidate> attempt(Plan &P, Translation Way, const Limits &Allowed) {
       break;
     Result.Trials.push_back(
         {Lanes, Cost.Cycles / Lanes, Cost.Instructions, Emitted.ReadsAhead});
-    if (Allowed.Lanes || Cost.Cycles / Lanes < WorthWidening * Result.cycles())
+    if (Allowed.Lanes ||
+        Cost.Cycles / Lanes <
+            (WorthWidening - WideningTax * Cost.Instructions) * Result.cycles())
       Result.Best = Result.Trials.size() - 1;
     if (Cost.Spills && !Allowed.Lanes)
       break;
@@ -230,7 +236,8 @@ Error Plan::choose(const Limits &Allowed) {
     return refuse("it updates some of an array's floats in place, which could "
                   "not be undone after a denormal");
 
-  const Trial &Main = Best->Trials[Best->Best];
+  Compact = Allowed.Crowded && Risks.needsGuard();
+  const Trial &Main = Best->Trials[Compact ? 0 : Best->Best];
   const Trial &Tail = Best->Trials.front();
   Lanes = Main.Lanes;
   KeepsLast = Main.ReadsAhead || Tail.ReadsAhead || needsScalarResults(N);
@@ -242,7 +249,8 @@ Error Plan::choose(const Limits &Allowed) {
   unsigned Spent = 0;
   for (const Trial &Step : reverse(Best->Trials)) {
     const bool IsWanted = Step.Lanes < Lanes && Step.Lanes > TailLanes &&
-                          (!Fixed || (Trips & Step.Lanes)) && N.L.isInnermost();
+                          (!Fixed || (Trips & Step.Lanes)) &&
+                          !Risks.needsGuard() && N.L.isInnermost();
     if (IsWanted && (Spent += Step.Instructions) <= StepBudget)
       Steps.push_back(Step.Lanes);
     else if (IsWanted)
@@ -251,7 +259,9 @@ Error Plan::choose(const Limits &Allowed) {
 
   VectorCycles = Main.Cycles;
   ScalarCycles = scalarCycles(N);
-  if (ScalarCycles < Allowed.MinSpeedup * VectorCycles)
+  if (ScalarCycles < Allowed.MinSpeedup *
+                         (Risks.needsGuard() ? GuardedSpeedup : 1) *
+                         VectorCycles)
     return refuse("the vector loop would be no quicker");
 
   const double Transfer = N.Cpu.number("classes.to_core.result");

@@ -17,6 +17,9 @@ struct Limits {
   bool NarrowFactors;
   /// Iterations between two looks at the floating-point flags, at most.
   unsigned Strip;
+  /// The function has too many loops for all to be hot: a guarded one gets a
+  /// single, narrow vector loop, which later passes do not copy.
+  bool Crowded = false;
 };
 
 struct Plan {
@@ -36,6 +39,8 @@ struct Plan {
   /// The main loop, and one for what it leaves over unless they are equal.
   unsigned Lanes = 0;
   unsigned TailLanes = 0;
+  /// See Limits::Crowded.
+  bool Compact = false;
   /// Between the two, steps that run at most once each, by falling lanes.
   llvm::SmallVector<unsigned, 2> Steps;
   /// The vector loops must leave the last iteration to the scalar one.

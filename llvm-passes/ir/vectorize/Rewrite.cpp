@@ -29,9 +29,8 @@ namespace {
 
 /// Vector iterations over which a scheduler may want to move loads ahead.
 constexpr unsigned OverlappedIterations = 4;
-/// The first strip is short, so that little is lost if it fails.
+/// Strips start this short and double, so that little is lost if one fails.
 constexpr unsigned FirstStrip = 64;
-constexpr unsigned StripGrowth = 8;
 
 /// Adds a property to the loop that \p BackEdge closes.
 void annotate(Instruction &BackEdge, StringRef Name,
@@ -71,8 +70,8 @@ private:
   BasicBlock *newBlock(const Twine &Name);
   PhiValues newPhis(const PhiValues &Like);
   void addIncoming(const PhiValues &Phis, const PhiValues &Values);
-  BasicBlock *join(const Twine &Name, PhiValues &Values,
-                   ArrayRef<Value **> Words);
+  void becomePhis(BasicBlock *Before, PhiValues &Values,
+                  ArrayRef<Value **> Words);
   void bailOutIf(Value *Condition, const Progress &At);
   void enterScalarLoop(const Progress &At, Value *Trips);
   void leave(const Progress &At, Value *ScalarTrips);
@@ -106,9 +105,8 @@ private:
   Value *MayOverwrite = nullptr;
   Progress Initial;
   /// Where the vector code starts: at Initial or, if it is guarded and comes
-  /// back through Resume, wherever the scalar loop paused.
+  /// back, wherever the scalar loop paused.
   Progress From;
-  BasicBlock *Resume = nullptr;
   /// The phis of ScalarEntry.
   Progress Resumed;
   PHINode *ScalarTrips = nullptr;
@@ -229,20 +227,16 @@ void Rewriter::addIncoming(const PhiValues &Phis, const PhiValues &Values) {
                                     Builder.GetInsertBlock());
 }
 
-/// Continues in a new block, where \p Values and \p Words become phis.
-BasicBlock *Rewriter::join(const Twine &Name, PhiValues &Values,
-                           ArrayRef<Value **> Words) {
-  BasicBlock *Before = Builder.GetInsertBlock();
-  BasicBlock *Block = newBlock(Name);
-  Builder.CreateBr(Block);
-  Builder.SetInsertPoint(Block);
+/// Replaces \p Values and \p Words by phis that have them on entry from \p
+/// Before.
+void Rewriter::becomePhis(BasicBlock *Before, PhiValues &Values,
+                          ArrayRef<Value **> Words) {
   const auto Merge = [&](Value *&V) {
     PHINode *Phi = Builder.CreatePHI(V->getType(), 2);
     Phi->addIncoming(std::exchange(V, Phi), Before);
   };
   for_each(make_second_range(Values), Merge);
   for_each(make_pointee_range(Words), Merge);
-  return Block;
 }
 
 void Rewriter::enterScalarLoop(const Progress &At, Value *Trips) {
@@ -309,7 +303,7 @@ PhiValues Rewriter::emitStage(unsigned Lanes, Value *First, Value *Iterations,
       continue;
     annotate(*Branch, "llvm.loop.isvectorized", 1);
     annotate(*Branch, "llvm.loop.unroll.disable");
-    if (IsTail)
+    if (IsTail || P.Compact)
       annotate(*Branch, RemainderMark, 1);
     else if (Scope == &N.L)
       annotate(*Branch, IndependentMark, independentIterations() / Lanes);
@@ -384,8 +378,6 @@ void Rewriter::emitGuarded() {
   const auto AlsoFromHere = [&](Value *Phi, Value *Incoming) {
     cast<PHINode>(Phi)->addIncoming(Incoming, Builder.GetInsertBlock());
   };
-  const unsigned Shortest =
-      std::clamp(FirstStrip, P.Lanes, Guard.stripLength());
 
   Value *Status = guard::readStatus(Builder);
   bailOutIf(roundsOtherwise(Builder, Status), From);
@@ -393,8 +385,13 @@ void Rewriter::emitGuarded() {
 
   PhiValues Carries = enterLanes(*P.K, From.Values, Builder);
   Value *First = From.Done;
-  Value *Longest = Word(Shortest);
-  BasicBlock *Strip = join("neon.strip", Carries, {&First, &Longest, &Before});
+  BasicBlock *Strip = newBlock("neon.strip");
+  BasicBlock *SetUp = Builder.CreateBr(Strip)->getParent();
+  Builder.SetInsertPoint(Strip);
+  becomePhis(SetUp, Carries, {&First, &Before});
+  Value *Longest =
+      Least(Builder.CreateAdd(First, Word(std::max(FirstStrip, P.Lanes))),
+            Word(Guard.stripLength()));
   Value *Length = Least(Longest, Builder.CreateSub(VectorCount, First));
   PhiValues Results = Carries;
   const SmallVector<Backup> Backups = Guard.begin(First, Length, Results);
@@ -409,29 +406,30 @@ void Rewriter::emitGuarded() {
   Value *Done = Builder.CreateAdd(First, Length);
   addIncoming(Carries, Results);
   AlsoFromHere(First, Done);
-  AlsoFromHere(Longest, Least(Builder.CreateMul(Longest, Word(StripGrowth)),
-                              Word(Guard.stripLength())));
   AlsoFromHere(Before, After);
-  BasicBlock *Finished = newBlock("neon.finished");
-  Builder.CreateCondBr(Builder.CreateICmpEQ(Done, VectorCount), Finished,
-                       Strip);
-  Builder.SetInsertPoint(Finished);
-  Guard.returnFlags(Status);
-  leave(progress(Done, From.Values, Results), Builder.CreateSub(Count, Done));
+  BasicBlock *Ended = newBlock("neon.ended");
+  Builder.CreateCondBr(Builder.CreateICmpEQ(Done, VectorCount), Ended, Strip);
+  Builder.SetInsertPoint(Ended);
+  Value *Spell = Builder.getInt32(-1);
+  becomePhis(Passed, Results, {&Done, &Spell});
 
   // If the very first strip since resuming failed, denormals are probably still
   // about, and the scalar loop runs for as long again as everything so far.
   Builder.SetInsertPoint(Failed);
   Guard.undo(First, Length, Before);
+  addIncoming(Results, Carries);
+  AlsoFromHere(Done, First);
+  AlsoFromHere(Spell,
+               Builder.CreateSelect(Builder.CreateICmpEQ(First, From.Done),
+                                    Builder.CreateAdd(First, Length), Length));
+  Builder.CreateBr(Ended);
+
+  Builder.SetInsertPoint(Ended);
   Guard.returnFlags(Status);
-  Value *Spell = Builder.CreateSelect(Builder.CreateICmpEQ(First, From.Done),
-                                      Builder.CreateAdd(First, Length), Length);
   Value *Returns =
-      Builder.CreateICmpULT(Spell, Builder.CreateSub(VectorCount, First));
-  const Progress Undone = progress(First, From.Values, Carries);
-  enterScalarLoop(Undone, Builder.CreateSelect(
-                              Returns, Spell, Builder.CreateSub(Count, First)));
-  Builder.CreateBr(ScalarEntry);
+      Builder.CreateICmpULT(Spell, Builder.CreateSub(VectorCount, Done));
+  leave(progress(Done, From.Values, Results),
+        Builder.CreateSelect(Returns, Spell, Builder.CreateSub(Count, Done)));
 
   endAfter(N.L, ScalarTrips);
   BasicBlock *Paused = BasicBlock::Create(Builder.getContext(), "scalar.paused",
@@ -443,7 +441,7 @@ void Rewriter::emitGuarded() {
   AlsoFromHere(From.Done, Done);
   for (const auto &[Phi, Value] : From.Values)
     AlsoFromHere(Value, Phi->getIncomingValueForBlock(Latch));
-  Builder.CreateCondBr(Builder.CreateICmpNE(Done, Count), Resume, Exit,
+  Builder.CreateCondBr(Builder.CreateICmpNE(Done, Count), Tests, Exit,
                        rarelyTaken(Builder));
 }
 
@@ -476,14 +474,19 @@ void Rewriter::run() {
   Tests->getTerminator()->eraseFromParent();
   Builder.SetInsertPoint(Entry);
   Builder.SetCurrentDebugLocation(N.L.getStartLoc());
-  From = Initial;
-  if (P.Risks.needsGuard())
-    Resume = join("neon.resume", From.Values, {&From.Done});
-  enterScalarLoop(From, Builder.CreateSub(Count, From.Done));
+  enterScalarLoop(Initial, Count);
   Builder.CreateCondBr(
       Builder.CreateICmpULT(Count, Builder.getInt32(P.MinTrips + P.KeepsLast)),
       ScalarEntry, Tests);
   Builder.SetInsertPoint(Tests);
+  From = Initial;
+  if (P.Risks.needsGuard()) {
+    // The tests are repeated on resuming. That makes the cycle irreducible, so
+    // nothing is hoisted out of it onto the path of short loops.
+    Builder.SetInsertPoint(Tests, Tests->begin());
+    becomePhis(Entry, From.Values, {&From.Done});
+    Builder.SetInsertPoint(Tests);
+  }
   bailOutIf(Unsafe, From);
   if (P.Risks.needsGuard())
     emitGuarded();

@@ -44,6 +44,9 @@ constexpr Parameter Strip{"strip", 1024, 32, 65536,
 constexpr Parameter NarrowFactors{
     "narrow-factors", 1, 0, 1,
     "Add a version of the loop for invariant factors that fit 16 bits"};
+constexpr Parameter CrowdedAbove{
+    "crowded-above", 5, 0, 10000,
+    "In functions with more loops than this, guarded loops are kept small"};
 
 constexpr unsigned MaxNesting = 3;
 
@@ -92,7 +95,8 @@ void withholdFromLLVM(Plan &P) {
 
 enum class Outcome : uint8_t { Declined, Jammed, Vectorized };
 
-Outcome vectorize(Loop &L, const PassContext &Context, bool Interleaved) {
+Outcome vectorize(Loop &L, const PassContext &Context, bool Interleaved,
+                  bool Crowded) {
   Plan P(L,
          {Context.get<LoopAnalysis>(), Context.get<ScalarEvolutionAnalysis>(),
           Context.get<DominatorTreeAnalysis>(),
@@ -114,9 +118,13 @@ Outcome vectorize(Loop &L, const PassContext &Context, bool Interleaved) {
     return Decline(refuse(Interleaved ? "it has no interleaved accesses"
                                       : "it is left to cortune-interleave"));
 
-  const Limits Allowed = limitsFrom(Context.settings(), L);
+  Limits Allowed = limitsFrom(Context.settings(), L);
+  Allowed.Crowded = Crowded;
   if (Error Refusal = P.choose(Allowed))
     return Decline(std::move(Refusal));
+  if (P.Risks.needsGuard() && isRarelyReached(L, Context))
+    return Decline(
+        refuse("it seems too rarely reached to repay a guard's code"));
   if (const unsigned Rows = Context[Outer] ? jamRows(P, Context) : 0) {
     Context.applied(L, "Jammed", "sums " + Twine(Rows) + " rows at a time");
     return Outcome::Jammed;
@@ -141,6 +149,14 @@ PreservedAnalyses run(PassContext &Context, bool Interleaved) {
   if (Interleaved)
     unrollSubsampledLoops(Context);
 
+  const auto IsOriginal = [&](const Loop *L) {
+    return L->isInnermost() && isCandidate(*L, Context);
+  };
+  const bool Crowded =
+      !F.hasProfileData() &&
+      count_if(Context.get<LoopAnalysis>().getLoopsInPreorder(), IsOriginal) >
+          Context[CrowdedAbove];
+
   // Loops are known by their headers, which outlive the analyses.
   SmallPtrSet<BasicBlock *, 16> Declined;
   const auto Pending = [&] {
@@ -155,7 +171,7 @@ PreservedAnalyses run(PassContext &Context, bool Interleaved) {
   for (SmallVector<BasicBlock *> Headers = Pending(); !Headers.empty();) {
     Loop &L = *Context.get<LoopAnalysis>().getLoopFor(Headers.back());
     const Outcome Result = isCandidate(L, Context) && canonicalize(L, Context)
-                               ? vectorize(L, Context, Interleaved)
+                               ? vectorize(L, Context, Interleaved, Crowded)
                                : Outcome::Declined;
     // A loop that changed is looked at again: it may want a general version.
     if (Result == Outcome::Declined)
@@ -176,13 +192,15 @@ PreservedAnalyses run(PassContext &Context, bool Interleaved) {
 const PassInfo Interleave(
     "cortune-interleave",
     "Vectorises loops over interleaved data with vld2/3/4 and vst2/3/4",
-    {&Lanes, &MinSpeedup, &Outer, &ExactFloat, &Strip, &NarrowFactors},
+    {&Lanes, &MinSpeedup, &Outer, &ExactFloat, &Strip, &NarrowFactors,
+     &CrowdedAbove},
     [](PassContext &Context) { return run(Context, /*Interleaved=*/true); });
 
 const PassInfo Vectorize(
     "cortune-vectorize",
     "Vectorises the other loops, in narrow lanes and with exact floating point",
-    {&Lanes, &MinSpeedup, &Outer, &ExactFloat, &Strip, &NarrowFactors},
+    {&Lanes, &MinSpeedup, &Outer, &ExactFloat, &Strip, &NarrowFactors,
+     &CrowdedAbove},
     [](PassContext &Context) { return run(Context, /*Interleaved=*/false); });
 
 } // namespace
