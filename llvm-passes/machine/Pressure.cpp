@@ -181,7 +181,8 @@ bool relieve(const Context &Pass, ArrayRef<MachineInstr *> Code,
   const Dataflow &Flow = Builder.Flow;
   const Demand Before = Flow.peakAsGiven();
   const bool IsVector = Before.Vector > 2 * Pass[MaxDoubles];
-  if (!IsVector && Before.Core <= Pass[MaxCore])
+  // To spare core registers is not worth putting slow floating point in a row.
+  if (!IsVector && (Before.Core <= Pass[MaxCore] || Before.Vector > 0))
     return false;
   const Dataflow::Bank Bank = IsVector ? &Demand::Vector : &Demand::Core;
   Builder.addHiddenOrders(Aliases);

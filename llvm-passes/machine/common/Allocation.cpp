@@ -11,7 +11,7 @@ using namespace llvm;
 namespace cortune::machine {
 namespace {
 
-constexpr unsigned MaxAttempts = 12;
+constexpr unsigned MaxAttempts = 8;
 constexpr unsigned MaxListSteps = 2000;
 
 /// Some slots of a group, occupied from one point to another inclusive.
@@ -26,6 +26,8 @@ struct Tenant {
   SmallVector<Span, 2> Spans;
   /// Every slot of its spans, from its start.
   SlotMask Shape = 0;
+  /// Those that it occupies all round a loop.
+  SlotMask Kept = 0;
   SlotMask Starts = 0;
   /// The start that saves moves before and after a loop.
   SlotMask Home = 0;
@@ -59,6 +61,8 @@ public:
   }
 
   bool run() {
+    if (isOverfull())
+      return false;
     std::vector<Tenant *> Queue;
     for (Tenant &Each : drop_begin(Tenants, Period))
       if (!Each.Spans.empty())
@@ -79,8 +83,6 @@ public:
                                       [&](Tenant *T) { return !place(*T); });
       if (Stuck == Queue.end())
         return true;
-      if (Attempt == 0 && isOverfull())
-        return false;
       std::rotate(Others, Stuck, Stuck + 1);
       std::tie(Occupied, Used) = Before;
     }
@@ -134,6 +136,7 @@ private:
       else
         Owner.Spans.push_back(Now);
       Owner.Shape |= Now.Slots;
+      Owner.Kept |= Code.IsLoop && Ends.isShared() ? Now.Slots : 0;
       Owner.Starts = Grouped.All[Value.Group].Starts;
     }
     if (Ends.isShared()) {
@@ -255,14 +258,21 @@ private:
   bool isOverfull() const {
     const SlotMask Open = ~(Offered.Forbidden | Code.Bystanders);
     for (const SlotMask Bank : {VectorSlots, CoreSlots}) {
-      std::vector<unsigned> Live(Points);
-      for (const Tenant &T : drop_begin(Tenants, Period))
-        if ((T.Starts & Bank) != 0)
-          for (const Span &S : T.Spans) {
-            const unsigned Count = countSlots(S.Slots);
-            forEachPoint(S, [&](int Point) { Live[Point] += Count; });
-          }
-      if (*max_element(Live) > countSlots(Bank & Open) + Period)
+      std::vector<int> Changes(Points);
+      int Live = 0;
+      for (const Tenant &T : drop_begin(Tenants, Period)) {
+        if ((T.Starts & Bank) == 0)
+          continue;
+        Live += static_cast<int>(countSlots(T.Kept));
+        for (const Span &S : T.Spans) {
+          const int Count = static_cast<int>(countSlots(S.Slots & ~T.Kept));
+          Live += Count * (S.End / Points - S.Begin / Points);
+          Changes[S.Begin % Points] += Count;
+          Changes[S.End % Points] -= Count;
+        }
+      }
+      const int Room = static_cast<int>(countSlots(Bank & Open));
+      if (any_of(Changes, [&](int Change) { return (Live += Change) > Room; }))
         return true;
     }
     return false;

@@ -21,10 +21,14 @@ struct Layout {
 };
 
 Layout findLayout(const MCInstrDesc &Desc, StringRef Name) {
+  if (Desc.isVariadic() || Name == "VMOVSRR" || Name == "VMOVRRS" ||
+      Name.starts_with("LDRD") || Name.starts_with("STRD"))
+    return {.Rigid = true};
+  if (!Desc.hasExtraSrcRegAllocReq() && !Desc.hasExtraDefRegAllocReq())
+    return {};
   static const Regex WholeListInOneOperand(
       "^(V(LD|ST)(1[dq]|2d|1DUP[dq]|2DUPd|1LNd)[0-9]+(wb_fixed|wb_register|_"
       "UPD)?|VTB[LX][12]|t2(LD|ST)RDi8)$");
-  static const Regex Consecutive("^(VMOVSRR|VMOVRRS|(LD|ST)RD.*)$");
   static const std::pair<Regex, unsigned> PartialReads[] = {
       {Regex("^(VST3d|VST1d[0-9]+T|VTB[LX]3).*Pseudo"), 0b0111},
       {Regex("^VST3q[0-9]+Pseudo"), 0b00010101},
@@ -32,17 +36,12 @@ Layout findLayout(const MCInstrDesc &Desc, StringRef Name) {
       {Regex("^VST4q[0-9]+Pseudo"), 0b01010101},
       {Regex("^VST4q[0-9]+oddPseudo"), 0b10101010},
   };
-  const bool IsPseudo = Name.contains("Pseudo");
-  Layout Result;
-  const bool Special =
-      Desc.hasExtraSrcRegAllocReq() || Desc.hasExtraDefRegAllocReq();
-  Result.Rigid = Desc.isVariadic() || Consecutive.match(Name) ||
-                 (Special && !IsPseudo && !WholeListInOneOperand.match(Name));
-  if (IsPseudo)
-    for (const auto &[Pattern, Parts] : PartialReads)
-      if (Pattern.match(Name))
-        Result.ReadParts = Parts;
-  return Result;
+  if (!Name.contains("Pseudo"))
+    return {.Rigid = !WholeListInOneOperand.match(Name)};
+  for (const auto &[Pattern, Parts] : PartialReads)
+    if (Pattern.match(Name))
+      return {.ReadParts = Parts};
+  return {};
 }
 
 Layout layoutOf(const Target &T, const MachineInstr &MI) {

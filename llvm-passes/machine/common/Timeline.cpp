@@ -25,6 +25,9 @@ Timeline::Timeline(const Target &T, const Body &Code, const Graph &Dependences)
                      Op.setsFlags()});
     Begin = End;
   }
+  const auto IsVector = [](const Node &Op) { return Op.Time->isVector(); };
+  const int Queue = any_of(Nodes, IsVector) ? Cpu.NeonQueue : Cpu.Window;
+  PassesToFill = 1 + 2 * Queue / std::max(static_cast<int>(Nodes.size()), 1);
 }
 
 void Timeline::restart() { State = {}; }
@@ -211,20 +214,31 @@ int Timeline::cyclesFor(const Schedule &Plan, int Trips) {
   return now() + 1;
 }
 
-double Timeline::steadyCycles(const Schedule &Plan) {
-  // A short loop takes more passes to fill the queues. An even number is
-  // measured, since pairs may form differently in every other one.
-  const int ToFill = 1 + 2 * Cpu.NeonQueue / static_cast<int>(Nodes.size());
-  const int Measured = 2 * divideCeilSigned(ToFill, 2);
-  const int Warm = Plan.stageCount() - 1 + ToFill;
+double Timeline::measure(const Schedule &Plan, int First, int Warm,
+                         int Measured) {
   restart();
   int Begin = 0;
   for (int Pass = 0; Pass < Warm + Measured; ++Pass) {
     if (Pass == Warm)
       Begin = now();
-    runPass(Plan, Pass, std::numeric_limits<int>::max());
+    runPass(Plan, First + Pass, std::numeric_limits<int>::max());
   }
   return static_cast<double>(now() - Begin) / Measured;
+}
+
+double Timeline::steadyCycles(const Schedule &Plan) {
+  // Pairs may form differently in every other pass.
+  return measure(Plan, 0, Plan.stageCount() - 1 + PassesToFill,
+                 2 * divideCeilSigned(PassesToFill, 2));
+}
+
+double Timeline::roughCycles(const Schedule &Plan) {
+  // What the passes before the first would have computed was ready long ago.
+  constexpr int LongAgo = -1000;
+  for (auto &Iterations : Starts)
+    Iterations.fill({LongAgo, LongAgo});
+  const int Passes = divideCeilSigned(PassesToFill, 2);
+  return measure(Plan, History, Passes, Passes);
 }
 
 } // namespace cortune::machine

@@ -29,6 +29,8 @@ public:
   int cyclesFor(const Schedule &Plan, int Trips);
   /// Cycles for each iteration of a long run.
   double steadyCycles(const Schedule &Plan);
+  /// Nearly the same in half the time, from a few passes with no prologue.
+  double roughCycles(const Schedule &Plan);
 
 private:
   /// When an operation leaves the integer side, and when it executes.
@@ -95,7 +97,11 @@ private:
   void occupyVectorUnit(const Timing &Time, Start When);
   void runPass(const Schedule &Plan, int Pass, int Trips);
 
+  double measure(const Schedule &Plan, int First, int Warm, int Measured);
+
   const CoreTimings &Cpu;
+  /// Passes through a loop that fill the queues.
+  int PassesToFill;
   bool IsThumb;
   std::vector<Input> Inputs;
   std::vector<Node> Nodes;

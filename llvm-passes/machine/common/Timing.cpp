@@ -1,32 +1,15 @@
 #include "machine/common/Timing.h"
 
+#include "machine/common/OpcodeRules.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/CodeGen/TargetInstrInfo.h"
-#include "llvm/Support/Regex.h"
 
 #include <map>
 
 using namespace llvm;
 
-CORTUNE_EMBED_CONFIG(CortuneOpcodeClasses, "cores/opcodes.yaml");
-
 namespace cortune::machine {
 namespace {
-
-/// The entry of opcodes.yaml for an opcode, or null.
-const Facts *ruleFor(StringRef Opcode) {
-  static const Facts Table = Facts::parse(CortuneOpcodeClasses);
-  static const std::vector<Regex> Patterns = [] {
-    std::vector<Regex> All;
-    for (const Facts &Rule : Table["opcodes"].Children)
-      All.emplace_back("^(" + Rule["match"].Text + ")$");
-    return All;
-  }();
-  for (const auto &[Pattern, Rule] : zip(Patterns, Table["opcodes"].Children))
-    if (Pattern.match(Opcode))
-      return &Rule;
-  return nullptr;
-}
 
 int numberOr(const Facts &Map, StringRef Path, int Absent) {
   const Facts *Entry = Map.find(Path);

@@ -22,6 +22,7 @@
 #include "support/Loops.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolution.h"
+#include "llvm/CodeGen/MachineBlockFrequencyInfo.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
 
@@ -36,18 +37,38 @@ constexpr Parameter MaxUnroll{"unroll", 3, 1, 4,
                               "Most copies of the kernel, to rename registers"};
 constexpr Parameter MaxSize{"max-size", 256, 2, 1024,
                             "Most instructions in a loop"};
-constexpr Parameter MaxGrowth{"max-growth", 200, 0, 10000,
-                              "Most instructions that a loop may grow by"};
+constexpr Parameter MaxGrowth{"max-growth", 300, 0, 10000,
+                              "Most instructions that a function may grow by"};
 constexpr Parameter Effort{"effort", 16, 0, 1000,
-                           "Moves tried for each instruction of a schedule"};
+                           "Moves tried without a gain, for each instruction"};
 
-/// Iterations of a loop about which nothing is known; more change no choice.
-constexpr int UsualTrips = 32;
+/// What is assumed of a loop about which nothing is known.
+struct Prospect {
+  /// More would change no choice.
+  int Trips;
+  double GainPerCopy;
+  /// The effort is divided by this.
+  unsigned Thrift;
+};
+
+/// People and vectorisers use NEON where there is much data. Other loops are
+/// often short, or wait for memory.
+constexpr Prospect NeonLoop{32, 0.025, 1};
+constexpr Prospect OtherLoop{24, 0.045, 4};
+
+/// A function's loops after this many, by frequency, count as other loops.
+constexpr unsigned HotLoops = 4;
+
+/// What is left for the remaining loops of a function.
+struct Budget {
+  int Growth;
+  unsigned Searches = 0;
+};
 
 class Pipeliner {
 public:
-  Pipeliner(const Context &Pass, BlockLoop Shape)
-      : Pass(Pass), T(Pass.target()), Shape(std::move(Shape)),
+  Pipeliner(const Context &Pass, BlockLoop Shape, Budget &Left)
+      : Pass(Pass), T(Pass.target()), Shape(std::move(Shape)), Left(Left),
         Evolution(Pass.get<ScalarEvolutionWrapperPass>().getSE()) {
     const BasicBlock *Origin = this->Shape.Block->getBasicBlock();
     Source = Pass.get<LoopInfoWrapperPass>().getLoopInfo().getLoopFor(Origin);
@@ -61,6 +82,7 @@ public:
     if (!describeLoop())
       return false;
 
+    ++Left.Searches;
     Given.LiveOut = T.liveInSlots(*Shape.Exit);
     Given.Orders = orderInLoop(
         Given.Operations, Pass.get<AAResultsWrapperPass>().getAAResults(),
@@ -96,6 +118,9 @@ private:
     if (Error Fault = checkSame(T.Regs, Given, *Pieces))
       return decline("Invalid", "the checker refused the schedule: " +
                                     toString(std::move(Fault)));
+    for (const Piece &Each : *Pieces)
+      Left.Growth -= static_cast<int>(Each.Code.size());
+    Left.Growth += static_cast<int>(Given.Operations.size());
     report(Found);
     rewrite(T, Shape, *Pieces);
     return true;
@@ -149,22 +174,29 @@ private:
     return Source && Source->getNumBlocks() == 1 && !IsPartOfSource(Shape.Exit);
   }
 
-  int expectedTrips() const {
+  int expectedTrips(int Usual) const {
     const BranchProbability Leave = Shape.StayOdds.getCompl();
-    uint64_t Trips = Leave.isZero() ? UsualTrips : Leave.scaleByInverse(1);
+    uint64_t Trips = Leave.isZero() ? Usual : Leave.scaleByInverse(1);
     if (isWholeSource())
       if (const unsigned Most = Evolution.getSmallConstantMaxTripCount(Source))
         Trips = std::min<uint64_t>(Trips, Most);
-    return static_cast<int>(std::clamp<uint64_t>(Trips, 1, UsualTrips));
+    return static_cast<int>(std::clamp<uint64_t>(Trips, 1, Usual));
   }
 
   SearchLimits limits() const {
-    SearchLimits Limits{Pass[MaxStages],
-                        Pass[MaxUnroll],
-                        Pass[MaxGrowth],
-                        0,
-                        static_cast<unsigned>(Pass[Effort]),
-                        expectedTrips()};
+    const auto IsNeon = [](const Operation &Op) { return Op.Time.IsNeon; };
+    const Prospect &Kind =
+        Left.Searches <= HotLoops && any_of(Given.Operations, IsNeon)
+            ? NeonLoop
+            : OtherLoop;
+    SearchLimits Limits{
+        .MaxStages = Pass[MaxStages],
+        .MaxPeriod = Pass[MaxUnroll],
+        .MaxGrowth = std::max(Left.Growth, 0),
+        .MinInterval = 0,
+        .Effort = divideCeil(static_cast<unsigned>(Pass[Effort]), Kind.Thrift),
+        .Trips = expectedTrips(Kind.Trips),
+        .GainPerCopy = Kind.GainPerCopy};
     if (T.MF.getFunction().hasOptSize() || (Source && !mayGrow(*Source)))
       Limits.MaxGrowth = 0;
     if (Source)
@@ -176,6 +208,7 @@ private:
   const Context &Pass;
   const Target &T;
   BlockLoop Shape;
+  Budget &Left;
   ScalarEvolution &Evolution;
   const Loop *Source = nullptr;
   SourceCode Given;
@@ -186,16 +219,27 @@ bool run(Context &Pass) {
   for (MachineBasicBlock &Block : Pass.function())
     if (std::optional<BlockLoop> Loop = BlockLoop::of(Pass.target(), Block))
       Loops.push_back(std::move(*Loop));
+  const auto &Frequencies =
+      Pass.get<MachineBlockFrequencyInfoWrapperPass>().getMBFI();
+  const auto Rank = [&](const BlockLoop &Loop) {
+    return std::pair(Frequencies.getBlockFreq(Loop.Block).getFrequency(),
+                     -Loop.Block->getNumber());
+  };
+  sort(Loops, [&](const BlockLoop &A, const BlockLoop &B) {
+    return Rank(A) > Rank(B);
+  });
+  Budget Left{Pass[MaxGrowth]};
   bool Changed = false;
   for (const BlockLoop &Loop : Loops)
-    Changed |= Pipeliner(Pass, Loop).run();
+    Changed |= Pipeliner(Pass, Loop, Left).run();
   return Changed;
 }
 
 const PassInfo Info("cortune-modulo", "Overlaps the iterations of loops",
                     {&MaxStages, &MaxUnroll, &MaxSize, &MaxGrowth, &Effort});
 const Registration<Info, run, AAResultsWrapperPass, LoopInfoWrapperPass,
-                   ScalarEvolutionWrapperPass>
+                   ScalarEvolutionWrapperPass,
+                   MachineBlockFrequencyInfoWrapperPass>
     Registered;
 
 } // namespace

@@ -1,7 +1,8 @@
 // A table of reservations knows nothing of the order within a cycle, of the
 // queue before the NEON unit or of the A9's window. This search asks the
 // timeline instead. It keeps any move that does no harm, since most stalls need
-// several moves to go. Its random numbers have a fixed seed.
+// several moves to go. Once the registers have failed to suffice, it keeps
+// to schedules with fewer live values. Its random numbers have a fixed seed.
 
 #include "machine/modulo/Polish.h"
 
@@ -11,6 +12,9 @@ using namespace llvm;
 
 namespace cortune::machine {
 namespace {
+
+/// All the moves, as a multiple of the patience.
+constexpr unsigned MaxRounds = 3;
 
 class Mover {
 public:
@@ -42,6 +46,8 @@ public:
     Plan = To;
     renumber(0, Count - 1);
   }
+
+  int peak(Crowding &Demand) const { return Demand.peak(Plan, Positions); }
 
   Schedule Plan;
 
@@ -91,20 +97,72 @@ private:
 
 } // namespace
 
+Crowding::Crowding(const Body &Code, const Groups &Grouped)
+    : Changes(Code.size()) {
+  for (const auto &[Value, Ends] : zip(Grouped.Values, Code.Values)) {
+    // The others keep their registers throughout.
+    if (!Value.Def || Ends.isShared() ||
+        (Code.Operations[Value.Def->Op].Operands[Value.Def->Operand].Slots &
+         VectorSlots) == 0)
+      continue;
+    Bundle New{Value.Def->Op, {}, 1};
+    for (const Site &Use : Value.Uses)
+      New.Readers.push_back(Use.Op);
+    if (!Bundles.empty() && Bundles.back().Writer == New.Writer &&
+        Bundles.back().Readers == New.Readers)
+      ++Bundles.back().Slots;
+    else
+      Bundles.push_back(std::move(New));
+  }
+}
+
+int Crowding::peak(const Schedule &Plan, ArrayRef<int> Positions) {
+  fill(Changes, 0);
+  int Live = 0;
+  for (const Bundle &Values : Bundles) {
+    std::pair Last(Plan.Stages[Values.Writer], Positions[Values.Writer]);
+    for (const unsigned Op : Values.Readers)
+      Last = std::max(Last, {Plan.Stages[Op], Positions[Op]});
+    Live += Values.Slots * (Last.first - Plan.Stages[Values.Writer]);
+    Changes[Positions[Values.Writer]] += Values.Slots;
+    Changes[Last.second] -= Values.Slots;
+  }
+  int Peak = Live;
+  for (const int Change : Changes)
+    Peak = std::max(Peak, Live += Change);
+  return Peak;
+}
+
 double polish(Schedule &Plan, const Graph &Dependences, Timeline &Clock,
-              PolishLimits Limits, function_ref<bool(const Schedule &)> Fits) {
+              Crowding &Demand, PolishLimits Limits,
+              function_ref<bool(const Schedule &)> Fits) {
   double Best = Clock.steadyCycles(Plan);
+  double Rough = Clock.roughCycles(Plan);
   Mover Walk(Plan, Dependences, Limits.MaxStages);
-  for (unsigned Move = 0; Move < Limits.Moves && Best > Limits.Goal; ++Move) {
+  int FittingPeak = Walk.peak(Demand);
+  std::optional<int> MaxPeak;
+  unsigned Left = Limits.Patience;
+  for (unsigned Move = 0;
+       Move < MaxRounds * Limits.Patience && Left > 0 && Best > Limits.Goal;
+       ++Move, --Left) {
     if (!Walk.moveOne())
       continue;
-    const double Cycles = Clock.steadyCycles(Walk.Plan);
-    if (Cycles > Best) {
+    const bool IsCrowded = MaxPeak && Walk.peak(Demand) > *MaxPeak;
+    const double NewRough =
+        IsCrowded ? Rough + 1 : Clock.roughCycles(Walk.Plan);
+    if (NewRough == Rough)
+      continue;
+    const double Cycles =
+        NewRough < Rough ? Clock.steadyCycles(Walk.Plan) : Best;
+    if (Cycles >= Best) {
       Walk.undo();
-    } else if (Cycles < Best && Fits(Walk.Plan)) {
-      Best = Cycles;
+    } else if (Fits(Walk.Plan)) {
+      std::tie(Best, Rough) = std::pair(Cycles, NewRough);
+      Left = Limits.Patience;
       Plan = Walk.Plan;
-    } else if (Cycles < Best) {
+      FittingPeak = Walk.peak(Demand);
+    } else {
+      MaxPeak = std::max(FittingPeak, Walk.peak(Demand) - 1);
       Walk.reset(Plan);
     }
   }

@@ -13,9 +13,12 @@ using namespace llvm;
 namespace cortune::machine {
 namespace {
 
-/// What each further copy of the body must save, as a share of the cycles.
-constexpr double GainPerCopy = 0.025;
+/// Calls of a function for each long run of one of its loops.
 constexpr double CallsPerLongRun = 2;
+/// Polishing stops this near the bound, which it often cannot reach.
+constexpr double CloseEnough = 1.02;
+/// The search ends after this many designs in a row with no shorter interval.
+constexpr unsigned MaxFruitless = 3;
 /// Intervals tried for one design, each an eighth or so above the last.
 constexpr int MaxIntervals = 6;
 constexpr int IntervalSteps = 8;
@@ -46,6 +49,7 @@ public:
     if (Result.LackedRegisters && Everything.Costly != 0) {
       Result.LackedRegisters = false;
       Offered = Everything;
+      Fruitless = 0;
       tryDesigns();
     }
     return std::move(Result);
@@ -55,8 +59,8 @@ private:
   void tryDesigns() {
     if (mayWin(Goal, 1, 1))
       tryOneStage();
-    for (int Period = 1; Period <= Limits.MaxPeriod; ++Period)
-      for (int Stages = 2; Stages <= Limits.MaxStages; ++Stages)
+    for (int Stages = 2; Stages <= Limits.MaxStages; ++Stages)
+      for (int Period = 1; Period <= Limits.MaxPeriod; ++Period)
         for (int Lead = 0; Lead < leadsFor(Stages); ++Lead)
           if (Period <= Stages && fitsInSize(Stages, Period))
             tryStages(Stages, {Period, Lead});
@@ -86,13 +90,13 @@ private:
   }
 
   int recurrenceBound() const {
-    constexpr int Plenty = 16;
+    constexpr int Plenty = 8;
     const int Limit = static_cast<int>(Result.OldInterval) + 1;
     int Bound = Limit;
     for (int Lead = 0; Lead < leadsFor(Limits.MaxStages); ++Lead)
-      Bound =
-          shortestInterval(Graph(Code, Grouped, {Plenty, Lead}), Plenty, Bound)
-              .value_or(Bound);
+      Bound = shortestInterval(Graph(Code, Grouped, {Plenty, Lead}), Plenty, 1,
+                               Bound)
+                  .value_or(Bound);
     return Bound;
   }
 
@@ -100,8 +104,9 @@ private:
     return (copiesOfBody(Stages, Period) - 1) * Code.size() <= Limits.MaxGrowth;
   }
 
-  static double scoreOf(double Cycles, int Stages, int Period) {
-    return Cycles * (1 + GainPerCopy * (copiesOfBody(Stages, Period) - 1));
+  double scoreOf(double Cycles, int Stages, int Period) const {
+    return Cycles *
+           (1 + Limits.GainPerCopy * (copiesOfBody(Stages, Period) - 1));
   }
 
   bool mayWin(double Interval, int Stages, int Period) const {
@@ -124,26 +129,41 @@ private:
   }
 
   void tryStages(int Stages, Sharing Shared) {
-    if (!mayWin(Goal, Stages, Shared.Period))
+    if (!mayWin(Goal, Stages, Shared.Period) || Fruitless >= MaxFruitless)
       return;
     const Graph Dependences(Code, Grouped, Shared);
     const int Limit = std::max(static_cast<int>(Result.OldInterval), Goal);
     const std::optional<int> Shortest =
-        shortestInterval(Dependences, Stages, Limit);
+        shortestInterval(Dependences, Stages, Goal, Limit);
     if (!Shortest)
       return;
-    int Interval = std::max(*Shortest, Goal);
-    for (int Try = 0;
-         Try < MaxIntervals && mayWin(Interval, Stages, Shared.Period); ++Try) {
+    int Interval = *Shortest;
+    int Try = 0;
+    for (; Try < MaxIntervals && mayWin(Interval, Stages, Shared.Period);
+         ++Try) {
       Schedule Plan = swingSchedule(T.Cpu, Code, Dependences, Interval, Stages);
       // A design with fewer stages has had its turn.
       if (Stages > 2 && Plan.stageCount() < Stages)
         return;
-      if (auto Places = allocate(Plan, Shared.Period))
-        return consider(std::move(Plan), std::move(*Places), Dependences,
-                        Stages);
+      if (auto Places = allocate(Plan, Shared.Period)) {
+        consider(std::move(Plan), std::move(*Places), Dependences, Stages);
+        break;
+      }
       Interval += divideCeilSigned(Interval, IntervalSteps);
     }
+    // With few registers to spare, some of the work may still slip a stage.
+    if (Try > 0 && mayWin(Goal, Stages, 1) && Stages == 2 &&
+        Shared.Period == 1 && Shared.TestLead == 0 && OneStage)
+      consider(OneStage->Plan, OneStage->Places, Dependences, Stages);
+  }
+
+  /// Each move is timed over the whole body, so long ones get no more of them.
+  /// Designs after the first few seldom win, and get fewer.
+  unsigned patience() {
+    constexpr unsigned LongBody = 48;
+    constexpr unsigned FullDesigns = 4;
+    const unsigned Moves = Limits.Effort * std::min(Code.size(), LongBody);
+    return ++Polished <= FullDesigns ? Moves : Moves / (Polished - 1);
   }
 
   void consider(Schedule Plan, Allocation Places, const Graph &Dependences,
@@ -156,12 +176,16 @@ private:
         Places = std::move(*New);
       return New.has_value();
     };
-    const double Interval = polish(
-        Plan, Dependences, Clock,
-        {static_cast<double>(Goal), Stages, Limits.Effort * Code.size()}, Fits);
+    const double Interval =
+        polish(Plan, Dependences, Clock, Demand,
+               {Goal * CloseEnough, Stages, patience()}, Fits);
     const double Cycles =
         Clock.cyclesFor(Plan, Limits.Trips) + priceOf(Places.used());
     const double Score = scoreOf(Cycles, Plan.stageCount(), Period);
+    if (Stages == 1)
+      OneStage = {Plan, Places, Interval, Cycles};
+    Fruitless = Interval < ShortestSoFar ? 0 : Fruitless + 1;
+    ShortestSoFar = std::min(ShortestSoFar, Interval);
     if (Score >= BestScore)
       return;
     BestScore = Score;
@@ -174,12 +198,17 @@ private:
   SearchLimits Limits;
   Supply Everything;
   Supply Offered;
+  Crowding Demand{Code, Grouped};
   SearchResult Result;
   /// No schedule has a shorter interval.
   int Goal = 0;
   /// Cycles that a run takes beyond its intervals.
   double Ramp = 0;
   double BestScore = 0;
+  unsigned Polished = 0;
+  unsigned Fruitless = 0;
+  double ShortestSoFar = std::numeric_limits<double>::max();
+  std::optional<Pipeline> OneStage;
 };
 
 } // namespace

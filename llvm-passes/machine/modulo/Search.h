@@ -15,10 +15,12 @@ struct SearchLimits {
   int MaxGrowth;
   /// The interval to start from, if above the bounds.
   int MinInterval;
-  /// Moves that polishing tries for each operation.
+  /// Moves without a gain that polishing tries, for each operation.
   unsigned Effort;
   /// Iterations that a run of the loop is expected to take.
   int Trips;
+  /// What each further copy of the body must save, as a share of the cycles.
+  double GainPerCopy;
 };
 
 struct Pipeline {

@@ -284,12 +284,19 @@ int resourceBound(const CoreTimings &Cpu, const Body &Code) {
 }
 
 std::optional<int> shortestInterval(const Graph &Dependences, int MaxStages,
-                                    int Limit) {
-  const auto Intervals = seq_inclusive(1, Limit);
-  const auto First = partition_point(Intervals, [&](int Interval) {
+                                    int Least, int Most) {
+  const auto Fails = [&](int Interval) {
     return !Windows(Dependences, Interval, MaxStages).areOpen();
-  });
-  return First == Intervals.end() ? std::nullopt : std::optional(*First);
+  };
+  // The answer is usually at the low end, where a failure is also quickest.
+  for (int Step = 1; Least <= Most; Least += std::exchange(Step, 2 * Step)) {
+    const int Last = std::min(Least + Step - 1, Most);
+    if (!Fails(Last))
+      return *partition_point(seq_inclusive(Least, Last), [&](int Interval) {
+        return Interval < Last && Fails(Interval);
+      });
+  }
+  return std::nullopt;
 }
 
 Schedule swingSchedule(const CoreTimings &Cpu, const Body &Code,

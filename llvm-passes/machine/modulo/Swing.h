@@ -10,10 +10,10 @@ namespace cortune::machine {
 /// The fewest cycles an iteration that the core's units allow.
 int resourceBound(const CoreTimings &Cpu, const Body &Code);
 
-/// The shortest interval at which \p Dependences can be met in \p MaxStages, if
-/// it is at most \p Limit.
+/// The shortest interval from \p Least to \p Most at which \p Dependences can
+/// be met in \p MaxStages.
 std::optional<int> shortestInterval(const Graph &Dependences, int MaxStages,
-                                    int Limit);
+                                    int Least, int Most);
 
 /// \p Interval is no less than the shortest. The branch ends stage 0, so no
 /// iteration begins before the source would have begun it.
