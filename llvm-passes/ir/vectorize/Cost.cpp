@@ -1,6 +1,7 @@
 #include "ir/vectorize/Cost.h"
 
 #include "ir/vectorize/LaneFactors.h"
+#include "support/Streams.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/Analysis/VectorUtils.h"
 #include "llvm/IR/IntrinsicsARM.h"
@@ -86,12 +87,13 @@ double pressureIn(const BasicBlock &Block) {
         if (!isa<ExtractValueInst>(I))
           Keep(Source);
       } else if (!isImmediate(Operand)) {
+        const bool IsLane = takesLane(
+            isa<BitCastInst>(I) && I.hasOneUse() ? *I.use_begin() : Operand);
         double &Share = Invariants[Operand];
         Share =
-            std::max(Share, takesLane(Operand)
-                                ? Operand->getType()->getScalarSizeInBits() /
-                                      double(DoubleBits)
-                                : registersOf(Operand));
+            std::max(Share, IsLane ? Operand->getType()->getScalarSizeInBits() /
+                                         double(DoubleBits)
+                                   : registersOf(Operand));
       }
     }
     if (!isa<CastInst, ShuffleVectorInst>(I))
@@ -100,14 +102,23 @@ double pressureIn(const BasicBlock &Block) {
   return Most + sum_of(make_second_range(Invariants), 0.0);
 }
 
-StageCost costOf(const BasicBlock &Block, const Timings &Classes,
-                 const Core &Cpu, bool IsSerial) {
+double memoryCycles(const Access &Made, const Core &Cpu) {
+  constexpr double QuadBytes = QuadBits / 8.0;
+  return Made.Writes
+             ? Made.Bytes / QuadBytes *
+                   Cpu.number("neon.store_cycles_per_16_bytes")
+             : divideCeil(Made.Bytes, Cpu.number("neon.bytes_per_cycle")) + 1;
+}
+
+StageCost costOf(BasicBlock &Block, const Timings &Classes, const Core &Cpu,
+                 bool IsSerial) {
   StageCost Cost;
   double Arithmetic = 0;
   double Moves = 0;
+  double MemoryPath = 0;
   double Longest = 0;
   DenseMap<const Value *, double> Ready;
-  for (const Instruction &I : Block) {
+  for (Instruction &I : Block) {
     double At = 0;
     if (!isa<PHINode>(I))
       for (const Value *Operand : I.operand_values())
@@ -117,6 +128,8 @@ StageCost costOf(const BasicBlock &Block, const Timings &Classes,
       const StringRef Unit = Class["unit"].Text;
       (Unit == "neon" || Unit == "vfp" ? Arithmetic : Moves) +=
           Found->second.Count * Class["issue"].number();
+      if (const auto Made = Access::of(I))
+        MemoryPath += memoryCycles(*Made, Cpu);
       Cost.Instructions += Found->second.Count;
       At += Class["result"].number() + 1 - Class["read.0"].number();
     }
@@ -124,7 +137,8 @@ StageCost costOf(const BasicBlock &Block, const Timings &Classes,
   }
   const auto [Less, More] = std::minmax(Arithmetic, Moves);
   const bool Pairs = Cpu.facts()["neon_dual_issue"].Text == "true";
-  const double Busy = More + (Pairs ? UnpairedShare : 1) * Less;
+  const double Busy =
+      std::max(MemoryPath, More + (Pairs ? UnpairedShare : 1) * Less);
   const double Excess = std::max(0.0, pressureIn(Block) - DoubleRegisters);
   Cost.Spills = Excess > 0;
   Cost.Cycles = Busy + LoopOverhead + Excess * CyclesPerSpill +
@@ -161,7 +175,7 @@ StringRef slowClassOf(const Instruction &I) {
   }
 }
 
-double scalarCycles(const Instruction &I, const Nest &N) {
+double scalarCycles(const Instruction &I, const Nest &N, bool FloatsOnNeon) {
   const Core &Cpu = N.Cpu;
   if (isa<PHINode, GetElementPtrInst, TruncInst, ZExtInst, SExtInst>(I))
     return 0;
@@ -173,7 +187,9 @@ double scalarCycles(const Instruction &I, const Nest &N) {
     return isa<Constant>(I.getOperand(1))
                ? Cpu.number("classes.multiply_long.result")
                : DivisionCallCycles;
-  if (const StringRef Name = slowClassOf(I); !Name.empty()) {
+  if (StringRef Name = slowClassOf(I); !Name.empty()) {
+    if (FloatsOnNeon && (Name == "vfp_add" || Name == "vfp_multiply_s"))
+      Name = "neon_float_d";
     // Some of a result's latency shows, as there is little to overlap it with.
     const Facts &Class = Cpu.facts()["classes"][Name];
     const double Issue = Class["issue"].number();
@@ -203,14 +219,14 @@ StageCost costOf(const Stage &Emitted, const Nest &N, const Kernel &K) {
   return Total;
 }
 
-double scalarCycles(const Nest &N) {
+double scalarCycles(const Nest &N, bool FloatsOnNeon) {
   double Total = 0;
   for (const BasicBlock *Block : N.Blocks) {
     const Paths Reaching = N.Reaching.lookup(Block);
     const double Runs = tripsOf(N, N.Loops.getLoopFor(Block)) *
                         double(Reaching.count()) / double(Reaching.size());
     for (const Instruction &I : *Block)
-      Total += Runs * scalarCycles(I, N);
+      Total += Runs * scalarCycles(I, N, FloatsOnNeon);
   }
   return Total;
 }

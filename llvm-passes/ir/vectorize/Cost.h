@@ -16,8 +16,9 @@ struct StageCost {
 
 StageCost costOf(const Stage &Emitted, const Nest &N, const Kernel &K);
 
-/// For one iteration of the loop as it is.
-double scalarCycles(const Nest &N);
+/// For one iteration of the loop as it is or, with \p FloatsOnNeon, as
+/// cortune-neon-float would leave it.
+double scalarCycles(const Nest &N, bool FloatsOnNeon);
 
 } // namespace cortune::vectorize
 

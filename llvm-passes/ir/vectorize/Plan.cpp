@@ -22,6 +22,7 @@ constexpr double WorthWidening = 0.95;
 constexpr double WideningTax = 0.002;
 /// A guard takes about a hundred instructions, and must earn them.
 constexpr double GuardedSpeedup = 1.3;
+constexpr double CrowdedSpeedup = 2;
 /// A test of two addresses, and the other set-up of a vector loop.
 constexpr double CyclesPerTest = 3;
 constexpr double SetUpCycles = 6;
@@ -75,6 +76,10 @@ bool handlesFields(const Kernel &K, unsigned FieldBits) {
   return any_of(K.Live, IsPacked) || any_of(K.Stores, IsAssembled);
 }
 
+bool hasSlowVfp(const Core &Cpu) {
+  return Cpu.number("classes.vfp_add.issue") > 1;
+}
+
 /// A chain of operations is shorter on NEON only for floats, and only where the
 /// VFP is not pipelined.
 bool recurrencesGain(const Kernel &K, const Nest &N) {
@@ -84,7 +89,7 @@ bool recurrencesGain(const Kernel &K, const Nest &N) {
   const auto FitsLane = [](const Carried &Phi) {
     return Phi.bits() <= FloatBits;
   };
-  return N.Cpu.number("classes.vfp_add.issue") > 1 && N.L.isInnermost() &&
+  return hasSlowVfp(N.Cpu) && N.L.isInnermost() &&
          any_of(K.Live, IsFloatChain) && all_of(K.Recurrences, FitsLane);
 }
 
@@ -230,6 +235,9 @@ Error Plan::choose(const Limits &Allowed) {
   Risks = FloatRisks::of(*K, F);
   if (Risks.needsGuard() && !Allowed.ExactFloat)
     return refuse("NEON would flush denormals");
+  // After a denormal the scalar loop runs for a count, whatever the tests said.
+  if (Risks.needsGuard() && N.CountIsAssumed)
+    return refuse("its counter might wrap around; use an int or a size_t");
   if (Risks.needsGuard() && any_of(Memory.Walks, [](const Walk &W) {
         return W.writes() && W.reads() && !W.writesDensely();
       }))
@@ -258,11 +266,12 @@ Error Plan::choose(const Limits &Allowed) {
   }
 
   VectorCycles = Main.Cycles;
-  ScalarCycles = scalarCycles(N);
-  if (ScalarCycles < Allowed.MinSpeedup *
-                         (Risks.needsGuard() ? GuardedSpeedup : 1) *
-                         VectorCycles)
-    return refuse("the vector loop would be no quicker");
+  ScalarCycles = scalarCycles(N, Compact && hasSlowVfp(N.Cpu));
+  double Required = Allowed.MinSpeedup;
+  if (Risks.needsGuard())
+    Required *= Compact ? CrowdedSpeedup : GuardedSpeedup;
+  if (ScalarCycles < Required * VectorCycles)
+    return refuse("the vector loop would gain too little");
 
   const double Transfer = N.Cpu.number("classes.to_core.result");
   const auto IsKept = [&](const Reduction &Total) {

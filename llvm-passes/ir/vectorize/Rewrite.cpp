@@ -162,9 +162,14 @@ void Rewriter::expandTests(SCEVExpander &Expander) {
   }
   if (P.Risks.needsGuard()) {
     MayOverwrite = anyOverlap(P.Overlap.overwrites(), Expander);
-    // Bytes between the stores cannot be put back.
-    if (any_of(P.Memory.Walks,
-               [](const Walk &W) { return W.writes() && !W.writesDensely(); }))
+    // Bytes between the stores cannot be put back, and a copy made within the
+    // loop might already hold another walk's results.
+    const auto Writes = [](const Walk &W) { return W.writes(); };
+    const bool SeveralWrite = count_if(P.Memory.Walks, Writes) > 1;
+    if (any_of(P.Memory.Walks, [&](const Walk &W) {
+          return W.writes() &&
+                 (!W.writesDensely() || (SeveralWrite && W.reads()));
+        }))
       AlsoIf(std::exchange(MayOverwrite, Builder.getFalse()));
   }
 }

@@ -76,7 +76,13 @@ Loop *widestLoopSumming(const Reduction &Total, const Nest &N) {
         Value *Inside = Result.getIncomingValue(0);
         return phiUpdatedBy(Inside, N.L) || Inside->getType()->isPointerTy();
       });
-  if (Total.IfAny || Total.Kind == Op::FAdd || !OnlyTotalsLeave)
+  // Lanes that never saw a term must leave the scalar as it is.
+  const bool StartsNeutral =
+      is_contained({Op::Add, Op::Or, Op::Xor}, Total.Kind);
+  const bool IsFullType = Total.Type.Bits == sizeOf(Total.Phi) &&
+                          Total.Type.Signed == Total.ComparesSigned;
+  if (Total.IfAny || !Total.Phi->getType()->isIntegerTy() || !OnlyTotalsLeave ||
+      !(StartsNeutral || IsFullType))
     return nullptr;
   Loop *Scope = outermost(Total, N).second;
   return Scope == &N.L ? nullptr : Scope;

@@ -22,8 +22,9 @@ bool isLaneType(const Type *T) {
          T->isIntegerTy(32) || T->isIntegerTy(64);
 }
 
-/// Splits \p Address into a start and a step for each loop of the nest.
-std::optional<Walk> walkOf(Value *Address, Nest &N) {
+/// Splits the address of \p I into a start and a step for each loop around it.
+std::optional<Walk> walkOf(Instruction &I, Nest &N) {
+  Value *Address = getLoadStorePointerOperand(&I);
   const SCEV *Rest = N.Evolution.getSCEV(Address);
   if (!N.Evolution.isLoopInvariant(Rest, &N.L))
     if (const SCEV *Linear = N.recurrenceOf(Address))
@@ -34,6 +35,7 @@ std::optional<Walk> walkOf(Value *Address, Nest &N) {
   while (!N.isAvailable(Rest)) {
     const auto *Linear = dyn_cast<SCEVAddRecExpr>(Rest);
     if (!Linear || !Linear->isAffine() || !N.L.contains(Linear->getLoop()) ||
+        !Linear->getLoop()->contains(&I) ||
         !N.isAvailable(Linear->getOperand(1)))
       return std::nullopt;
     if (Linear->getLoop() == &N.L)
@@ -50,8 +52,13 @@ std::optional<Walk> walkOf(Value *Address, Nest &N) {
 /// A store also vouches for a load, but a load not for a store.
 bool isCertain(const Reference &Made, const Walk &W, const Nest &N) {
   Paths Covered;
+  // Only an inner loop's last store is kept, so that one must always happen.
+  const auto Vouches = [&](const Reference &Other) {
+    return Other.Writes && (!Made.InInnerLoop ||
+                            N.scopeOf(*Other.Inst) == N.scopeOf(*Made.Inst));
+  };
   for (const Reference &Other : W.References)
-    if (Other.coincides(Made) && (Other.Writes || !Made.Writes))
+    if (Other.coincides(Made) && (!Made.Writes || Vouches(Other)))
       Covered |= N.Reaching.lookup(Other.Inst->getParent());
   return Covered.all();
 }
@@ -151,7 +158,7 @@ Error Footprint::add(Instruction &I, Nest &N) {
     return refuse(Element->isDoubleTy()
                       ? "NEON has no double precision; use float"
                       : "it moves values that are not integers or floats");
-  std::optional<Walk> Own = walkOf(getLoadStorePointerOperand(&I), N);
+  std::optional<Walk> Own = walkOf(I, N);
   if (!Own)
     return refuse("an address does not move in equal steps");
   const bool Writes = isa<StoreInst>(I);

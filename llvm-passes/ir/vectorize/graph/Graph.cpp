@@ -49,6 +49,11 @@ SetVector<Node *> reachableFrom(ArrayRef<Node *> Roots) {
 }
 
 Node *Graph::make(Node Draft) {
+  // Taking fields apart is exponential for a hash function, and does it no
+  // good.
+  constexpr unsigned MaxFieldWork = 20000;
+  if (++Work == MaxFieldWork)
+    SplitFields = false;
   if (Draft.Ones >= 0)
     Draft.Range = Draft.Range.meet({0, Draft.Ones});
   if (!Draft.Range.isSigned())

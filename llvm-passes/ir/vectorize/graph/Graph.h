@@ -76,6 +76,7 @@ private:
                          const void *, Wide>;
 
   bool SplitFields;
+  unsigned Work = 0;
   std::deque<Node> Nodes;
   std::map<Key, Node *> Shared;
 };
