@@ -34,6 +34,7 @@ constexpr Parameter MaxCycles{
 /// Fewer turns of the copy do not pay for leaving two loops.
 constexpr unsigned MinRounds = 4;
 constexpr unsigned MaxTests = 2;
+constexpr unsigned MaxBlocksAroundSearch = 12;
 
 StringRef obstacleFor(Loop &L, unsigned Factor, const PassContext &Context) {
   if (!mayGrow(L) || hasUnrollTransformation(&L) != TM_Unspecified ||
@@ -43,6 +44,13 @@ StringRef obstacleFor(Loop &L, unsigned Factor, const PassContext &Context) {
     return "it is rarely reached";
   if (hasCalls(L, Context))
     return "it calls a function";
+  const SmallVector<Access> Accesses =
+      accessesOf(L, Context.get<LoopAnalysis>());
+  if (!Accesses.empty() &&
+      all_of(Accesses, [](const Access &Made) { return Made.Writes; }))
+    return "it only stores, so memory sets its pace";
+  if (!L.getExitingBlock() && Context.function().size() > MaxBlocksAroundSearch)
+    return "a search within larger work usually ends early";
   const LoopCycles Cycles = LoopCycles::of(L, Context);
   if (Factor < 2 || Cycles.Arithmetic > Cycles.Issue ||
       L.getNumBlocks() > static_cast<unsigned>(Context[MaxBlocks]) ||
