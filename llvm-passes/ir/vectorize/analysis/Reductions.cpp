@@ -1,5 +1,6 @@
 #include "ir/vectorize/analysis/Reductions.h"
 
+#include "support/FloatStatus.h"
 #include "llvm/ADT/DenseMap.h"
 
 using namespace llvm;
@@ -35,7 +36,7 @@ private:
     }
     const bool Subtracts = Kind == Op::Add && Update->is(Op::Sub);
     if ((!Update->is(Kind) && !Subtracts) ||
-        (Kind == Op::FAdd && !Update->Flags.allowReassoc()))
+        (Kind == Op::FAdd && !mayReorder(*Update)))
       return nullptr;
     Node *Total = (*Update)[0];
     Node *Term = (*Update)[1];
@@ -51,6 +52,12 @@ private:
     if (Subtracts)
       return G.sub(Earlier, Term);
     return Earlier == Identity ? Term : combine(*Update, Earlier, Term);
+  }
+
+  /// The lanes are added up without a guard.
+  bool mayReorder(const Node &Sum) const {
+    return Sum.Flags.allowReassoc() &&
+           guard::mayFlush(*Phi.Phi->getFunction(), Sum.Flags);
   }
 
   Node *combine(const Node &Like, Node *A, Node *B) {

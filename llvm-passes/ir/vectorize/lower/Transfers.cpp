@@ -42,6 +42,20 @@ Align elementAlignment(const Walk &W, int64_t Offset, unsigned Bytes) {
   return Least;
 }
 
+/// The bytes in use near \p Offset. Those far away may be another plane.
+std::pair<int64_t, int64_t> usedAround(const Walk &W, int64_t Offset) {
+  constexpr int64_t Near = 256;
+  int64_t Low = Offset;
+  int64_t High = Offset;
+  for (const Reference &Made : W.References) {
+    if (std::abs(Made.Offset - Offset) < Near) {
+      Low = std::min(Low, Made.Offset);
+      High = std::max(High, Made.end());
+    }
+  }
+  return {Low, High};
+}
+
 } // namespace
 
 Value *Transfers::address(Value *Pointer, int64_t Offset) {
@@ -140,19 +154,17 @@ Registers Transfers::unzip(const Registers &Source, bool Odd) {
 /// The offset of the structure that \p N is loaded with. If it cannot lie
 /// within the bytes in use, it sticks out towards the next iteration.
 int64_t Transfers::windowOf(const Node &N, int64_t Stride) {
-  const Walk &W = *N.From;
+  const auto [Low, High] = usedAround(*N.From, N.Offset);
   const int64_t Size = std::abs(Stride);
   const int64_t Bytes = N.Bits / 8;
-  const int64_t OnGrid =
-      W.Low + divideFloorSigned(N.Offset - W.Low, Size) * Size;
-  const int64_t Last =
-      Stride > 0 ? std::max(W.Low, W.High - Size) : W.High - Size;
+  const int64_t OnGrid = Low + divideFloorSigned(N.Offset - Low, Size) * Size;
+  const int64_t Last = Stride > 0 ? std::max(Low, High - Size) : High - Size;
   const int64_t Before = N.Offset - std::min(OnGrid, Last);
   const int64_t Member =
       Stride > 0 ? Before / Bytes : divideCeilSigned(Before, Bytes);
   const int64_t Start =
       N.Offset - std::clamp<int64_t>(Member, 0, Size / Bytes - 1) * Bytes;
-  ReadsAhead |= Start < W.Low || Start + Size > W.High;
+  ReadsAhead |= Start < Low || Start + Size > High;
   return Start;
 }
 
