@@ -1,5 +1,7 @@
 /* Loops at the edge of what the vectoriser may do. */
+#include "guarded.h"
 #include <limits.h>
+#include <math.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
@@ -73,6 +75,23 @@ NOINLINE static void amplify(int32_t *out, const int16_t *in, int gain,
         (int32_t)((uint32_t)in[i] * (uint32_t)gain + (uint32_t)(in[i] * level));
 }
 
+/* The greater of two invariants, the first of which is not a number. */
+NOINLINE static void floor_at(float *restrict out, const float *limits,
+                              const float *in, int n, int rows) {
+  for (int i = 0; i < n; i++) {
+    float sum = 0;
+    for (int row = 0; row < rows; row++)
+      sum += in[i + row] * fmaxf(limits[0], limits[1]);
+    out[i] = sum;
+  }
+}
+
+/* Four bytes are too few to back up with a whole register. */
+NOINLINE static void dim(uint8_t *pixel, float level, unsigned n) {
+  for (unsigned i = 0; i < (n & 7); i++)
+    pixel[i] = (uint8_t)(pixel[i] * level * level * level);
+}
+
 /* Its fields cannot be taken apart, and trying must not take for ever. */
 #define SHUFFLE(x) (x ^= x >> 13, x ^= x << 17, x ^= x >> 5)
 #define FOUR_TIMES(step) (step, step, step, step)
@@ -117,6 +136,14 @@ int main(void) {
   }
   ring(more, floats, (uint8_t)(2 * n), n);
   show(more, sizeof more);
+
+  volatile float not_a_number = NAN;
+  const float limits[] = {not_a_number, 2};
+  floor_at(more, limits, floats, n, rows);
+  show(more, sizeof more);
+  uint8_t *pixel = memcpy(guarded_buffer(4, GUARDED_END), pixels + 1, 4);
+  dim(pixel, (float)rows / 5, (unsigned)rows);
+  show(pixel, 4);
 
   static const int factors[] = {-32769, -32768, -32767, -1,
                                 32767,  32768,  65535};

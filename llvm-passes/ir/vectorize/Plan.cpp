@@ -247,6 +247,11 @@ Error Plan::choose(const Limits &Allowed) {
   Compact = Allowed.Crowded && Risks.needsGuard();
   const Trial &Main = Best->Trials[Compact ? 0 : Best->Best];
   const Trial &Tail = Best->Trials.front();
+  if (Risks.needsGuard() && any_of(Memory.Walks, [&](const Walk &W) {
+        return W.writes() && W.reads() &&
+               Tail.Lanes * (W.High - W.Low) * 8 % DoubleBits != 0;
+      }))
+    return refuse("its elements are too few to fill a register");
   Lanes = Main.Lanes;
   KeepsLast = Main.ReadsAhead || Tail.ReadsAhead || needsScalarResults(N);
   const auto *Fixed = dyn_cast<SCEVConstant>(N.Repeats.lookup(&N.L));

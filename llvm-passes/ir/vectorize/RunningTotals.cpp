@@ -96,6 +96,16 @@ AllocaInst *keepAcross(const Reduction &Total, const Nest &N, Loop &Around) {
   Builder.SetInsertPoint(Around.getLoopPreheader()->getTerminator());
   Builder.CreateStore(Empty, Slot);
 
+  // Part of a sum can overflow where the whole does not.
+  SmallSetVector<Instruction *, 8> Partial;
+  Partial.insert(Total.Phi);
+  for (unsigned Next = 0; Next < Partial.size(); ++Next) {
+    Partial[Next]->dropPoisonGeneratingAnnotations();
+    for (User *Reader : Partial[Next]->users())
+      if (N.L.contains(cast<Instruction>(Reader)))
+        Partial.insert(cast<Instruction>(Reader));
+  }
+
   PHINode *Scalar = resultOf(*outermost(Total, N).first, Around);
   const SmallVector<Use *> Readers(make_pointer_range(Scalar->uses()));
   Builder.SetInsertPoint(Around.getExitBlock(),

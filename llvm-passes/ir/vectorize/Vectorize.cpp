@@ -49,6 +49,8 @@ constexpr Parameter CrowdedAbove{
     "In functions with more loops than this, guarded loops are kept small"};
 
 constexpr unsigned MaxNesting = 3;
+/// Each loop costs a new analysis of its function.
+constexpr unsigned MaxLoops = 100;
 
 unsigned nestingOf(const Loop &L) {
   unsigned Deepest = 0;
@@ -93,10 +95,16 @@ void withholdFromLLVM(Plan &P) {
   addStringMetadataToLoop(&L, "llvm.loop.interleave.count", 1);
 }
 
+struct Workload {
+  /// See Limits::Crowded.
+  bool Crowded = false;
+  unsigned Changed = 0;
+};
+
 enum class Outcome : uint8_t { Declined, Jammed, Vectorized };
 
 Outcome vectorize(Loop &L, const PassContext &Context, bool Interleaved,
-                  bool Crowded) {
+                  Workload Size) {
   Plan P(L,
          {Context.get<LoopAnalysis>(), Context.get<ScalarEvolutionAnalysis>(),
           Context.get<DominatorTreeAnalysis>(),
@@ -112,6 +120,9 @@ Outcome vectorize(Loop &L, const PassContext &Context, bool Interleaved,
     }
     return Outcome::Declined;
   };
+  if (Size.Changed >= MaxLoops)
+    return Decline(refuse("its function already has " + Twine(MaxLoops) +
+                          " vector loops"));
   if (Error Refusal = P.analyse())
     return Decline(std::move(Refusal));
   if (P.Memory.isInterleaved() != Interleaved)
@@ -119,7 +130,7 @@ Outcome vectorize(Loop &L, const PassContext &Context, bool Interleaved,
                                       : "it is left to cortune-interleave"));
 
   Limits Allowed = limitsFrom(Context.settings(), L);
-  Allowed.Crowded = Crowded;
+  Allowed.Crowded = Size.Crowded;
   if (Error Refusal = P.choose(Allowed))
     return Decline(std::move(Refusal));
   if (P.Risks.needsGuard() && isRarelyReached(L, Context))
@@ -152,10 +163,10 @@ PreservedAnalyses run(PassContext &Context, bool Interleaved) {
   const auto IsOriginal = [&](const Loop *L) {
     return L->isInnermost() && isCandidate(*L, Context);
   };
-  const bool Crowded =
-      !F.hasProfileData() &&
-      count_if(Context.get<LoopAnalysis>().getLoopsInPreorder(), IsOriginal) >
-          Context[CrowdedAbove];
+  Workload Size;
+  Size.Crowded = !F.hasProfileData() &&
+                 count_if(Context.get<LoopAnalysis>().getLoopsInPreorder(),
+                          IsOriginal) > Context[CrowdedAbove];
 
   // Loops are known by their headers, which outlive the analyses.
   SmallPtrSet<BasicBlock *, 16> Declined;
@@ -171,8 +182,9 @@ PreservedAnalyses run(PassContext &Context, bool Interleaved) {
   for (SmallVector<BasicBlock *> Headers = Pending(); !Headers.empty();) {
     Loop &L = *Context.get<LoopAnalysis>().getLoopFor(Headers.back());
     const Outcome Result = isCandidate(L, Context) && canonicalize(L, Context)
-                               ? vectorize(L, Context, Interleaved, Crowded)
+                               ? vectorize(L, Context, Interleaved, Size)
                                : Outcome::Declined;
+    Size.Changed += Result != Outcome::Declined;
     // A loop that changed is looked at again: it may want a general version.
     if (Result == Outcome::Declined)
       Declined.insert(Headers.pop_back_val());

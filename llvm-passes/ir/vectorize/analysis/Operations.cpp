@@ -236,6 +236,11 @@ Node *Translator::intrinsic(IntrinsicInst &I) {
     const bool Least = I.getIntrinsicID() == Intrinsic::minnum;
     Node *TakesSecond = floatOperation(
         Op::FLess, {Operand(Least ? 1 : 0), Operand(Least ? 0 : 1)}, I);
+    // Invariants are compared outside the guard that otherwise catches a NaN.
+    if (!TakesSecond->Scope)
+      TakesSecond = G.bitOr(
+          TakesSecond,
+          G.bitNot(floatOperation(Op::FEqual, {Operand(0), Operand(0)}, I)));
     return G.select(TakesSecond, Operand(1), Operand(0));
   }
   default:
