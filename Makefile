@@ -53,7 +53,7 @@ lint: packages
 	$(call install,$(LINT_PACKAGES))
 	cargo fmt --check
 	@clang-format-$(LLVM) --dry-run --Werror $(FORMATTED)
-	yamllint --strict configs benches .yamllint .clang-tidy .clang-format
+	yamllint --strict configs benches tests .yamllint .clang-tidy .clang-format
 	flake8 --max-line-length=100 tests/lit/lit.cfg.py
 	shellcheck .ci/run
 	cargo clippy $(CARGO_FLAGS) --all-targets --test verify -- -D warnings

@@ -152,14 +152,14 @@ impl Job<'_> {
             .into_iter()
             .map(|(column, compiler)| (column, compiler, kernel.to_owned()))
             .collect();
-        let by_hand =
+        let intrinsics =
             kernel.with_file_name("intrinsics").join(kernel.file_name().unwrap_or_default());
-        if !self.args.brief && by_hand.exists() {
+        if !self.args.brief && intrinsics.exists() {
             versions.extend(
                 INTRINSICS
                     .into_iter()
                     .zip(peers)
-                    .map(|(column, peer)| (column, peer, by_hand.clone())),
+                    .map(|(column, peer)| (column, peer, intrinsics.clone())),
             );
         }
         versions

@@ -139,10 +139,19 @@ APART uint32_t column(uint32_t *out, const uint32_t *in, int n) {
 }
 
 int main(void) {
-  uint32_t (*const loops[])(uint32_t *, const uint32_t *, int) = {
-      one_back,   two_back,   three_back, inlined_restrict, carries_and_selects,
-      until_zero, delay_line, doubles,    blend,            crowded,
-      column,     adjacent_words};
+  uint32_t (*const loops[])(uint32_t *, const uint32_t *,
+                            int) = {one_back,
+                                    two_back,
+                                    three_back,
+                                    inlined_restrict,
+                                    carries_and_selects,
+                                    until_zero,
+                                    delay_line,
+                                    doubles,
+                                    blend,
+                                    crowded,
+                                    column,
+                                    adjacent_words};
   enum { WORDS = STEP * MOST_TRIPS + 4 };
   uint32_t *end = (uint32_t *)guarded_buffer(4 * WORDS, GUARDED_END) + WORDS;
   uint32_t seed = 1;

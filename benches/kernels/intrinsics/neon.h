@@ -1,4 +1,4 @@
-/* Support for the hand-written NEON kernels. */
+/* Support for the kernels in NEON intrinsics. */
 #include <arm_neon.h>
 #include <stddef.h>
 
