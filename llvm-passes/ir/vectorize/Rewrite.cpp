@@ -207,6 +207,9 @@ void Rewriter::prepare() {
       nullptr, Entry->getTerminator());
   for (const SCEV *S : Needed)
     Expanded[S] = Expander.expandCodeFor(S, nullptr, Tests->getTerminator());
+  for (const Walk &W : P.Memory.Walks)
+    if (isa<SCEVAddRecExpr>(W.Start))
+      P.Overlap.RowStarts[&W] = Expanded[W.Start];
   expandTests(Expander);
   Builder.SetCurrentDebugLocation(N.L.getStartLoc());
   VectorCount = Builder.CreateAnd(

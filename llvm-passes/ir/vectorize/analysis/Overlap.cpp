@@ -105,7 +105,9 @@ Error Overlaps::analyse() {
 
 const SCEV *Overlaps::addressOf(const Walk &W, int64_t Offset) const {
   Type *Word = W.Step->getType();
-  return N.Evolution.getAddExpr(N.Evolution.getPtrToIntExpr(W.Start, Word),
+  Value *Row = RowStarts.lookup(&W);
+  const SCEV *Start = Row ? N.Evolution.getUnknown(Row) : W.Start;
+  return N.Evolution.getAddExpr(N.Evolution.getPtrToIntExpr(Start, Word),
                                 N.Evolution.getConstant(Word, Offset, true));
 }
 

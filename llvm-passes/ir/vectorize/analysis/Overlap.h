@@ -33,6 +33,10 @@ public:
   /// The most iterations that may run side by side whatever the tests say.
   unsigned MaxLanes = std::numeric_limits<unsigned>::max();
 
+  /// Pointers that the tests take as they are. Otherwise the distance of two
+  /// rows is multiplied out anew for each.
+  llvm::DenseMap<const Walk *, llvm::Value *> RowStarts;
+
 private:
   llvm::Error analyseWithin(const Walk &W);
   bool mayAlias(const Walk &A, const Walk &B) const;
