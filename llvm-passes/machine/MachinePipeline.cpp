@@ -21,6 +21,7 @@ struct Place {
 constexpr Place Places[] = {
     {"codegenprepare", "cortune-features"},
     {"finalize-isel", "cortune-fences"},
+    {"early-tailduplication", "cortune-thread-jumps"},
     {"peephole-opt", "cortune-masks"},
     {"peephole-opt", "cortune-accumulate"},
     {"peephole-opt", "cortune-it-conditions"},
