@@ -99,3 +99,13 @@ void forbidden(uint8_t *v, int n) {
   for (int i = 0; i < n; i++)
     v[i] += 1;
 }
+
+// CHECK-LABEL: column:
+// CHECK-NOT: vmov.u16
+// CHECK: vst1.16 {d{{[0-9]+}}[3]}
+// CHECK-NOT: vmov.u16
+// CHECK: .Lfunc_end
+void column(int16_t *restrict out, const int16_t *a, const int16_t *b, int n) {
+  for (int i = 0; i < n; i++)
+    out[64 * i] = (a[i] * b[i] + a[i] * 77 - b[i] * 99) >> 15;
+}

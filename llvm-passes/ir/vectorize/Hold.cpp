@@ -53,11 +53,15 @@ bool servesOuterLoop(const Plan &P) {
     if (Trips == 0 || Trips > ShortOuterTrips)
       break;
   }
+  // Adding up one register's lanes costs more than separating eight members.
+  const bool OnlySums =
+      none_of(P.Memory.Walks, [](const Walk &W) { return W.writes(); });
+  const unsigned Members = OnlySums ? FullRow : MaxStructure;
   return Outer && all_of(P.Memory.Walks, [&](const Walk &W) {
            const auto *Step =
                dyn_cast_or_null<SCEVConstant>(stepIn(W, *Outer, Evolution));
-           return Step && Step->getAPInt().abs().ule(MaxStructure *
-                                                     W.References[0].Bytes);
+           return Step &&
+                  Step->getAPInt().abs().ule(Members * W.References[0].Bytes);
          });
 }
 

@@ -17,9 +17,10 @@ unsigned lanesOf(const Value *Register) {
 }
 
 Value *opaque(IRBuilder<> &Builder, Value *Register) {
-  Type *Lanes = Register->getType();
+  Type *Held = Register->getType();
   CallInst *Call = Builder.CreateCall(
-      InlineAsm::get(FunctionType::get(Lanes, Lanes, false), "", "=w,0",
+      InlineAsm::get(FunctionType::get(Held, Held, false), "",
+                     Held->isVectorTy() ? "=w,0" : "=r,0",
                      /*hasSideEffects=*/false),
       Register);
   Call->setDoesNotThrow();

@@ -305,6 +305,8 @@ void Transfers::scatter(ArrayRef<Pack> Members, int64_t Offset, Cursor At) {
       for (const Pack &Member : Members.drop_front(First).take_front(AtOnce))
         Arguments.push_back(Ops.halves(Member.Parts)[Lane / PerHalf]);
       if (Arguments.size() == 2) {
+        // Seeing the address grow, LLVM would store through a core register.
+        Arguments[0] = opaque(Builder, Arguments[0]);
         Value *Element =
             PerHalf == 1
                 ? Arguments[1]
