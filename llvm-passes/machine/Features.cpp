@@ -7,6 +7,7 @@
 #include "support/Core.h"
 #include "support/Registry.h"
 #include "llvm/CodeGen/TargetPassConfig.h"
+#include "llvm/CodeGen/TargetSubtargetInfo.h"
 #include "llvm/IR/Function.h"
 #include "llvm/Pass.h"
 #include "llvm/Target/TargetMachine.h"
@@ -40,7 +41,11 @@ struct Features : FunctionPass {
         getAnalysis<TargetPassConfig>().getTM<TargetMachine>();
     std::string List(Old.isValid() ? Old.getValueAsString()
                                    : Machine.getTargetFeatureString());
-    if (runs("cortune-schedule", F))
+    // LLVM's own order leaves more Thumb-2 instructions their short form.
+    const bool WantsShort =
+        F.hasOptSize() &&
+        Machine.getSubtargetImpl(F)->checkFeatures("+thumb-mode");
+    if (runs("cortune-schedule", F) && !WantsShort)
       List += ",+disable-postra-scheduler";
     if (runs("cortune-accumulate", F))
       List += ",-slowfpvmlx,-vmlx-hazards,-expand-fp-mlx,-vmlx-forwarding";

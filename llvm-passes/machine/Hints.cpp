@@ -69,7 +69,7 @@ Align alignmentOfAddress(const Target &T, const MachineOperand &Address,
 
 bool addHint(const Target &T, MachineInstr &MI) {
   const Timing *Time = T.timing(MI.getOpcode());
-  if (!Time || !takesHint(*Time))
+  if (!Time || !takesHint(*Time) || MI.hasOrderedMemoryRef())
     return false;
   const unsigned Base = MI.getNumExplicitDefs();
   Align Known = alignmentOfAddress(T, MI.getOperand(Base), MaxSteps);
@@ -86,12 +86,25 @@ bool addHint(const Target &T, MachineInstr &MI) {
   return true;
 }
 
+bool lacksHint(const Target &T, const MachineInstr &MI) {
+  const Timing *Time = T.timing(MI.getOpcode());
+  return Time && takesHint(*Time) &&
+         MI.getOperand(MI.getNumExplicitDefs() + 1).getImm() == 0;
+}
+
 bool run(Context &Pass) {
   bool Changed = false;
   for (MachineBasicBlock &Block : Pass.function()) {
     unsigned Added = 0;
-    for (MachineInstr &MI : Block)
+    unsigned Bare = 0;
+    for (MachineInstr &MI : Block) {
       Added += addHint(Pass.target(), MI) ? 1 : 0;
+      Bare += lacksHint(Pass.target(), MI) ? 1 : 0;
+    }
+    if (Bare > 0)
+      Pass.declined(Block, "Unknown",
+                    Twine(Bare) +
+                        " accesses get no hint: their alignment is not known");
     if (Added > 0)
       Pass.applied(Block, "Hinted", Twine(Added) + " alignment hints added");
     Changed |= Added > 0;

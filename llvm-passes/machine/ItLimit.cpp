@@ -28,7 +28,7 @@ bool isCandidate(const Target &T, const MachineBasicBlock &Block) {
 
 bool run(Context &Pass) {
   const Target &T = Pass.target();
-  if (!T.IsThumb || !T.MF.getFunction().hasOptSize())
+  if (!T.wantsShortEncodings())
     return false;
   bool Changed = false;
   for (MachineBasicBlock &Block : T.MF) {

@@ -32,24 +32,31 @@ constexpr unsigned MinRegion = 6;
 constexpr double Often = 4;
 
 /// Returns the cycles saved.
-int rename(const Target &T, Region &Part, BatchAAResults &Aliases,
+int rename(const Context &Pass, Region &Part, BatchAAResults &Aliases,
            const Supply &Everything, double Frequency) {
   const Supply Offered =
       Frequency < Often ? Everything.withoutCostly() : Everything;
   if (Part.operations().size() < MinRegion)
     return 0;
+  const Target &T = Pass.target();
   Body Code = Part.body(Aliases);
   const int Before = InPlace::of(T, Code).Cycles;
   Code.removeCopies(T.Regs);
   const std::optional<Arrangement> New = Arrangement::of(T, Code, Offered);
-  if (!New ||
-      (Before - New->Cycles) * Frequency <= Offered.priceOf(New->Places.used()))
+  if (!New || (Before - New->Cycles) * Frequency <=
+                  Offered.priceOf(New->Places.used())) {
+    Pass.declined(Part.block(), "Kept",
+                  New ? "registers kept: others would be no faster"
+                      : "registers kept: too few are free");
     return 0;
+  }
   return Part.replace(New->Instances) ? Before - New->Cycles : 0;
 }
 
 bool run(Context &Pass) {
   const Target &T = Pass.target();
+  if (T.wantsShortEncodings())
+    return false;
   BatchAAResults Aliases(Pass.get<AAResultsWrapperPass>().getAAResults());
   const auto &Frequencies =
       Pass.get<MachineBlockFrequencyInfoWrapperPass>().getMBFI();
@@ -60,7 +67,7 @@ bool run(Context &Pass) {
         Frequencies.getBlockFreqRelativeToEntryBlock(&Block);
     int Saved = 0;
     changeRegions(T, Block, Pass[MaxRegion], [&](Region &Part) {
-      Saved += rename(T, Part, Aliases, Everything, Frequency);
+      Saved += rename(Pass, Part, Aliases, Everything, Frequency);
     });
     if (Saved > 0)
       Pass.applied(Block, "Renamed",

@@ -31,6 +31,8 @@ int schedule(const Target &T, Region &Part, BatchAAResults &Aliases) {
 
 bool run(Context &Pass) {
   const Target &T = Pass.target();
+  if (T.wantsShortEncodings())
+    return false;
   BatchAAResults Aliases(Pass.get<AAResultsWrapperPass>().getAAResults());
   for (MachineBasicBlock &Block : Pass.function()) {
     int Saved = 0;
@@ -39,6 +41,9 @@ bool run(Context &Pass) {
     if (Saved > 0)
       Pass.applied(Block, "Scheduled",
                    "block reordered: " + Twine(Saved) + " cycles fewer");
+    else if (!Block.empty())
+      Pass.declined(Block, "Kept",
+                    "block kept: no order was found that is faster");
   }
   return true;
 }

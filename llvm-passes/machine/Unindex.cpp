@@ -92,7 +92,8 @@ MachineInstr *copyOfBase(const Target &T, MachineInstr &Access, Register Base) {
   return nullptr;
 }
 
-bool unindex(const Target &T, MachineInstr &Old) {
+bool unindex(const Context &Pass, MachineInstr &Old) {
+  const Target &T = Pass.target();
   if (!Old.mayLoadOrStore() || Old.getNumExplicitDefs() == 0)
     return false;
   const unsigned Updated = Old.getNumExplicitDefs() - 1;
@@ -117,8 +118,12 @@ bool unindex(const Target &T, MachineInstr &Old) {
           ? plainCore(T, T.name(Old), All.slice(Base + 1, Condition - Base - 1))
           : plainNeon(T, T.name(Old), *Time, All.drop_front(Base + 1));
   const Register Source = Copy->getOperand(1).getReg();
-  if (New.Opcode == 0 || !New.By.buildAdd(T, Old, Pointer.getReg(), Source))
+  if (New.Opcode == 0 || !New.By.buildAdd(T, Old, Pointer.getReg(), Source)) {
+    Pass.declined(*Old.getParent(), "NoForm",
+                  "a copied base stays: no add and plain access can replace " +
+                      T.name(Old));
     return false;
+  }
 
   const unsigned Rest =
       Time->isCoreMemory() ? Condition : Base + (New.By.By ? 3 : 2);
@@ -138,14 +143,13 @@ bool unindex(const Target &T, MachineInstr &Old) {
 
 bool run(Context &Pass) {
   const Target &T = Pass.target();
-  // Thumb-2 has a shorter copy than add.
-  if (T.IsThumb && T.MF.getFunction().hasOptSize())
+  if (T.wantsShortEncodings())
     return false;
   bool Changed = false;
   for (MachineBasicBlock &Block : T.MF) {
     unsigned Count = 0;
     for (MachineInstr &MI : make_early_inc_range(Block))
-      Count += unindex(T, MI) ? 1 : 0;
+      Count += unindex(Pass, MI) ? 1 : 0;
     if (Count == 0)
       continue;
     T.repairLiveness(Block);

@@ -182,8 +182,13 @@ bool run(Context &Pass) {
         continue;
       const Register Pointer = Add.getOperand(0).getReg();
       MachineInstr &Next = *User->getNextNode();
-      if (!fold(T, *User, Pointer, *By))
+      if (!fold(T, *User, Pointer, *By)) {
+        if (User->mayLoadOrStore())
+          Pass.declined(Block, "NoForm",
+                        "an add stays: " + T.name(*User) +
+                            " has no write-back for this offset and step");
         continue;
+      }
       forgetDebugValues(Next, Add, Pointer);
       Add.eraseFromParent();
       ++Folded;

@@ -31,6 +31,12 @@ struct Target {
     return Cpu.ofOpcode(Opcode, TII);
   }
 
+  /// True for Thumb-2 at -Os and -Oz. Only some registers have short encodings,
+  /// and many of those need the flags to be dead.
+  bool wantsShortEncodings() const {
+    return IsThumb && MF.getFunction().hasOptSize();
+  }
+
   SlotMask reservedSlots() const;
 
   /// The registers whose use would cost a save and a restore, if \p Ignored did

@@ -23,6 +23,7 @@
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolution.h"
 #include "llvm/CodeGen/MachineBlockFrequencyInfo.h"
+#include "llvm/CodeGen/MachineLoopInfo.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
 
@@ -79,6 +80,8 @@ public:
       return decline("Disabled", "a pragma forbids it");
     if (Source && isRemainder(*Source))
       return decline("Remainder", "the loop only finishes a faster one");
+    if (T.wantsShortEncodings())
+      return decline("Size", "the function is optimised for size");
     if (!describeLoop())
       return false;
 
@@ -214,7 +217,16 @@ private:
   SourceCode Given;
 };
 
+void remarkOnLongerLoops(const Context &Pass) {
+  for (const MachineLoop *Loop :
+       Pass.get<MachineLoopInfoWrapperPass>().getLI().getLoopsInPreorder())
+    if (Loop->isInnermost() && Loop->getNumBlocks() > 1)
+      Pass.declined(*Loop->getHeader(), "Branches",
+                    "loop not pipelined: its body branches");
+}
+
 bool run(Context &Pass) {
+  remarkOnLongerLoops(Pass);
   SmallVector<BlockLoop> Loops;
   for (MachineBasicBlock &Block : Pass.function())
     if (std::optional<BlockLoop> Loop = BlockLoop::of(Pass.target(), Block))
@@ -238,7 +250,7 @@ bool run(Context &Pass) {
 const PassInfo Info("cortune-modulo", "Overlaps the iterations of loops",
                     {&MaxStages, &MaxUnroll, &MaxSize, &MaxGrowth, &Effort});
 const Registration<Info, run, AAResultsWrapperPass, LoopInfoWrapperPass,
-                   ScalarEvolutionWrapperPass,
+                   ScalarEvolutionWrapperPass, MachineLoopInfoWrapperPass,
                    MachineBlockFrequencyInfoWrapperPass>
     Registered;
 
