@@ -31,7 +31,7 @@ bool isWorthJamming(Plan &P, const Loop &Outer) {
          K.Reductions.size() == 1 && K.Live.size() <= MaxNodes &&
          !P.Risks.needsGuard() && any_of(P.Memory.Walks, IsShared) &&
          (OuterTrips == 0 || OuterTrips >= Rows) &&
-         !widestLoopSumming(K.Reductions[0], P.N);
+         !widestLoopSumming(K.Reductions[0], K, P.N);
 }
 
 } // namespace

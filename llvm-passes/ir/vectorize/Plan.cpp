@@ -13,7 +13,6 @@ namespace cortune::vectorize {
 namespace {
 
 constexpr unsigned FewestLanes = 4;
-constexpr unsigned MostLanes = 32;
 /// Bounds compile time and the depth of recursion.
 constexpr unsigned MaxInstructions = 2000;
 /// More lanes mean more code and longer tails, so they must gain this much.
@@ -280,7 +279,7 @@ Error Plan::choose(const Limits &Allowed) {
 
   const double Transfer = N.Cpu.number("classes.to_core.result");
   const auto IsKept = [&](const Reduction &Total) {
-    return widestLoopSumming(Total, N);
+    return widestLoopSumming(Total, *K, N);
   };
   const double SetUp =
       SetUpCycles + CyclesPerTest * Overlap.pairs() +

@@ -177,7 +177,7 @@ void Rewriter::expandTests(SCEVExpander &Expander) {
 /// Does everything that needs the analyses, while they are still right.
 void Rewriter::prepare() {
   for (const Reduction &Total : P.K->Reductions)
-    if (Loop *Around = widestLoopSumming(Total, N);
+    if (Loop *Around = widestLoopSumming(Total, *P.K, N);
         Around && !P.Risks.needsGuard())
       KeptTotals[Total.Phi] = keepAcross(Total, N, *Around);
   Entry = N.L.getLoopPreheader();
@@ -285,7 +285,8 @@ void Rewriter::leave(const Progress &At, Value *Trips) {
 
 Progress Rewriter::progress(Value *Done, const PhiValues &Starts,
                             const PhiValues &Carries) {
-  Progress At{Done, leaveLanes(*P.K, Starts, Carries, Builder)};
+  Progress At{Done, leaveLanes(*P.K, Starts, Carries,
+                               Builder.CreateSub(Done, From.Done), Builder)};
   for (const auto &[Phi, Start] : Initial.Values)
     if (const auto *Steps = Counters.find(Phi); Steps != Counters.end())
       At.Values[Phi] =

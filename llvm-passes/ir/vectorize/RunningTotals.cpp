@@ -69,7 +69,8 @@ std::pair<const PHINode *, Loop *> outermost(const Reduction &Total,
 
 } // namespace
 
-Loop *widestLoopSumming(const Reduction &Total, const Nest &N) {
+Loop *widestLoopSumming(const Reduction &Total, const Kernel &K,
+                        const Nest &N) {
   // Any other result of the loop might be derived from the scalar total.
   const bool OnlyTotalsLeave =
       all_of(N.L.getExitBlock()->phis(), [&](PHINode &Result) {
@@ -81,8 +82,8 @@ Loop *widestLoopSumming(const Reduction &Total, const Nest &N) {
       is_contained({Op::Add, Op::Or, Op::Xor}, Total.Kind);
   const bool IsFullType = Total.Type.Bits == sizeOf(Total.Phi) &&
                           Total.Type.Signed == Total.ComparesSigned;
-  if (Total.IfAny || !Total.Phi->getType()->isIntegerTy() || !OnlyTotalsLeave ||
-      !(StartsNeutral || IsFullType))
+  if (Total.IfAny || K.SecondSum || !Total.Phi->getType()->isIntegerTy() ||
+      !OnlyTotalsLeave || !(StartsNeutral || IsFullType))
     return nullptr;
   Loop *Scope = outermost(Total, N).second;
   return Scope == &N.L ? nullptr : Scope;

@@ -16,7 +16,8 @@ namespace cortune::vectorize {
 
 /// The outermost loop around the nest that only passes \p Total on, if any
 /// does.
-llvm::Loop *widestLoopSumming(const Reduction &Total, const Nest &N);
+llvm::Loop *widestLoopSumming(const Reduction &Total, const Kernel &K,
+                              const Nest &N);
 
 /// Makes a stack slot for the lanes of \p Total, which is reset before
 /// \p Around and folded into its result afterwards. The caller promotes it.

@@ -45,7 +45,17 @@ void Kernel::separateReductions() {
 Error Kernel::translate(Nest &N, const Footprint &Memory) {
   if (Error Refusal = Translator(*this, N, Memory).run())
     return Refusal;
+  if (Recurrences.size() == 2)
+    for (const unsigned Index : {0, 1})
+      if (!SecondSum)
+        SecondSum =
+            separateSumOfSums(G, Recurrences[Index], Recurrences[1 - Index]);
   separateReductions();
+  const auto IsPlainSum = [](const Reduction &Total) {
+    return Total.Kind == Op::Add && !Total.Negated;
+  };
+  if (SecondSum && (!Recurrences.empty() || !all_of(Reductions, IsPlainSum)))
+    return refuse("each iteration needs the result of the one before");
   if (Stores.empty() && Reductions.empty() && Recurrences.empty())
     return refuse("it stores nothing and sums nothing");
 

@@ -8,6 +8,8 @@
 
 namespace cortune::vectorize {
 
+constexpr unsigned MostLanes = 32;
+
 struct Store {
   const Walk *To;
   int64_t Offset;
@@ -42,6 +44,14 @@ struct Reduction {
   Node *IfAny = nullptr;
 };
 
+/// The reduction Total also adds Factor times the running value of the
+/// reduction Partial, as the second sum of an Adler or Fletcher checksum does.
+struct SumOfSums {
+  llvm::PHINode *Total;
+  llvm::PHINode *Partial;
+  Wide Factor;
+};
+
 struct InnerLoop {
   llvm::SmallVector<Carried, 2> Phis;
   llvm::SmallSetVector<Node *, 2> Results;
@@ -66,6 +76,7 @@ public:
   /// By walk, and within each by offset.
   llvm::SmallVector<Store> Stores;
   llvm::SmallVector<Reduction, 2> Reductions;
+  std::optional<SumOfSums> SecondSum;
   /// Phis that hold an earlier iteration's value of something else.
   llvm::SmallVector<Carried, 2> Histories;
   /// Phis that must be computed one iteration after the other.

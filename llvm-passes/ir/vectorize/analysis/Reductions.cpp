@@ -81,6 +81,44 @@ private:
   DenseMap<Node *, Node *> Terms;
 };
 
+/// Writes sums as A * first phi + B * second phi + Rest.
+class Lineariser {
+public:
+  struct Form {
+    Wide A = 0;
+    Wide B = 0;
+    Node *Rest = nullptr;
+  };
+
+  Lineariser(Graph &G, const Carried &First, const Carried &Second)
+      : G(G), First(First), Second(Second) {}
+
+  /// Rest is null if \p N has no such form.
+  Form formOf(Node *N) {
+    N = N->unwrapped(First.bits());
+    if (N == First.Self || N == Second.Self)
+      return {N == First.Self, N == Second.Self, G.constant(0)};
+    if (!N->Recurrent)
+      return {0, 0, N};
+    if (!N->is(Op::Add))
+      return {};
+    if (const auto Found = Forms.find(N); Found != Forms.end())
+      return Found->second;
+    const Form Left = formOf((*N)[0]);
+    const Form Right = formOf((*N)[1]);
+    const Wide Mask = lowMask(First.bits());
+    return Forms[N] = {(Left.A + Right.A) & Mask, (Left.B + Right.B) & Mask,
+                       Left.Rest && Right.Rest ? G.add(Left.Rest, Right.Rest)
+                                               : nullptr};
+  }
+
+private:
+  Graph &G;
+  const Carried &First;
+  const Carried &Second;
+  DenseMap<Node *, Form> Forms;
+};
+
 /// `if (mask) found = invariant;`
 std::optional<Reduction> asAny(Graph &G, const Carried &Phi) {
   Node *Next = Phi.Next->unwrapped(Phi.bits());
@@ -123,6 +161,26 @@ std::optional<Reduction> asPeak(Graph &G, const Carried &Phi) {
 }
 
 } // namespace
+
+std::optional<SumOfSums> separateSumOfSums(Graph &G, Carried &Total,
+                                           const Carried &Partial) {
+  if (Total.Phi->getType() != Partial.Phi->getType() ||
+      !Total.Phi->getType()->isIntegerTy(laneWith(Total.bits())))
+    return std::nullopt;
+  Lineariser Forms(G, Total, Partial);
+  const Lineariser::Form Outer = Forms.formOf(Total.Next);
+  const Lineariser::Form Inner = Forms.formOf(Partial.Next);
+  if (!Outer.Rest || !Inner.Rest || Outer.A != 1 || Outer.B == 0 ||
+      Inner.A != 0 || Inner.B != 1)
+    return std::nullopt;
+  Node *Following = G.make({.Kind = Op::LanesLeft,
+                            .Range = {0, MostLanes - 1},
+                            .Scope = Total.Self->Scope,
+                            .Varying = true});
+  Node *Share = G.mul(Inner.Rest, G.mul(Following, Outer.B));
+  Total.Next = G.add(Total.Self, G.add(Outer.Rest, Share));
+  return SumOfSums{Total.Phi, Partial.Phi, Outer.B};
+}
 
 Wide identityOf(Op Kind, IntType Type) {
   switch (Kind) {

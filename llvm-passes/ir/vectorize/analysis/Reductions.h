@@ -13,6 +13,12 @@ namespace cortune::vectorize {
 /// adds the term `x > 0 ? x - y : 0`.
 std::optional<Reduction> asReduction(Graph &G, const Carried &Phi);
 
+/// If \p Total adds a multiple of the running sum \p Partial, makes it add only
+/// the share that comes from the same vector iteration: each of Partial's
+/// terms, once for every lane that follows.
+std::optional<SumOfSums> separateSumOfSums(Graph &G, Carried &Total,
+                                           const Carried &Partial);
+
 /// The value that leaves any lane of \p Type unchanged under \p Kind.
 Wide identityOf(Op Kind, IntType Type);
 

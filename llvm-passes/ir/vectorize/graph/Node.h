@@ -35,6 +35,7 @@ enum class Op : uint8_t {
   Invariant,  ///< Source, which is fixed for the whole loop.
   Load,       ///< Bits bits at Offset in the walk From.
   Induction,  ///< The phi Source, which counts in equal steps.
+  LanesLeft,  ///< How many iterations follow in the same vector.
   Previous,   ///< Operand 0 an iteration ago, or operand 1 in the first.
   Phi,        ///< The phi Source, whose next value depends on a phi.
   LoopResult, ///< Operand 0 as the inner loop that it varies in leaves it.

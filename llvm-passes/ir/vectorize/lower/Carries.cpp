@@ -74,6 +74,12 @@ Value *finish(IRBuilder<> &Builder, const Reduction &Total, Value *Start,
   return combine(Builder, Total.Kind, Total.ComparesSigned, Start, Result);
 }
 
+Value *scaled(IRBuilder<> &Builder, Value *V, Wide Factor) {
+  const Wide Mask = lowMask(V->getType()->getScalarSizeInBits());
+  return Builder.CreateMul(
+      V, ConstantInt::get(V->getType(), static_cast<uint64_t>(Factor & Mask)));
+}
+
 Value *advanced(IRBuilder<> &Builder, Value *Start, Value *Step, Value *Count) {
   Value *Distance = Builder.CreateMul(
       Builder.CreateZExtOrTrunc(Count, Step->getType()), Step);
@@ -135,11 +141,17 @@ PhiValues enterLanes(const Kernel &K, const PhiValues &Starts,
 }
 
 PhiValues leaveLanes(const Kernel &K, const PhiValues &Starts,
-                     const PhiValues &Carries, IRBuilder<> &Builder) {
+                     const PhiValues &Carries, Value *Iterations,
+                     IRBuilder<> &Builder) {
   PhiValues Scalars;
   for (const Reduction &Total : K.Reductions)
     Scalars[Total.Phi] = finish(Builder, Total, Starts.lookup(Total.Phi),
                                 Carries.lookup(Total.Phi));
+  if (const auto &Second = K.SecondSum)
+    Scalars[Second->Total] = advanced(
+        Builder, Scalars[Second->Total],
+        scaled(Builder, Starts.lookup(Second->Partial), Second->Factor),
+        Iterations);
   for (const Carried &Earlier : K.Histories) {
     Value *Carry = Carries.lookup(Earlier.Phi);
     Scalars[Earlier.Phi] = lane(Builder, Carry, lanesOf(Carry) - 1,

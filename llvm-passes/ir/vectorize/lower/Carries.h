@@ -17,9 +17,13 @@ using PhiValues = llvm::MapVector<llvm::PHINode *, llvm::Value *>;
 /// lane, and a recurrence in both lanes.
 PhiValues enterLanes(const Kernel &K, const PhiValues &Starts,
                      llvm::IRBuilder<> &Builder);
-/// The scalars that follow from \p Starts, given the \p Carries.
+/// The scalars that follow from \p Starts, given the \p Carries after
+/// \p Iterations.
 PhiValues leaveLanes(const Kernel &K, const PhiValues &Starts,
-                     const PhiValues &Carries, llvm::IRBuilder<> &Builder);
+                     const PhiValues &Carries, llvm::Value *Iterations,
+                     llvm::IRBuilder<> &Builder);
+
+llvm::Value *scaled(llvm::IRBuilder<> &Builder, llvm::Value *V, Wide Factor);
 
 /// Combines two scalars, or two vectors lane by lane.
 llvm::Value *combine(llvm::IRBuilder<> &Builder, Op Kind, bool Signed,

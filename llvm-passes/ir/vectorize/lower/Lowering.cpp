@@ -23,7 +23,8 @@ unsigned Lowering::comparisonBits(Node &N) {
 }
 
 unsigned Lowering::findHome(Node &N) {
-  if (!N.Scope || N.is(Op::Induction) || N.is(Op::Lookup))
+  if (!N.Scope || N.is(Op::Induction) || N.is(Op::LanesLeft) ||
+      N.is(Op::Lookup))
     return NarrowestLane;
   if (N.isFloatOperation())
     return FloatBits;
@@ -92,7 +93,7 @@ Pack Lowering::resize(Pack P, unsigned Bits, bool Signed) {
 }
 
 std::optional<Pack> Lowering::closestKnown(Node *N, unsigned Bits) const {
-  if (!N->Scope || N->is(Op::Induction))
+  if (!N->Scope || N->is(Op::Induction) || N->is(Op::LanesLeft))
     return std::nullopt;
   for (unsigned Less = Bits / 2; Less >= typeFor(N->Range).Bits; Less /= 2)
     if (const auto Found = Known.find({N, Less}); Found != Known.end())

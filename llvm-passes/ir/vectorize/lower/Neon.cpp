@@ -130,6 +130,18 @@ Pack Neon::splat(Wide Value, unsigned Bits) {
       Builder.getIntN(Bits, static_cast<uint64_t>(Value & lowMask(Bits))));
 }
 
+Pack Neon::countdown(unsigned Bits) {
+  const unsigned PerPart = partType(Bits)->getElementCount().getFixedValue();
+  Pack Result{.Parts = {}, .Bits = Bits};
+  for (unsigned Left = Lanes; Left > 0;) {
+    SmallVector<Constant *> Numbers;
+    while (Numbers.size() < PerPart)
+      Numbers.push_back(Builder.getIntN(Bits, --Left));
+    Result.Parts.push_back(ConstantVector::get(Numbers));
+  }
+  return Result;
+}
+
 Pack Neon::binary(Instruction::BinaryOps Opcode, const Pack &A, const Pack &B,
                   unsigned ResultBits, bool Signed) {
   const Timing Class =

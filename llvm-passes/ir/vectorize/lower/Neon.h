@@ -88,6 +88,8 @@ public:
 
   Pack splat(llvm::Value *Scalar);
   Pack splat(Wide Value, unsigned Bits);
+  /// Lanes - 1 in the first lane, down to 0 in the last.
+  Pack countdown(unsigned Bits);
   /// Operands of half the result's width are extended on the way in.
   Pack binary(llvm::Instruction::BinaryOps Opcode, const Pack &A, const Pack &B,
               unsigned ResultBits = 0, bool Signed = false);

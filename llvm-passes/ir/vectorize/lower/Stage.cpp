@@ -16,7 +16,7 @@ bool runsBackwards(const Kernel &K) {
   const auto Descends = [](const Walk *W) {
     return W->stride().value_or(0) < 0;
   };
-  return K.Histories.empty() && K.Recurrences.empty() &&
+  return K.Histories.empty() && K.Recurrences.empty() && !K.SecondSum &&
          all_of(K.Stores, [&](const Store &S) { return Descends(S.To); }) &&
          all_of(K.Live, [&](const Node *N) {
            return !N->is(Op::Induction) &&
@@ -272,6 +272,8 @@ std::optional<Pack> Stage::supply(Node &Wanted, unsigned Bits) {
     return Ops.splat(0, Bits);
   case Op::Induction:
     return induction(Wanted, Bits);
+  case Op::LanesLeft:
+    return Ops.countdown(Bits);
   case Op::Previous:
     return previous(Wanted);
   default:
@@ -294,6 +296,15 @@ void Stage::emitReduction(const Reduction &Total) {
       });
   for (const auto &[Phi, Sum] : zip(Phis, Sums))
     setNext(&N.L, Phi, Sum);
+  if (K.SecondSum && K.SecondSum->Partial == Total.Phi) {
+    if (sizeOf(Phis.front()) == DoubleBits)
+      Phis = {Ops.concatenate(Phis.front(), Halves.back())};
+    Value *Before = PartialSums = newPhi(&N.L, identityOf(Total, QuadBits));
+    for (Value *Part : Phis)
+      PartialSums =
+          Ops.timed(Builder.CreateAdd(PartialSums, Part), timing::Simple);
+    setNext(&N.L, Before, PartialSums);
+  }
   Accumulators.push_back({&Total, Sums, Halves.back()});
 }
 
@@ -367,6 +378,11 @@ void Stage::emitBody() {
     Carries[Total->Phi] = sizeOf(Sums.back()) == QuadBits
                               ? Sums.back()
                               : Ops.concatenate(Sums.back(), UpperHalf);
+  }
+  if (K.SecondSum) {
+    Value *&Total = Carries[K.SecondSum->Total];
+    Total = Builder.CreateAdd(
+        Total, scaled(Builder, PartialSums, K.SecondSum->Factor * Ops.Lanes));
   }
 }
 

@@ -110,6 +110,8 @@ private:
   llvm::SmallVector<Jump> Jumps;
   llvm::DenseMap<Node *, Pack> Supplied;
   PhiValues LastParts;
+  /// The partial sum at the start of each vector iteration, added up.
+  llvm::Value *PartialSums = nullptr;
   llvm::SmallVector<Accumulator, 2> Accumulators;
 };
 
