@@ -83,6 +83,20 @@ LOOP(peak) {
   return level + y[0] * k;
 }
 
+LOOP(least) {
+  for (int i = 0; i < n; i++)
+    k = x[i] < k ? x[i] : k;
+  return n > 0 ? k : y[0];
+}
+
+LOOP(greatest) {
+  float most = -k;
+  for (int i = 0; i < n; i++)
+    if (!(most >= y[i]))
+      most = y[i];
+  return n > 0 ? most : x[0];
+}
+
 LOOP(filter) {
   int taps = 3 + n % 3;
   for (int i = 0; i < n; i++) {
@@ -101,7 +115,14 @@ LOOP(ramp) {
   return x[0] + k;
 }
 
-enum Data { NORMAL, ONE_DENORMAL, SOME_UNDERFLOW, ALL_DENORMAL, KINDS };
+enum Data {
+  NORMAL,
+  ONE_DENORMAL,
+  SOME_UNDERFLOW,
+  ALL_DENORMAL,
+  ZEROS_AND_NANS,
+  KINDS
+};
 
 static float data[2 * (LONGEST + SLACK)];
 static uint32_t seed = 1;
@@ -116,7 +137,9 @@ __attribute__((optnone)) static void fill(enum Data kind, int n) {
       exponent = 0;
     else if (kind == SOME_UNDERFLOW && next() % 300 == 0)
       exponent = 1;
-    uint32_t bits = next() << 31 | exponent << 23 | (next() & 0x7fffff);
+    uint32_t bits = next() >> 23 << 31 | exponent << 23 | (next() & 0x7fffff);
+    if (kind == ZEROS_AND_NANS)
+      bits = next() % 200 ? bits & 0x80000000 : 0x7fc00000;
     memcpy(&data[i], &bits, sizeof bits);
   }
 }
@@ -133,8 +156,9 @@ __attribute__((optnone)) static uint32_t mix(uint32_t hash, const float *values,
 
 int main(void) {
   static float (*const loops[])(float *, const float *, float, int) = {
-      axpy,   scale,      backwards,   rotate_pairs, one_channel, dot,
-      smooth, difference, count_above, peak,         filter,      ramp};
+      axpy,   scale,  backwards,  rotate_pairs, one_channel,
+      dot,    smooth, difference, count_above,  peak,
+      filter, least,  greatest,   ramp};
   static const int sizes[] = {0, 3, 4, 17, 64, 65, 190, 700, LONGEST};
   static const int modes[] = {FE_TONEAREST, FE_TONEAREST, FE_UPWARD};
   for (unsigned loop = 0; loop < sizeof loops / sizeof *loops; loop++) {

@@ -296,6 +296,7 @@ Error Plan::choose(const Limits &Allowed) {
   if (F.hasOptSize() &&
       (!Fixed || KeepsLast || Trips % Lanes != 0 || Overlap.pairs() != 0 ||
        Risks.needsGuard() || Risks.Rounds || !K->Assumed.empty() ||
+       any_of(K->Reductions, std::mem_fn(&Reduction::isFloatExtreme)) ||
        !N.Preconditions.empty() || !N.Assuming.getPredicate().isAlwaysTrue()))
     return refuse(
         "the scalar loop would have to stay, which -Os does not allow");

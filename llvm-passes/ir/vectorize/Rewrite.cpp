@@ -46,6 +46,11 @@ void annotate(Instruction &BackEdge, StringRef Name,
                            {Name}, MDNode::get(Context, Property)));
 }
 
+Value *isZeroOrNaN(IRBuilder<> &Builder, Value *Number) {
+  Value *Float = Builder.CreateBitCast(Number, Builder.getFloatTy());
+  return Builder.CreateFCmpUEQ(Float, ConstantFP::getZero(Float->getType()));
+}
+
 /// The values that a loop's phis have after some of its iterations.
 struct Progress {
   Value *Done;
@@ -374,6 +379,9 @@ void Rewriter::emitPlain() {
     Builder.CreateStore(Carries[Phi], Slot);
     Reached.Values[Phi] = Initial.Values[Phi];
   }
+  for (const Reduction &Total : P.K->Reductions)
+    if (Total.isFloatExtreme())
+      bailOutIf(isZeroOrNaN(Builder, Reached.Values[Total.Phi]), Initial);
   leave(Reached, nullptr);
 }
 

@@ -82,6 +82,9 @@ Loop *widestLoopSumming(const Reduction &Total, const Kernel &K,
       is_contained({Op::Add, Op::Or, Op::Xor}, Total.Kind);
   const bool IsFullType = Total.Type.Bits == sizeOf(Total.Phi) &&
                           Total.Type.Signed == Total.ComparesSigned;
+  // A loop that may start over must not have added anything yet.
+  if (any_of(K.Reductions, std::mem_fn(&Reduction::isFloatExtreme)))
+    return nullptr;
   if (Total.IfAny || K.SecondSum || !Total.Phi->getType()->isIntegerTy() ||
       !OnlyTotalsLeave || !(StartsNeutral || IsFullType))
     return nullptr;

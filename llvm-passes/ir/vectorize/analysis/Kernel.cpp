@@ -42,6 +42,25 @@ void Kernel::separateReductions() {
   }
 }
 
+void Kernel::separateFloatExtremes() {
+  if (Recurrences.empty() || !Stores.empty())
+    return;
+  const size_t Others = Reductions.size();
+  SmallVector<Carried, 2> Candidates = std::exchange(Recurrences, {});
+  for (const Carried &Candidate : Candidates)
+    if (const std::optional<Reduction> Found = asFloatExtreme(Candidate))
+      Reductions.push_back(*Found);
+  // Float arithmetic would need a guard as well.
+  const auto Hinders = [](const Node *N) {
+    return N->isFloatOperation() || N->Recurrent;
+  };
+  if (Reductions.size() != Others + Candidates.size() ||
+      any_of(reachableFrom(roots()), Hinders)) {
+    Reductions.truncate(Others);
+    Recurrences = std::move(Candidates);
+  }
+}
+
 Error Kernel::translate(Nest &N, const Footprint &Memory) {
   if (Error Refusal = Translator(*this, N, Memory).run())
     return Refusal;
@@ -51,6 +70,7 @@ Error Kernel::translate(Nest &N, const Footprint &Memory) {
         SecondSum =
             separateSumOfSums(G, Recurrences[Index], Recurrences[1 - Index]);
   separateReductions();
+  separateFloatExtremes();
   const auto IsPlainSum = [](const Reduction &Total) {
     return Total.Kind == Op::Add && !Total.Negated;
   };

@@ -30,8 +30,13 @@ struct Carried {
 
 /// A phi that combines one Term an iteration, in any order.
 struct Reduction {
+  /// NEON finds the extreme of floats right unless that is a zero or a NaN:
+  /// it orders the zeros, flushes denormals and lets any NaN win. The scalar
+  /// loop then starts over, so the loop must have no other effect.
+  bool isFloatExtreme() const { return Kind == Op::FMin || Kind == Op::FMax; }
+
   llvm::PHINode *Phi;
-  /// Add, And, Or, Xor, Min, Max or FAdd.
+  /// Add, And, Or, Xor, Min, Max, FAdd, FMin or FMax.
   Op Kind;
   Node *Term;
   /// The lanes that accumulate.
@@ -91,6 +96,7 @@ public:
 
 private:
   void separateReductions();
+  void separateFloatExtremes();
   llvm::SmallVector<Node *> roots() const;
 };
 

@@ -8,6 +8,8 @@ using namespace llvm;
 namespace cortune::vectorize {
 namespace {
 
+constexpr Wide Infinity = 0x7f800000;
+
 /// Finds the term that an update combines a phi with, for one operation.
 class TermFinder {
 public:
@@ -143,7 +145,6 @@ std::optional<Reduction> asAny(Graph &G, const Carried &Phi) {
 /// negative. Such floats are ordered as their bit patterns are, and equal ones
 /// are identical, so this is an integer maximum that needs no guard.
 std::optional<Reduction> asPeak(Graph &G, const Carried &Phi) {
-  constexpr Wide Infinity = 0x7f800000;
   Node *Next = Phi.Next;
   if (!Next->is(Op::Select) || !Phi.Start->Range.within({0, Infinity}))
     return std::nullopt;
@@ -182,6 +183,25 @@ std::optional<SumOfSums> separateSumOfSums(Graph &G, Carried &Total,
   return SumOfSums{Total.Phi, Partial.Phi, Outer.B};
 }
 
+std::optional<Reduction> asFloatExtreme(const Carried &Phi) {
+  Node &Next = *Phi.Next;
+  if (!Next.is(Op::Select) ||
+      !(Next[0]->is(Op::FLess) || Next[0]->is(Op::FLessEqual)))
+    return std::nullopt;
+  Node *Lesser = (*Next[0])[0];
+  Node *Greater = (*Next[0])[1];
+  const bool KeepsLesser = Next[1] == Lesser && Next[2] == Greater;
+  const bool KeepsGreater = Next[1] == Greater && Next[2] == Lesser;
+  Node *Term = Lesser == Phi.Self ? Greater : Lesser;
+  if ((!KeepsLesser && !KeepsGreater) || Term->Recurrent ||
+      (Lesser != Phi.Self && Greater != Phi.Self))
+    return std::nullopt;
+  return Reduction{.Phi = Phi.Phi,
+                   .Kind = KeepsLesser ? Op::FMin : Op::FMax,
+                   .Term = Term,
+                   .Type = {FloatBits, false}};
+}
+
 Wide identityOf(Op Kind, IntType Type) {
   switch (Kind) {
   case Op::And:
@@ -190,6 +210,10 @@ Wide identityOf(Op Kind, IntType Type) {
     return Type.max();
   case Op::Max:
     return Type.min();
+  case Op::FMin:
+    return Infinity;
+  case Op::FMax:
+    return Infinity | powerOfTwo(FloatBits - 1);
   case Op::FAdd: // Negative zero.
     return powerOfTwo(FloatBits - 1);
   default:

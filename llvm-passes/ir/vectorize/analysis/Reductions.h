@@ -13,6 +13,9 @@ namespace cortune::vectorize {
 /// adds the term `x > 0 ? x - y : 0`.
 std::optional<Reduction> asReduction(Graph &G, const Carried &Phi);
 
+/// `if (x < least) least = x;` for floats, and its like.
+std::optional<Reduction> asFloatExtreme(const Carried &Phi);
+
 /// If \p Total adds a multiple of the running sum \p Partial, makes it add only
 /// the share that comes from the same vector iteration: each of Partial's
 /// terms, once for every lane that follows.

@@ -67,6 +67,8 @@ enum class Op : uint8_t {
   FAdd,
   FSub,
   FMul,
+  FMin, ///< Only as a reduction.
+  FMax, ///< Only as a reduction.
   FDiv,
   FSqrt,
   FLess,

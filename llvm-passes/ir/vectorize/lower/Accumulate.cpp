@@ -88,13 +88,13 @@ Registers accumulate(Lowering &L, const Reduction &Total, unsigned Sharers,
   }
 
   Timing Class = timing::Simple;
-  if (Total.Kind == Op::FAdd)
+  const bool OnFloats = Total.Kind == Op::FAdd || Total.isFloatExtreme();
+  if (OnFloats)
     Class = timing::Float;
   else if (Total.Kind == Op::Add && Term->is(Op::Mul) && !Term->isShl())
     Class = timing::Free;
   const Pack Terms = L.lower(Term, Bits);
-  return Spread(Terms.Parts,
-                Total.Kind == Op::FAdd ? ManyAccumulators : FewAccumulators,
+  return Spread(Terms.Parts, OnFloats ? ManyAccumulators : FewAccumulators,
                 Terms.Parts[0]->getType(), [&](Value *Sum, Value *Part) {
                   return Ops.timed(combine(Ops.Builder, Total.Kind,
                                            Total.Type.Signed, Sum, Part),

@@ -56,9 +56,14 @@ Value *finish(IRBuilder<> &Builder, const Reduction &Total, Value *Start,
   Carry = combine(
       Builder, Total.Kind, Total.Type.Signed, Low,
       Builder.CreateShuffleVector(Carry, createSequentialMask(Half, Half, 0)));
+  if (Total.isFloatExtreme())
+    Carry = combine(Builder, Total.Kind, false, Carry,
+                    inAllLanes(Builder, Start, Total.Type));
   for (unsigned Count = lanesOf(Carry); Count > 1; Count /= 2)
     Carry = foldPairs(Builder, Total, Carry, Count);
   Value *Result = lane(Builder, Carry, 0, Total.Type.Signed, *Total.Phi);
+  if (Total.isFloatExtreme())
+    return Result;
   Start = asInteger(Builder, Start);
   if (const Node *Found = Total.IfAny) {
     Value *Scalar =
@@ -119,8 +124,13 @@ Value *combine(IRBuilder<> &Builder, Op Kind, bool Signed, Value *A, Value *B) {
   default: {
     Type *Float = A->getType()->getWithNewType(Builder.getFloatTy());
     Value *Left = Builder.CreateBitCast(A, Float);
+    Value *Right = Builder.CreateBitCast(B, Float);
+    const auto Extreme = Kind == Op::FMin ? Intrinsic::arm_neon_vmins
+                                          : Intrinsic::arm_neon_vmaxs;
     return Builder.CreateBitCast(
-        Builder.CreateFAdd(Left, Builder.CreateBitCast(B, Float)),
+        Kind == Op::FAdd
+            ? Builder.CreateFAdd(Left, Right)
+            : Builder.CreateIntrinsic(Float, Extreme, {Left, Right}),
         A->getType());
   }
   }
