@@ -92,6 +92,12 @@ NOINLINE static void dim(uint8_t *pixel, float level, unsigned n) {
     pixel[i] = (uint8_t)(pixel[i] * level * level * level);
 }
 
+/* Allocated memory may change its type as it is converted in place. */
+NOINLINE static void to_floats(float *out, const int *in, float scale, int n) {
+  for (int i = 0; i < n; i++)
+    out[i] = (float)in[i] * scale * scale;
+}
+
 /* Its fields cannot be taken apart, and trying must not take for ever. */
 #define SHUFFLE(x) (x ^= x >> 13, x ^= x << 17, x ^= x >> 5)
 #define FOUR_TIMES(step) (step, step, step, step)
@@ -144,6 +150,11 @@ int main(void) {
   uint8_t *pixel = memcpy(guarded_buffer(4, GUARDED_END), pixels + 1, 4);
   dim(pixel, (float)rows / 5, (unsigned)rows);
   show(pixel, 4);
+
+  int *numbers = memcpy(guarded_buffer(400, GUARDED_END), pixels, 400);
+  float *volatile converted = (float *)numbers;
+  to_floats(converted, numbers, 1e-24f * (float)rows, n);
+  show(numbers, 400);
 
   static const int factors[] = {-32769, -32768, -32767, -1,
                                 32767,  32768,  65535};

@@ -62,12 +62,14 @@ Error Overlaps::analyseWithin(const Walk &W) {
   return Error::success();
 }
 
-bool Overlaps::mayAlias(const Walk &A, const Walk &B) const {
+bool Overlaps::mayAlias(const Walk &A, const Walk &B, bool ByType) const {
   // Alias analysis compares the addresses of one iteration. Asking about whole
   // objects, without the scopes that begin anew in each, covers them all.
   const bool ScopesHold = !declaresScopes(N);
   const auto Whole = [&](const Walk &W, const Reference &Made) {
     AAMDNodes Tags = Made.Inst->getAAMetadata();
+    if (!ByType)
+      Tags.TBAA = Tags.TBAAStruct = nullptr;
     if (!ScopesHold)
       Tags.Scope = Tags.NoAlias = nullptr;
     const auto *Base =
@@ -87,9 +89,13 @@ Error Overlaps::analyse() {
   for (const auto &[Index, A] : enumerate(Memory.Walks)) {
     if (Error Refusal = analyseWithin(A))
       return Refusal;
-    for (const Walk &B : drop_begin(Memory.Walks, Index + 1))
-      if (mayAlias(A, B))
-        Suspects.push_back(A.writes() ? std::pair(&A, &B) : std::pair(&B, &A));
+    for (const Walk &B : drop_begin(Memory.Walks, Index + 1)) {
+      const auto Pair = A.writes() ? std::pair(&A, &B) : std::pair(&B, &A);
+      if (mayAlias(A, B, /*ByType=*/true))
+        Suspects.push_back(Pair);
+      else if (!Pair.second->Step->isZero() && mayAlias(A, B, /*ByType=*/false))
+        Retyped.push_back(Pair);
+    }
   }
   if (Suspects.size() > MaxSuspects)
     return refuse("too many of its pointers may overlap; use restrict");
@@ -195,6 +201,8 @@ SmallVector<OverlapTest> Overlaps::overwrites() const {
     if (moveTogether(*Writer, *Other) &&
         (Other->reads() || (Other->writes() && Writer->reads())))
       Tests.push_back(rangeTest(*Writer, *Other));
+  for (const auto &[Writer, Other] : Retyped)
+    Tests.push_back(rangeTest(*Writer, *Other));
   return Tests;
 }
 

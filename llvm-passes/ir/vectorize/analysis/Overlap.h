@@ -39,7 +39,7 @@ public:
 
 private:
   llvm::Error analyseWithin(const Walk &W);
-  bool mayAlias(const Walk &A, const Walk &B) const;
+  bool mayAlias(const Walk &A, const Walk &B, bool ByType) const;
   const llvm::SCEV *addressOf(const Walk &W, int64_t Offset) const;
   OverlapTest rangeTest(const Walk &A, const Walk &B) const;
   OverlapTest distanceTest(const Walk &Writer, const Walk &Other,
@@ -49,6 +49,9 @@ private:
   const Footprint &Memory;
   /// Walks that may overlap. The first of each pair writes.
   llvm::SmallVector<std::pair<const Walk *, const Walk *>> Suspects;
+  /// Walks that only their types keep apart. No load reads such a store, but
+  /// the store may replace what was loaded before, as in a conversion in place.
+  llvm::SmallVector<std::pair<const Walk *, const Walk *>> Retyped;
 };
 
 } // namespace cortune::vectorize
