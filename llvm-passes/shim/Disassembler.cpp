@@ -54,6 +54,8 @@ struct CortuneDisassembler {
         MCDisassembler::Fail)
       return false;
     listOperands();
+    // LLVM ends each name in its table with a zero byte.
+    // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage)
     Result = {Opcodes->getName(Decoded.getOpcode()).data(), Operands.data(),
               Operands.size()};
     return true;
