@@ -83,7 +83,7 @@ conflictsOf(Loop &L, const PassContext &Context) {
   for (const Access &Store : Accesses) {
     for (const Access &Load : Accesses) {
       if (!Store.Writes || !isa<LoadInst>(Load.Inst) ||
-          !mayEverOverlap(Load, Store, Context))
+          !mayEverOverlap(Load, Store, Order::StoreFirst, Context))
         continue;
       const SCEV *From = Evolution.getSCEV(Load.pointer());
       const SCEV *To = Evolution.getSCEV(Store.pointer());

@@ -123,17 +123,18 @@ bool addTerm(Extent &Range, const SCEV *Term, const Loop &L,
 
 } // namespace
 
-bool mayEverOverlap(const Access &One, const Access &Other,
+bool mayEverOverlap(const Access &Load, const Access &Store, Order Which,
                     const PassContext &Context) {
   // Scopes may hold within one iteration only, so they do not count.
-  const auto Anywhere = [](const Access &Made) {
+  const auto Anywhere = [Which](const Access &Made) {
     AAMDNodes Types;
-    Types.TBAA = Made.Inst->getMetadata(LLVMContext::MD_tbaa);
+    if (Which == Order::StoreFirst)
+      Types.TBAA = Made.Inst->getMetadata(LLVMContext::MD_tbaa);
     return MemoryLocation::getBeforeOrAfter(Made.pointer(), Types);
   };
   BatchAAResults Aliases(Context.get<AAManager>());
   Aliases.enableCrossIterationMode();
-  return !Aliases.isNoAlias(Anywhere(One), Anywhere(Other));
+  return !Aliases.isNoAlias(Anywhere(Load), Anywhere(Store));
 }
 
 std::optional<Extent> Extent::of(const Access &Made, Loop &L,

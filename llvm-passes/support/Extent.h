@@ -10,9 +10,13 @@
 
 namespace cortune {
 
-/// False if no iteration of \p One can touch what any iteration of \p Other
+/// Which access of a pair comes first. Types rule out only that a load reads an
+/// earlier store: a store may reuse memory that was read as another type.
+enum class Order : uint8_t { StoreFirst, Either };
+
+/// False if no iteration of \p Load can touch what any iteration of \p Store
 /// does.
-bool mayEverOverlap(const Access &One, const Access &Other,
+bool mayEverOverlap(const Access &Load, const Access &Store, Order Which,
                     const PassContext &Context);
 
 /// From `Base + Low` up to `Base + High`, and `Step` further in each iteration

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define APART __attribute__((noinline))
@@ -83,6 +84,37 @@ APART float steer(float *out, const float *in, int n) {
   return y;
 }
 
+/* The comparison is fixed, and true only if a denormal is not taken for zero.
+ */
+APART float fixed_choice(float *out, const float *in, int n) {
+  static volatile float tiny = 1e-40f, zero = 0;
+  float a = tiny, b = zero, y = 0;
+  for (int row = 0; row < n % 3; row++) {
+    for (int i = 0; i < n; i++) {
+      float up = y * 0.5f + in[i], down = y * 0.25f - in[i];
+      y = a > b ? up : down;
+    }
+  }
+  return y;
+}
+
+APART float from_integers(float *out, const int *in, int n) {
+  float y = 1e-40f;
+  for (int i = 0; i < n; i++)
+    out[i] = y = y * 0.5f + in[i] * 0.25f;
+  return y;
+}
+
+/* Allocated memory may change its type, so this conversion can be in place. */
+APART float convert_in_place(float *out, const float *in, int n) {
+  int *memory = malloc((n + 1) * sizeof *memory);
+  for (int i = 0; i < n; i++)
+    memory[i] = i;
+  float last = from_integers((float *)memory, memory, n);
+  free(memory);
+  return last;
+}
+
 APART float round_all(float *out, const float *in, int n) {
   unsigned sum = 0;
   for (int i = 0; i < n; i++)
@@ -110,8 +142,8 @@ static float sample(int kind) {
 
 __attribute__((optnone)) int main(void) {
   float (*const loops[])(float *, const float *, int) = {
-      smooth,        biquad,     butterflies, rotate,
-      peak_follower, best_ratio, steer,       round_all};
+      smooth,     biquad, butterflies, rotate,       peak_follower,
+      best_ratio, steer,  round_all,   fixed_choice, convert_in_place};
   const int sizes[] = {0, 1, 5, 14, 66, 257, MOST};
   const int distances[] = {0, 1, 2 * MOST};
   for (size_t which = 0; which < sizeof loops / sizeof *loops; which++) {

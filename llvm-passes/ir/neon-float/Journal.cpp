@@ -71,7 +71,8 @@ bool Journal::staysData(ArrayRef<Access> Accesses) {
     }
     if (const auto Store = Access::of(*I); Store && Store->Writes)
       for (const Access &Load : Accesses)
-        if (!Load.Writes && mayEverOverlap(Load, *Store, Context))
+        if (!Load.Writes &&
+            mayEverOverlap(Load, *Store, Order::StoreFirst, Context))
           Unchecked.insert(Load.Inst);
     for (User *Reader : I->users()) {
       if (L.contains(cast<Instruction>(Reader)))
@@ -98,7 +99,7 @@ Journal::Journal(Loop &L, const PassContext &Context) : L(L), Context(Context) {
   SmallVector<Access> Stores;
   copy_if(Accesses, std::back_inserter(Stores), [&](const Access &Store) {
     return Store.Writes && any_of(Loads, [&](const Access &Load) {
-             return mayEverOverlap(Load, Store, Context);
+             return mayEverOverlap(Load, Store, Order::Either, Context);
            });
   });
 

@@ -208,7 +208,7 @@ void Trial::build(Value *Trips, unsigned MinTrips, const PassContext &Context) {
 }
 
 StringRef obstacleFor(Loop &L, const PassContext &Context) {
-  if (!mayGrow(L) || isRarelyReached(L, Context) ||
+  if (!mayGrow(L) ||
       sizeOf(L, Context) > static_cast<unsigned>(Context[MaxSize]) ||
       hasVectorizeTransformation(&L) == TM_SuppressedByUser)
     return "it is not to be copied";

@@ -52,8 +52,11 @@ private:
   /// True for what is to be computed on NEON.
   bool isPacked(const Value *V) const {
     const auto *I = dyn_cast<Instruction>(V);
-    return I && L.contains(I) && I->getType()->isFloatTy() &&
-           (isa<PHINode>(I) || isMovable(*I));
+    if (!I || !Varying.contains(I) || !I->getType()->isFloatTy())
+      return false;
+    return isa<PHINode>(I) ||
+           (isMovable(*I) &&
+            (!isa<SelectInst>(I) || Varying.contains(I->getOperand(0))));
   }
   Instruction *neighbourOf(Instruction &Earlier, bool &IsAbove);
   void pairLoads(BasicBlock &Block);
@@ -78,6 +81,8 @@ private:
   AAResults &Aliases;
   IRBuilder<> Builder;
   FixedVectorType *Pair;
+  /// What changes in the loop. Anything else could be hoisted out of the guard.
+  SmallPtrSet<const Value *, 32> Varying;
   DenseMap<Value *, SmallVector<Home, 1>> Homes;
   DenseMap<std::pair<Value *, Value *>, Instruction *> Packs;
   /// The vector phi, and the two that it stands for, until it has its operands.
@@ -370,6 +375,12 @@ void Packer::serve(Use &Reader) {
 void Packer::run() {
   LoopBlocksRPO Blocks(&L);
   Blocks.perform(&Loops);
+  for (BasicBlock *Block : Blocks)
+    for (Instruction &I : *Block)
+      if (isa<PHINode, LoadInst>(I) ||
+          any_of(I.operand_values(),
+                 [&](const Value *V) { return Varying.contains(V); }))
+        Varying.insert(&I);
   SmallVector<WeakTrackingVH> Originals;
   for (BasicBlock *Block : Blocks) {
     pairLoads(*Block);
