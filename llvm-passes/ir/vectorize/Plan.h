@@ -1,4 +1,4 @@
-// Decides how to vectorise a loop, by emitting the candidates and pricing them.
+// Decides whether and how to vectorise a loop.
 
 #ifndef CORTUNE_VECTORIZE_PLAN_H
 #define CORTUNE_VECTORIZE_PLAN_H

@@ -1,0 +1,33 @@
+// Emits a loop in several ways and widths, and prices each.
+
+#ifndef CORTUNE_VECTORIZE_TRIALS_H
+#define CORTUNE_VECTORIZE_TRIALS_H
+
+#include "ir/vectorize/Plan.h"
+
+namespace cortune::vectorize {
+
+struct Trial {
+  unsigned Lanes;
+  double Cycles;
+  unsigned Instructions;
+  bool ReadsAhead;
+};
+
+/// The trials of one translation, by rising lanes.
+struct Candidate {
+  std::unique_ptr<Kernel> K;
+  llvm::SmallVector<Trial> Trials = {};
+  llvm::SetVector<const llvm::SCEV *> Needed = {};
+  unsigned Best = 0;
+
+  double cycles() const { return Trials[Best].Cycles; }
+};
+
+llvm::Expected<Candidate> bestCandidate(Plan &P, const Limits &Allowed);
+
+bool hasSlowVfp(const Core &Cpu);
+
+} // namespace cortune::vectorize
+
+#endif
