@@ -83,6 +83,10 @@ bool unrollIfSubsampled(Loop &L, const PassContext &Context) {
   Context.applied(L, "Subsampled",
                   "unrolled " + Twine(Period) +
                       " times, for a subsampled index");
+  // A remainder loop can only be made in LCSSA form.
+  formLCSSARecursively(*L.getOutermostLoop(),
+                       Context.get<DominatorTreeAnalysis>(), &Loops,
+                       &Evolution);
   UnrollLoopOptions Options{};
   Options.Count = Period;
   Options.Runtime = true;
@@ -91,7 +95,7 @@ bool unrollIfSubsampled(Loop &L, const PassContext &Context) {
                     &Context.get<DominatorTreeAnalysis>(),
                     &Context.get<AssumptionAnalysis>(),
                     &Context.get<TargetIRAnalysis>(), nullptr,
-                    /*PreserveLCSSA=*/false) != LoopUnrollResult::Unmodified;
+                    /*PreserveLCSSA=*/true) != LoopUnrollResult::Unmodified;
 }
 
 } // namespace
