@@ -22,6 +22,7 @@ constexpr Place Places[] = {
     {"codegenprepare", "cortune-features"},
     {"finalize-isel", "cortune-fences"},
     {"early-tailduplication", "cortune-thread-jumps"},
+    {"early-tailduplication", "cortune-duplicates"},
     {"peephole-opt", "cortune-masks"},
     {"peephole-opt", "cortune-accumulate"},
     {"peephole-opt", "cortune-it-conditions"},

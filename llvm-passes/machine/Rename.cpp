@@ -25,7 +25,7 @@ constexpr Parameter MaxRegion{"max-region", 128, 2, 1024,
                               "Most instructions that are renamed at a time"};
 
 /// Shorter regions gain too little for their share of the compile time.
-constexpr unsigned MinRegion = 6;
+constexpr unsigned MinRegion = 4;
 
 /// Runs in each call of its function from which a block earns back the saving
 /// of a register.
@@ -40,7 +40,8 @@ int rename(const Context &Pass, Region &Part, BatchAAResults &Aliases,
     return 0;
   const Target &T = Pass.target();
   Body Code = Part.body(Aliases);
-  const int Before = InPlace::of(T, Code).Cycles;
+  // cortune-schedule, which could do without new registers, knows no addresses.
+  const int Before = InPlace::of(T, Code).OldCycles;
   Code.removeCopies(T.Regs);
   const std::optional<Arrangement> New = Arrangement::of(T, Code, Offered);
   if (!New || (Before - New->Cycles) * Frequency <=

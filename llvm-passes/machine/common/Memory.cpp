@@ -2,7 +2,8 @@
 // iterations only these facts count:
 // 1. the addresses step alike and lie a known number of bytes apart;
 // 2. they are based on different objects, which the loop does not change;
-// 3. their types, or alias scopes that do not begin anew in each iteration,
+// 3. the types of a store and a later load, or alias scopes that do not begin
+// anew in each iteration,
 //    keep them apart. Run-time checks leave such scopes behind;
 // 4. the loop is marked `cortune.loop.independent` with a number of iterations
 //    within which no load reads what an earlier store wrote.
@@ -26,6 +27,11 @@ bool isInMemory(const Operation &Op) { return needsOrder(*Op.MI, &Op.Time); }
 
 const MachineMemOperand *soleAccess(const MachineInstr &MI) {
   return MI.hasOneMemOperand() ? MI.memoperands().front() : nullptr;
+}
+
+/// Types keep a load from an earlier store. A store may give memory a new type.
+bool typesCount(const MachineInstr &Earlier, const MachineInstr &Later) {
+  return !Earlier.mayLoad() && !Later.mayStore();
 }
 
 /// The answer where it does not depend on the iteration.
@@ -78,7 +84,8 @@ public:
     if (const std::optional<Walk> Both = walkOf(*First, *Second))
       return Both->firstOverlap(Least, MaxDistance);
     if (haveDistinctObjects(*First, *Second) ||
-        AnyIteration.isNoAlias(lastingTags(*First), lastingTags(*Second)))
+        AnyIteration.isNoAlias(lastingTags(*First, typesCount(A, B)),
+                               lastingTags(*Second, typesCount(A, B))))
       return std::nullopt;
     return Least;
   }
@@ -151,8 +158,11 @@ private:
                              MemoryLocation::getBeforeOrAfter(B));
   }
 
-  MemoryLocation lastingTags(const MachineMemOperand &Access) const {
+  MemoryLocation lastingTags(const MachineMemOperand &Access,
+                             bool WithType) const {
     AAMDNodes Tags = Access.getAAInfo();
+    if (!WithType)
+      Tags.TBAA = Tags.TBAAStruct = nullptr;
     LLVMContext &Names = Access.getValue()->getContext();
     if (Tags.NoAlias) {
       SmallVector<Metadata *> Kept(Tags.NoAlias->operands());
@@ -188,11 +198,28 @@ std::optional<int> spillSlotOf(const MachineInstr &MI) {
   return Slot->getFrameIndex();
 }
 
+void forgetAddresses(MachineInstr &MI) {
+  MachineFunction &MF = *MI.getMF();
+  SmallVector<MachineMemOperand *, 2> Accesses(MI.memoperands());
+  for (MachineMemOperand *&Old : Accesses)
+    if (Old->getValue())
+      Old = MF.getMachineMemOperand(
+          MachinePointerInfo(Old->getAddrSpace()), Old->getFlags(),
+          Old->getSize(), Old->getAlign(), AAMDNodes(), nullptr,
+          Old->getSyncScopeID(), Old->getSuccessOrdering(),
+          Old->getFailureOrdering());
+  MI.setMemRefs(MF, Accesses);
+}
+
 bool mayConflict(const MachineInstr &A, const MachineInstr &B,
                  BatchAAResults &Aliases) {
   if (const std::optional<bool> Plain = plainConflict(A, B))
     return *Plain;
-  return A.mayAlias(&Aliases, B, /*UseTBAA=*/true);
+  // Once the frame is laid out, LLVM merges and copies code and leaves accesses
+  // with the description of another path or iteration.
+  if (A.getMF()->getFrameInfo().isCalleeSavedInfoValid())
+    return true;
+  return A.mayAlias(&Aliases, B, /*UseTBAA=*/typesCount(A, B));
 }
 
 std::vector<MemoryOrder> orderInBlock(ArrayRef<Operation> Operations,

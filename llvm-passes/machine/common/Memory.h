@@ -39,7 +39,11 @@ bool needsOrder(const llvm::MachineInstr &MI, const Timing *Time);
 /// The register allocator's stack slot that \p MI touches, if any.
 std::optional<int> spillSlotOf(const llvm::MachineInstr &MI);
 
-/// True if swapping two instructions of one block could be seen in memory.
+/// Alias analysis would take accesses of different iterations for those of one,
+/// so it is told nothing of where they go.
+void forgetAddresses(llvm::MachineInstr &MI);
+
+/// True if moving \p B before \p A, in one block, could be seen in memory.
 bool mayConflict(const llvm::MachineInstr &A, const llvm::MachineInstr &B,
                  llvm::BatchAAResults &Aliases);
 

@@ -7,26 +7,12 @@ using namespace llvm;
 namespace cortune::machine {
 namespace {
 
-/// Alias analysis would take accesses of different iterations for those of one,
-/// so it is told nothing of where they go.
-void forgetAddresses(MachineFunction &MF, MachineInstr &MI) {
-  SmallVector<MachineMemOperand *, 2> Accesses(MI.memoperands());
-  for (MachineMemOperand *&Old : Accesses)
-    if (Old->getValue())
-      Old = MF.getMachineMemOperand(
-          MachinePointerInfo(Old->getAddrSpace()), Old->getFlags(),
-          Old->getSize(), Old->getAlign(), AAMDNodes(), nullptr,
-          Old->getSyncScopeID(), Old->getSuccessOrdering(),
-          Old->getFailureOrdering());
-  MI.setMemRefs(MF, Accesses);
-}
-
 void append(const Target &T, MachineBasicBlock &Block, const Instance &Step,
             bool IsKernel) {
   MachineInstr *MI = Step.build(T, Block, Block.end());
   if (!MI)
     return;
-  forgetAddresses(T.MF, *MI);
+  forgetAddresses(*MI);
   if (IsKernel)
     markAsScheduled(*MI);
 }
