@@ -84,6 +84,9 @@ private:
     // Moving a body leaves its operations where they are.
     Code = std::move(*Fewer);
     Merged += Members.size();
+    // This keeps cortune-rename off the block. The mark goes when they merge.
+    for (const unsigned Id : Members)
+      markAsScheduled(*Part.operations()[Id].MI);
     return true;
   }
 
