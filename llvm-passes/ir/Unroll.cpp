@@ -52,7 +52,7 @@ StringRef obstacleFor(Loop &L, unsigned Factor, const PassContext &Context) {
   if (!L.getExitingBlock() && Context.function().size() > MaxBlocksAroundSearch)
     return "a search within larger work usually ends early";
   const LoopCycles Cycles = LoopCycles::of(L, Context);
-  if (Factor < 2 || Cycles.Arithmetic > Cycles.Issue ||
+  if (Factor < 2 || Cycles.Arithmetic > 0 ||
       L.getNumBlocks() > static_cast<unsigned>(Context[MaxBlocks]) ||
       Cycles.total() > Context[MaxCycles])
     return "its branch is a small part of its work";
