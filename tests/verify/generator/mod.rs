@@ -176,7 +176,8 @@ impl Loop {
             self.dice.weighted(&[(140, 1), (20, 2), (14, 3), (14, 4), (1, 5), (1, 6), (2, 8)]);
         let (step, is_forwards) = match self.dice.between(0..=99) {
             0..5 => (format!("({})", -members), false),
-            5..7 => (format!("({members} * m)"), false),
+            // Over many rows, such a step would leave the harness's buffers.
+            5..7 if self.nest != Nest::Rows => (format!("({members} * m)"), false),
             _ => (members.to_string(), true),
         };
         let spelling = match self.dice.between(0..=9) {
