@@ -321,9 +321,16 @@ void LoopPrefetcher::run() {
   Loop &Front = splitOffLargeRuns(Repeats, Total, Limit, Factor,
                                   Lookups == 0 ? 0 : Ahead);
   markAsForLargeData(Front);
-  for (const Lookup &Found : lookupsIn(Front))
-    prefetch(Found, Ahead);
-  const bool Unrolled = Factor > 1 && unroll(Front, Factor, Context);
+  // Only then does the copy stop early enough to read indices ahead.
+  if (Lookups != 0)
+    for (const Lookup &Found : lookupsIn(Front))
+      prefetch(Found, Ahead);
+  // Unrolling a loop completely would delete it.
+  const unsigned MostTrips =
+      Context.get<ScalarEvolutionAnalysis>().getSmallConstantMaxTripCount(
+          &Front);
+  const bool Unrolled = Factor > 1 && (MostTrips == 0 || MostTrips > Factor) &&
+                        unroll(Front, Factor, Context);
   for (const Stream &Walk : streamsIn(Front))
     prefetch(Walk, Unrolled ? divideCeil(Ahead, Factor) : Ahead);
 }

@@ -261,7 +261,9 @@ bool threadLoop(Loop &L, PHINode &State, const PassContext &Context) {
     Context.declined(L, "Unsuitable", "its blocks are not to be copied");
     return false;
   }
-  if (!canonicalize(L, Context) || State.getParent() != L.getHeader())
+  const WeakVH StillThere(&State);
+  if (!canonicalize(L, Context) || !StillThere ||
+      State.getParent() != L.getHeader())
     return true;
   Web Carriers;
   for (Instruction *Part : webOf(State, L))
