@@ -38,9 +38,10 @@ Stage::Stage(Nest &N, Kernel &K, unsigned Lanes, StageInputs In)
 
   for (const Jump &Edge : Jumps) {
     Builder.SetInsertPoint(Edge.From);
-    BackEdge = Edge.Condition ? Builder.CreateCondBr(Edge.Condition, Edge.To,
-                                                     Edge.Otherwise)
-                              : Builder.CreateBr(Edge.To);
+    if (Edge.Condition)
+      Builder.CreateCondBr(Edge.Condition, Edge.To, Edge.Otherwise);
+    else
+      Builder.CreateBr(Edge.To);
   }
   SmallPtrSet<Value *, 4> Results(llvm::from_range, make_second_range(Carries));
   for (const Region &Part : reverse(Regions))

@@ -41,7 +41,6 @@ public:
 
   /// The first is the entry. The last is the exit, which has no terminator.
   llvm::SmallVector<Region> Regions;
-  llvm::BranchInst *BackEdge = nullptr;
   PhiValues Carries;
   Timings Classes;
   bool ReadsAhead = false;
