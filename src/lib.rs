@@ -6,6 +6,8 @@ pub mod cli;
 
 pub mod report;
 
+pub mod tune;
+
 pub mod target;
 
 pub mod timing;

@@ -4,6 +4,7 @@ pub mod board;
 pub mod builtin;
 pub mod cache;
 pub mod core;
+pub mod experiment;
 pub mod names;
 pub mod pipeline;
 pub mod profile;

@@ -1,0 +1,64 @@
+//! What is measured and minimised.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// A measure to minimise.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Objective {
+    /// Cycles: modelled on the emulator, counted on a board
+    Cycles,
+    /// Executed instructions
+    Instructions,
+    /// Seconds: modelled on the emulator, real elsewhere
+    Time,
+    /// Bytes of code and data
+    Size,
+    /// Estimated joules
+    Energy,
+}
+
+impl Objective {
+    /// Every objective.
+    pub const ALL: [Self; 5] =
+        [Self::Cycles, Self::Instructions, Self::Time, Self::Size, Self::Energy];
+}
+
+impl fmt::Display for Objective {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.pad(&format!("{self:?}").to_lowercase())
+    }
+}
+
+/// What a candidate cost, as weighted sums over the workloads. A target leaves out what it cannot
+/// measure.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[allow(missing_docs)]
+pub struct Measures {
+    pub cycles: Option<f64>,
+    pub instructions: Option<f64>,
+    pub time: Option<f64>,
+    pub size: Option<f64>,
+    pub energy: Option<f64>,
+}
+
+impl Measures {
+    /// The measure that `objective` names.
+    pub fn get(&self, objective: Objective) -> Option<f64> {
+        match objective {
+            Objective::Cycles => self.cycles,
+            Objective::Instructions => self.instructions,
+            Objective::Time => self.time,
+            Objective::Size => self.size,
+            Objective::Energy => self.energy,
+        }
+    }
+
+    /// The percentage by which this beats `baseline`: (baseline / this - 1) x 100.
+    pub fn gain_over(&self, baseline: &Self, objective: Objective) -> Option<f64> {
+        Some((baseline.get(objective)? / self.get(objective)? - 1.0) * 100.0)
+    }
+}

@@ -1,0 +1,3 @@
+//! Searches for a better pipeline: the experiment loop, its store and its workers.
+
+pub mod summary;
