@@ -4,10 +4,12 @@ use std::ops::RangeInclusive;
 use std::path::Path;
 
 use anyhow::Result;
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::builtin;
 use super::core::Core;
+use super::ssh::Ssh;
 use super::yaml::Document;
 
 /// The boards that `--cpu` stands for, by core. The first is the default.
@@ -43,6 +45,40 @@ pub struct Board {
     /// The clocks that the board can run at. The default is `mhz` alone.
     #[serde(default)]
     pub operating_points: Vec<OperatingPoint>,
+    /// How to reach the board itself. Without it, programs run on the emulator.
+    pub ssh: Option<Ssh>,
+}
+
+/// A file that says only how a real board differs from a built-in one.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Derived {
+    name: Option<String>,
+    extends: Option<String>,
+    mhz: Option<u32>,
+    ssh: Option<Ssh>,
+}
+
+/// The keys that tell the two kinds of file apart.
+#[derive(Deserialize)]
+struct Kind {
+    extends: Option<IgnoredAny>,
+    core: Option<IgnoredAny>,
+    ssh: Option<IgnoredAny>,
+}
+
+impl Derived {
+    fn into_board(self) -> Result<Board> {
+        let base = self.extends.as_deref().unwrap_or(DEFAULT_BOARDS[0].1);
+        let mut board = Board::parse(&builtin::document("boards", "board", base)?)?;
+        let host = self.ssh.as_ref().map(|ssh| ssh.host.clone());
+        board.name = self.name.or(host).unwrap_or(board.name);
+        board.mhz = self.mhz.unwrap_or(board.mhz);
+        if !board.operating_points.iter().any(|point| point.mhz == board.mhz) {
+            board.operating_points.clear();
+        }
+        Ok(Board { ssh: self.ssh, ..board })
+    }
 }
 
 /// The shape of a level 1 cache. The core gives the line length.
@@ -112,14 +148,37 @@ impl Board {
         Self::load(Path::new(board))
     }
 
-    /// A built-in board, or a file.
+    /// A built-in board, a file, or a real board as `ssh://[USER@]HOST[:PORT]`.
     pub fn load(name_or_file: &Path) -> Result<Self> {
-        Self::parse(&builtin::document_or_file("boards", "board", name_or_file)?)
+        if let Some(address) = name_or_file.to_str().and_then(|it| it.strip_prefix("ssh://")) {
+            let (name, ssh) = (Some(address.to_owned()), Some(Ssh::from_address(address)?));
+            return Derived { name, extends: None, mhz: None, ssh }.into_board();
+        }
+        let document = builtin::document_or_file("boards", "board", name_or_file)?;
+        Self::parse_in(&document, name_or_file.parent().unwrap_or(name_or_file))
     }
 
     /// Reads and checks a board.
     pub fn parse(document: &Document) -> Result<Self> {
-        let mut board: Self = document.parse()?;
+        Self::parse_in(document, Path::new(""))
+    }
+
+    /// Reads a board whose paths start from `folder`.
+    fn parse_in(document: &Document, folder: &Path) -> Result<Self> {
+        let kind = document.parse::<Kind>();
+        let is_derived = |it: Kind| it.extends.is_some() || it.ssh.is_some() && it.core.is_none();
+        let mut board = if kind.is_ok_and(is_derived) {
+            let board = document.parse::<Derived>()?.into_board();
+            board.map_err(|error| document.error_at("extends", error))?
+        } else {
+            document.parse()?
+        };
+        if let Some(config) = board.ssh.as_mut().and_then(|ssh| ssh.config.as_mut()) {
+            *config = match config.strip_prefix("~").ok().zip(dirs::home_dir()) {
+                Some((rest, home)) => home.join(rest),
+                None => std::path::absolute(folder.join(&config))?,
+            };
+        }
         board.check().map_err(|(key, problem)| document.error_at(key, problem))?;
         if board.operating_points.is_empty() {
             board.operating_points.push(OperatingPoint { mhz: board.mhz, volts: 1.0 });
@@ -131,6 +190,7 @@ impl Board {
     /// The first bad value, as its key and what is wrong with it.
     fn check(&self) -> Result<(), (&'static str, String)> {
         within("mhz", self.mhz, 1..=10_000)?;
+        self.ssh.iter().try_for_each(Ssh::check)?;
         let l2 = Cache { kib: self.l2.kib, ways: self.l2.ways };
         for (key, cache) in [("l1i", self.l1i), ("l1d", self.l1d), ("l2", l2)] {
             let fits = (1..=64 << 10).contains(&cache.kib) && (1..=32).contains(&cache.ways);

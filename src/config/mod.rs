@@ -8,6 +8,7 @@ pub mod experiment;
 pub mod names;
 pub mod pipeline;
 pub mod profile;
+pub mod ssh;
 pub mod yaml;
 
 pub use pipeline::Pipeline;

@@ -25,7 +25,6 @@ pub struct Report<'a> {
     modelled: bool,
     ending: Ending,
     exit_status: u8,
-    seconds: f64,
     energy: Energy,
     #[serde(skip_serializing_if = "Option::is_none")]
     deadline: Option<Deadline>,
@@ -63,7 +62,6 @@ impl<'a> Report<'a> {
             modelled: true,
             ending,
             exit_status: ending.status(),
-            seconds: energy.nominal.seconds,
             energy,
             deadline,
             measurement,
@@ -123,7 +121,7 @@ impl Display for Report<'_> {
         )?;
         writeln!(out, "  instructions  {}", HumanCount(cost.instructions))?;
         let each = cost.cycles as f64 / cost.instructions.max(1) as f64;
-        let (cycles, time) = (HumanCount(cost.cycles), time(self.seconds));
+        let (cycles, time) = (HumanCount(cost.cycles), time(nominal.seconds));
         writeln!(out, "  cycles        {cycles} ({each:.2} an instruction, {time})")?;
         let stalls = stall_shares(cost, Stall::ALL.len());
         writeln!(out, "  stalls        {}", if stalls.is_empty() { "few" } else { &stalls })?;

@@ -51,7 +51,7 @@ pub fn command(run: &Run, ring: Option<&str>) -> Result<Command> {
     let board = run.board_or_default()?;
     let features = if board.neon { "" } else { ",neon=off,vfp-d32=off" };
     command.args(["-cpu", &format!("{}{features}", board.core.name)]);
-    command.args(["-seed", "1", "-s", STACK_BYTES, "-L"]).arg(sysroot);
+    command.args(["-seed", "1", "-s", STACK_BYTES, "-L"]).arg(std::path::absolute(sysroot)?);
     if let Some(ring) = ring {
         let tracer = emulator::tracer()?.to_string_lossy().replace(',', ",,");
         command.arg("-plugin").arg(format!("file={tracer},ring={ring}"));

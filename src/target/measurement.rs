@@ -3,8 +3,11 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Deref;
+use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
+use std::process::ExitStatus;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::config::profile::{Cost, Profile};
 
@@ -14,7 +17,7 @@ const OVER_LIMIT_STATUS: u8 = 124;
 const SIGNAL_STATUS: u8 = 128;
 
 /// How a program ended.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Ending {
     /// It exited with this status.
@@ -25,6 +28,21 @@ pub enum Ending {
     TimeLimit,
     /// It was stopped soon after the instruction limit.
     InstructionLimit,
+    /// It was stopped soon after the memory limit.
+    MemoryLimit,
+    /// It wrote more to a stream or a file than the output limit allows.
+    OutputLimit,
+    /// Its output or its exit status changed from one run to the next.
+    Unrepeatable,
+}
+
+impl From<ExitStatus> for Ending {
+    fn from(status: ExitStatus) -> Self {
+        match status.code() {
+            Some(code) => Self::Exit(code as u8),
+            None => Self::Signal(status.signal().unwrap_or(0) as u8),
+        }
+    }
 }
 
 impl Ending {
@@ -38,7 +56,10 @@ impl Ending {
         match self {
             Self::Exit(status) => status,
             Self::Signal(signal) => SIGNAL_STATUS + signal,
-            Self::TimeLimit | Self::InstructionLimit => OVER_LIMIT_STATUS,
+            Self::TimeLimit | Self::InstructionLimit | Self::MemoryLimit | Self::OutputLimit => {
+                OVER_LIMIT_STATUS
+            }
+            Self::Unrepeatable => 1,
         }
     }
 }
@@ -52,6 +73,9 @@ impl fmt::Display for Ending {
             }
             Self::TimeLimit => write!(out, "was stopped at the time limit"),
             Self::InstructionLimit => write!(out, "was stopped at the instruction limit"),
+            Self::MemoryLimit => write!(out, "was stopped at the memory limit"),
+            Self::OutputLimit => write!(out, "was stopped at the output limit"),
+            Self::Unrepeatable => write!(out, "gave different results from one run to the next"),
         }
     }
 }
@@ -65,6 +89,26 @@ pub struct Output {
     pub stdout: Vec<u8>,
     /// Its standard error, unless that passed through.
     pub stderr: Vec<u8>,
+    /// Those of the files asked for that it left in its scratch folder.
+    pub files: BTreeMap<PathBuf, Vec<u8>>,
+}
+
+impl Output {
+    pub(super) fn new(ending: Ending, stdout: Vec<u8>, stderr: Vec<u8>) -> Self {
+        Self { ending, stdout, stderr, files: BTreeMap::new() }
+    }
+}
+
+/// Where the cycles of a measurement come from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Source {
+    /// The cycle model, fed by the emulator.
+    Model,
+    /// The machine's counters, which give only cycles and instructions.
+    Counters,
+    /// Processor time by the board's clock rate. Instructions are unknown, and given as zero.
+    Clock,
 }
 
 /// What a run cost. It dereferences to its [`Cost`], for `instructions`, `cycles` and the rest.
@@ -73,7 +117,13 @@ pub struct Measurement {
     /// The sum over all threads and forked processes.
     #[serde(flatten)]
     pub cost: Cost,
-    /// Threads and processes, each modelled on a core of its own.
+    /// The modelled time, or on hardware the real time.
+    pub seconds: f64,
+    /// Where the cycles come from.
+    pub source: Source,
+    /// The runs that were made.
+    pub runs: u32,
+    /// Threads and processes, each modelled on a core of its own. Zero on hardware.
     pub threads: u32,
     /// Runs of instructions that have no timing class, by LLVM's name. Each is timed as a `nop`.
     pub unknown_instructions: BTreeMap<&'static str, u64>,

@@ -1,4 +1,4 @@
-//! Runs an ARM program on the emulator, and measures it.
+//! Runs a program on the emulator, the host or a board, and measures it.
 //!
 //! ```no_run
 //! use cortune::config::board::Board;
@@ -15,7 +15,9 @@ pub mod debian;
 mod elf;
 pub mod emulator;
 mod launch;
+mod machine;
 mod measurement;
+mod place;
 mod process;
 mod profile;
 #[allow(dead_code, reason = "the tracer uses the rest")]
@@ -23,11 +25,15 @@ mod protocol;
 mod recording;
 mod ring;
 mod run;
+mod scratch;
 
 #[cfg(test)]
 #[path = "tracer/encoding.rs"]
 mod tracer_encoding;
 
-pub use measurement::{Ending, Measurement, Output};
+pub use machine::Vanished;
+pub use measurement::{Ending, Measurement, Output, Source};
+pub use place::Target;
 pub use profile::sample_profile;
 pub use run::Run;
+pub use scratch::stays_inside;

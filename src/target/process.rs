@@ -11,7 +11,9 @@ use std::sync::atomic::{AtomicI32, Ordering};
 /// Signals that ask a command to end, which the guest should get in our place.
 const FORWARDED: [c_int; 4] = [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM];
 
+/// The child that gets them, or zero if they are left in `PENDING`.
 static FORWARD_TO: AtomicI32 = AtomicI32::new(0);
+static PENDING: AtomicI32 = AtomicI32::new(0);
 
 /// A file that lives in memory and has no path.
 pub fn memory_file(name: &CStr) -> io::Result<File> {
@@ -41,6 +43,42 @@ pub fn prepare(command: &mut Command, inherited: Option<(File, c_int)>) {
     };
     // SAFETY: the closure makes only system calls that are safe after a fork.
     unsafe { command.pre_exec(in_child) };
+}
+
+/// Makes `command` deaf to the signals that ask a command to end.
+pub fn ignore_requests_to_end(command: &mut Command) {
+    let in_child = || {
+        for signal in FORWARDED {
+            // SAFETY: the call takes plain numbers.
+            unsafe { libc::signal(signal, libc::SIG_IGN) };
+        }
+        Ok(())
+    };
+    // SAFETY: the closure makes only system calls that are safe after a fork.
+    unsafe { command.pre_exec(in_child) };
+}
+
+/// Makes `command` leave no core file, and get `SIGXFSZ` if it writes a file of over `bytes`.
+pub fn limit_files(command: &mut Command, bytes: Option<u64>) {
+    let in_child = move || {
+        for (resource, most) in [(libc::RLIMIT_CORE, Some(0)), (libc::RLIMIT_FSIZE, bytes)] {
+            if let Some(most) = most {
+                let limit = libc::rlimit { rlim_cur: most, rlim_max: most };
+                // SAFETY: the pointer is valid. It fails only under a limit that is lower still.
+                unsafe { libc::setrlimit(resource, &limit) };
+            }
+        }
+        Ok(())
+    };
+    // SAFETY: the closure makes only system calls that are safe after a fork.
+    unsafe { command.pre_exec(in_child) };
+}
+
+/// The resident memory of a process, less what files back.
+pub fn memory_in_use(process: i32) -> u64 {
+    let status = std::fs::read_to_string(format!("/proc/{process}/status")).unwrap_or_default();
+    let kib = status.lines().find_map(|line| line.strip_prefix("RssAnon:")?.strip_suffix("kB"));
+    kib.and_then(|kib| kib.trim().parse::<u64>().ok()).unwrap_or(0) << 10
 }
 
 /// Waits until a child has ended, but leaves it to be reaped, so that its number is not reused.
@@ -83,13 +121,25 @@ pub fn describe(signal: u8) -> String {
 pub struct SignalForwarding([libc::sigaction; FORWARDED.len()]);
 
 impl SignalForwarding {
+    /// Keeps the requests for [`Self::take`], for a child that is on another machine.
+    pub fn to_caller() -> Self {
+        Self::to(0)
+    }
+
+    /// The last request, if one has come since the last call.
+    pub fn take(&self) -> Option<c_int> {
+        Some(PENDING.swap(0, Ordering::Relaxed)).filter(|&signal| signal != 0)
+    }
+
     pub fn to(child: i32) -> Self {
         extern "C" fn forward(signal: c_int, info: *mut libc::siginfo_t, _: *mut c_void) {
             // SAFETY: the kernel passes valid information, and `kill` is safe in a handler.
             unsafe {
-                // What the terminal sends has reached the child already.
-                if (*info).si_code != libc::SI_KERNEL {
-                    libc::kill(FORWARD_TO.load(Ordering::Relaxed), signal);
+                match FORWARD_TO.load(Ordering::Relaxed) {
+                    0 => PENDING.store(signal, Ordering::Relaxed),
+                    // What the terminal sends has reached the child already.
+                    _ if (*info).si_code == libc::SI_KERNEL => {}
+                    child => _ = libc::kill(child, signal),
                 }
             }
         }

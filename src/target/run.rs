@@ -1,11 +1,11 @@
 //! Starts a program on the emulator and watches it until it ends.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{Read, Seek, Write};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Command};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 
-use super::measurement::{Ending, Measurement, Output};
+use super::measurement::{Ending, Measurement, Output, Source};
 use super::process::{self, SignalForwarding};
 use super::protocol::{self, CHANNELS, Shared};
 use super::recording::Recording;
@@ -25,6 +25,17 @@ use crate::config::board::Board;
 
 /// How often a quiet program is checked for its time limit and for processes that have died.
 const WATCH_INTERVAL: Duration = Duration::from_millis(20);
+/// The runs that a measurement on hardware takes, unless told otherwise.
+const REPEATS: u32 = 5;
+
+/// What a program may use. Sizes are in bytes.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Limits {
+    pub time: Option<Duration>,
+    pub instructions: Option<u64>,
+    pub memory: Option<u64>,
+    pub output: Option<u64>,
+}
 
 /// A program to run, and how. By default it gets an AM335x, no environment and no input, and
 /// its output is captured.
@@ -37,11 +48,14 @@ pub struct Run {
     pub(super) sysroot: Option<PathBuf>,
     board: Option<Board>,
     folder: Option<PathBuf>,
-    input: Vec<u8>,
-    is_interactive: bool,
+    pub(super) input: Vec<u8>,
+    pub(super) is_interactive: bool,
     is_profiled: bool,
-    time_limit: Option<Duration>,
-    instruction_limit: Option<u64>,
+    pub(super) limits: Limits,
+    pub(super) sent: Vec<(PathBuf, PathBuf)>,
+    pub(super) fetched: Vec<PathBuf>,
+    pub(super) rival: Option<u64>,
+    runs: Option<u32>,
 }
 
 impl Run {
@@ -99,12 +113,49 @@ impl Run {
 
     /// Stops the program after this much real time.
     pub fn time_limit(self, limit: Duration) -> Self {
-        Self { time_limit: Some(limit), ..self }
+        Self { limits: Limits { time: Some(limit), ..self.limits }, ..self }
     }
 
-    /// Stops a measured program once it is seen to have run more instructions than this.
+    /// Stops a modelled program once it is seen to have run more instructions than this.
     pub fn instruction_limit(self, limit: u64) -> Self {
-        Self { instruction_limit: Some(limit), ..self }
+        Self { limits: Limits { instructions: Some(limit), ..self.limits }, ..self }
+    }
+
+    /// Stops a measured program once it is seen to hold more memory than this. On the emulator,
+    /// that includes some megabytes of the emulator's own.
+    pub fn memory_limit(self, bytes: u64) -> Self {
+        Self { limits: Limits { memory: Some(bytes), ..self.limits }, ..self }
+    }
+
+    /// Stops the program when a file of its own, or a captured stream, grows longer than this.
+    pub fn output_limit(self, bytes: u64) -> Self {
+        Self { limits: Limits { output: Some(bytes), ..self.limits }, ..self }
+    }
+
+    /// Has a [`Target`](super::Target) copy a file or a folder into the scratch folder as `name`.
+    pub fn send(mut self, source: impl Into<PathBuf>, name: impl Into<PathBuf>) -> Self {
+        self.sent.push((source.into(), name.into()));
+        self
+    }
+
+    /// Has a [`Target`](super::Target) bring a file back from the scratch folder.
+    pub fn fetch(mut self, name: impl Into<PathBuf>) -> Self {
+        self.fetched.push(name.into());
+        self
+    }
+
+    /// Sets the number of runs on hardware, in place of five. An interactive program runs once.
+    pub fn runs(self, runs: u32) -> Self {
+        Self { runs: Some(runs), ..self }
+    }
+
+    /// Makes no further runs on hardware once the program clearly takes more cycles than this.
+    pub fn to_beat(self, cycles: u64) -> Self {
+        Self { rival: Some(cycles), ..self }
+    }
+
+    pub(super) fn repeats(&self) -> u32 {
+        if self.is_interactive { 1 } else { self.runs.unwrap_or(REPEATS) }
     }
 
     pub(super) fn board_or_default(&self) -> Result<Cow<'_, Board>> {
@@ -123,7 +174,8 @@ impl Run {
                 process::wait_for_end(process);
                 _ = ended.send(());
             });
-            let is_late = has_ended.recv_timeout(self.time_limit.unwrap_or(Duration::MAX)).is_err();
+            let is_late =
+                has_ended.recv_timeout(self.limits.time.unwrap_or(Duration::MAX)).is_err();
             is_late.then(|| guest.kill()).map(|()| Ending::TimeLimit)
         });
         guest.finish(stopped)
@@ -154,8 +206,12 @@ impl Run {
             self.program.display(),
             String::from_utf8_lossy(&output.stderr).trim()
         );
+        let cost = recording.cost();
         let measurement = Measurement {
-            cost: recording.cost(),
+            cost,
+            seconds: cost.cycles as f64 / (f64::from(board.mhz) * 1e6),
+            source: Source::Model,
+            runs: 1,
             threads,
             unknown_instructions: recording.unknown_instructions(),
             warnings: warnings(shared, outlived),
@@ -196,6 +252,7 @@ impl Run {
                 }
                 if last_check.elapsed() > WATCH_INTERVAL {
                     reader.close_where(|writer| !process::exists(writer));
+                    stopped = stopped.or_else(|| self.memory_passed(reader));
                     last_check = Instant::now();
                 }
                 stopped = stopped.or_else(|| self.limit_passed(start, recording));
@@ -207,11 +264,18 @@ impl Run {
         })
     }
 
+    fn memory_passed(&self, reader: &Reader) -> Option<Ending> {
+        let limit = self.limits.memory?;
+        let processes: BTreeSet<_> = reader.writers().collect();
+        let in_use: u64 = processes.into_iter().map(process::memory_in_use).sum();
+        (in_use > limit).then_some(Ending::MemoryLimit)
+    }
+
     fn limit_passed(&self, start: Instant, recording: &Recording) -> Option<Ending> {
-        if self.instruction_limit.is_some_and(|limit| recording.instructions() > limit) {
+        if self.limits.instructions.is_some_and(|limit| recording.instructions() > limit) {
             return Some(Ending::InstructionLimit);
         }
-        self.time_limit.filter(|&limit| start.elapsed() > limit).map(|_| Ending::TimeLimit)
+        self.limits.time.filter(|&limit| start.elapsed() > limit).map(|_| Ending::TimeLimit)
     }
 }
 
@@ -243,6 +307,7 @@ struct Guest {
     /// Standard output and error, if they are captured.
     captured: Option<[File; 2]>,
     forwarding: Option<SignalForwarding>,
+    output_limit: Option<u64>,
 }
 
 struct KillOnPanic<'a>(&'a Guest);
@@ -266,6 +331,8 @@ impl Guest {
             let [stdout, stderr] = captured.insert([tempfile::tempfile()?, tempfile::tempfile()?]);
             command.stdin(input).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
             command.process_group(0);
+            // One byte more shows a program that ignores the signal to have passed the limit.
+            process::limit_files(&mut command, run.limits.output.map(|it| it.saturating_add(1)));
         }
         if let Some(folder) = &run.folder {
             command.current_dir(folder);
@@ -273,7 +340,7 @@ impl Guest {
         let child = command.spawn().context("cannot start the emulator")?;
         let process = child.id().cast_signed();
         let forwarding = run.is_interactive.then(|| SignalForwarding::to(process));
-        Ok(Self { child, process, captured, forwarding })
+        Ok(Self { child, process, captured, forwarding, output_limit: run.limits.output })
     }
 
     fn kill(&self) {
@@ -284,16 +351,24 @@ impl Guest {
     /// Collects a program that has ended, or was `stopped`.
     fn finish(mut self, stopped: Option<Ending>) -> Result<Output> {
         drop(self.forwarding.take());
-        let status = self.child.wait()?;
-        let ending = match (status.code(), status.signal()) {
-            (Some(code), _) => Ending::Exit(code as u8),
-            (None, signal) => stopped.unwrap_or(Ending::Signal(signal.unwrap_or(0) as u8)),
+        if self.output_limit.is_some() {
+            // What the program left running would go on unwatched.
+            self.kill();
+        }
+        let mut ending = match self.child.wait()?.into() {
+            killed @ Ending::Signal(_) => stopped.unwrap_or(killed),
+            exited => exited,
         };
         let [mut stdout, mut stderr] = [Vec::new(), Vec::new()];
         for (file, bytes) in self.captured.iter_mut().flatten().zip([&mut stdout, &mut stderr]) {
             file.rewind()?;
             file.read_to_end(bytes)?;
         }
-        Ok(Output { ending, stdout, stderr })
+        let longest = stdout.len().max(stderr.len()) as u64;
+        let is_refused = ending == Ending::Signal(libc::SIGXFSZ as u8);
+        if self.output_limit.is_some_and(|limit| is_refused || longest > limit) {
+            ending = Ending::OutputLimit;
+        }
+        Ok(Output::new(ending, stdout, stderr))
     }
 }

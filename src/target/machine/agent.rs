@@ -1,0 +1,37 @@
+//! Builds `agent.c` for a machine, once, into the user's cache.
+
+use std::fs;
+use std::process::Command;
+
+use anyhow::{Context, Result, bail};
+
+use crate::compile::toolchain::{TRIPLE, llvm_tool};
+use crate::config::cache;
+use crate::target::debian;
+
+const SOURCE: &str = include_str!("agent.c");
+const FLAGS: [&str; 6] =
+    ["-Os", "-s", "-static", "-D_FILE_OFFSET_BITS=64", "-fuse-ld=lld", "-Wl,--gc-sections"];
+
+/// The agent for a machine that `uname -m` calls `machine`.
+pub fn for_machine(machine: &str) -> Result<Vec<u8>> {
+    let target = match machine {
+        own if own == std::env::consts::ARCH => vec![],
+        // A 64-bit board that can run our programs can run this one.
+        arm if arm.starts_with("arm") || arm == "aarch64" => {
+            vec![format!("--target={TRIPLE}"), "-mfpu=vfpv3-d16".to_owned()]
+        }
+        other => bail!("it is neither ARM nor like this machine, but {other}"),
+    };
+    let name = cache::hash(format!("{SOURCE}{FLAGS:?}{target:?}{}", std::env::consts::ARCH));
+    let path = cache::folder("agents")?.join(name);
+    if !path.exists() {
+        let work = tempfile::tempdir()?;
+        fs::write(work.path().join("agent.c"), SOURCE)?;
+        let mut clang = Command::new(llvm_tool("clang")?);
+        clang.args(target).args(FLAGS).args(["agent.c", "-o", "agent"]).current_dir(&work);
+        debian::run(&mut clang).context("cannot build the program that measures there")?;
+        cache::write_atomically(&path, &fs::read(work.path().join("agent"))?)?;
+    }
+    Ok(fs::read(path)?)
+}

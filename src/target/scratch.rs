@@ -1,0 +1,93 @@
+//! The files that a run finds in its scratch folder, and those that it leaves there.
+
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use super::{Measurement, Output, Run};
+
+/// Deeper than this, a folder is taken to hold a link to itself.
+const MOST_DEPTH: usize = 32;
+/// A copy is ours to read and change, whatever the original allows.
+const OWNER_READS_AND_WRITES: u32 = 0o600;
+const OWNER_EXECUTES: u32 = 0o100;
+
+/// A file or a folder to be put into the scratch folder.
+pub struct Entry {
+    /// Its path there.
+    pub name: PathBuf,
+    pub mode: u32,
+    /// None for a folder.
+    source: Option<PathBuf>,
+}
+
+impl Entry {
+    /// The contents, unless it is a folder.
+    pub fn read(&self) -> Result<Option<Vec<u8>>> {
+        let read = |path: &PathBuf| {
+            fs::read(path).with_context(|| format!("cannot read {}", path.display()))
+        };
+        self.source.as_ref().map(read).transpose()
+    }
+}
+
+/// Everything that `run` sends, each folder before its contents.
+pub fn entries(run: &Run) -> Result<Vec<Entry>> {
+    for name in run.sent.iter().map(|(_, name)| name).chain(&run.fetched) {
+        ensure!(stays_inside(name), "{} is not a path inside the working folder", name.display());
+    }
+    let mut entries = Vec::new();
+    for (source, name) in &run.sent {
+        add(source, name, &mut entries)
+            .with_context(|| format!("cannot send {}", source.display()))?;
+    }
+    Ok(entries)
+}
+
+/// Whether a path leads nowhere but down from the folder that it starts in.
+pub fn stays_inside(path: &Path) -> bool {
+    path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
+}
+
+fn add(source: &Path, name: &Path, entries: &mut Vec<Entry>) -> Result<()> {
+    ensure!(name.components().count() <= MOST_DEPTH, "it is over {MOST_DEPTH} folders deep");
+    let found = source.metadata()?;
+    let mode = found.permissions().mode() & OWNER_EXECUTES | OWNER_READS_AND_WRITES;
+    let file = (!found.is_dir()).then(|| source.to_owned());
+    entries.push(Entry { name: name.to_owned(), mode, source: file });
+    if found.is_dir() {
+        let children = fs::read_dir(source)?.map(|child| Ok(child?.file_name()));
+        let mut children = children.collect::<Result<Vec<_>>>()?;
+        children.sort();
+        for child in children {
+            add(&source.join(&child), &name.join(&child), entries)?;
+        }
+    }
+    Ok(())
+}
+
+/// Measures `run` on the emulator, in a scratch folder that is then removed.
+pub fn emulate(run: Run) -> Result<(Output, Measurement)> {
+    let folder = tempfile::Builder::new().prefix("cortune-run-").tempdir()?;
+    for entry in entries(&run)? {
+        let path = folder.path().join(&entry.name);
+        let Some(source) = &entry.source else {
+            fs::create_dir_all(path)?;
+            continue;
+        };
+        fs::create_dir_all(path.parent().unwrap_or(folder.path()))?;
+        fs::copy(source, &path).with_context(|| format!("cannot copy {}", source.display()))?;
+        fs::set_permissions(path, Permissions::from_mode(entry.mode))?;
+    }
+    let run = run.current_dir(folder.path());
+    let (mut output, measurement) = run.measure()?;
+    for name in &run.fetched {
+        let path = folder.path().join(name);
+        if path.is_file() {
+            output.files.insert(name.clone(), fs::read(path)?);
+        }
+    }
+    Ok((output, measurement))
+}
