@@ -5,21 +5,33 @@
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Demangle/Demangle.h"
 #include "llvm/IR/Dominators.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Module.h"
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/JSON.h"
+#include "llvm/Support/Path.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
 
 using namespace llvm;
 
 namespace cortune {
 
-// LLVM's JSON reader finds these two by argument-dependent lookup.
+// LLVM's JSON reader finds these by argument-dependent lookup.
 static bool fromJSON(const json::Value &Value, FunctionSettings &Settings,
                      json::Path Path) {
   json::ObjectMapper Fields(Value, Path);
   return Fields && Fields.map("others_off", Settings.OthersOff) &&
          Fields.map("attributes", Settings.Attributes) &&
-         Fields.map("unroll", Settings.Unroll);
+         Fields.map("unroll", Settings.Unroll) &&
+         Fields.map("inline_threshold", Settings.InlineThreshold);
+}
+
+static bool fromJSON(const json::Value &Value, ModuleSettings &Settings,
+                     json::Path Path) {
+  json::ObjectMapper Fields(Value, Path);
+  return Fields && Fields.map("default", Settings.Default) &&
+         Fields.map("functions", Settings.Functions);
 }
 
 static bool fromJSON(const json::Value &Value, PipelineRecord &Record,
@@ -27,22 +39,41 @@ static bool fromJSON(const json::Value &Value, PipelineRecord &Record,
   json::ObjectMapper Fields(Value, Path);
   return Fields && Fields.map("passes", Record.Passes) &&
          Fields.map("options", Record.Options) &&
-         Fields.map("default", Record.Default) &&
-         Fields.map("functions", Record.Functions);
+         Fields.mapOptional("marks_functions", Record.MarksFunctions) &&
+         Fields.mapOptional("function_options", Record.FunctionOptions) &&
+         fromJSON(Value, Record.Common, Path) &&
+         Fields.mapOptional("modules", Record.Modules);
 }
 
 namespace {
 
+/// Of the names that end the source file's path, the longest counts.
+const ModuleSettings &settingsFor(const PipelineRecord &Record,
+                                  const Module &M) {
+  SmallString<0> Path(M.getSourceFileName());
+  sys::fs::make_absolute(Path);
+  sys::path::remove_dots(Path);
+  const ModuleSettings *Found = &Record.Common;
+  size_t Longest = 0;
+  for (const auto &[Key, Settings] : Record.Modules) {
+    StringRef Name = sys::path::remove_leading_dotslash(Key);
+    StringRef Rest = Path;
+    if (Name.size() > Longest && Rest.consume_back(Name) &&
+        (Rest.empty() || Rest.ends_with("/"))) {
+      Found = &Settings;
+      Longest = Name.size();
+    }
+  }
+  return *Found;
+}
+
 /// Looks a function up by its symbol, then by its C++ name without parameters.
-const FunctionSettings &settingsFor(const PipelineRecord &Record,
+const FunctionSettings &settingsFor(const ModuleSettings &Scope,
                                     const Function &F) {
-  auto Found = Record.Functions.find(F.getName().str());
-  std::string Readable;
-  if (Found == Record.Functions.end() && !Record.Functions.empty() &&
-      nonMicrosoftDemangle(F.getName(), Readable, /*CanHaveLeadingDot=*/false,
-                           /*ParseParams=*/false))
-    Found = Record.Functions.find(Readable);
-  return Found == Record.Functions.end() ? Record.Default : Found->second;
+  auto Found = Scope.Functions.find(F.getName().str());
+  if (Found == Scope.Functions.end() && !Scope.Functions.empty())
+    Found = Scope.Functions.find(readableName(F));
+  return Found == Scope.Functions.end() ? Scope.Default : Found->second;
 }
 
 /// Adds an attribute, unless the source asks for the opposite.
@@ -69,7 +100,25 @@ void setUnrollCount(Function &F, unsigned Count) {
       addStringMetadataToLoop(L, "llvm.loop.unroll.count", Count);
 }
 
+void setInlineThreshold(Function &F, int Threshold) {
+  Attribute Limit = Attribute::get(F.getContext(), "function-inline-threshold",
+                                   std::to_string(Threshold));
+  for (Instruction &I : instructions(F))
+    if (auto *Call = dyn_cast<CallBase>(&I);
+        Call != nullptr && !isa<IntrinsicInst>(Call))
+      Call->addFnAttr(Limit);
+}
+
 } // namespace
+
+std::string readableName(const Function &F) {
+  std::string Readable;
+  return nonMicrosoftDemangle(F.getName(), Readable,
+                              /*CanHaveLeadingDot=*/false,
+                              /*ParseParams=*/false)
+             ? Readable
+             : F.getName().str();
+}
 
 PipelineRecord PipelineRecord::parse(StringRef JSON) {
   Expected<PipelineRecord> Record =
@@ -80,10 +129,13 @@ PipelineRecord PipelineRecord::parse(StringRef JSON) {
 }
 
 void PipelineRecord::markFunctions(Module &M) const {
+  if (!MarksFunctions)
+    return;
+  const ModuleSettings &Scope = settingsFor(*this, M);
   for (Function &F : M) {
     if (F.isDeclaration())
       continue;
-    const FunctionSettings &Settings = settingsFor(*this, F);
+    const FunctionSettings &Settings = settingsFor(Scope, F);
     if (Settings.OthersOff)
       for (const PassInfo *Pass : allPasses())
         F.addFnAttr(Pass->Name, "off");
@@ -91,6 +143,8 @@ void PipelineRecord::markFunctions(Module &M) const {
       addAttribute(F, Name, Value);
     if (Settings.Unroll)
       setUnrollCount(F, *Settings.Unroll);
+    if (Settings.InlineThreshold)
+      setInlineThreshold(F, *Settings.InlineThreshold);
   }
 }
 

@@ -11,6 +11,7 @@
 #include <vector>
 
 namespace llvm {
+class Function;
 class Module;
 } // namespace llvm
 
@@ -20,6 +21,14 @@ namespace cortune {
 constexpr llvm::StringLiteral SkippedPassesAttribute = "cortune-skip";
 /// Function passes, in opt's syntax, that run on a function after all others.
 constexpr llvm::StringLiteral LastPassesAttribute = "cortune-then";
+/// LLVM's options for a function, as `name=value` separated by commas.
+constexpr llvm::StringLiteral OptionsAttribute = "cortune-options";
+/// `arm` or `thumb`.
+constexpr llvm::StringLiteral InstructionSetAttribute =
+    "cortune-instruction-set";
+
+/// A function's C++ name without parameters, or else its symbol.
+std::string readableName(const llvm::Function &F);
 
 /// What a pipeline says about one function, or about all that it does not name.
 struct FunctionSettings {
@@ -28,6 +37,14 @@ struct FunctionSettings {
   std::map<std::string, std::string> Attributes;
   /// An unroll count for loops that have no pragma.
   std::optional<int> Unroll;
+  /// The inliner's threshold for the calls that it makes.
+  std::optional<int> InlineThreshold;
+};
+
+/// The settings within one source file, or within all that are not named.
+struct ModuleSettings {
+  FunctionSettings Default;
+  std::map<std::string, FunctionSettings> Functions;
 };
 
 /// The JSON form is written by `src/config/pipeline/record.rs`.
@@ -35,8 +52,13 @@ struct PipelineRecord {
   /// Replaces the host's own passes, if present.
   std::optional<std::vector<std::string>> Passes;
   std::map<std::string, std::string> Options;
-  FunctionSettings Default;
-  std::map<std::string, FunctionSettings> Functions;
+  /// False in a link whose objects were compiled by the same pipeline.
+  bool MarksFunctions = true;
+  /// Whether some function has options of its own.
+  bool FunctionOptions = false;
+  ModuleSettings Common;
+  /// By the end of the source file's path.
+  std::map<std::string, ModuleSettings> Modules;
 
   /// Stops the compilation if `JSON` is no record.
   static PipelineRecord parse(llvm::StringRef JSON);

@@ -11,6 +11,8 @@
 
 #include "pipeline/Runner.h"
 
+#include "pipeline/Finish.h"
+#include "pipeline/FunctionOptions.h"
 #include "pipeline/Options.h"
 #include "pipeline/Record.h"
 
@@ -153,7 +155,10 @@ public:
     if (JSON.empty())
       return PreservedAnalyses::all();
     PipelineRecord Record = PipelineRecord::parse(JSON);
-    Tool->Skipped = Record.Default.Attributes[SkippedPassesAttribute.str()];
+    Tool->Skipped =
+        Record.Common.Default.Attributes[SkippedPassesAttribute.str()];
+    if (Record.FunctionOptions && !RecordPieces.empty())
+      obeyFunctionOptions(Record.Options);
     if (RecordPieces.empty() && When != Stage::Compile &&
         !Record.Options.empty())
       adoptOptions(Record);
@@ -231,6 +236,7 @@ void registerPipelineOrder(PassBuilder &Builder) {
       Builder.getPassInstrumentationCallbacks();
   if (Callbacks == nullptr)
     return;
+  registerFunctionOptions(*Callbacks);
   auto Tool = std::make_shared<Host>(Builder);
   Callbacks->registerShouldRunOptionalPassCallback(
       [Tool](StringRef ClassName, const Any &Unit) {
@@ -244,13 +250,17 @@ void registerPipelineOrder(PassBuilder &Builder) {
   });
   auto AddLastPasses = [Tool](ModulePassManager &Passes,
                               OptimizationLevel /*Level*/) {
-    if (!Tool->IsParsing)
-      Passes.addPass(createModuleToFunctionPassAdaptor(RunLastPasses(Tool)));
+    if (Tool->IsParsing)
+      return;
+    Passes.addPass(createModuleToFunctionPassAdaptor(RunLastPasses(Tool)));
+    Passes.addPass(ChooseInstructionSets());
   };
   Builder.registerFullLinkTimeOptimizationLastEPCallback(AddLastPasses);
   Builder.registerOptimizerLastEPCallback([=](ModulePassManager &Passes,
                                               OptimizationLevel Level,
                                               ThinOrFullLTOPhase Phase) {
+    if (!Tool->IsParsing)
+      Passes.addPass(DropUnusedBodies());
     if (isBeforeLink(Phase))
       Passes.addPass(CarryRecord());
     else

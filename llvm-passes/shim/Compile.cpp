@@ -3,6 +3,7 @@
 // produce the same bytes.
 
 #include "Plugin.h"
+#include "pipeline/Record.h"
 #include "shim/Sink.h"
 
 #include "llvm/Analysis/RuntimeLibcallInfo.h"
@@ -18,6 +19,7 @@
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Passes/StandardInstrumentations.h"
+#include "llvm/ProfileData/SampleProfReader.h"
 #include "llvm/Target/TargetMachine.h"
 #include "llvm/TargetParser/ARMTargetParser.h"
 
@@ -80,8 +82,8 @@ std::unique_ptr<TargetMachine> createMachine(const Module &M, StringRef CPU,
   Options.UseInitArray = true;
   Options.EmitAddrsig = true;
   Options.DebuggerTuning = DebuggerKind::GDB;
-  Options.EmitCallSiteInfo =
-      Level != OptimizationLevel::O0 && !M.debug_compile_units().empty();
+  Options.EmitCallSiteInfo = Level != OptimizationLevel::O0 &&
+                             M.getNamedMetadata("llvm.dbg.cu") != nullptr;
   Options.MCOptions.AsmVerbose = true;
   Options.MCOptions.MCUseDwarfDirectory = MCTargetOptions::EnableDwarfDirectory;
 
@@ -122,6 +124,19 @@ void resumeNameCounter(Module &M) {
   First->eraseFromParent();
 }
 
+PGOOptions sampleUse(const Module &M, const char *Profile) {
+  bool HasDiscriminators = any_of(
+      M, [](const Function &F) { return F.shouldEmitDebugInfoForProfiling(); });
+  return {Profile,
+          "",
+          "",
+          "",
+          PGOOptions::SampleUse,
+          PGOOptions::NoCSAction,
+          PGOOptions::ColdFuncOpt::OptSize,
+          HasDiscriminators};
+}
+
 void optimise(Module &M, TargetMachine &Machine, OptimizationLevel Level) {
   bool WorksOnLoops = Level.getSpeedupLevel() > 1;
   PipelineTuningOptions Tuning;
@@ -139,7 +154,7 @@ void optimise(Module &M, TargetMachine &Machine, OptimizationLevel Level) {
                                             /*DebugLogging=*/false);
   Instrumentations.registerCallbacks(Callbacks, &Modules);
 
-  PassBuilder Builder(&Machine, Tuning, std::nullopt, &Callbacks);
+  PassBuilder Builder(&Machine, Tuning, Machine.getPGOOption(), &Callbacks);
   registerWith(Builder);
   Builder.registerPipelineStartEPCallback(
       [](ModulePassManager &Passes, OptimizationLevel Level) {
@@ -188,9 +203,31 @@ void cortuneCheckTarget(LLVMModuleRef Module, CortuneSink Errors) {
                      ", not for ARMv7-A (" + DefaultTriple.str() + ")");
 }
 
+void cortuneCheckProfile(const char *Text, CortuneSink Errors) {
+  LLVMContext Context;
+  Context.setDiagnosticHandler(std::make_unique<ErrorForwarder>(Errors));
+  auto Buffer = MemoryBuffer::getMemBuffer(Text, "profile");
+  if (!sampleprof::SampleProfileReaderText::hasFormat(*Buffer)) {
+    send(Errors, "profile must hold the text that --sample-profile writes");
+    return;
+  }
+  sampleprof::SampleProfileReaderText Reader(std::move(Buffer), Context);
+  if (std::error_code Failure = Reader.read())
+    send(Errors, Failure.message());
+}
+
+void cortuneListFunctions(LLVMModuleRef Module, CortuneSink Names) {
+  for (const Function &F : *unwrap(Module)) {
+    if (F.isDeclaration())
+      continue;
+    send(Names, F.getName());
+    send(Names, readableName(F));
+  }
+}
+
 void cortuneCompile(LLVMModuleRef Module, const char *CPU, const char *Level,
-                    CortuneFormat Format, CortuneSink Output,
-                    CortuneSink Errors) {
+                    const char *Profile, CortuneFormat Format,
+                    CortuneSink Output, CortuneSink Errors) {
   llvm::Module &M = *unwrap(Module);
   M.getContext().setDiagnosticHandler(std::make_unique<ErrorForwarder>(Errors),
                                       /*RespectFilters=*/true);
@@ -200,6 +237,8 @@ void cortuneCompile(LLVMModuleRef Module, const char *CPU, const char *Level,
   std::unique_ptr<TargetMachine> Machine =
       createMachine(M, CPU, parseLevel(Level));
   M.setDataLayout(Machine->createDataLayout());
+  if (*Profile != 0)
+    Machine->setPGOOption(sampleUse(M, Profile));
   resumeNameCounter(M);
   optimise(M, *Machine, parseLevel(Level));
 

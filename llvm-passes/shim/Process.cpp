@@ -65,9 +65,13 @@ void cortuneListOptions(CortuneSink Names) {
       send(Names, Name);
 }
 
-int cortuneSetOption(const char *Name, const char *Value) {
+int cortuneSetOption(const char *Name, const char *Value, int Keeps) {
   SilencedErrors Silence;
-  return setOption(Name, Value) ? 1 : 0;
+  bool Accepted = setOption(Name, Value);
+  cl::Option *Option = cl::getRegisteredOptions().lookup(Name);
+  if (Keeps == 0 && Option != nullptr)
+    Option->reset();
+  return Accepted ? 1 : 0;
 }
 
 void cortuneExpandResponseFile(const char *Argument, CortuneSink Arguments) {

@@ -34,9 +34,12 @@ void cortuneListCPUs(struct CortuneSink Names);
 void cortuneCheckPasses(const char *Text, int OnFunctions,
                         struct CortuneSink Errors);
 
-/* Sets an option for the whole process. Returns zero if it refuses the value.
- */
-int cortuneSetOption(const char *Name, const char *Value);
+/* Checks a sample profile in LLVM's text format. */
+void cortuneCheckProfile(const char *Text, struct CortuneSink Errors);
+
+/* Sets an option for the whole process, and resets it unless Keeps is set.
+ * Returns zero if it refuses the value. */
+int cortuneSetOption(const char *Name, const char *Value, int Keeps);
 
 /* Replaces @FILE by the arguments in FILE, as clang does. */
 void cortuneExpandResponseFile(const char *Argument,
@@ -53,11 +56,14 @@ void cortuneGetProducer(const char *Data, size_t Size,
 /* Refuses a module that the cores cannot run. */
 void cortuneCheckTarget(LLVMModuleRef Module, struct CortuneSink Errors);
 
+/* Gives the symbol and then the readable name of each defined function. */
+void cortuneListFunctions(LLVMModuleRef Module, struct CortuneSink Names);
+
 /* Optimises as clang does at Level ("O3") with the plugin loaded, then writes
- * the result. */
+ * the result. Profile is the path of a sample profile, or empty. */
 void cortuneCompile(LLVMModuleRef Module, const char *CPU, const char *Level,
-                    enum CortuneFormat Format, struct CortuneSink Output,
-                    struct CortuneSink Errors);
+                    const char *Profile, enum CortuneFormat Format,
+                    struct CortuneSink Output, struct CortuneSink Errors);
 
 #ifdef __cplusplus
 }

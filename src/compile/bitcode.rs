@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::profile::{self, SampleProfile};
 use crate::config::Pipeline;
 use crate::llvm::{self, Format, Module};
 
@@ -13,8 +14,13 @@ pub fn compile_bitcode(
     cpu: &str,
     format: Format,
 ) -> Result<Vec<u8>> {
+    let profile = SampleProfile::of(pipeline)?;
+    for (name, value) in profile::OPTIONS.iter().filter(|_| profile.is_some()) {
+        llvm::set_option(name, value)?;
+    }
     for (name, value) in pipeline.llvm_options()? {
         llvm::set_option(&name, &value)?;
     }
-    module.compile(cpu, &pipeline.level().to_string(), format)
+    let profile = profile.as_ref().map(|profile| profile.path.as_path());
+    module.compile(cpu, &pipeline.level().to_string(), profile, format)
 }

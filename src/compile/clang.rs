@@ -9,24 +9,16 @@ use std::process::{Command, ExitStatus};
 use anyhow::{Context, Result, ensure};
 
 use super::arguments::Arguments;
+use super::profile::{self, SampleProfile};
 use super::{DEFAULT_CPU, toolchain};
-use crate::config::pipeline::{self, Pipeline};
+use crate::config::pipeline::{self, Lto, Pipeline};
 use crate::config::{cache, names};
 use crate::llvm::{self, Format};
 
 const SOFT_ABI_TRIPLE: &str = "armv7a-linux-gnueabi";
 const VECTORISERS: [&str; 2] = ["cortune-interleave", "cortune-vectorize"];
-/// The emulator counts every instruction, so code without samples did not run. Code in the last
-/// thousandth of the counts is compiled for size.
-const EXACT_PROFILE_FLAGS: [&str; 7] = [
-    "-fprofile-sample-accurate",
-    "-Xclang",
-    "-mllvm",
-    "-Xclang",
-    "-pgo-cold-func-opt=optsize",
-    "-mllvm",
-    "-profile-summary-cutoff-cold=999000",
-];
+/// LLVM's options can follow a function only while one thread does all the work.
+const ONE_THREAD: &str = "-Wl,--thinlto-jobs=1,--lto-partitions=1";
 
 /// Which of clang's two drivers to be.
 #[derive(Debug, Clone, Copy)]
@@ -42,6 +34,8 @@ pub struct Compilation {
     language: Language,
     arguments: Arguments,
     pipeline: Pipeline,
+    /// Whether the user has named the pipeline, which then decides over the flags.
+    is_chosen: bool,
 }
 
 impl Compilation {
@@ -53,11 +47,26 @@ impl Compilation {
         let arguments = Arguments::parse(given.into_iter().map(Into::into))?;
         let cpu = cpu(&arguments)?;
         let wants_speed = matches!(arguments.value(&["-O"]), Some("2" | "3" | "4" | "fast"));
-        let mut pipeline = match &arguments.pipeline {
+        let pipeline = match &arguments.pipeline {
             Some(name_or_file) => Pipeline::load(name_or_file, &cpu)?,
             None if wants_speed => Pipeline::load(Path::new(pipeline::DEFAULT), &cpu)?,
             None => Pipeline::default(),
         };
+        let is_chosen = arguments.pipeline.is_some();
+        Ok(Self { is_chosen, ..Self::following(language, arguments, pipeline)? })
+    }
+
+    /// Like [`Self::new`] with `--pipeline`, for a pipeline that is in no file.
+    pub fn with_pipeline(
+        language: Language,
+        given: impl IntoIterator<Item = impl Into<OsString>>,
+        pipeline: &Pipeline,
+    ) -> Result<Self> {
+        let arguments = Arguments::parse(given.into_iter().map(Into::into))?;
+        Self::following(language, arguments, pipeline.clone())
+    }
+
+    fn following(language: Language, arguments: Arguments, mut pipeline: Pipeline) -> Result<Self> {
         for pass in &arguments.disabled_passes {
             pipeline = pipeline.without_pass(pass)?;
         }
@@ -68,7 +77,7 @@ impl Compilation {
                 pipeline = pipeline.without_pass(pass)?;
             }
         }
-        Ok(Self { language, arguments, pipeline })
+        Ok(Self { language, arguments, pipeline, is_chosen: true })
     }
 
     /// The inputs that are LLVM IR.
@@ -102,15 +111,15 @@ impl Compilation {
         // Ours come first, so that the user's win, and never draw "argument unused" warnings.
         command.arg("--start-no-unused-arguments");
         self.add_target(&mut command);
-        self.add_profile(&mut command);
+        self.add_profile(&mut command)?;
         let plugin = toolchain::plugin()?;
         self.add_plugin(&mut command, &plugin)?;
         self.add_linker(&mut command, &plugin)?;
         self.add_pipeline_files(&mut command)?;
         command.arg("--end-no-unused-arguments").args(&self.arguments.for_clang);
-        if self.arguments.pipeline.is_some() {
-            let level = format!("-{}", self.pipeline.level());
-            command.args(["--start-no-unused-arguments", &level, "--end-no-unused-arguments"]);
+        if self.is_chosen {
+            self.add_pipeline_flags(command.arg("--start-no-unused-arguments"));
+            command.arg("--end-no-unused-arguments");
         }
         Ok(command)
     }
@@ -154,15 +163,40 @@ impl Compilation {
         }
     }
 
-    fn add_profile(&self, command: &mut Command) {
-        let Some(path) = self.arguments.path(&["-fprofile-sample-use="]) else { return };
-        command.args(EXACT_PROFILE_FLAGS);
-        // Places such as " 12.3:" tell a line's blocks apart, and must be numbered the same again.
-        let profile = fs::read_to_string(path).unwrap_or_default();
-        let mut places = profile.lines().filter_map(|line| line.strip_prefix(' ')?.split_once(':'));
-        if places.any(|(place, _)| place.contains('.')) {
-            command.arg("-fdebug-info-for-profiling");
+    fn add_profile(&self, command: &mut Command) -> Result<()> {
+        let profile = match self.arguments.path(&["-fprofile-sample-use="]) {
+            Some(path) => Some(SampleProfile::at(path)),
+            None => SampleProfile::of(&self.pipeline)?,
+        };
+        let Some(profile) = profile else { return Ok(()) };
+        command.arg(joined("-fprofile-sample-use=", &profile.path)).args(profile.flags());
+        for (name, value) in profile::OPTIONS {
+            command.args(["-Xclang", "-mllvm", "-Xclang", &format!("-{name}={value}")]);
+            if self.links_with_lld() {
+                command.arg(format!("-Wl,-mllvm=-{name}={value}"));
+            }
         }
+        Ok(())
+    }
+
+    /// The flags in which a pipeline that the user has named overrules the command line.
+    fn add_pipeline_flags(&self, command: &mut Command) {
+        command.arg(format!("-{}", self.pipeline.level()));
+        // With -S, -flto would write IR where assembly is expected.
+        let lto = self.pipeline.lto.filter(|_| !self.arguments.has("-S"));
+        command.args(lto.map(|lto| match lto {
+            Lto::Off => "-fno-lto",
+            Lto::Thin => "-flto=thin",
+            Lto::Full => "-flto=full",
+        }));
+        if self.pipeline.has_function_options() && self.links_with_lld() {
+            command.arg(ONE_THREAD);
+        }
+    }
+
+    fn links_with_lld(&self) -> bool {
+        let linker = self.arguments.value(&["-fuse-ld=", "--ld-path="]);
+        self.arguments.links() && linker.is_none_or(|linker| linker.contains("lld"))
     }
 
     /// `-Xclang` keeps the plugin and its options from the assembler, which cannot load it.
@@ -180,8 +214,7 @@ impl Compilation {
 
     fn add_linker(&self, command: &mut Command, plugin: &Path) -> Result<()> {
         command.arg("-fuse-ld=lld");
-        let linker = self.arguments.value(&["-fuse-ld=", "--ld-path="]);
-        if !self.arguments.links() || linker.is_some_and(|linker| !linker.contains("lld")) {
+        if !self.links_with_lld() {
             return Ok(());
         }
         toolchain::llvm_tool("ld.lld")?;
@@ -196,8 +229,8 @@ impl Compilation {
         }
 
         let mut words = vec![joined("--load-pass-plugin=", plugin)];
-        let mut options = self.pipeline.llvm_options()?;
-        if self.arguments.pipeline.is_none() && self.arguments.disabled_passes.is_empty() {
+        let mut options = self.pipeline.linker_options()?;
+        if !self.is_chosen && self.arguments.disabled_passes.is_empty() {
             // The bitcode knows best which pipeline it was compiled for.
             options.clear();
         }

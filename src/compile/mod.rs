@@ -3,6 +3,7 @@
 mod arguments;
 mod bitcode;
 mod clang;
+mod profile;
 pub mod toolchain;
 
 pub use bitcode::compile_bitcode;

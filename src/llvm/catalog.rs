@@ -83,6 +83,13 @@ pub fn check_passes(text: &str, scope: Scope) -> Result<()> {
     shim::check(|errors| unsafe { shim::cortuneCheckPasses(text.as_ptr(), on_functions, errors) })
 }
 
+/// Checks a sample profile in LLVM's text format.
+pub fn check_profile(text: &str) -> Result<()> {
+    let text = shim::c_string(text)?;
+    // SAFETY: the string and the sink outlive the call.
+    shim::check(|errors| unsafe { shim::cortuneCheckProfile(text.as_ptr(), errors) })
+}
+
 fn list(lister: unsafe extern "C" fn(shim::CortuneSink)) -> Vec<String> {
     // SAFETY: a lister needs only a sink that outlives the call.
     shim::collect_text(|sink| unsafe { lister(sink) })

@@ -7,10 +7,10 @@ mod process;
 mod shim;
 
 pub use catalog::{
-    Parameter, Pass, Scope, check_passes, cpus, llvm_passes, options, plugin_passes,
+    Parameter, Pass, Scope, check_passes, check_profile, cpus, llvm_passes, options, plugin_passes,
 };
-pub use module::{Format, Module};
-pub use process::{exit_on_failure, expand_response_file, set_option};
+pub use module::{Effort, Format, Module};
+pub use process::{check_option, exit_on_failure, expand_response_file, set_option};
 
 /// The major version of the LLVM that Cortune is built on.
 pub const VERSION: u32 = 22;

@@ -1,9 +1,10 @@
 //! A module of LLVM IR: reading, checking and compiling it.
 
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use anyhow::{Context as _, Result, anyhow, bail, ensure};
-use inkwell::attributes::AttributeLoc;
+use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::context::Context;
 use inkwell::memory_buffer::MemoryBuffer;
 use inkwell::values::{AnyValue, FunctionValue};
@@ -12,6 +13,8 @@ use super::{VERSION, shim};
 
 const CPU_ATTRIBUTE: &str = "target-cpu";
 const FEATURES: &str = "target-features";
+/// `llvm-passes/pipeline/Finish.cpp` reads it.
+const UNUSED: &str = "cortune-unused";
 const BITCODE_MAGIC: &[u8] = b"BC\xc0\xde";
 
 /// What a compilation writes.
@@ -38,6 +41,17 @@ impl Format {
             _ => None,
         }
     }
+}
+
+/// How much work a function gets in a draft build.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Effort {
+    /// The whole pipeline.
+    Full,
+    /// Code without optimisation.
+    Least,
+    /// A trap in place of its code.
+    Unused,
 }
 
 /// Valid IR for a target that the cores can run.
@@ -81,6 +95,43 @@ impl<'context> Module<'context> {
         named.find(|cpu| cpu != "generic")
     }
 
+    /// The names by which a pipeline can reach each function that the module defines: its symbol,
+    /// and its C++ name without parameters.
+    pub fn function_names(&self) -> Vec<[String; 2]> {
+        // SAFETY: the module and the sink outlive the call.
+        let names = shim::collect_text(|sink| unsafe {
+            shim::cortuneListFunctions(self.0.as_mut_ptr(), sink);
+        });
+        names.as_chunks().0.to_vec()
+    }
+
+    /// Bitcode in which each function gets only the work that `effort_for` its symbol grants.
+    pub fn draft(self, effort_for: impl Fn(&str) -> Effort) -> Vec<u8> {
+        let kind = Attribute::get_named_enum_kind_id;
+        let place = AttributeLoc::Function;
+        for function in self.0.get_functions().filter(|function| function.count_basic_blocks() > 0)
+        {
+            let effort = effort_for(&function.get_name().to_string_lossy());
+            let is_inlined = function.get_enum_attribute(place, kind("alwaysinline")).is_some();
+            if effort == Effort::Full || is_inlined {
+                continue;
+            }
+            for name in ["minsize", "optsize", "optdebug"] {
+                function.remove_enum_attribute(place, kind(name));
+            }
+            for name in ["noinline", "optnone"] {
+                let attribute = self.0.get_context().create_enum_attribute(kind(name), 0);
+                function.add_attribute(place, attribute);
+            }
+            if effort == Effort::Unused {
+                self.set_attribute(function, UNUSED, "");
+            }
+        }
+        let buffer = self.0.write_bitcode_to_memory();
+        // Bitcode is whole words; inkwell counts a final zero byte too.
+        buffer.as_slice().as_chunks::<4>().0.as_flattened().to_vec()
+    }
+
     /// Turns NEON on in code from rustc, whose ARMv7 targets leave it off unless asked.
     pub fn give_rust_neon(&self) {
         let producers = self.0.get_global_metadata("llvm.ident");
@@ -102,11 +153,19 @@ impl<'context> Module<'context> {
         function.add_attribute(AttributeLoc::Function, attribute);
     }
 
-    /// Compiles for `cpu` at `level` (such as `O3`), under the process's LLVM options.
-    pub fn compile(self, cpu: &str, level: &str, format: Format) -> Result<Vec<u8>> {
+    /// Compiles for `cpu` at `level` (such as `O3`), under the process's LLVM options and
+    /// perhaps a sample profile.
+    pub fn compile(
+        self,
+        cpu: &str,
+        level: &str,
+        profile: Option<&Path>,
+        format: Format,
+    ) -> Result<Vec<u8>> {
         super::initialise();
         self.retarget(cpu);
         let (cpu, level) = (shim::c_string(cpu)?, shim::c_string(level)?);
+        let profile = shim::c_string(profile.unwrap_or(Path::new("")).as_os_str().as_bytes())?;
         let format = match format {
             Format::Bitcode => shim::CortuneFormat_CortuneBitcode,
             Format::Text => shim::CortuneFormat_CortuneText,
@@ -118,7 +177,15 @@ impl<'context> Module<'context> {
         shim::check(|errors| {
             // SAFETY: the module, the strings and the sinks outlive the call.
             output = shim::collect(|sink| unsafe {
-                shim::cortuneCompile(module, cpu.as_ptr(), level.as_ptr(), format, sink, errors);
+                shim::cortuneCompile(
+                    module,
+                    cpu.as_ptr(),
+                    level.as_ptr(),
+                    profile.as_ptr(),
+                    format,
+                    sink,
+                    errors,
+                );
             });
         })?;
         Ok(output.concat())

@@ -10,11 +10,21 @@ use super::shim;
 
 /// Sets one of LLVM's options for every later compilation in this process.
 pub fn set_option(name: &str, value: &str) -> Result<()> {
+    offer(name, value, true)
+}
+
+/// Checks a value of one of LLVM's options, and leaves the option at its default.
+pub fn check_option(name: &str, value: &str) -> Result<()> {
+    offer(name, value, false)
+}
+
+fn offer(name: &str, value: &str, keeps: bool) -> Result<()> {
     static OPTIONS: Mutex<()> = Mutex::new(());
     let _alone = OPTIONS.lock();
     let (c_name, c_value) = (shim::c_string(name)?, shim::c_string(value)?);
     // SAFETY: both strings outlive the call, and LLVM copies what it keeps.
-    let accepted = unsafe { shim::cortuneSetOption(c_name.as_ptr(), c_value.as_ptr()) };
+    let accepted =
+        unsafe { shim::cortuneSetOption(c_name.as_ptr(), c_value.as_ptr(), keeps.into()) };
     ensure!(accepted != 0, "'{value}' is not a value of the LLVM option '{name}'");
     Ok(())
 }

@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, anyhow, bail, ensure};
 
-use super::record::{UNROLL_OPTION, bare};
+use super::options::{FUNCTION_OPTIONS, INLINE_THRESHOLD, UNROLL_COUNT, bare};
 use super::{ALL, FunctionOverride, Parameters, Pipeline, Value, passes};
 use crate::config::names;
 use crate::config::yaml::Document;
 use crate::llvm::{self, Pass, Scope};
 
 const LARGEST_UNROLL_COUNT: i64 = 1024;
+const LARGEST_THRESHOLD: i64 = 1_000_000;
 /// The attributes that steer optimisation. Others, such as `noreturn`, would change the meaning.
 const ATTRIBUTES: [&str; 8] = [
     "alwaysinline",
@@ -32,7 +33,11 @@ pub fn pipeline(pipeline: &Pipeline, document: &Document) -> Result<()> {
     for (name, value) in &pipeline.options {
         file.at(name, option(bare(name), value))?;
     }
-    pipeline.functions.values().try_for_each(|function| file.function(function))
+    if let Some(profile) = &pipeline.profile {
+        file.at("profile", llvm::check_profile(profile))?;
+    }
+    let mut overrides = pipeline.modules.values().chain(pipeline.functions.values());
+    overrides.try_for_each(|function| file.function(function))
 }
 
 struct Checker<'a>(&'a Document);
@@ -166,19 +171,26 @@ fn parameter(pass: &Pass, name: &str, value: &str) -> Result<()> {
 fn option(name: &str, value: &Value) -> Result<()> {
     let known = llvm::options();
     ensure!(known.iter().any(|known| known == name), names::unknown("LLVM option", name, known));
-    llvm::set_option(name, &value.to_string())
+    llvm::check_option(name, &value.to_string())
 }
 
 fn function_option(name: &str, value: &Value) -> Result<()> {
+    if !FUNCTION_OPTIONS.contains(&name) {
+        ensure!(
+            !llvm::options().iter().any(|known| known == name),
+            "LLVM cannot set '{name}' for one function; \
+             move it to the top level, or use parameters, disable or attributes"
+        );
+        bail!(names::unknown("option", name, FUNCTION_OPTIONS));
+    }
+    let (least, most) = match name {
+        UNROLL_COUNT => (1, LARGEST_UNROLL_COUNT),
+        INLINE_THRESHOLD => (-LARGEST_THRESHOLD, LARGEST_THRESHOLD),
+        _ => return option(name, value),
+    };
     ensure!(
-        name == UNROLL_OPTION,
-        "LLVM cannot set '{name}' for one function, only '{UNROLL_OPTION}'; \
-         move it to the top level, or use parameters, disable or attributes"
-    );
-    let is_count = matches!(value, Value::Integer(1..=LARGEST_UNROLL_COUNT));
-    ensure!(
-        is_count,
-        "{name} must be a whole number from 1 to {LARGEST_UNROLL_COUNT}, not '{value}'"
+        matches!(value, Value::Integer(number) if (least..=most).contains(number)),
+        "{name} must be a whole number from {least} to {most}, not '{value}'"
     );
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! A Pipeline describes one compilation: the passes, their parameters and LLVM's options.
 
 mod check;
+mod options;
 mod passes;
 mod record;
 
@@ -13,6 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::builtin;
 use super::yaml::Document;
+pub use options::FUNCTION_OPTIONS;
 
 const FOLDER: &str = "pipelines";
 /// Stands for the built-in pipeline of the chosen core.
@@ -31,6 +33,12 @@ pub struct Pipeline {
     /// The level of the front end, the default pass order and code generation.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub level: Option<Level>,
+    /// ARM or Thumb-2 code, whatever the flags say.
+    #[serde(rename = "instruction-set", skip_serializing_if = "Option::is_none")]
+    pub instruction_set: Option<InstructionSet>,
+    /// Link-time optimisation, whatever the flags say.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lto: Option<Lto>,
     /// IR passes in `opt`'s syntax, which replace the default order.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub passes: Option<Vec<String>>,
@@ -46,9 +54,15 @@ pub struct Pipeline {
     /// Parameters of the plugin's passes.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub parameters: Parameters,
+    /// Changes for all functions of a source file, by the end of its path.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub modules: BTreeMap<String, FunctionOverride>,
     /// Changes for single functions.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub functions: BTreeMap<String, FunctionOverride>,
+    /// A sample profile in LLVM's text format.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub profile: Option<String>,
     /// The files that it was read from.
     #[serde(skip)]
     pub files: Vec<PathBuf>,
@@ -58,6 +72,9 @@ pub struct Pipeline {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct FunctionOverride {
+    /// ARM or Thumb-2 code.
+    #[serde(rename = "instruction-set", skip_serializing_if = "Option::is_none")]
+    pub instruction_set: Option<InstructionSet>,
     /// Passes that skip the function.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub disable: Vec<String>,
@@ -67,7 +84,7 @@ pub struct FunctionOverride {
     /// Parameters of the plugin's passes.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub parameters: Parameters,
-    /// LLVM's options; only those that have a per-function form.
+    /// LLVM's options; only those in [`FUNCTION_OPTIONS`].
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub options: BTreeMap<String, Value>,
     /// LLVM function attributes, such as `noinline`.
@@ -127,14 +144,45 @@ impl fmt::Display for Level {
     }
 }
 
+/// One of the two encodings that the cores run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[allow(missing_docs)]
+pub enum InstructionSet {
+    #[serde(alias = "ARM", alias = "Arm")]
+    Arm,
+    #[serde(alias = "Thumb", alias = "thumb2", alias = "thumb-2", alias = "Thumb-2")]
+    Thumb,
+}
+
+impl fmt::Display for InstructionSet {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+/// A kind of link-time optimisation.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Lto {
+    /// Each source file is compiled alone.
+    #[serde(alias = "Off")]
+    Off,
+    /// Files borrow functions from each other.
+    #[serde(alias = "Thin")]
+    Thin,
+    /// The files are merged into one.
+    #[serde(alias = "Full")]
+    Full,
+}
+
 impl Pipeline {
     /// The names of the built-in pipelines.
     pub fn builtin_names() -> Vec<&'static str> {
         builtin::names(FOLDER)
     }
 
-    /// Reads and checks a built-in pipeline or a file, with all that it extends. Checking LLVM's
-    /// options also sets them in this process.
+    /// Reads and checks a built-in pipeline or a file, with all that it extends.
     pub fn load(name_or_file: &Path, cpu: &str) -> Result<Self> {
         Self::load_chain(name_or_file, cpu, &mut Vec::new())
     }
@@ -150,7 +198,7 @@ impl Pipeline {
     pub fn without_pass(mut self, name: &str) -> Result<Self> {
         check::switchable_pass(name)?;
         let names = [name.to_owned()];
-        for function in self.functions.values_mut() {
+        for function in self.modules.values_mut().chain(self.functions.values_mut()) {
             switch((&mut function.disable, &mut function.enable), &names, &[]);
         }
         switch((&mut self.disable, &mut self.enable), &names, &[]);
@@ -160,6 +208,19 @@ impl Pipeline {
     /// The level, which is `O3` unless the pipeline names one.
     pub fn level(&self) -> Level {
         self.level.unwrap_or(Level::O3)
+    }
+
+    /// Whether it asks for link-time optimisation.
+    pub fn optimises_at_link(&self) -> bool {
+        matches!(self.lto, Some(Lto::Thin | Lto::Full))
+    }
+
+    /// The same without the changes that cannot reach `source`, which `defines` some functions.
+    pub fn within(&self, source: &Path, defines: impl Fn(&str) -> bool) -> Self {
+        let mut narrowed = self.clone();
+        narrowed.modules.retain(|name, _| source.ends_with(name.trim_start_matches("./")));
+        narrowed.functions.retain(|name, _| defines(name));
+        narrowed
     }
 
     fn load_chain(name_or_file: &Path, cpu: &str, files: &mut Vec<PathBuf>) -> Result<Self> {
@@ -192,11 +253,17 @@ impl Pipeline {
 
     fn parse(document: &Document) -> Result<Self> {
         let pipeline = document.parse::<Option<Self>>()?.unwrap_or_default();
-        check::pipeline(&pipeline, document)?;
+        pipeline.check(document)?;
         Ok(pipeline)
     }
 
-    fn extended_by(mut self, changes: Self) -> Self {
+    /// Checks the names and values. Errors give their lines in `document`.
+    pub fn check(&self, document: &Document) -> Result<()> {
+        check::pipeline(self, document)
+    }
+
+    /// Applies changes, as a file that `extends` this pipeline does.
+    pub fn extended_by(mut self, changes: Self) -> Self {
         // Whoever lists a pass wants it to run, whatever the base says.
         let listed = changes.passes.iter().flatten().flat_map(|text| passes::mentions(text));
         let listed: Vec<String> = listed.map(|mention| mention.name.to_owned()).collect();
@@ -205,9 +272,15 @@ impl Pipeline {
 
         switch((&mut self.disable, &mut self.enable), &changes.disable, &changes.enable);
         self.level = changes.level.or(self.level);
+        self.instruction_set = changes.instruction_set.or(self.instruction_set);
+        self.lto = changes.lto.or(self.lto);
+        self.profile = changes.profile.or(self.profile);
         self.passes = changes.passes.or(self.passes);
         self.options.extend(changes.options);
         merge_parameters(&mut self.parameters, changes.parameters);
+        for (name, module) in changes.modules {
+            self.modules.entry(name).or_default().extend(module);
+        }
         for (name, function) in changes.functions {
             self.functions.entry(name).or_default().extend(function);
         }
@@ -221,6 +294,7 @@ impl FunctionOverride {
         merge_parameters(&mut self.parameters, changes.parameters);
         self.options.extend(changes.options);
         self.attributes.extend(changes.attributes);
+        self.instruction_set = changes.instruction_set.or(self.instruction_set);
         if !changes.passes.is_empty() {
             self.passes = changes.passes;
         }

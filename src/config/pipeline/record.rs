@@ -5,17 +5,28 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use serde::Serialize;
 
+use super::options::{INLINE_THRESHOLD, UNROLL_COUNT, bare};
 use super::{ALL, FunctionOverride, Pipeline, Value, passes};
 
-/// The one option of LLVM that loop metadata can stand in for.
-pub const UNROLL_OPTION: &str = "unroll-count";
 /// Linux limits one argument to 128 KiB, and a character takes up to four bytes.
 const CHARACTERS_PER_PIECE: usize = 30_000;
+/// Without it, LLVM gives up on a callee at the common threshold, before it looks at the call's.
+const FULL_INLINE_COST: &str = "inline-cost-full=true";
 
 #[derive(Serialize)]
 struct Record<'a> {
     passes: Option<Vec<String>>,
     options: BTreeMap<&'a str, String>,
+    marks_functions: bool,
+    function_options: bool,
+    #[serde(flatten)]
+    common: Scope<'a>,
+    modules: BTreeMap<&'a str, Scope<'a>>,
+}
+
+/// The settings within one source file, or within all that the pipeline does not name.
+#[derive(Serialize)]
+struct Scope<'a> {
     default: Settings,
     functions: BTreeMap<&'a str, Settings>,
 }
@@ -25,11 +36,32 @@ struct Settings {
     others_off: bool,
     attributes: BTreeMap<String, String>,
     unroll: Option<Value>,
+    inline_threshold: Option<Value>,
 }
 
 impl Pipeline {
     /// The LLVM options, by name and value, that make the plugin run this pipeline.
     pub fn llvm_options(&self) -> Result<Vec<(String, String)>> {
+        self.options_that_mark(true)
+    }
+
+    /// The same for the linker. If the pipeline itself asks for link-time optimisation, it has
+    /// compiled the objects too, and their functions carry their settings.
+    pub fn linker_options(&self) -> Result<Vec<(String, String)>> {
+        if !self.optimises_at_link() {
+            return self.llvm_options();
+        }
+        self.options_that_mark(false)
+    }
+
+    /// Whether some function has options of its own, so that LLVM must keep to one thread.
+    pub fn has_function_options(&self) -> bool {
+        let overrides = self.modules.values().chain(self.functions.values());
+        overrides.flat_map(|changes| changes.options.keys()).any(|name| bare(name) != UNROLL_COUNT)
+    }
+
+    fn options_that_mark(&self, marks_functions: bool) -> Result<Vec<(String, String)>> {
+        let modules = self.modules.iter().filter(|_| marks_functions);
         let record = Record {
             passes: self.passes.as_deref().map(runnable).transpose()?,
             options: self
@@ -37,9 +69,11 @@ impl Pipeline {
                 .iter()
                 .map(|(name, value)| (bare(name), value.to_string()))
                 .collect(),
-            default: self.settings(&FunctionOverride::default())?,
-            functions: (self.functions.iter())
-                .map(|(name, changes)| Ok((name.as_str(), self.settings(changes)?)))
+            marks_functions,
+            function_options: self.has_function_options(),
+            common: self.scope(&FunctionOverride::default(), marks_functions)?,
+            modules: modules
+                .map(|(name, changes)| Ok((name.as_str(), self.scope(changes, true)?)))
                 .collect::<Result<_>>()?,
         };
         let mut options: Vec<_> =
@@ -52,16 +86,28 @@ impl Pipeline {
         Ok(options)
     }
 
-    fn settings(&self, changes: &FunctionOverride) -> Result<Settings> {
-        let mut function = FunctionOverride {
+    fn scope(&self, module: &FunctionOverride, names_functions: bool) -> Result<Scope<'_>> {
+        let mut default = FunctionOverride {
             disable: self.disable.clone(),
             enable: self.enable.clone(),
             parameters: self.parameters.clone(),
+            instruction_set: self.instruction_set,
             ..FunctionOverride::default()
         };
-        function.extend(changes.clone());
-        let others_off = function.disable.iter().any(|name| name == ALL);
+        default.extend(module.clone());
+        let mut functions = BTreeMap::new();
+        for (name, changes) in self.functions.iter().filter(|_| names_functions) {
+            let mut function = default.clone();
+            function.extend(changes.clone());
+            functions.insert(name.as_str(), Settings::of(function)?);
+        }
+        Ok(Scope { default: Settings::of(default)?, functions })
+    }
+}
 
+impl Settings {
+    fn of(function: FunctionOverride) -> Result<Self> {
+        let others_off = function.disable.iter().any(|name| name == ALL);
         let mut attributes = BTreeMap::new();
         for name in function.enable.iter().filter(|name| passes::is_plugin(name)) {
             attributes.insert(name.clone(), String::new());
@@ -76,22 +122,27 @@ impl Pipeline {
         let named = function.disable.into_iter().filter(|name| name != ALL);
         let (ours, llvms): (Vec<_>, Vec<_>) = named.partition(|name| passes::is_plugin(name));
         attributes.extend(ours.into_iter().map(|name| (name, "off".to_owned())));
-        for (attribute, list) in
-            [("cortune-skip", llvms), ("cortune-then", runnable(&function.passes)?)]
-        {
+
+        let mut options: BTreeMap<_, _> =
+            function.options.iter().map(|(name, value)| (bare(name), value)).collect();
+        let unroll = options.remove(UNROLL_COUNT).cloned();
+        let inline_threshold = options.remove(INLINE_THRESHOLD).cloned();
+        let switched = (options.iter().map(|(name, value)| format!("{name}={value}")))
+            .chain(inline_threshold.is_some().then(|| FULL_INLINE_COST.to_owned()));
+        let instruction_set = function.instruction_set.iter().map(ToString::to_string);
+        for (attribute, list) in [
+            ("cortune-skip", llvms),
+            ("cortune-then", runnable(&function.passes)?),
+            ("cortune-options", switched.collect()),
+            ("cortune-instruction-set", instruction_set.collect()),
+        ] {
             if !list.is_empty() {
                 attributes.insert(attribute.to_owned(), list.join(","));
             }
         }
         attributes.extend(function.attributes.into_iter().map(|name| (name, String::new())));
-        let unroll = function.options.into_iter().find(|(name, _)| bare(name) == UNROLL_OPTION);
-        Ok(Settings { others_off, attributes, unroll: unroll.map(|(_, count)| count) })
+        Ok(Self { others_off, attributes, unroll, inline_threshold })
     }
-}
-
-/// An option's name without the dashes that users may write.
-pub fn bare(option: &str) -> &str {
-    option.trim_start_matches('-')
 }
 
 fn assignment(name: &str, value: &Value) -> String {

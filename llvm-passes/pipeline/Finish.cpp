@@ -1,0 +1,80 @@
+#include "pipeline/Finish.h"
+
+#include "pipeline/Record.h"
+#include "support/Core.h"
+
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Module.h"
+
+using namespace llvm;
+
+namespace cortune {
+namespace {
+
+constexpr StringLiteral FeaturesAttribute = "target-features";
+/// `src/llvm/module.rs` sets it.
+constexpr StringLiteral UnusedAttribute = "cortune-unused";
+
+/// Assembly may be written for one instruction set, and so may the code that
+/// enters an interrupt handler.
+bool dependsOnInstructionSet(const Function &F) {
+  return F.hasFnAttribute(Attribute::Naked) || F.hasFnAttribute("interrupt") ||
+         any_of(instructions(F), [](const Instruction &I) {
+           const auto *Call = dyn_cast<CallBase>(&I);
+           return Call != nullptr && Call->isInlineAsm();
+         });
+}
+
+void chooseInstructionSet(Function &F, StringRef Name) {
+  SmallVector<StringRef> Features;
+  F.getFnAttribute(FeaturesAttribute)
+      .getValueAsString()
+      .split(Features, ',', /*MaxSplit=*/-1, /*KeepEmpty=*/false);
+  erase_if(Features,
+           [](StringRef Feature) { return Feature.ends_with("thumb-mode"); });
+  Features.push_back(Name == "thumb" ? "+thumb-mode" : "-thumb-mode");
+  F.addFnAttr(FeaturesAttribute, join(Features, ","));
+}
+
+} // namespace
+
+PreservedAnalyses
+ChooseInstructionSets::run(Module &M, ModuleAnalysisManager & /*Analyses*/) {
+  bool Changed = false;
+  for (Function &F : M) {
+    Attribute Wanted = F.getFnAttribute(InstructionSetAttribute);
+    if (!Wanted.isValid() || !isArmV7A(M.getTargetTriple()) ||
+        dependsOnInstructionSet(F))
+      continue;
+    chooseInstructionSet(F, Wanted.getValueAsString());
+    Changed = true;
+  }
+  return Changed ? PreservedAnalyses::none() : PreservedAnalyses::all();
+}
+
+PreservedAnalyses DropUnusedBodies::run(Module &M,
+                                        ModuleAnalysisManager &Analyses) {
+  SmallVector<Function *> Unused;
+  for (Function &F : M)
+    if (!F.isDeclaration() && F.hasFnAttribute(UnusedAttribute))
+      Unused.push_back(&F);
+  if (Unused.empty())
+    return PreservedAnalyses::all();
+
+  Analyses.getResult<FunctionAnalysisManagerModuleProxy>(M)
+      .getManager()
+      .clear();
+  for (Function *F : Unused) {
+    F->dropAllReferences();
+    IRBuilder<> Builder(BasicBlock::Create(M.getContext(), "", F));
+    Builder.CreateIntrinsic(Intrinsic::trap, {});
+    Builder.CreateUnreachable();
+  }
+  for (Function *F : Unused)
+    if (F->hasLocalLinkage() && F->use_empty() && !F->hasComdat())
+      F->eraseFromParent();
+  return PreservedAnalyses::none();
+}
+
+} // namespace cortune

@@ -1,0 +1,49 @@
+//! How a sample profile from the emulator steers a compilation.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use crate::config::{Pipeline, cache};
+
+/// LLVM's options under a profile. Code in the last thousandth of the counts is cold; the other
+/// option is one that clang sets.
+pub const OPTIONS: [(&str, &str); 2] =
+    [("profile-summary-cutoff-cold", "999000"), ("sample-profile-use-profi", "true")];
+
+/// The emulator counts every instruction, so code without samples did not run. Cold code is
+/// compiled for size.
+const FLAGS: [&str; 5] =
+    ["-fprofile-sample-accurate", "-Xclang", "-mllvm", "-Xclang", "-pgo-cold-func-opt=optsize"];
+
+/// A profile in a file.
+pub struct SampleProfile {
+    pub path: PathBuf,
+    has_discriminators: bool,
+}
+
+impl SampleProfile {
+    /// The user's file. If it cannot be read, clang says so.
+    pub fn at(path: &Path) -> Self {
+        Self::new(path.to_owned(), &fs::read_to_string(path).unwrap_or_default())
+    }
+
+    /// The profile that a pipeline carries, unpacked into the cache.
+    pub fn of(pipeline: &Pipeline) -> Result<Option<Self>> {
+        let unpack =
+            |text: &String| Ok(Self::new(cache::unpack("samples.prof", text.as_bytes())?, text));
+        pipeline.profile.as_ref().map(unpack).transpose()
+    }
+
+    fn new(path: PathBuf, text: &str) -> Self {
+        // Places such as " 12.3:" tell a line's blocks apart, and must be numbered the same again.
+        let mut places = text.lines().filter_map(|line| line.strip_prefix(' ')?.split_once(':'));
+        Self { path, has_discriminators: places.any(|(place, _)| place.contains('.')) }
+    }
+
+    /// What clang needs besides the path and [`OPTIONS`].
+    pub fn flags(&self) -> impl Iterator<Item = &'static str> {
+        FLAGS.into_iter().chain(self.has_discriminators.then_some("-fdebug-info-for-profiling"))
+    }
+}
