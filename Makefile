@@ -2,7 +2,7 @@ LLVM := 22
 PACKAGES := llvm-$(LLVM)-dev llvm-$(LLVM)-tools clang-$(LLVM) lld-$(LLVM) libclang-$(LLVM)-dev \
 	g++ g++-arm-linux-gnueabihf cmake ninja-build pkg-config dpkg-dev libglib2.0-dev python3-venv
 TEST_PACKAGES := m4 valgrind autoconf automake libtool tcl ccache meson csmith libcsmith-dev gcc-12-source libc6-dev-armel-cross \
-	libgcc-12-dev-armel-cross
+	libgcc-12-dev-armel-cross openssh-client openssh-server chromium
 LINT_PACKAGES := clang-format-$(LLVM) clang-tidy-$(LLVM) flake8 shellcheck yamllint
 
 CARGO_FLAGS := --release --locked
@@ -43,7 +43,7 @@ test: test-setup
 verify: test-setup
 	cargo test $(CARGO_FLAGS) --test verify -- $(or $(ARGS),all)
 
-FORMATTED := $(call sources,llvm-passes benches tests/exec tests/verify)
+FORMATTED := $(call sources,llvm-passes src benches tests/exec tests/verify)
 
 format:
 	cargo fmt
@@ -55,8 +55,9 @@ lint: packages
 	@clang-format-$(LLVM) --dry-run --Werror $(FORMATTED)
 	yamllint --strict configs benches tests .yamllint .clang-tidy .clang-format
 	flake8 --max-line-length=100 tests/lit/lit.cfg.py
-	shellcheck .ci/run
+	shellcheck .ci/run src/target/machine/bootstrap.sh
 	cargo clippy $(CARGO_FLAGS) --all-targets --test verify -- -D warnings
+	clang-tidy-$(LLVM) --quiet src/target/machine/agent.c -- -Wall -Wextra
 	$(MAKE) --no-print-directory --keep-going -j$$(nproc) tidy
 
 # A stamp for each file, so that a second run checks only what has changed.

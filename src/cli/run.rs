@@ -1,19 +1,22 @@
 use std::ffi::OsString;
-use std::io::Write;
+use std::fmt::Display;
+use std::io::{IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
+use serde::Serialize;
 
 use crate::config::board::Board;
 use crate::config::cache::write_atomically;
 use crate::report::callgrind::Callgrind;
+use crate::report::hardware;
 use crate::report::profile::{Annotated, Tables};
 use crate::report::run::Report;
-use crate::target::Run;
+use crate::target::{self, Run, Target};
 
-/// Run an ARM program on the emulator, and report its instructions and modelled cycles
+/// Run an ARM program on the emulator or a board, and report its instructions and cycles
 ///
 /// The program's streams and exit status pass through; the report goes to standard error.
 /// So that its counts repeat, the program gets only the environment variables that --env names.
@@ -57,13 +60,25 @@ pub struct Args {
     /// Only run the program, at the emulator's full speed
     #[arg(long, conflicts_with_all = ["json", "profile", "annotate", "callgrind", "deadline"])]
     no_model: bool,
+    /// On a real board, copy this file or folder into the program's working folder
+    #[arg(long, value_name = "PATH")]
+    send: Vec<PathBuf>,
+    /// On a real board, copy this file back from the program's working folder
+    #[arg(long, value_name = "FILE")]
+    fetch: Vec<PathBuf>,
+    /// On a real board, run this many times, and drop the best and the worst
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..))]
+    runs: u32,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
     command: Vec<OsString>,
 }
 
 fn board_help() -> String {
-    format!("A board's YAML file, or one of: {}", Board::names().join(", "))
+    format!(
+        "A board's YAML file, ssh://[USER@]HOST[:PORT], or one of: {}",
+        Board::names().join(", ")
+    )
 }
 
 /// Reads seconds, or a number with a unit.
@@ -87,21 +102,17 @@ impl Args {
         for path in self.json.iter().chain(&self.callgrind).chain(&self.sample_profile) {
             check_destination(path, Path::new(&self.command[0]))?;
         }
-        let run = self.describe(board.clone());
+        if board.ssh.is_some() {
+            return self.run_on(&board);
+        }
+        let run = self.describe(board.clone()).interactive();
         if self.no_model {
             return Ok(run.execute()?.ending.status().into());
         }
         let (output, measurement) = run.measure()?;
         let report = Report::new(&board, output.ending, &measurement, self.deadline);
 
-        let warnings = report.warnings().into_iter();
-        let mut text: String = warnings.map(|it| format!("cortune: warning: {it}\n")).collect();
-        match &self.json {
-            Some(path) => {
-                write_atomically(path, (serde_json::to_string(&report)? + "\n").as_bytes())?
-            }
-            None => text += &report.to_string(),
-        }
+        let mut text = self.deliver(&report, &report.warnings())?;
         if let Some(profile) = &measurement.profile {
             if self.profile && self.json.is_none() {
                 text += &Tables(profile).to_string();
@@ -122,12 +133,80 @@ impl Args {
         Ok(output.ending.status().into())
     }
 
+    /// Runs the program on a real board.
+    fn run_on(&self, board: &Board) -> Result<ExitCode> {
+        self.refuse_emulator_options(board)?;
+        let program = Path::new(&self.command[0]);
+        target::check_program(program)?;
+        let mut run = self.describe(board.clone()).runs(self.runs);
+        for path in &self.send {
+            let is_nearby = target::stays_inside(path);
+            let name = path.file_name().filter(|_| !is_nearby).unwrap_or(path.as_os_str());
+            run = run.send(path, name);
+        }
+        for path in &self.fetch {
+            check_destination(path, program)?;
+            run = run.fetch(path);
+        }
+        if self.runs == 1 {
+            run = run.interactive();
+        } else if !std::io::stdin().is_terminal() {
+            let mut input = Vec::new();
+            std::io::stdin().read_to_end(&mut input)?;
+            run = run.stdin(input);
+        }
+
+        let (output, measurement) = Target::open(board)?.measure(&run)?;
+        let mut report = hardware::Report::new(board, output.ending, &measurement);
+        for path in &self.fetch {
+            match output.files.get(path) {
+                Some(bytes) => write_atomically(path, bytes)?,
+                None => report.warnings.push(format!("the program left no {}", path.display())),
+            }
+        }
+        _ = std::io::stdout().write_all(&output.stdout).and_then(|()| std::io::stdout().flush());
+        _ = std::io::stderr().write_all(&output.stderr);
+        if !self.no_model {
+            _ = std::io::stderr().write_all(self.deliver(&report, &report.warnings)?.as_bytes());
+        }
+        Ok(output.ending.status().into())
+    }
+
+    fn refuse_emulator_options(&self, board: &Board) -> Result<()> {
+        let options = [
+            ("--profile", self.profile),
+            ("--annotate", self.annotate.is_some()),
+            ("--callgrind", self.callgrind.is_some()),
+            ("--sample-profile", self.sample_profile.is_some()),
+            ("--deadline", self.deadline.is_some()),
+            ("--sysroot", self.sysroot.is_some()),
+        ];
+        match options.iter().find(|(_, is_given)| *is_given) {
+            Some((option, _)) => {
+                bail!("{option} needs the emulator, but {} is reached over SSH", board.name)
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Writes the report as JSON if that was asked for. Returns the text for standard error.
+    fn deliver(&self, report: &(impl Serialize + Display), warnings: &[String]) -> Result<String> {
+        let mut text: String =
+            warnings.iter().map(|it| format!("cortune: warning: {it}\n")).collect();
+        match &self.json {
+            Some(path) => {
+                write_atomically(path, (serde_json::to_string(report)? + "\n").as_bytes())?
+            }
+            None => text += &report.to_string(),
+        }
+        Ok(text)
+    }
+
     fn describe(&self, board: Board) -> Run {
         let writes_profile = self.callgrind.is_some() || self.sample_profile.is_some();
         let mut run = Run::new(&self.command[0])
             .args(&self.command[1..])
             .board(board)
-            .interactive()
             .inherit_environment(self.inherit_env)
             .profile(self.profile || self.annotate.is_some() || writes_profile);
         for variable in &self.env {

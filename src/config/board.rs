@@ -269,6 +269,26 @@ mod tests {
         }
     }
 
+    fn real(text: &str) -> Result<Board> {
+        Board::parse(&Document::new("my.yaml", text))
+    }
+
+    #[test]
+    fn a_real_board_takes_the_rest_from_the_one_that_it_extends() {
+        let board = real("extends: imx6\nmhz: 800\nssh: {host: desk}").unwrap();
+        assert_eq!((&*board.name, &*board.core.name, board.mhz), ("desk", "cortex-a9", 800));
+        let ssh = Board::load(Path::new("ssh://me@[::1]:2222")).unwrap().ssh.unwrap();
+        assert_eq!((&*ssh.host, ssh.port), ("me@::1", Some(2222)));
+    }
+
+    #[test]
+    fn bad_ways_to_reach_a_board_are_named_with_their_line() {
+        let error = |text| real(text).unwrap_err().to_string();
+        assert!(error("ssh:\n  host: -v").starts_with("my.yaml:2: '-v' is not the name of a host"));
+        assert!(error("ssh:\n  host: a\n  prot: 1").contains(":3: ssh: unknown key 'prot'"));
+        assert!(error("ssh: {host: a}\nextends: imx7").starts_with("my.yaml:2: unknown board"));
+    }
+
     #[test]
     fn bad_values_are_named_with_their_line() {
         assert_eq!(

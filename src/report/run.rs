@@ -13,7 +13,7 @@ use crate::target::{Ending, Measurement};
 use crate::timing::energy::{Energy, Estimate};
 
 /// Goes up only if a key of the JSON is removed or changes its meaning.
-const FORMAT: u32 = 1;
+pub(super) const FORMAT: u32 = 1;
 
 /// Everything that is reported about a run.
 #[derive(Serialize)]
@@ -107,7 +107,7 @@ impl<'a> Report<'a> {
     }
 }
 
-fn time(seconds: f64) -> String {
+pub(super) fn time(seconds: f64) -> String {
     format!("{:.2?}", Duration::from_secs_f64(seconds))
 }
 

@@ -49,3 +49,8 @@ impl Elf {
         Some(address.wrapping_add(offset - range.start as u32))
     }
 }
+
+/// Refuses a file that is not a whole ARM Linux program.
+pub fn check_program(path: &Path) -> Result<()> {
+    Elf::read(path).map(drop)
+}

@@ -31,6 +31,7 @@ mod scratch;
 #[path = "tracer/encoding.rs"]
 mod tracer_encoding;
 
+pub use elf::check_program;
 pub use machine::Vanished;
 pub use measurement::{Ending, Measurement, Output, Source};
 pub use place::Target;

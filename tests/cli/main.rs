@@ -9,5 +9,7 @@ mod pipelines;
 mod project;
 mod run;
 mod silicon;
+mod sshd;
 #[path = "../support/mod.rs"]
 mod support;
+mod targets;

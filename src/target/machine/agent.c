@@ -12,6 +12,7 @@
 #include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -72,15 +73,18 @@ static int must(int result) {
 }
 
 static void read_all(void *bytes, size_t length) {
-  for (ssize_t done; length > 0; bytes = (char *)bytes + done, length -= done)
-    if ((done = read(STDIN_FILENO, bytes, length)) <= 0)
+  for (size_t done = 0; done < length;) {
+    ssize_t more = read(STDIN_FILENO, (char *)bytes + done, length - done);
+    if (more <= 0)
       quit(EXIT_SUCCESS);
+    done += more;
+  }
 }
 
 static void write_all(const void *bytes, size_t length) {
-  for (ssize_t done; length > 0;
-       bytes = (const char *)bytes + done, length -= done)
-    done = must(write(STDOUT_FILENO, bytes, length));
+  for (size_t done = 0; done < length;)
+    done +=
+        must(write(STDOUT_FILENO, (const char *)bytes + done, length - done));
 }
 
 static void send_frame(uint32_t kind, const void *bytes, uint32_t length) {
@@ -97,7 +101,8 @@ static uint32_t receive_frame(uint32_t *length) {
     kill_command((int)header[1]);
     return SIGNAL;
   }
-  if ((*length = header[1]) > MOST_PAYLOAD)
+  *length = header[1];
+  if (*length > MOST_PAYLOAD)
     quit(EXIT_FAILURE);
   read_all(payload.bytes, *length);
   return header[0];
@@ -151,20 +156,21 @@ static uint64_t close_counter(int counter) {
 
 // The command's resident memory, less what files back.
 static uint64_t memory_in_use(void) {
-  char text[128] = {0}, *next = text + sizeof text - sizeof "/statm";
-  strcpy(next, "/statm");
-  for (pid_t rest = child; rest > 0; rest /= 10)
-    *--next = (char)('0' + rest % 10);
-  next = memcpy(next - strlen("/proc/"), "/proc/", strlen("/proc/"));
-  int file = open(next, O_RDONLY);
-  bool is_known = read(file, text, sizeof text - 1) > 0;
-  close(file);
-  if (!is_known)
+  char path[sizeof "/proc/2147483647/statm"];
+  snprintf(path, sizeof path, "/proc/%d/statm", child);
+  FILE *file = fopen(path, "r");
+  if (!file)
     return 0;
-  strtoul(text, &next, 10);
-  uint64_t resident = strtoul(next, &next, 10),
-           shared = strtoul(next, &next, 10);
-  return (resident - shared) * sysconf(_SC_PAGESIZE);
+  enum { LONGEST_LINE = 128, DECIMAL = 10 };
+  char line[LONGEST_LINE], *next = fgets(line, sizeof line, file);
+  fclose(file);
+  if (!next)
+    return 0;
+  // The fields are the size, the resident part, and the part of that which
+  // files back.
+  strtoul(next, &next, DECIMAL);
+  uint64_t resident = strtoul(next, &next, DECIMAL);
+  return (resident - strtoul(next, &next, DECIMAL)) * sysconf(_SC_PAGESIZE);
 }
 
 static char *next_string(char *string) { return string + strlen(string) + 1; }
@@ -173,11 +179,12 @@ static char *next_string(char *string) { return string + strlen(string) + 1; }
 static void become_command(const int streams[3]) {
   struct start *start = &payload.start;
   char *folder = start->strings, *string = next_string(next_string(folder));
-  char **arguments = calloc(start->arguments + 1, sizeof *arguments);
+  char **arguments = (char **)calloc(start->arguments + 1, sizeof *arguments);
   for (uint64_t index = 0; index < start->arguments;
        index++, string = next_string(string))
     arguments[index] = string;
-  char **environment = calloc(start->variables + 1, sizeof *environment);
+  char **environment =
+      (char **)calloc(start->variables + 1, sizeof *environment);
   for (uint64_t index = 0; index < start->variables;
        index++, string = next_string(string))
     environment[index] = string;
@@ -289,9 +296,10 @@ static int watch(const struct start *limits, int ours[3], bool is_held,
     if (ready[STDIN_FILENO].revents) {
       ssize_t length =
           write(ours[STDIN_FILENO], payload.bytes + passed, received - passed);
+      passed += length > 0 ? length : 0;
       if (length < 0 && errno != EAGAIN)
         close_stream(&ours[STDIN_FILENO]);
-      else if (length > 0 && (passed += length) == received)
+      else if (passed == received)
         send_frame(WANTS_INPUT, NULL, 0);
     }
     if (frames->revents && receive_frame(&received) == INPUT) {
@@ -312,7 +320,8 @@ static void run(void) {
   int instructions = open_counter(PERF_COUNT_HW_INSTRUCTIONS);
 
   uint64_t started = now();
-  if ((child = must(fork())) == 0) {
+  child = must(fork());
+  if (child == 0) {
     become_command(theirs);
     _exit(write(failure[1], &(uint64_t){errno}, sizeof(uint64_t)) < 0);
   }

@@ -35,3 +35,38 @@ pub fn for_machine(machine: &str) -> Result<Vec<u8>> {
     }
     Ok(fs::read(path)?)
 }
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+    use std::process::Stdio;
+
+    use super::*;
+    use crate::target::machine::protocol::{self, Job, Reply};
+    use crate::target::{Ending, emulator};
+
+    #[test]
+    fn the_agent_for_arm_speaks_the_protocol() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("agent");
+        fs::write(&path, for_machine("armv7l").unwrap()).unwrap();
+        debian::run(Command::new("chmod").arg("+x").arg(&path)).unwrap();
+        let mut command = Command::new(emulator::path().unwrap());
+        command.args(["-cpu", "cortex-a9,neon=off,vfp-d32=off"]).arg(path).current_dir(&folder);
+        let mut agent = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+
+        let job = Job {
+            folder: ".",
+            input_file: Some("/dev/null".into()),
+            arguments: ["sh", "-c", "echo $KEY; exit 7"].map(Into::into).into(),
+            variables: vec!["KEY=value".into()],
+            ..Job::default()
+        };
+        agent.stdin.as_mut().unwrap().write_all(&protocol::start(&job).unwrap()).unwrap();
+        let mut next = || Reply::read(agent.stdout.as_mut().unwrap()).unwrap();
+        assert!(matches!(next(), Reply::Ready));
+        assert!(matches!(next(), Reply::Stdout(bytes) if bytes == b"value\n"));
+        assert!(matches!(next(), Reply::End(end) if end.ending == Ending::Exit(7)));
+        assert!(agent.wait().unwrap().success());
+    }
+}
