@@ -1,6 +1,9 @@
-//! Terminal tables and files for other tools.
+//! Terminal tables, pages, and files for other tools.
 
 pub mod callgrind;
+pub mod experiment;
 pub mod hardware;
+pub mod plot;
 pub mod profile;
 pub mod run;
+pub mod spreadsheet;

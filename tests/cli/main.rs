@@ -1,12 +1,14 @@
 //! Tests of the `cortune` command, as users run it.
 
 mod bad_input;
+mod browser;
 mod build_systems;
 mod cc;
 mod generated_code;
 mod guided;
 mod pipelines;
 mod project;
+mod report;
 mod run;
 mod silicon;
 mod sshd;
