@@ -1,6 +1,7 @@
 # shellcheck shell=sh
 # Receives the agent into a new folder under $1, runs it, and removes the folder however it ends.
 serve() {
+    case $1 in \~ | \~/*) set -- "$HOME${1#?}" ;; esac
     folder=$(mktemp -d "${1:-${TMPDIR:-/tmp}}/cortune.XXXXXX") && cd "$folder" || exit
     folder=$PWD
     trap 'cd /; chmod -R u+rwx "$folder"; rm -rf "$folder"' EXIT

@@ -73,13 +73,11 @@ impl Link {
     pub fn open(name: &str, ssh: Option<&Ssh>, may_ask: bool) -> Result<Self> {
         let mut link = Self::spawn(name, shell(ssh, may_ask))?;
         let folder = ssh.and_then(|ssh| ssh.folder.as_deref()).unwrap_or_default();
-        // The shell starts in the home folder.
-        let folder = folder.strip_prefix('~').map_or(folder.to_owned(), |rest| format!(".{rest}"));
         link.send(format!("{BOOTSTRAP}serve '{}'\n", folder.replace('\'', r"'\''")).into());
 
         let patience = if may_ask { Duration::MAX } else { PATIENCE };
         let Ok(Event::Machine(machine)) = link.events.recv_timeout(patience) else {
-            return Err(link.lost("cannot be reached"));
+            return Err(link.lost("cannot be used"));
         };
         let agent = agent::for_machine(&machine).with_context(|| format!("cannot use {name}"))?;
         link.send(format!("{}\n", agent.len()).into());
