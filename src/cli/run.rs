@@ -14,7 +14,10 @@ use crate::report::callgrind::Callgrind;
 use crate::report::hardware;
 use crate::report::profile::{Annotated, Tables};
 use crate::report::run::Report;
-use crate::target::{self, Run, Target};
+use crate::target::{self, Run, Target, Vanished};
+
+/// The status of `timeout` and `env` when they fail themselves. ssh's 255 is what `exit(-1)` gives.
+const VANISHED_STATUS: u8 = 125;
 
 /// Run an ARM program on the emulator or a board, and report its instructions and cycles
 ///
@@ -103,7 +106,10 @@ impl Args {
             check_destination(path, Path::new(&self.command[0]))?;
         }
         if board.ssh.is_some() {
-            return self.run_on(&board);
+            return self.run_on(&board).or_else(|error| {
+                eprintln!("cortune: error: {:#}", error.downcast::<Vanished>()?);
+                Ok(VANISHED_STATUS.into())
+            });
         }
         let run = self.describe(board.clone()).interactive();
         if self.no_model {

@@ -5,6 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use tar::{Builder, EntryType, Header};
 
 use super::{Measurement, Output, Run};
 
@@ -15,26 +16,16 @@ const OWNER_READS_AND_WRITES: u32 = 0o600;
 const OWNER_EXECUTES: u32 = 0o100;
 
 /// A file or a folder to be put into the scratch folder.
-pub struct Entry {
+struct Entry {
     /// Its path there.
-    pub name: PathBuf,
-    pub mode: u32,
+    name: PathBuf,
+    mode: u32,
     /// None for a folder.
     source: Option<PathBuf>,
 }
 
-impl Entry {
-    /// The contents, unless it is a folder.
-    pub fn read(&self) -> Result<Option<Vec<u8>>> {
-        let read = |path: &PathBuf| {
-            fs::read(path).with_context(|| format!("cannot read {}", path.display()))
-        };
-        self.source.as_ref().map(read).transpose()
-    }
-}
-
 /// Everything that `run` sends, each folder before its contents.
-pub fn entries(run: &Run) -> Result<Vec<Entry>> {
+fn entries(run: &Run) -> Result<Vec<Entry>> {
     for name in run.sent.iter().map(|(_, name)| name).chain(&run.fetched) {
         ensure!(stays_inside(name), "{} is not a path inside the working folder", name.display());
     }
@@ -66,6 +57,32 @@ fn add(source: &Path, name: &Path, entries: &mut Vec<Entry>) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// What `run` sends as a tar archive, which is the same for the same files. Empty if there are none.
+pub fn archive(run: &Run) -> Result<Vec<u8>> {
+    let entries = entries(run)?;
+    if entries.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut archive = Builder::new(Vec::new());
+    for entry in entries {
+        let mut header = Header::new_gnu();
+        let mut contents = Vec::new();
+        match &entry.source {
+            Some(file) => {
+                contents =
+                    fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
+            }
+            None => header.set_entry_type(EntryType::Directory),
+        }
+        header.set_size(contents.len() as u64);
+        header.set_mode(entry.mode);
+        header.set_uid(0);
+        header.set_gid(0);
+        archive.append_data(&mut header, Path::new(".").join(&entry.name), &contents[..])?;
+    }
+    Ok(archive.into_inner()?)
 }
 
 /// Measures `run` on the emulator, in a scratch folder that is then removed.

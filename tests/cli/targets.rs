@@ -97,6 +97,9 @@ fn keeps_the_contract(mut target: Target, project: &Project) {
     // Each run deletes its input and appends to its output, so each needs a fresh folder.
     project.write("data/deep/it's in", "text");
     let files = run(&["move", "a b/deep/it's in", "-out"]).send(project.path("data"), "a b");
+    let files = files
+        .send(project.path("data"), ".")
+        .send(project.path("app.c"), "long/".repeat(25) + "name");
     let moved = output_of(files.fetch("-out").fetch("never written"));
     assert_eq!(moved.ending, Ending::Exit(0));
     assert_eq!(Vec::from_iter(moved.files), [("-out".into(), b"text".to_vec())]);
@@ -212,4 +215,5 @@ fn a_board_that_cannot_be_used_is_explained() {
         assert!(said("./app words").contains("Host key verification failed"));
     }
     assert_eq!(sshd.logins(), 1);
+    assert_eq!(run_on(&board, &project, "./app").output().unwrap().status.code(), Some(125));
 }

@@ -21,7 +21,7 @@ use crate::target::process::{self, SignalForwarding};
 use crate::target::{Output, debian};
 
 const BOOTSTRAP: &str = include_str!("bootstrap.sh");
-/// A board that is silent for 15 seconds is gone. The board's own `options` come first, and win.
+/// A board that is silent for 15 to 20 seconds is gone. The board's own `options` come first, and win.
 const SSH_OPTIONS: [&str; 5] = [
     "ConnectTimeout=15",
     "ServerAliveInterval=5",

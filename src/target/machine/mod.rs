@@ -25,7 +25,7 @@ use anyhow::{Context, Result, bail, ensure};
 use self::link::{Link, Streams};
 use self::protocol::{Job, Sample};
 use self::series::Series;
-use super::scratch::{self, Entry};
+use super::scratch;
 use super::{Ending, Measurement, Output, Run};
 use crate::config::cache;
 use crate::config::ssh::Ssh;
@@ -37,7 +37,7 @@ const HOST_MHZ: u32 = 1000;
 /// The status with which [`FETCH`] says that there is no such file.
 const MISSING: u8 = 3;
 
-const STORE: &str = r#"mkdir -p "${1%/*}" && cat >"$1" && chmod "$2" "$1""#;
+const INSTALL: &str = r#"rm -rf program && mkdir program && cat >"$1" && chmod +x "$1""#;
 const FETCH: &str = r#"[ -f "$1" ] || exit 3; exec cat "$1""#;
 const RENEW: &str = r#"chmod -R u+rwx work 2>/dev/null; rm -rf work && exec cp -R "$1" work"#;
 
@@ -130,7 +130,7 @@ impl Session {
     /// Sends what a run needs. Returns its job, and the folder of its input files.
     fn prepare(&mut self, run: &Run, prefix: &[String]) -> Result<(Job, String)> {
         let program = self.send_program(&run.program)?;
-        let inputs = self.send_inputs(&scratch::entries(run)?, &run.input)?;
+        let inputs = self.send_inputs(scratch::archive(run)?, &run.input)?;
         let command = prefix.iter().map(OsString::from).chain([program]);
         let assignment =
             |(name, value): (&OsString, &OsString)| [name.as_os_str(), value].join(OsStr::new("="));
@@ -152,19 +152,14 @@ impl Session {
         let path = Path::new("program").join(program.file_name().unwrap_or_default());
         let identity = Some(format!("{} {path:?}", cache::hash(&bytes)));
         if self.program != identity {
-            let script = format!("rm -rf program && {STORE}");
-            self.chore(&script, &[path.as_ref(), "700".as_ref()], bytes)?;
+            self.chore(INSTALL, &[path.as_ref()], bytes)?;
             self.program = identity;
         }
         Ok(Path::new("..").join(path).into())
     }
 
-    fn send_inputs(&mut self, entries: &[Entry], stdin: &[u8]) -> Result<String> {
-        let mut identity = cache::hash(stdin);
-        for entry in entries {
-            identity += &format!("{:?} {:?}", entry.name, entry.read()?.map(cache::hash));
-        }
-        let folder = format!("inputs/{}", cache::hash(identity));
+    fn send_inputs(&mut self, archive: Vec<u8>, stdin: &[u8]) -> Result<String> {
+        let folder = format!("inputs/{}{}", cache::hash(&archive), cache::hash(stdin));
         if self.inputs.contains(&folder) {
             return Ok(folder);
         }
@@ -173,13 +168,8 @@ impl Session {
             self.inputs.clear();
         }
         self.chore(r#"mkdir -p "$1" && cat >"$1.stdin""#, &[folder.as_ref()], stdin.to_vec())?;
-        for entry in entries {
-            let path = Path::new(&folder).join(&entry.name);
-            let mode = format!("{:o}", entry.mode);
-            match entry.read()? {
-                Some(bytes) => self.chore(STORE, &[path.as_ref(), mode.as_ref()], bytes)?,
-                None => self.chore(r#"mkdir -p "$1""#, &[path.as_ref()], Vec::new())?,
-            };
+        if !archive.is_empty() {
+            self.chore(r#"cd "$1" && exec tar xf -"#, &[folder.as_ref()], archive)?;
         }
         self.inputs.insert(folder.clone());
         Ok(folder)
