@@ -176,8 +176,13 @@ Pack Transfers::loadMember(const Node &N, Cursor At, int64_t Stride) {
   Registers Parts =
       loadStructures(At.Pointer, lowest(Start, Stride), Members,
                      Ops.Lanes * Factor / Members, N.Bits)[Member % Members];
-  for (unsigned Bit = 1; Bit < Factor / Members; Bit *= 2)
+  for (unsigned Bit = 1; Bit < Factor / Members; Bit *= 2) {
+    // LLVM would merge two unzips into one shuffle, and move it lane by lane.
+    if (Bit > 1)
+      for (Value *&Part : Parts)
+        Part = opaque(Builder, Part);
     Parts = unzip(Parts, Member / Members & Bit);
+  }
   return oriented(Ops.join(Parts), Stride);
 }
 
