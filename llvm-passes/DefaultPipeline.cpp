@@ -22,6 +22,7 @@ constexpr std::initializer_list<StringLiteral> AtStart = {
 /// Once variables are in registers, before inlining and loop passes.
 constexpr std::initializer_list<StringLiteral> AfterFirstCleanup = {
     "cortune-keep-loops",
+    "cortune-odds",
 };
 
 /// Just before LLVM's vectorisers. Full LTO runs these before and after the
@@ -53,6 +54,8 @@ constexpr std::initializer_list<StringLiteral> AtEnd = {
     "cortune-align",
     "cortune-lanes",
     "cortune-postinc",
+    "cortune-tested",
+    "cortune-dispatch",
 };
 
 // clang-format on

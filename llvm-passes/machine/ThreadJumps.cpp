@@ -2,9 +2,11 @@
 //
 // These cores predict that an indirect jump goes where it went last time. Clang
 // merges all the computed gotos of a function into one, and LLVM copies that
-// back before register allocation only if it has at most sixteen targets.
+// back only if it has at most ten instructions. The copies are made after
+// register allocation, which is slow and worse with so many edges.
 
 #include "machine/common/MachinePass.h"
+#include "machine/common/Memory.h"
 #include "llvm/CodeGen/MachineBranchProbabilityInfo.h"
 #include "llvm/CodeGen/TailDuplicator.h"
 
@@ -13,10 +15,10 @@ using namespace llvm;
 namespace cortune::machine {
 namespace {
 
-constexpr Parameter MaxSize{"max-size", 16, 1, 100,
+constexpr Parameter MaxSize{"max-size", 18, 1, 100,
                             "Most instructions to copy with a jump"};
 constexpr Parameter MaxEdges{
-    "max-edges", 30000, 0, 1000000,
+    "max-edges", 200000, 0, 1000000,
     "Most pairs of jump and target; compile time grows with them"};
 
 bool isSharedJump(const MachineBasicBlock &Block) {
@@ -43,7 +45,7 @@ bool run(Context &Pass) {
     return false;
 
   TailDuplicator Copier;
-  Copier.initMF(MF, /*PreRegAlloc=*/true,
+  Copier.initMF(MF, /*PreRegAlloc=*/false,
                 &Pass.get<MachineBranchProbabilityInfoWrapperPass>().getMBPI(),
                 nullptr, nullptr,
                 /*LayoutMode=*/false);
@@ -62,6 +64,8 @@ bool run(Context &Pass) {
     }
     Edges += Added;
     Pass.applied(Block, "Threaded", "each way to this jump gets a copy of it");
+    // The copies belong to the next iteration; see cortune-duplicates.
+    for_each(Block, forgetAddresses);
     // A block that receives a copy may be shared in its turn.
     SmallVector<MachineBasicBlock *, 8> Receivers;
     Copier.tailDuplicateAndUpdate(false, &Block, nullptr, &Receivers);

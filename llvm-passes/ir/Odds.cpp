@@ -1,0 +1,113 @@
+// cortune-odds: marks the branches that lead to error exits as unlikely.
+//
+//   status = open(file);
+//   if (status != 0) return status;
+//
+// LLVM guesses that an integer is seldom zero, and so lays this error out as
+// the usual path and keeps its registers for it. These cores predict only the
+// taken branches that their small buffer holds, so the usual path should fall
+// through.
+
+#include "support/PassContext.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/IR/Instructions.h"
+#include "llvm/IR/MDBuilder.h"
+#include "llvm/IR/PatternMatch.h"
+#include "llvm/IR/ProfDataUtils.h"
+
+using namespace llvm;
+using namespace llvm::PatternMatch;
+
+namespace cortune {
+namespace {
+
+constexpr Parameter ErrorOdds{"error", 10, 1, 50,
+                              "Likelihood of an error exit, in percent"};
+constexpr Parameter SlowOdds{
+    "slow-path", 25, 1, 50,
+    "Likelihood of a path that calls a noinline function, in percent"};
+constexpr Parameter StatusOdds{
+    "status", 35, 1, 99,
+    "Likelihood that a call's result is not zero if it is kept, in percent"};
+
+constexpr unsigned Percent = 100;
+constexpr unsigned MaxBlocksToReturn = 6;
+
+/// What the function returns if it goes from \p From to \p Block and meets no
+/// further condition. Null if that is not known.
+const Value *resultAfter(const BasicBlock *From, const BasicBlock *Block) {
+  SmallVector<const BasicBlock *, MaxBlocksToReturn> Path{From, Block};
+  while (!isa<ReturnInst>(Path.back()->getTerminator())) {
+    const BasicBlock *Next = Path.back()->getSingleSuccessor();
+    if (!Next || Path.size() == MaxBlocksToReturn)
+      return nullptr;
+    Path.push_back(Next);
+  }
+  const Value *Result =
+      cast<ReturnInst>(Path.back()->getTerminator())->getReturnValue();
+  for (size_t Step = Path.size() - 1; Result && Step > 0; --Step)
+    Result = Result->DoPHITranslation(Path[Step], Path[Step - 1]);
+  return Result;
+}
+
+/// The call whose result is not zero on way \p Side of \p Branch, if any.
+const CallBase *failedCall(const BranchInst &Branch, unsigned Side) {
+  Value *Status = nullptr;
+  const auto Failure = Side == 0 ? ICmpInst::ICMP_NE : ICmpInst::ICMP_EQ;
+  return match(Branch.getCondition(),
+               m_SpecificICmp(Failure, m_Value(Status), m_ZeroInt()))
+             ? dyn_cast<CallBase>(Status)
+             : nullptr;
+}
+
+/// The likelihood of way \p Side of \p Branch, if there is a sign of it.
+std::optional<unsigned> oddsOf(const BranchInst &Branch, unsigned Side,
+                               const PassContext &Context) {
+  const BasicBlock *Way = Branch.getSuccessor(Side);
+  const Value *Result = resultAfter(Branch.getParent(), Way);
+  const CallBase *Failed = failedCall(Branch, Side);
+  if (Result && Result->getType()->isIntegerTy(32) &&
+      (Result == Failed || match(Result, m_Negative())))
+    return Context[ErrorOdds];
+  const auto IsSlowCall = [](const Instruction &I) {
+    const auto *Call = dyn_cast<CallBase>(&I);
+    return Call && Call->hasFnAttr(Attribute::NoInline);
+  };
+  if (Way->getSinglePredecessor() && any_of(*Way, IsSlowCall))
+    return Context[SlowOdds];
+  if (Failed && !Failed->hasOneUse())
+    return Context[StatusOdds];
+  return std::nullopt;
+}
+
+PreservedAnalyses run(PassContext &Context) {
+  Function &F = Context.function();
+  const auto &Loops = Context.get<LoopAnalysis>();
+  bool Changed = false;
+  for (BasicBlock &Block : F) {
+    auto *Branch = dyn_cast<BranchInst>(Block.getTerminator());
+    const Loop *L = Loops.getLoopFor(&Block);
+    if (!Branch || Branch->isUnconditional() || hasProfMD(*Branch) ||
+        (L && L->isLoopExiting(&Block)) ||
+        any_of(successors(Branch), [](const BasicBlock *Way) {
+          return isa<UnreachableInst>(Way->getTerminator());
+        }))
+      continue;
+    const unsigned First = oddsOf(*Branch, 0, Context).value_or(Percent);
+    const unsigned Second = oddsOf(*Branch, 1, Context).value_or(Percent);
+    if (First == Second)
+      continue;
+    const unsigned Taken = First < Second ? First : Percent - Second;
+    setBranchWeights(*Branch, {Taken, Percent - Taken}, /*IsExpected=*/false);
+    Context.applied(*Branch, "Unlikely", "one way of this branch looks rare");
+    Changed = true;
+  }
+  return Changed ? PreservedAnalyses::none() : PreservedAnalyses::all();
+}
+
+const PassInfo Info("cortune-odds",
+                    "Marks the branches to error exits as unlikely",
+                    {&ErrorOdds, &SlowOdds, &StatusOdds}, run);
+
+} // namespace
+} // namespace cortune
