@@ -7,6 +7,7 @@ mod passes;
 mod plugin_path;
 mod run;
 mod setup;
+mod worker;
 
 use std::io::{ErrorKind, Write};
 use std::path::Path;
@@ -32,6 +33,8 @@ enum Command {
     Passes(passes::Args),
     PluginPath(plugin_path::Args),
     Completions(completions::Args),
+    #[command(hide = true)]
+    Worker(worker::Args),
 }
 
 const EXAMPLES: &str = "\
@@ -51,6 +54,7 @@ pub fn run() -> Result<ExitCode> {
         Command::Passes(args) => args.run(),
         Command::PluginPath(args) => args.run(),
         Command::Completions(args) => args.run(),
+        Command::Worker(args) => args.run(),
     }
 }
 

@@ -191,6 +191,16 @@ impl Arguments {
     }
 }
 
+/// Splits a command line into inputs and options, each option with its value.
+pub fn group<'a>(mut words: impl Iterator<Item = &'a str>) -> Vec<Vec<String>> {
+    let mut groups = Vec::new();
+    while let Some(word) = words.next() {
+        let value = TAKES_NEXT.contains(&word).then(|| words.next()).flatten();
+        groups.push([word].into_iter().chain(value).map(String::from).collect());
+    }
+    groups
+}
+
 fn after<'a>(option: &'a OsStr, start: &str) -> Option<&'a OsStr> {
     option.as_bytes().strip_prefix(start.as_bytes()).map(OsStr::from_bytes)
 }

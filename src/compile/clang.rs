@@ -21,7 +21,7 @@ const VECTORISERS: [&str; 2] = ["cortune-interleave", "cortune-vectorize"];
 const ONE_THREAD: &str = "-Wl,--thinlto-jobs=1,--lto-partitions=1";
 
 /// Which of clang's two drivers to be.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, serde::Serialize, serde::Deserialize)]
 pub enum Language {
     /// `clang`
     C,

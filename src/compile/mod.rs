@@ -6,6 +6,7 @@ mod clang;
 mod profile;
 pub mod toolchain;
 
+pub use arguments::group;
 pub use bitcode::compile_bitcode;
 pub use clang::{Compilation, Language};
 

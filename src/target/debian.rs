@@ -133,7 +133,7 @@ fn pick_mirror<'a>(targets: &'a str, codename: &str) -> Option<&'a str> {
 }
 
 /// Runs a command, and returns its output. An error quotes the end of what it printed.
-pub(super) fn run(command: &mut Command) -> Result<String> {
+pub(crate) fn run(command: &mut Command) -> Result<String> {
     let name = command.get_program().display().to_string();
     let output =
         command.stdin(Stdio::null()).output().with_context(|| format!("cannot run {name}"))?;
@@ -143,7 +143,7 @@ pub(super) fn run(command: &mut Command) -> Result<String> {
     Ok(stdout.into_owned())
 }
 
-pub(super) fn tail(text: &str) -> String {
+pub(crate) fn tail(text: &str) -> String {
     let lines: Vec<_> = text.lines().collect();
     lines[lines.len().saturating_sub(LINES_QUOTED)..].join("\n")
 }

@@ -132,6 +132,20 @@ pub struct Measurement {
     /// Where the cycles went, if that was asked for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub profile: Option<Profile>,
+    /// The modelled cost of each block in the program's own file, which is cheaper than a profile.
+    #[serde(skip)]
+    pub blocks: Vec<BlockCost>,
+}
+
+/// What a run of instructions cost in all.
+#[derive(Debug, Clone, Copy)]
+pub struct BlockCost {
+    /// Where it starts in its file.
+    pub offset: u32,
+    /// Modelled cycles.
+    pub cycles: u64,
+    /// Executed instructions.
+    pub instructions: u64,
 }
 
 impl Deref for Measurement {

@@ -33,7 +33,7 @@ mod tracer_encoding;
 
 pub use elf::check_program;
 pub use machine::Vanished;
-pub use measurement::{Ending, Measurement, Output, Source};
+pub use measurement::{BlockCost, Ending, Measurement, Output, Source};
 pub use place::Target;
 pub use profile::sample_profile;
 pub use run::Run;

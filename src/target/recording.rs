@@ -1,9 +1,12 @@
 //! Feeds the records of a trace to the cycle model.
 
 use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
 
 use anyhow::Result;
 
+use super::launch;
+use super::measurement::BlockCost;
 use super::profile::{Flow, Place};
 use super::protocol::{DEFINE_BLOCK, DEFINE_FILE, HAS_SLOT, THUMB};
 use super::ring::Consumer;
@@ -52,6 +55,19 @@ impl<'a> Recording<'a> {
 
     pub fn cost(&self) -> Cost {
         self.blocks.iter().flat_map(Block::timed).map(|timed| timed.cost).sum()
+    }
+
+    pub fn blocks_of(&self, program: &Path) -> Vec<BlockCost> {
+        let program = program.canonicalize().unwrap_or_default();
+        let is_program =
+            |path: &String| launch::is_program_copy(path) || program == Path::new(path);
+        let own = (self.blocks.iter().zip(&self.places))
+            .filter(|(_, place)| self.files.get(&place.file).is_some_and(is_program));
+        let describe = |(block, place): (&Block, &Place)| {
+            let Cost { cycles, instructions, .. } = block.timed().map(|timed| timed.cost).sum();
+            BlockCost { offset: place.offset, cycles, instructions }
+        };
+        own.map(describe).collect()
     }
 
     pub fn unknown_instructions(&self) -> BTreeMap<&'static str, u64> {

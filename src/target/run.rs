@@ -213,6 +213,7 @@ impl Run {
             source: Source::Model,
             runs: 1,
             threads,
+            blocks: recording.blocks_of(&self.program),
             unknown_instructions: recording.unknown_instructions(),
             warnings: warnings(shared, outlived),
             profile: self

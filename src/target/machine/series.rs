@@ -78,6 +78,7 @@ impl Series {
             unknown_instructions: BTreeMap::new(),
             warnings: Vec::new(),
             profile: None,
+            blocks: Vec::new(),
         }
     }
 }

@@ -1,0 +1,201 @@
+//! Makes a candidate's executable, doing again only what its pipeline changes.
+
+mod link;
+mod plan;
+mod recording;
+pub mod script;
+mod unit;
+
+use std::collections::{BTreeMap, HashMap};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::rc::Rc;
+
+use anyhow::{Result, ensure};
+
+use super::cache::{Cache, Patience, key};
+use super::image::Image;
+use super::protocol::Candidate;
+use super::run::PROGRAM_NAME;
+use super::scratch::{self, Scratch};
+use super::{Method, Setup, child};
+use crate::config::board::Board;
+use crate::config::experiment::Limits;
+use crate::llvm;
+use link::Linker;
+use plan::Plan;
+use unit::{Recipe, Units};
+
+/// Each step gets the flags of all steps, and a crash needs no report from clang.
+const QUIET_FLAGS: [&str; 2] = ["-Qunused-arguments", "-fno-crash-diagnostics"];
+
+/// What every step of a build works with.
+struct Shop {
+    board: Board,
+    limits: Limits,
+    shared: PathBuf,
+    own: PathBuf,
+    /// What does not depend on the candidate, such as parsed sources.
+    lasting: Cache,
+    /// Objects and executables.
+    recent: Cache,
+}
+
+pub struct Builder {
+    shop: Shop,
+    /// By program. A project whose build is not understood has no plan.
+    plans: HashMap<String, Option<Rc<Plan>>>,
+    units: Units,
+    linker: Linker,
+}
+
+impl Builder {
+    pub fn new(setup: &Setup, scratch: &Scratch) -> Result<Self> {
+        llvm::initialise();
+        let shop = Shop {
+            board: Board::load(&setup.board)?,
+            limits: setup.limits,
+            shared: scratch.shared.clone(),
+            own: scratch.own.clone(),
+            lasting: Cache::open(scratch.shared.join("lasting"), false)?,
+            recent: Cache::open(scratch.shared.join("recent"), true)?,
+        };
+        Ok(Self { shop, plans: HashMap::new(), units: Units::default(), linker: Linker::default() })
+    }
+
+    /// Returns the executable. An error that is the candidate's fault is a `Failure`.
+    pub fn build(&mut self, candidate: &Candidate, method: &Method) -> Result<Vec<u8>> {
+        let plan = if *method == Method::Driver { None } else { self.plan(candidate)? };
+        match plan {
+            Some(plan) => self.follow(&plan, &recipe(candidate, method)),
+            None => self.drive(candidate, None),
+        }
+    }
+
+    /// Compiles those of a build's modules on which no other worker is busy.
+    pub fn help(&mut self, candidate: &Candidate, method: &Method) -> Result<()> {
+        let Some(plan) = self.plan(candidate)? else { return Ok(()) };
+        self.compile(&plan, &recipe(candidate, method), &[Patience::Skip]).map(drop)
+    }
+
+    /// The source file of each function that a pipeline can change.
+    pub fn modules(&mut self, candidate: &Candidate) -> Result<BTreeMap<String, PathBuf>> {
+        let mut modules = BTreeMap::new();
+        let Some(plan) = self.plan(candidate)? else { return Ok(modules) };
+        let recipe = Recipe::new(&candidate.pipeline, None);
+        let copy = self.shop.project_folder(candidate)?.join(script::COPY);
+        for unit in plan.units.iter().filter(|unit| unit.has_ir()) {
+            let source = unit.folder.join(&unit.source);
+            let source = source.strip_prefix(&copy).unwrap_or(&source);
+            let parsed = self.units.parse(&self.shop, unit, &recipe, Patience::Wait)?;
+            for [symbol, _] in parsed.iter().flat_map(|parsed| &parsed.functions) {
+                modules.entry(symbol.clone()).or_insert_with(|| source.to_owned());
+            }
+        }
+        Ok(modules)
+    }
+
+    fn plan(&mut self, candidate: &Candidate) -> Result<Option<Rc<Plan>>> {
+        let key = key(&candidate.program)?;
+        if !self.plans.contains_key(&key) {
+            let plan = match candidate.program.build {
+                Some(_) => self.shared_recording(&key, candidate)?,
+                None => Some(Plan::of_sources(&candidate.program, &self.shop.board)),
+            };
+            self.plans.insert(key.clone(), plan.map(Rc::new));
+        }
+        Ok(self.plans[&key].clone())
+    }
+
+    fn shared_recording(&mut self, key: &str, candidate: &Candidate) -> Result<Option<Plan>> {
+        let path = self.shop.own.join(key).with_extension("json");
+        self.shop.lasting.clone().fetch(key, &path, Patience::Wait, || {
+            Ok(fs::write(&path, serde_json::to_vec(&self.record(candidate)?)?)?)
+        })?;
+        Ok(serde_json::from_slice(&fs::read(path)?)?)
+    }
+
+    /// Runs a project's command, and returns a plan if there is one that gives the same code.
+    fn record(&mut self, candidate: &Candidate) -> Result<Option<Plan>> {
+        let work = scratch::empty(self.shop.project_folder(candidate)?)?;
+        let calls = scratch::empty(work.join(script::CALLS))?;
+        let executable = self.drive(candidate, Some(&work))?;
+        ensure!(
+            fs::read_dir(calls)?.next().is_some(),
+            "the build command used neither $CC nor $CXX; pass them on, as in: make CC=\"$CC\""
+        );
+        let wanted = Image::parse(&executable)?.hash()?;
+        let plan = recording::plan(&work, &candidate.program.folder, &wanted).filter(|plan| {
+            let replayed = self.follow(plan, &Recipe::new(&candidate.pipeline, None));
+            replayed.and_then(|bytes| Image::parse(&bytes)?.hash()).is_ok_and(|hash| hash == wanted)
+        });
+        if plan.is_none() {
+            eprintln!(
+                "cortune: warning: the build cannot be replayed, so each candidate runs all of it"
+            );
+            scratch::remove(&work);
+        }
+        Ok(plan)
+    }
+
+    /// Builds by `cortune cc`. A project's build is left in the folder `keep`, if there is one.
+    fn drive(&self, candidate: &Candidate, keep: Option<&Path>) -> Result<Vec<u8>> {
+        let folder = self.shop.fresh_folder()?;
+        script::write(&folder, &candidate.program, &candidate.pipeline, &self.shop.board, &[])?;
+        let mut shell = Command::new("sh");
+        shell.arg(folder.join(script::SCRIPT_FILE)).env("TMPDIR", &folder);
+        shell.env("CORTUNE", std::env::current_exe()?);
+        shell.env(script::KEEP_VARIABLE, keep.unwrap_or(Path::new("")));
+        child::execute("the build", &self.shop.limits, &mut shell)?;
+        Ok(fs::read(folder.join(PROGRAM_NAME))?)
+    }
+
+    fn follow(&mut self, plan: &Plan, recipe: &Recipe) -> Result<Vec<u8>> {
+        let objects = self.compile(plan, recipe, &[Patience::Skip, Patience::Wait])?;
+        let output = self.shop.build_folder().join(PROGRAM_NAME);
+        self.linker.link(&self.shop, &plan.link, recipe, &objects, &output)?;
+        Ok(fs::read(output)?)
+    }
+
+    /// Makes one round over the missing objects for each of `rounds`.
+    fn compile(
+        &mut self,
+        plan: &Plan,
+        recipe: &Recipe,
+        rounds: &[Patience],
+    ) -> Result<Vec<PathBuf>> {
+        let folder = self.shop.fresh_folder()?;
+        let objects: Vec<_> =
+            (0..plan.units.len()).map(|it| folder.join(format!("{it}.o"))).collect();
+        for &patience in rounds {
+            for (unit, object) in plan.units.iter().zip(&objects).filter(|(_, it)| !it.exists()) {
+                self.units.compile(&self.shop, unit, recipe, object, patience)?;
+            }
+        }
+        Ok(objects)
+    }
+}
+
+fn recipe<'a>(candidate: &'a Candidate, method: &'a Method) -> Recipe<'a> {
+    let draft = match method {
+        Method::Draft(draft) => Some(draft),
+        Method::Fast | Method::Driver => None,
+    };
+    Recipe::new(&candidate.pipeline, draft)
+}
+
+impl Shop {
+    fn build_folder(&self) -> PathBuf {
+        self.own.join("build")
+    }
+
+    fn fresh_folder(&self) -> Result<PathBuf> {
+        scratch::empty(self.build_folder())
+    }
+
+    /// Where a project's recorded build stays.
+    fn project_folder(&self, candidate: &Candidate) -> Result<PathBuf> {
+        Ok(self.shared.join(key(&candidate.program)?))
+    }
+}

@@ -1,0 +1,113 @@
+//! Does one step of a build in a forked process, under limits.
+//!
+//! A fork has LLVM loaded and ready. It keeps a candidate's options, leaks and crashes to itself.
+
+use std::fs::File;
+use std::io::{self, Read, Seek};
+use std::os::fd::AsRawFd;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::process::{Command, ExitStatus};
+
+use anyhow::{Context, Result, bail};
+
+use super::{Failure, FailureKind};
+use crate::config::experiment::Limits;
+use crate::target::debian;
+
+/// `EX_IOERR`: the step failed on a file or a tool, which is not the candidate's fault.
+const TROUBLE_STATUS: i32 = 74;
+/// Of what a step prints, only the end is kept.
+const MOST_LOG_BYTES: u64 = 1 << 16;
+
+/// Runs `work` in a copy of this process, which dies with this one. `work` gives its exit status.
+/// The caller must have no other thread.
+pub fn fork(work: impl FnOnce() -> i32) -> Result<i32> {
+    // SAFETY: with one thread, no lock is held in the copy, which never returns from here.
+    unsafe {
+        match libc::fork() {
+            -1 => Err(io::Error::last_os_error()).context("cannot start a process"),
+            0 => {
+                libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
+                libc::_exit(catch_unwind(AssertUnwindSafe(work)).unwrap_or(libc::EXIT_FAILURE))
+            }
+            child => Ok(child),
+        }
+    }
+}
+
+/// Runs a command as [`run`] runs a function.
+pub fn execute(what: &str, limits: &Limits, command: &mut Command) -> Result<String> {
+    run(what, limits, || {
+        let error = command.exec();
+        Err(error).with_context(|| format!("cannot run {}", command.get_program().display()))
+    })
+}
+
+/// Does `step` and returns what it has printed. Errors that are the candidate's fault are
+/// [`Failure`]s, and name the step as `what`.
+pub fn run(what: &str, limits: &Limits, step: impl FnOnce() -> Result<()>) -> Result<String> {
+    let mut log = tempfile::tempfile()?;
+    let child = fork(|| {
+        confine(limits, &log);
+        let Err(error) = step() else { return libc::EXIT_SUCCESS };
+        eprintln!("{error:#}");
+        if error.is::<io::Error>() { TROUBLE_STATUS } else { libc::EXIT_FAILURE }
+    })?;
+    let status = wait(child)?;
+
+    let mut printed = Vec::new();
+    log.seek(io::SeekFrom::Start(log.metadata()?.len().saturating_sub(MOST_LOG_BYTES)))?;
+    log.read_to_end(&mut printed)?;
+    let printed = String::from_utf8_lossy(&printed).into_owned();
+    let tail = debian::tail(&printed);
+    match (status.code(), status.signal()) {
+        (Some(libc::EXIT_SUCCESS), _) => Ok(printed),
+        (Some(TROUBLE_STATUS), _) => bail!("{what}: {tail}"),
+        (_, Some(libc::SIGKILL | libc::SIGTERM)) => bail!(Interrupted(what.to_owned())),
+        (_, Some(libc::SIGALRM)) => {
+            let message = format!("{what} took more than {} s", limits.build_seconds);
+            bail!(Failure::new(FailureKind::BuildHung, message))
+        }
+        _ => bail!(Failure::new(FailureKind::BuildFailed, format!("{what} ({status}):\n{tail}"))),
+    }
+}
+
+/// A step was killed from outside, as when Slurm ends a job or the machine is short of memory.
+#[derive(Debug)]
+pub struct Interrupted(pub String);
+
+impl std::fmt::Display for Interrupted {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(out, "{} was killed from outside", self.0)
+    }
+}
+
+impl std::error::Error for Interrupted {}
+
+fn confine(limits: &Limits, log: &File) {
+    let bytes = limits.memory_mib.saturating_mul(1 << 20);
+    // SAFETY: the calls take plain numbers and pointers to values that outlive them.
+    unsafe {
+        libc::setpgid(0, 0);
+        libc::dup2(log.as_raw_fd(), libc::STDOUT_FILENO);
+        libc::dup2(log.as_raw_fd(), libc::STDERR_FILENO);
+        libc::setrlimit(libc::RLIMIT_DATA, &libc::rlimit { rlim_cur: bytes, rlim_max: bytes });
+        libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 });
+        // An alarm stays set when the process becomes another program.
+        libc::alarm(limits.build_seconds.ceil() as u32);
+    }
+}
+
+/// Waits for a child, and kills whatever it has left running.
+fn wait(child: i32) -> io::Result<ExitStatus> {
+    let mut status = 0;
+    // SAFETY: the pointer is valid. A group's number is not reused while it has members.
+    unsafe {
+        if libc::waitpid(child, &mut status, 0) == -1 {
+            return Err(io::Error::last_os_error());
+        }
+        libc::kill(-child, libc::SIGKILL);
+    }
+    Ok(ExitStatus::from_raw(status))
+}

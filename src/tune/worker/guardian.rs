@@ -1,0 +1,109 @@
+//! Sees to it that a worker leaves nothing behind.
+//!
+//! The process that a pool starts only watches. It forks the one that does the work, in a session
+//! of its own. When the pool or that process is gone, for whatever reason, it kills the session
+//! and removes the scratch folder.
+
+use std::ffi::c_int;
+use std::io;
+use std::os::fd::AsRawFd;
+
+use anyhow::Result;
+
+use super::child;
+use super::scratch::Scratch;
+
+/// Asks a worker to stop. `srun` passes it on, or gives up its place in the queue.
+pub const STOP_SIGNAL: c_int = libc::SIGUSR1;
+const ENDING_SIGNALS: [c_int; 4] = [STOP_SIGNAL, libc::SIGHUP, libc::SIGINT, libc::SIGTERM];
+/// The time that an idle worker gets to take leave of its board.
+const GRACE_MILLISECONDS: c_int = 250;
+
+/// Does `work` in a guarded process. The caller must have no other thread.
+pub fn guard(scratch_name: &str, work: impl FnOnce(&Scratch) -> Result<()>) -> Result<()> {
+    let signals = HeldSignals::hold();
+    let scratch = Scratch::join(scratch_name)?;
+    let (has_ended, is_alive) = io::pipe()?;
+    // SAFETY: the call takes plain numbers.
+    unsafe { libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1) };
+    let server = child::fork(|| {
+        signals.release();
+        // SAFETY: the process has one thread, and the other call takes nothing.
+        unsafe {
+            libc::setsid();
+            std::env::set_var("TMPDIR", &scratch.own);
+        }
+        work(&scratch).inspect_err(|error| eprintln!("cortune: error: {error:#}")).is_err().into()
+    });
+    drop(is_alive);
+
+    if let Ok(server) = server {
+        // With no events asked for, only a hang-up wakes it.
+        let hang_up = |fd| libc::pollfd { fd, events: 0, revents: 0 };
+        let mut watched = [hang_up(has_ended.as_raw_fd()), hang_up(libc::STDIN_FILENO)];
+        signals.wait_also_for(&mut watched);
+        // SAFETY: the array has at least one item.
+        unsafe { libc::poll(watched.as_mut_ptr(), 1, GRACE_MILLISECONDS) };
+        end_session(server);
+    }
+    scratch.leave();
+    server.map(drop)
+}
+
+/// Kills the processes of a session until none is left that could fork.
+fn end_session(leader: i32) {
+    loop {
+        let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+        let processes = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+        // SAFETY: the calls take plain numbers and a null pointer.
+        let reaped = processes.filter(|&process| unsafe {
+            (process == leader || libc::getsid(process) == leader)
+                && libc::kill(process, libc::SIGKILL) == 0
+                && libc::waitpid(process, std::ptr::null_mut(), 0) == process
+        });
+        if reaped.count() == 0 {
+            return;
+        }
+    }
+}
+
+/// While it exists, signals that would end the process wait instead.
+struct HeldSignals {
+    former_mask: libc::sigset_t,
+}
+
+impl HeldSignals {
+    fn hold() -> Self {
+        extern "C" fn only_interrupt(_: c_int) {}
+        // SAFETY: all zeros is an empty `sigset_t`, and the handler does nothing.
+        unsafe {
+            let (mut held, mut former_mask) = std::mem::zeroed();
+            for signal in ENDING_SIGNALS {
+                libc::sigaddset(&mut held, signal);
+            }
+            libc::sigprocmask(libc::SIG_BLOCK, &held, &mut former_mask);
+            for signal in ENDING_SIGNALS {
+                libc::signal(signal, only_interrupt as *const () as usize);
+            }
+            Self { former_mask }
+        }
+    }
+
+    /// Lets them act as usual again.
+    fn release(&self) {
+        // SAFETY: the mask is one that the kernel gave us.
+        unsafe {
+            for signal in ENDING_SIGNALS {
+                libc::signal(signal, libc::SIG_DFL);
+            }
+            libc::sigprocmask(libc::SIG_SETMASK, &self.former_mask, std::ptr::null_mut());
+        }
+    }
+
+    /// Waits for one of the signals, or for an event on one of the files.
+    fn wait_also_for(&self, files: &mut [libc::pollfd]) {
+        let count = files.len() as libc::nfds_t;
+        // SAFETY: the pointers are valid, and a null time means no limit.
+        unsafe { libc::ppoll(files.as_mut_ptr(), count, std::ptr::null(), &self.former_mask) };
+    }
+}
