@@ -9,7 +9,7 @@ mod shim;
 pub use catalog::{
     Parameter, Pass, Scope, check_passes, check_profile, cpus, llvm_passes, options, plugin_passes,
 };
-pub use module::{Effort, Format, Module};
+pub use module::{Definition, Effort, Format, Module};
 pub use process::{check_option, exit_on_failure, expand_response_file, set_option};
 
 /// The major version of the LLVM that Cortune is built on.

@@ -7,6 +7,7 @@ use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::context::Context;
 use inkwell::memory_buffer::MemoryBuffer;
+use inkwell::module::Linkage;
 use inkwell::values::{AnyValue, FunctionValue};
 
 use super::{VERSION, shim};
@@ -41,6 +42,17 @@ impl Format {
             _ => None,
         }
     }
+}
+
+/// A function with a body.
+#[derive(Debug)]
+pub struct Definition {
+    /// Its name for the linker.
+    pub symbol: String,
+    /// Its C++ name without parameters, or else its symbol.
+    pub readable: String,
+    /// Whether the body is only for inlining, and the function itself is elsewhere.
+    pub is_borrowed: bool,
 }
 
 /// How much work a function gets in a draft build.
@@ -95,14 +107,18 @@ impl<'context> Module<'context> {
         named.find(|cpu| cpu != "generic")
     }
 
-    /// The names by which a pipeline can reach each function that the module defines: its symbol,
-    /// and its C++ name without parameters.
-    pub fn function_names(&self) -> Vec<[String; 2]> {
+    /// The functions that have a body.
+    pub fn definitions(&self) -> Vec<Definition> {
         // SAFETY: the module and the sink outlive the call.
         let names = shim::collect_text(|sink| unsafe {
             shim::cortuneListFunctions(self.0.as_mut_ptr(), sink);
         });
-        names.as_chunks().0.to_vec()
+        let describe = |[symbol, readable]: &[String; 2]| {
+            let linkage = self.0.get_function(symbol).map(FunctionValue::get_linkage);
+            let is_borrowed = linkage == Some(Linkage::AvailableExternally);
+            Definition { symbol: symbol.clone(), readable: readable.clone(), is_borrowed }
+        };
+        names.as_chunks().0.iter().map(describe).collect()
     }
 
     /// Bitcode in which each function gets only the work that `effort_for` its symbol grants.
@@ -127,6 +143,16 @@ impl<'context> Module<'context> {
                 self.set_attribute(function, UNUSED, "");
             }
         }
+        self.bitcode()
+    }
+
+    /// Bitcode that does not tell where the source file was.
+    pub fn nameless_bitcode(self) -> Vec<u8> {
+        self.0.set_source_file_name("");
+        self.bitcode()
+    }
+
+    fn bitcode(&self) -> Vec<u8> {
         let buffer = self.0.write_bitcode_to_memory();
         // Bitcode is whole words; inkwell counts a final zero byte too.
         buffer.as_slice().as_chunks::<4>().0.as_flattened().to_vec()

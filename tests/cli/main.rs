@@ -15,3 +15,4 @@ mod sshd;
 #[path = "../support/mod.rs"]
 mod support;
 mod targets;
+mod workers;

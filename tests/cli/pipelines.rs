@@ -153,6 +153,76 @@ fn functions_override_the_rest() {
 }
 
 #[test]
+fn options_for_one_function_leave_its_neighbours_alone() {
+    let project = Project::new();
+    let bodies = |changes: &str| {
+        project.write("p.yaml", format!("{SCALAR}{changes}"));
+        let assembly = assembly(&project, "--pipeline=p.yaml");
+        ["twice", "total"].map(|function| body_of(&assembly, function).to_owned())
+    };
+    let plain = bodies("");
+    // One option of the optimiser, one of the code generator's IR passes and a late one.
+    for option in [
+        "unroll-peel-count: 2",
+        "lsr-preferred-addressing-mode: preindexed",
+        "align-all-nofallthru-blocks: 6, unroll-peel-count: 3",
+    ] {
+        let everywhere = bodies(&format!("options: {{{option}}}"));
+        let first = bodies(&format!("functions: {{twice: {{options: {{{option}}}}}}}"));
+        assert_ne!(everywhere[0], plain[0], "{option}");
+        assert_ne!(everywhere[1], plain[1], "{option}");
+        assert_eq!(first, [everywhere[0].clone(), plain[1].clone()], "{option}");
+    }
+    let common = "options: {unroll-peel-count: 2}\n";
+    let mixed =
+        bodies(&format!("{common}functions: {{twice: {{options: {{unroll-peel-count: 0}}}}}}"));
+    assert_eq!(mixed, [plain[0].clone(), bodies(common)[1].clone()]);
+}
+
+#[test]
+fn a_function_has_its_own_threshold_for_inlining() {
+    let statements = "x = x * x + sink; sink = x;".repeat(60);
+    let source = format!(
+        "volatile int sink; int large(int x) {{ {statements} return x; }}\n\
+         int one(int x) {{ return large(x) + 1; }} int other(int x) {{ return large(x) + 2; }}"
+    );
+    let project = Project::new()
+        .with("loops.c", source)
+        .with("p.yaml", "functions: {one: {options: {inline-threshold: 5000}}}");
+    let assembly = assembly(&project, "--pipeline=p.yaml");
+    assert!(!body_of(&assembly, "one").contains("large"));
+    assert!(body_of(&assembly, "other").contains("large"));
+}
+
+#[test]
+fn files_and_functions_choose_their_instruction_sets() {
+    let project = Project::new()
+        .with(
+            "lib/more.c",
+            "int more(int x) { return x + 1; }\n\
+                             void shift(void) { __asm__(\"add r0, r0, r0, lsl r0\"); }",
+        )
+        .with(
+            "p.yaml",
+            "modules: {lib/more.c: {instruction-set: thumb}, s.c: {instruction-set: thumb}}\n\
+                         functions: {total: {instruction-set: thumb}}",
+        )
+        .with("whole.yaml", "extends: p.yaml\nlto: full");
+    for pipeline in ["p.yaml", "whole.yaml"] {
+        project
+            .run(&format!("cortune cc --pipeline={pipeline} loops.c lib/more.c -rdynamic -o app"));
+        let symbols = project.run("llvm-readelf --dyn-syms app");
+        let is_thumb = |name: &str| {
+            let line = symbols.lines().find(|line| line.ends_with(&format!(" {name}"))).unwrap();
+            u32::from_str_radix(line.split_whitespace().nth(1).unwrap(), 16).unwrap() % 2 == 1
+        };
+        // The assembly in `shift` exists only in ARM code.
+        assert_eq!(["twice", "total", "more", "shift"].map(is_thumb), [false, true, true, false]);
+        assert_eq!(project.execute("app"), LOOPS_OUTPUT);
+    }
+}
+
+#[test]
 fn cxx_functions_go_by_their_readable_names() {
     let project = Project::new()
         .with("a.cpp", "namespace dsp { int one(int) { return 1; } }")

@@ -16,6 +16,7 @@ use super::scratch::Scratch;
 /// Asks a worker to stop. `srun` passes it on, or gives up its place in the queue.
 pub const STOP_SIGNAL: c_int = libc::SIGUSR1;
 const ENDING_SIGNALS: [c_int; 4] = [STOP_SIGNAL, libc::SIGHUP, libc::SIGINT, libc::SIGTERM];
+const BUILD_TIME: &str = "SOURCE_DATE_EPOCH";
 /// The time that an idle worker gets to take leave of its board.
 const GRACE_MILLISECONDS: c_int = 250;
 
@@ -32,6 +33,8 @@ pub fn guard(scratch_name: &str, work: impl FnOnce(&Scratch) -> Result<()>) -> R
         unsafe {
             libc::setsid();
             std::env::set_var("TMPDIR", &scratch.own);
+            // Otherwise __TIME__ would make every binary a new one.
+            std::env::set_var(BUILD_TIME, std::env::var_os(BUILD_TIME).unwrap_or("0".into()));
         }
         work(&scratch).inspect_err(|error| eprintln!("cortune: error: {error:#}")).is_err().into()
     });

@@ -116,6 +116,14 @@ impl Pool {
         }
     }
 
+    /// A hash of the program's parsed sources, which changes with its headers too.
+    pub fn fingerprint(&self, program: &Program) -> Result<String> {
+        match self.ask_builder(Request::Fingerprint(candidate(program, &Pipeline::default())))? {
+            Reply::Text(hash) => Ok(hash),
+            reply => unexpected(reply),
+        }
+    }
+
     /// Runs the workloads on the emulator, and returns a text for [`Pipeline::profile`].
     pub fn profile(
         &self,
@@ -125,7 +133,7 @@ impl Pool {
     ) -> Result<String> {
         let request = Request::Profile(candidate(program, pipeline), workloads.to_vec());
         match self.ask_builder(request)? {
-            Reply::Profile(text) => Ok(text),
+            Reply::Text(text) => Ok(text),
             reply => unexpected(reply).context("cannot make a profile"),
         }
     }

@@ -48,6 +48,7 @@ pub enum Request {
         to_beat: Option<f64>,
     },
     Modules(Candidate),
+    Fingerprint(Candidate),
     Profile(Candidate, Vec<Workload>),
     Draft(Candidate, Vec<Workload>, Outcome),
 }
@@ -57,7 +58,7 @@ pub enum Reply {
     Done,
     Ran(Outcome),
     Modules(BTreeMap<String, PathBuf>),
-    Profile(String),
+    Text(String),
     Draft(Option<Draft>),
     /// The candidate is at fault.
     Failed(Failure),

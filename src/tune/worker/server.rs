@@ -88,8 +88,9 @@ impl Server {
                 Reply::Ran(runner.run(executable, &workloads, baseline.as_deref(), to_beat)?)
             }
             Request::Modules(candidate) => Reply::Modules(builder.modules(&candidate)?),
+            Request::Fingerprint(candidate) => Reply::Text(builder.fingerprint(&candidate)?),
             Request::Profile(candidate, workloads) => {
-                Reply::Profile(feedback::profile(builder, runner, candidate, &workloads)?)
+                Reply::Text(feedback::profile(builder, runner, candidate, &workloads)?)
             }
             Request::Draft(candidate, workloads, baseline) => {
                 Reply::Draft(feedback::draft(builder, runner, &candidate, &workloads, baseline)?)

@@ -25,7 +25,7 @@ use crate::config::experiment::Limits;
 use crate::llvm;
 use link::Linker;
 use plan::Plan;
-use unit::{Recipe, Units};
+use unit::{Parsed, Recipe, Units};
 
 /// Each step gets the flags of all steps, and a crash needs no report from clang.
 const QUIET_FLAGS: [&str; 2] = ["-Qunused-arguments", "-fno-crash-diagnostics"];
@@ -89,11 +89,23 @@ impl Builder {
             let source = unit.folder.join(&unit.source);
             let source = source.strip_prefix(&copy).unwrap_or(&source);
             let parsed = self.units.parse(&self.shop, unit, &recipe, Patience::Wait)?;
-            for [symbol, _] in parsed.iter().flat_map(|parsed| &parsed.functions) {
-                modules.entry(symbol.clone()).or_insert_with(|| source.to_owned());
+            let functions = parsed.iter().flat_map(|parsed| &parsed.functions);
+            for function in functions.filter(|function| !function.is_borrowed) {
+                modules.entry(function.symbol.clone()).or_insert_with(|| source.to_owned());
             }
         }
         Ok(modules)
+    }
+
+    /// A hash of the sources as the front end sees them.
+    pub fn fingerprint(&mut self, candidate: &Candidate) -> Result<String> {
+        let mut hashes = Vec::new();
+        let (plan, recipe) = (self.plan(candidate)?, Recipe::new(&candidate.pipeline, None));
+        for unit in plan.iter().flat_map(|plan| &plan.units).filter(|unit| unit.has_ir()) {
+            let parsed = self.units.parse(&self.shop, unit, &recipe, Patience::Wait)?;
+            hashes.extend(parsed.map(Parsed::fingerprint).transpose()?);
+        }
+        key(&hashes)
     }
 
     fn plan(&mut self, candidate: &Candidate) -> Result<Option<Rc<Plan>>> {

@@ -1,7 +1,7 @@
 //! Compiles source files: each is parsed once, and optimised once for each pipeline that differs
 //! within it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -13,7 +13,7 @@ use super::plan::Unit;
 use super::{QUIET_FLAGS, Shop};
 use crate::compile::{self, Compilation};
 use crate::config::Pipeline;
-use crate::llvm::{self, Effort, Format, Module};
+use crate::llvm::{self, Definition, Effort, Format, Module};
 use crate::tune::worker::cache::{Patience, key};
 use crate::tune::worker::image::base_name;
 use crate::tune::worker::{Draft, child};
@@ -59,8 +59,14 @@ const EXCEPTIONS: [&str; 2] = ["-Ofast", "-Wa,"];
 pub struct Parsed {
     key: String,
     path: PathBuf,
-    /// Each function's symbol and readable name.
-    pub functions: Vec<[String; 2]>,
+    pub functions: Vec<Definition>,
+}
+
+impl Parsed {
+    pub fn fingerprint(&self) -> Result<String> {
+        let bitcode = Module::read(&Context::create(), &self.path)?.nameless_bitcode();
+        Ok(crate::config::cache::hash(bitcode))
+    }
 }
 
 /// A pipeline, and the same with a hash in place of its profile, which is long.
@@ -103,7 +109,7 @@ impl Units {
             if !shop.lasting.fetch(&key, &path, patience, parse)? {
                 return Ok(None);
             }
-            let functions = Module::read(&Context::create(), &path)?.function_names();
+            let functions = Module::read(&Context::create(), &path)?.definitions();
             self.0.insert(key.clone(), Parsed { key: key.clone(), path, functions });
         }
         Ok(self.0.get(&key))
@@ -126,7 +132,8 @@ impl Units {
         let Some(parsed) = self.parse(shop, unit, recipe, patience)? else { return Ok(false) };
         let draft = recipe.draft.map(|draft| draft.within(parsed));
         let source = unit.folder.join(&unit.source);
-        let defines = |name: &str| parsed.functions.iter().flatten().any(|known| known == name);
+        let defines =
+            |name: &str| parsed.functions.iter().any(|it| it.symbol == name || it.readable == name);
         let narrow = |pipeline: &Pipeline| match &draft {
             Some(draft) if draft.hot.is_empty() => {
                 Pipeline { level: pipeline.level, lto: pipeline.lto, ..Pipeline::default() }
@@ -146,8 +153,8 @@ impl Units {
 
 impl Draft {
     fn within(&self, parsed: &Parsed) -> Self {
-        let names = parsed.functions.iter().map(|[symbol, _]| base_name(symbol));
-        let among = |set: &std::collections::BTreeSet<String>| {
+        let names = parsed.functions.iter().map(|function| base_name(&function.symbol));
+        let among = |set: &BTreeSet<String>| {
             names.clone().filter_map(|name| set.get(name).cloned()).collect()
         };
         Self { hot: among(&self.hot), unused: among(&self.unused) }
