@@ -131,7 +131,7 @@ fn faults_in_a_pipeline_file() {
             "parameters:\n  cortune-prefetch:\n    latency: -5",
             "p.yaml:3: cortune-prefetch's latency must be",
         ),
-        ("functions:\n  f:\n    options: {inline-threshold: 5}", "p.yaml:3: LLVM cannot set"),
+        ("functions:\n  f:\n    options: {force-vector-width: 4}", "p.yaml:3: LLVM cannot set"),
         ("functions:\n  f:\n    passes: [globalopt]", "p.yaml:3: in 'globalopt'"),
         (
             "\nextends: textbok",
