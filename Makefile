@@ -1,6 +1,6 @@
 LLVM := 22
 PACKAGES := llvm-$(LLVM)-dev llvm-$(LLVM)-tools clang-$(LLVM) lld-$(LLVM) libclang-$(LLVM)-dev \
-	g++ g++-arm-linux-gnueabihf cmake ninja-build pkg-config dpkg-dev libglib2.0-dev python3-venv
+	g++ g++-arm-linux-gnueabihf cmake ninja-build pkg-config dpkg-dev libglib2.0-dev python3-venv libsqlite3-dev
 TEST_PACKAGES := m4 valgrind autoconf automake libtool tcl ccache meson csmith libcsmith-dev gcc-12-source libc6-dev-armel-cross \
 	libgcc-12-dev-armel-cross openssh-client openssh-server chromium
 LINT_PACKAGES := clang-format-$(LLVM) clang-tidy-$(LLVM) flake8 shellcheck yamllint
@@ -54,7 +54,7 @@ lint: packages
 	cargo fmt --check
 	@clang-format-$(LLVM) --dry-run --Werror $(FORMATTED)
 	yamllint --strict configs benches tests .yamllint .clang-tidy .clang-format
-	flake8 --max-line-length=100 tests/lit/lit.cfg.py
+	flake8 --max-line-length=100 tests/lit/lit.cfg.py benches/compare/tuner
 	shellcheck .ci/run src/target/machine/bootstrap.sh
 	cargo clippy $(CARGO_FLAGS) --all-targets --test verify -- -D warnings
 	clang-tidy-$(LLVM) --quiet src/target/machine/agent.c -- -Wall -Wextra

@@ -8,6 +8,8 @@ pub mod report;
 
 pub mod tune;
 
+pub mod search;
+
 pub mod target;
 
 pub mod timing;

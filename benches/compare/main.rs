@@ -7,6 +7,7 @@ mod programs;
 #[path = "../../tests/support/mod.rs"]
 mod support;
 mod table;
+mod tuner;
 
 use std::path::PathBuf;
 
@@ -31,6 +32,7 @@ struct Cli {
 enum Command {
     Kernels(kernels::Args),
     Programs(programs::Args),
+    Tuner(tuner::Args),
     /// Compare the time of `cortune cc` with clang's, and of `cortune opt` with opt's and llc's
     CompileTime {
         /// Also time SQLite, which takes minutes
@@ -110,6 +112,7 @@ fn main() -> Result<()> {
     let failures = match command {
         Some(Command::Kernels(args)) => args.run(&options)?,
         Some(Command::Programs(args)) => args.run(&options)?,
+        Some(Command::Tuner(args)) => return args.run(&options),
         Some(Command::CompileTime { sqlite }) => return compile_time::run(&options, sqlite),
         None => {
             kernels::Args::parse_from(["kernels"]).run(&options)?

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
 use crate::support::compiler::{Compiler, Effort, Family};
-use crate::support::package::made_once;
+use cortune::tune::package::made_once;
 
 const TIME_LIMIT: Duration = Duration::from_secs(600);
 

@@ -5,8 +5,11 @@ mod completions;
 mod opt;
 mod passes;
 mod plugin_path;
+mod rank;
+mod reduce;
 mod run;
 mod setup;
+mod tune;
 mod worker;
 
 use std::io::{ErrorKind, Write};
@@ -29,6 +32,9 @@ enum Command {
     Cxx(cc::Args),
     Opt(opt::Args),
     Run(run::Args),
+    Tune(Box<tune::Args>),
+    Reduce(reduce::Args),
+    Rank(rank::Args),
     Setup(setup::Args),
     Passes(passes::Args),
     PluginPath(plugin_path::Args),
@@ -41,6 +47,7 @@ const EXAMPLES: &str = "\
 Examples:
   cortune cc -O3 -mcpu=cortex-a9 main.c -o app
   cortune run --cpu cortex-a9 -- ./app
+  cortune tune main.c -o best.yaml -- 1000
   cortune opt module.bc -o module.o --pipeline textbook";
 
 /// Runs the command that the process's arguments name.
@@ -50,6 +57,9 @@ pub fn run() -> Result<ExitCode> {
         Command::Cxx(args) => args.run(Language::Cxx),
         Command::Opt(args) => args.run(),
         Command::Run(args) => args.run(),
+        Command::Tune(args) => args.run(),
+        Command::Reduce(args) => args.run(),
+        Command::Rank(args) => args.run(),
         Command::Setup(args) => args.run(),
         Command::Passes(args) => args.run(),
         Command::PluginPath(args) => args.run(),

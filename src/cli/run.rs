@@ -85,7 +85,7 @@ fn board_help() -> String {
 }
 
 /// Reads seconds, or a number with a unit.
-fn parse_time(text: &str) -> Result<Duration, String> {
+pub(super) fn parse_time(text: &str) -> Result<Duration, String> {
     let units = [("us", 1e-6), ("ms", 1e-3), ("s", 1.0), ("min", 60.0), ("", 1.0)];
     let text = text.to_lowercase();
     let seconds = units.iter().find_map(|(unit, scale)| {
@@ -233,12 +233,12 @@ impl Args {
 }
 
 /// Refuses before a long run what could not, or should not, be written after it.
-fn check_destination(path: &Path, program: &Path) -> Result<()> {
+pub(super) fn check_destination(path: &Path, program: &Path) -> Result<()> {
     let folder = std::path::absolute(path)?.parent().map(Path::to_owned).unwrap_or_default();
     folder.metadata().with_context(|| format!("cannot write {}", path.display()))?;
     ensure!(!path.is_dir(), "cannot write {}: it is a folder", path.display());
     let is_program =
         path.canonicalize().is_ok_and(|path| program.canonicalize().ok() == Some(path));
-    ensure!(!is_program, "writing {} would replace the program", path.display());
+    ensure!(!is_program, "writing {} would replace the program or its input", path.display());
     Ok(())
 }

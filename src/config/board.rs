@@ -142,10 +142,16 @@ impl Board {
 
     /// The board that stands for a core: the AM335x for the A8, the i.MX6 for the A9.
     pub fn for_cpu(cpu: &str) -> Result<Self> {
+        Self::load(Path::new(Self::name_for_cpu(Some(cpu))?))
+    }
+
+    /// The name of the board that stands for a core, or for the default core.
+    pub fn name_for_cpu(cpu: Option<&str>) -> Result<&'static str> {
+        let cpu = cpu.unwrap_or(DEFAULT_BOARDS[0].0);
         let found = DEFAULT_BOARDS.iter().find(|(core, _)| core.eq_ignore_ascii_case(cpu));
         let unknown = || super::names::unknown("CPU", cpu, DEFAULT_BOARDS.map(|(core, _)| core));
         let (_, board) = found.ok_or_else(|| anyhow::anyhow!(unknown()))?;
-        Self::load(Path::new(board))
+        Ok(board)
     }
 
     /// A built-in board, a file, or a real board as `ssh://[USER@]HOST[:PORT]`.

@@ -1,6 +1,6 @@
 //! The files of `configs/`, built into the binary.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
 use include_dir::{Dir, include_dir};
@@ -31,6 +31,16 @@ pub fn is_file(folder: &str, name_or_file: &Path) -> bool {
     let text = name_or_file.to_string_lossy().to_lowercase();
     let looks_like_file = text.contains(['/', '.']) || name_or_file.is_file();
     looks_like_file && !names(folder).contains(&text.as_str())
+}
+
+/// Resolves a `NAME|FILE` that a file in `folder` gives. Names and addresses stay as they are.
+pub fn locate(builtin_folder: &str, name_or_file: &Path, folder: &Path) -> PathBuf {
+    let is_address = name_or_file.to_string_lossy().contains("://");
+    if is_file(builtin_folder, name_or_file) && !is_address {
+        folder.join(name_or_file)
+    } else {
+        name_or_file.to_owned()
+    }
 }
 
 /// Reads what a `NAME|FILE` argument means.

@@ -1,12 +1,14 @@
 //! Reads YAML, with errors that give the file, the line and the nearest valid name.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
 use std::fs::File;
 use std::io::Read;
+use std::marker::PhantomData;
 use std::path::Path;
 
 use anyhow::{Context, Error, Result, anyhow, ensure};
-use serde::de::DeserializeOwned;
+use serde::de::{self, DeserializeOwned, IntoDeserializer, Visitor};
+use serde::{Deserialize, Deserializer};
 
 use super::names;
 
@@ -52,11 +54,84 @@ impl Document {
 
     /// An error found after parsing, placed at the first line that holds `word`.
     pub fn error_at(&self, word: &str, message: impl Display) -> Error {
-        match self.text.lines().position(|line| holds_word(line, word)) {
+        self.error_along(&[word], message)
+    }
+
+    /// Like [`Self::error_at`] for the last of `words`, each sought from the line of the one before.
+    pub fn error_along(&self, words: &[&str], message: impl Display) -> Error {
+        let found = words.iter().fold(None, |from, word| {
+            let mut lines = self.text.lines().enumerate().skip(from.unwrap_or(0));
+            lines.find(|(_, line)| holds_word(line, word)).map(|(index, _)| index).or(from)
+        });
+        match found {
             Some(index) => anyhow!("{}:{}: {message}", self.origin, index + 1),
             None => anyhow!("{}: {message}", self.origin),
         }
     }
+}
+
+/// A value with a short form, which is a word or a list, and a long one, which is a map. Unlike
+/// serde's untagged enums, it keeps the line and the cause of an error inside either.
+#[derive(Debug, Clone)]
+#[allow(missing_docs)]
+pub enum Either<Short, Long> {
+    Short(Short),
+    Long(Long),
+}
+
+impl<'de, S: Deserialize<'de>, L: Deserialize<'de>> Deserialize<'de> for Either<S, L> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Forms<S, L>(PhantomData<(S, L)>);
+
+        impl<'de, S: Deserialize<'de>, L: Deserialize<'de>> Visitor<'de> for Forms<S, L> {
+            type Value = Either<S, L>;
+
+            fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
+                out.write_str("a name, a list or a map")
+            }
+
+            fn visit_str<E: de::Error>(self, word: &str) -> Result<Self::Value, E> {
+                S::deserialize(word.into_deserializer()).map(Either::Short)
+            }
+
+            fn visit_seq<A: de::SeqAccess<'de>>(self, list: A) -> Result<Self::Value, A::Error> {
+                S::deserialize(de::value::SeqAccessDeserializer::new(list)).map(Either::Short)
+            }
+
+            fn visit_map<A: de::MapAccess<'de>>(self, map: A) -> Result<Self::Value, A::Error> {
+                L::deserialize(de::value::MapAccessDeserializer::new(map)).map(Either::Long)
+            }
+        }
+        deserializer.deserialize_any(Forms(PhantomData))
+    }
+}
+
+/// Reads a list, which may be written as its only item. For `deserialize_with`.
+pub fn one_or_many<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    deserializer: D,
+) -> Result<Vec<T>, D::Error> {
+    struct Items<T>(PhantomData<T>);
+
+    impl<'de, T: Deserialize<'de>> Visitor<'de> for Items<T> {
+        type Value = Vec<T>;
+
+        fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
+            out.write_str("a list")
+        }
+
+        fn visit_str<E: de::Error>(self, word: &str) -> Result<Vec<T>, E> {
+            Ok(vec![T::deserialize(word.into_deserializer())?])
+        }
+
+        fn visit_seq<A: de::SeqAccess<'de>>(self, list: A) -> Result<Vec<T>, A::Error> {
+            Vec::deserialize(de::value::SeqAccessDeserializer::new(list))
+        }
+
+        fn visit_map<A: de::MapAccess<'de>>(self, map: A) -> Result<Vec<T>, A::Error> {
+            Ok(vec![T::deserialize(de::value::MapAccessDeserializer::new(map))?])
+        }
+    }
+    deserializer.deserialize_any(Items(PhantomData))
 }
 
 fn holds_word(line: &str, word: &str) -> bool {

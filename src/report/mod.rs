@@ -6,4 +6,5 @@ pub mod hardware;
 pub mod plot;
 pub mod profile;
 pub mod run;
+pub mod search;
 pub mod spreadsheet;

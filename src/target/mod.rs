@@ -31,10 +31,10 @@ mod scratch;
 #[path = "tracer/encoding.rs"]
 mod tracer_encoding;
 
+pub use crate::config::stays_inside;
 pub use elf::check_program;
 pub use machine::Vanished;
 pub use measurement::{BlockCost, Ending, Measurement, Output, Source};
 pub use place::Target;
 pub use profile::sample_profile;
 pub use run::Run;
-pub use scratch::stays_inside;

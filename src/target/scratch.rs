@@ -2,12 +2,13 @@
 
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use tar::{Builder, EntryType, Header};
 
 use super::{Measurement, Output, Run};
+use crate::config::stays_inside;
 
 /// Deeper than this, a folder is taken to hold a link to itself.
 const MOST_DEPTH: usize = 32;
@@ -35,11 +36,6 @@ fn entries(run: &Run) -> Result<Vec<Entry>> {
             .with_context(|| format!("cannot send {}", source.display()))?;
     }
     Ok(entries)
-}
-
-/// Whether a path leads nowhere but down from the folder that it starts in.
-pub fn stays_inside(path: &Path) -> bool {
-    path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
 }
 
 fn add(source: &Path, name: &Path, entries: &mut Vec<Entry>) -> Result<()> {

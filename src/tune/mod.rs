@@ -1,4 +1,13 @@
 //! Searches for a better pipeline: the experiment loop, its store and its workers.
 
+mod inputs;
+pub mod package;
+pub mod queue;
+pub mod rank;
+pub mod reduce;
+pub mod session;
+pub mod store;
+pub mod subject;
 pub mod summary;
+pub mod verdict;
 pub mod worker;

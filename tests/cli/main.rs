@@ -4,6 +4,7 @@ mod bad_input;
 mod browser;
 mod build_systems;
 mod cc;
+mod experiment_files;
 mod generated_code;
 mod guided;
 mod pipelines;
@@ -15,4 +16,5 @@ mod sshd;
 #[path = "../support/mod.rs"]
 mod support;
 mod targets;
+mod tune;
 mod workers;

@@ -4,7 +4,6 @@
 #![allow(dead_code)]
 
 pub mod compiler;
-pub mod package;
 pub mod program;
 
 use std::path::{Path, PathBuf};

@@ -10,8 +10,9 @@ use rayon::prelude::*;
 use serde::Deserialize;
 
 use super::compiler::{Compiler, Effort};
-use super::package::{Package, made_once};
 use super::{files, output_of, repository};
+use cortune::config::experiment::Package;
+use cortune::tune::package::{fetch, made_once};
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -50,7 +51,7 @@ impl Program {
     }
 
     pub fn source_folder(&self) -> Result<PathBuf> {
-        Ok(self.package.fetch()?.join(&self.folder))
+        Ok(fetch(&self.package)?.join(&self.folder))
     }
 
     /// The library's C files.
@@ -67,6 +68,10 @@ impl Program {
 
     /// Adds the program's flags, which are the same for every compiler.
     pub fn prepare(&self, compiler: &Compiler) -> Result<Compiler> {
+        Ok(compiler.clone().with(&self.flags()?))
+    }
+
+    pub fn flags(&self) -> Result<Vec<String>> {
         let folder = self.source_folder()?;
         let mut includes = vec![folder.clone(), repository("benches/programs")];
         includes.extend(self.includes.iter().map(|include| folder.join(include)));
@@ -75,7 +80,7 @@ impl Program {
         }
         let includes: Vec<_> =
             includes.iter().map(|path| format!("-I{}", path.display())).collect();
-        Ok(compiler.clone().with(&includes).with(&self.flags).with(&["-w"]))
+        Ok([includes, self.flags.clone(), vec!["-w".to_owned()]].concat())
     }
 
     fn configured(&self, source: &Path) -> Result<PathBuf> {

@@ -8,9 +8,10 @@ use cortune::config::yaml::Document;
 use serde::Deserialize;
 
 use crate::support::compiler::{Target, cortune};
-use crate::support::package::Package;
 use crate::support::{output_of, repository};
 use crate::{Options, Verdict, check_all, on_targets, target_for};
+use cortune::config::experiment::Package;
+use cortune::tune::package::fetch;
 
 /// The builds of tests/verify/builds.yaml
 #[derive(clap::Args)]
@@ -46,7 +47,7 @@ impl Args {
 impl Build {
     fn check(&self, target: Target, options: &Options) -> Result<Verdict> {
         let scratch = tempfile::tempdir()?;
-        output_of(Command::new("cp").arg("-aT").arg(self.package.fetch()?).arg(scratch.path()))?;
+        output_of(Command::new("cp").arg("-aT").arg(fetch(&self.package)?).arg(scratch.path()))?;
 
         let folder = cortune().parent().context("cortune has no folder")?.to_owned();
         let inherited = env::var_os("PATH").unwrap_or_default();

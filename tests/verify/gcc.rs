@@ -11,9 +11,9 @@ use rand::SeedableRng;
 use rand::seq::SliceRandom;
 
 use crate::support::compiler::{Compiler, Family, Target};
-use crate::support::package::made_once;
 use crate::support::{self, CORES, files, output_of};
 use crate::{Options, Verdict, build_and_run, check_all, on_targets, target_for};
+use cortune::tune::package::made_once;
 
 const TIME_LIMIT: Duration = Duration::from_secs(30);
 const TORTURE: &str = "gcc.c-torture/execute";

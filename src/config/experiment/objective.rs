@@ -16,7 +16,7 @@ pub enum Objective {
     Time,
     /// Bytes of code and data
     Size,
-    /// Estimated joules
+    /// A relative estimate of energy
     Energy,
 }
 
@@ -55,6 +55,11 @@ impl Measures {
             Objective::Size => self.size,
             Objective::Energy => self.energy,
         }
+    }
+
+    /// The measures that `objectives` name, if it has them all.
+    pub fn all(&self, objectives: &[Objective]) -> Option<Vec<f64>> {
+        objectives.iter().map(|&objective| self.get(objective)).collect()
     }
 
     /// The percentage by which this beats `baseline`: (baseline / this - 1) x 100.

@@ -5,6 +5,8 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use crate::config::yaml::one_or_many;
+
 /// How a program is built: from `sources`, or by its own `build` command. Once loaded, paths are
 /// absolute and patterns are expanded.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -15,6 +17,7 @@ pub struct Program {
     /// Outside source code, whose folder `$PACKAGE` stands for in paths and flags.
     pub package: Option<Package>,
     /// C and C++ files.
+    #[serde(deserialize_with = "one_or_many")]
     pub sources: Vec<PathBuf>,
     /// Files that `sources` should not match.
     pub exclude: Vec<PathBuf>,
@@ -88,6 +91,13 @@ impl Default for Workload {
             status: 0,
             weight: 1.0,
         }
+    }
+}
+
+impl Workload {
+    /// The files and folders that it reads.
+    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.inputs.iter().chain(&self.stdin).chain(&self.expected)
     }
 }
 

@@ -1,0 +1,43 @@
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+
+use super::run::check_destination;
+use super::tune::{Finished, write_winner};
+
+/// Drop every setting of a search's winner that leaves its binary unchanged
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    search: Finished,
+    /// Where to write the pipeline [default: where `tune` wrote it]
+    #[arg(short, long, value_name = "BEST.yaml")]
+    output: Option<PathBuf>,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    pub fn run(self) -> Result<ExitCode> {
+        let text = self.search.reduced(|subject, winner, before, _| {
+            let output = self.output.clone().or(winner.output.clone()).context("give --output")?;
+            let sources = subject.experiment.program.sources.iter().map(PathBuf::as_path);
+            sources
+                .chain([subject.store.path()])
+                .try_for_each(|it| check_destination(&output, it))?;
+            write_winner(subject.experiment, winner, &output)?;
+            if self.json {
+                return Ok(serde_json::to_string(&winner.verdict)? + "\n");
+            }
+            let kept = &winner.verdict.settings;
+            let list: String = kept.iter().map(|setting| format!("  {setting}\n")).collect();
+            let (after, output) = (kept.len(), output.display());
+            Ok(format!(
+                "{after} of {before} settings make the same binary:\n{list}Wrote {output}.\n"
+            ))
+        })?;
+        super::print(&text)
+    }
+}

@@ -1,0 +1,64 @@
+//! What the commands share that work on a search's result.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use super::{DEFAULT_STORE, is_yaml, named_after};
+use crate::report::search::Progress;
+use crate::tune::reduce::reduce;
+use crate::tune::store::{Saved, Store, Winner};
+use crate::tune::subject::{self, Subject};
+use crate::tune::worker::Pool;
+
+/// The store that an argument means: itself, an experiment's, or with none the default one.
+pub fn locate_store(argument: Option<&Path>) -> PathBuf {
+    match argument {
+        Some(file) if is_yaml(file) => named_after(file, "db"),
+        Some(store) => store.to_owned(),
+        None => DEFAULT_STORE.into(),
+    }
+}
+
+/// The arguments that name a search.
+#[derive(clap::Args)]
+pub struct Finished {
+    /// The store of results, or the experiment's file [default: cortune.db]
+    #[arg(value_name = "DB|EXPERIMENT.yaml")]
+    source: Option<PathBuf>,
+    /// The store, as `tune` names it
+    #[arg(long, value_name = "FILE", conflicts_with = "source")]
+    db: Option<PathBuf>,
+}
+
+impl Finished {
+    /// Reduces the winner of the store's latest search, lets `work` go on with it, and saves it.
+    /// `work` also gets the number of settings that there were.
+    pub fn reduced<T>(
+        &self,
+        work: impl FnOnce(&Subject, &mut Winner, usize, &Progress) -> Result<T>,
+    ) -> Result<T> {
+        let path = self.db.clone().unwrap_or_else(|| locate_store(self.source.as_deref()));
+        Store::open_to_read(&path)?;
+        let store = Store::open(&path)?;
+        let Saved { id, subject: searched, experiment, winner } = store.latest()?;
+        let mut winner = winner.context(
+            "the search has not ended; `cortune tune` resumes it, or ends it with a smaller budget",
+        )?;
+
+        let progress = Progress::new("building the baseline");
+        let pool = Pool::start(subject::setup(&experiment))?;
+        let subject = Subject::open(&experiment, &pool, &store)?;
+        ensure!(
+            subject.id == searched,
+            "tune again, since these have changed after the search: {}",
+            store.differences(searched, subject.id)?.join(", ")
+        );
+        let before = winner.settings.len();
+        let show = |left| progress.step(&format!("reducing: trying {left} of {before} settings"));
+        winner.describe(&subject, reduce(&subject, &winner.settings, show)?)?;
+        let result = work(&subject, &mut winner, before, &progress)?;
+        store.set_winner(id, Some(&winner))?;
+        Ok(result)
+    }
+}

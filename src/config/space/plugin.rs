@@ -1,0 +1,51 @@
+//! The part of a space that follows from the declarations of the plugin's passes.
+
+use crate::config::pipeline::Value;
+use crate::llvm::{self, Parameter};
+
+/// Passes without which generated code could be wrong.
+const NEEDED_FOR_CORRECTNESS: [&str; 5] = [
+    "cortune-duplicates",
+    "cortune-exact-compares",
+    "cortune-fences",
+    "cortune-guard-check",
+    "cortune-unfuse",
+];
+/// A range of at most this many values is tried in full.
+const FEW_VALUES: i64 = 6;
+/// Other parameters are tried at these fractions of their defaults.
+const SCALES: [(i64, i64); 5] = [(0, 1), (1, 4), (1, 2), (2, 1), (4, 1)];
+/// A default of 0 leaves the choice to the pass. Powers of two stand in, from the largest down.
+const POWERS_TRIED: usize = 6;
+
+/// The name, the pass and the values of each setting.
+pub fn settings() -> Vec<(String, &'static str, Vec<Value>)> {
+    let mut settings = Vec::new();
+    for pass in llvm::plugin_passes() {
+        let name = pass.name.as_str();
+        if NEEDED_FOR_CORRECTNESS.contains(&name) {
+            continue;
+        }
+        settings.push((format!("disable.{name}"), name, vec![Value::Switch(true)]));
+        for parameter in &pass.parameters {
+            let values = alternatives(parameter).into_iter().map(Value::Integer).collect();
+            settings.push((format!("parameters.{name}.{}", parameter.name), name, values));
+        }
+    }
+    settings
+}
+
+fn alternatives(parameter: &Parameter) -> Vec<i64> {
+    let Parameter { default, least, most, .. } = *parameter;
+    let mut values: Vec<i64> = if most - least < FEW_VALUES {
+        (least..=most).collect()
+    } else if default == 0 {
+        (0..=most.ilog2()).rev().take(POWERS_TRIED).map(|power| 1 << power).collect()
+    } else {
+        SCALES.iter().map(|(times, over)| (default * times / over).clamp(least, most)).collect()
+    };
+    values.sort_unstable();
+    values.dedup();
+    values.retain(|&value| value != default);
+    values
+}

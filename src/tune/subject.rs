@@ -1,0 +1,282 @@
+//! Measures pipelines on one program, with the workers, and never twice.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use anyhow::{Context, Result, anyhow, bail};
+
+use super::inputs;
+use super::store::{Store, SubjectId};
+use super::summary::Fault;
+use super::worker::{self, Binary, Failure, FailureKind, Method, Outcome, Pool, Setup};
+use crate::config::experiment::{Experiment, Objective, Workload};
+use crate::config::space::{self, Setting, Unit};
+use crate::config::{Pipeline, cache};
+use crate::search::{Part, Score};
+
+/// The store keeps the costs of this many functions for each run.
+const MOST_FUNCTIONS: usize = 96;
+
+/// What became of a pipeline.
+pub struct Evaluation {
+    /// The hash of its binary, if it has one.
+    pub binary: Option<String>,
+    /// What its runs cost, or why it failed.
+    pub result: Result<Outcome, Fault>,
+}
+
+/// An experiment's program and workloads, with the baseline measured. Threads may share it, and
+/// subjects may share a pool and a store.
+pub struct Subject<'a> {
+    /// What describes it.
+    pub experiment: &'a Experiment,
+    /// Where its results go.
+    pub store: &'a Store,
+    /// Its row there.
+    pub id: SubjectId,
+    /// The inputs that have changed since the store last held a subject of this name.
+    pub changes: Vec<String>,
+    /// The baseline's runs, whose outputs every candidate must match.
+    pub reference: Outcome,
+    pub(super) baseline: Binary,
+    pub(super) pool: &'a Pool,
+    /// The source file of each function that a pipeline can change.
+    modules: BTreeMap<String, PathBuf>,
+    profile: OnceLock<String>,
+}
+
+/// The workers and targets that an experiment asks for.
+pub fn setup(experiment: &Experiment) -> Setup {
+    let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+    Setup {
+        board: experiment.board.clone(),
+        targets: experiment.targets.clone(),
+        workers: experiment.workers.unwrap_or_else(cores),
+        slurm: experiment.slurm.clone(),
+        limits: experiment.limits,
+    }
+}
+
+impl<'a> Subject<'a> {
+    /// Builds and measures the baseline, which must work.
+    pub fn open(experiment: &'a Experiment, pool: &'a Pool, store: &'a Store) -> Result<Self> {
+        let Experiment { name, program, workloads, .. } = experiment;
+        let baseline = pool.build(program, &experiment.baseline, &Method::Fast)?;
+        let baseline = baseline.map_err(|it| anyhow!("{name} does not build:\n{}", it.message))?;
+        let (id, changes) =
+            store.subject(name, &inputs::of(experiment, &pool.fingerprint(program)?)?)?;
+        let reference = store.remember((id, "reference", ""), || {
+            let outcome = pool.run(&baseline, workloads, None, None)?;
+            outcome.map_err(|failure| baseline_error(name, workloads, &failure))
+        })?;
+        for &objective in &experiment.objectives {
+            let is_measured = reference.measures.get(objective).is_some_and(|cost| cost > 0.0);
+            anyhow::ensure!(is_measured, "this target does not measure {objective}");
+        }
+        let modules = store.remember((id, "modules", ""), || pool.modules(program))?;
+        let profile = OnceLock::new();
+        Ok(Self { experiment, store, id, changes, reference, baseline, pool, modules, profile })
+    }
+
+    /// The baseline with some settings.
+    pub fn pipeline(&self, settings: &[Setting]) -> Result<Pipeline> {
+        let profile =
+            if settings.iter().any(Setting::needs_profile) { self.profile()? } else { "" };
+        space::apply(&self.experiment.baseline, settings, profile)
+    }
+
+    fn profile(&self) -> Result<&str> {
+        if let Some(profile) = self.profile.get() {
+            return Ok(profile);
+        }
+        let Experiment { program, baseline, workloads, .. } = self.experiment;
+        let make = || self.pool.profile(program, baseline, workloads);
+        let profile = self.store.remember((self.id, "profile", ""), make).context(
+            "cannot profile the program; to do without, put 'without: [profile]' in the space",
+        )?;
+        Ok(self.profile.get_or_init(|| profile))
+    }
+
+    /// The quickest way to build candidates that are only compared with each other.
+    pub fn quickest_method(&self) -> Result<Method> {
+        let Experiment { program, baseline, workloads, objectives, drafts, .. } = self.experiment;
+        if !drafts || objectives.contains(&Objective::Size) || !self.pool.is_exact() {
+            return Ok(Method::Fast);
+        }
+        let make = || self.pool.draft(program, baseline, workloads, &self.reference);
+        Ok(self.store.remember((self.id, "draft", ""), make)?.map_or(Method::Fast, Method::Draft))
+    }
+
+    /// The hash of a pipeline's binary.
+    pub fn binary_hash(&self, pipeline: &Pipeline) -> Result<Result<String, Fault>> {
+        self.build(pipeline, &Method::Fast, &mut None)
+    }
+
+    /// Builds unless the hash is known. If it does build, it leaves the binary in `built`.
+    fn build(
+        &self,
+        pipeline: &Pipeline,
+        method: &Method,
+        built: &mut Option<Binary>,
+    ) -> Result<Result<String, Fault>> {
+        let kind = match method {
+            Method::Fast => "build",
+            Method::Driver => "driver build",
+            Method::Draft(_) => "draft build",
+        };
+        self.store.remember((self.id, kind, &key_of(pipeline)?), || {
+            Ok(match self.pool.build(&self.experiment.program, pipeline, method)? {
+                Ok(binary) => Ok(built.insert(binary).hash.clone()),
+                Err(failure) => Err(self.fault(pipeline, &[], failure)?),
+            })
+        })
+    }
+
+    /// Builds, runs and checks a pipeline. On hardware, a run clearly above `to_beat` is cut short.
+    pub fn evaluate(
+        &self,
+        pipeline: &Pipeline,
+        method: &Method,
+        to_beat: Option<f64>,
+    ) -> Result<Evaluation> {
+        let workloads = &self.experiment.workloads;
+        self.measure(pipeline, method, ("run", workloads, &self.reference), to_beat)
+    }
+
+    /// Like [`Self::evaluate`] on any workloads, whose runs the store keeps apart under `series`.
+    pub(super) fn measure(
+        &self,
+        pipeline: &Pipeline,
+        method: &Method,
+        (series, workloads, reference): (&str, &[Workload], &Outcome),
+        to_beat: Option<f64>,
+    ) -> Result<Evaluation> {
+        let mut built = None;
+        let hash = match self.build(pipeline, method, &mut built)? {
+            Ok(hash) => hash,
+            Err(fault) => return Ok(Evaluation { binary: None, result: Err(fault) }),
+        };
+        if series == "run" && hash == self.baseline.hash {
+            return Ok(Evaluation {
+                binary: Some(hash),
+                result: Ok(self.trimmed(reference.clone())),
+            });
+        }
+        let result = self.store.remember((self.id, "run", &format!("{series} {hash}")), || {
+            let rebuild = || self.pool.build(&self.experiment.program, pipeline, method);
+            let outcome = match built.map_or_else(rebuild, |binary| Ok(Ok(binary)))? {
+                Ok(binary) => self.pool.run(&binary, workloads, Some(reference), to_beat)?,
+                Err(failure) => Err(failure),
+            };
+            Ok(match outcome {
+                Ok(outcome) => Ok(self.trimmed(outcome)),
+                Err(failure) => Err(self.fault(pipeline, workloads, failure)?),
+            })
+        })?;
+        Ok(Evaluation { binary: Some(hash), result })
+    }
+
+    fn trimmed(&self, mut outcome: Outcome) -> Outcome {
+        outcome.functions.retain(|function| self.modules.contains_key(&function.name));
+        outcome.functions.truncate(MOST_FUNCTIONS);
+        outcome
+    }
+
+    /// Fails if the baseline's own output differs from run to run.
+    pub fn check_that_output_repeats(&self) -> Result<()> {
+        let Experiment { name, workloads, .. } = self.experiment;
+        self.store.remember((self.id, "repeats", ""), || {
+            match self.pool.run(&self.baseline, workloads, Some(&self.reference), None)? {
+                Ok(_) => Ok(()),
+                Err(failure) => bail!(
+                    "{name} does not give the same result twice, so candidates cannot be checked; \
+                     keep times and addresses out of its output: {}",
+                    failure.message
+                ),
+            }
+        })
+    }
+
+    /// Records a candidate's failure with a reproducer.
+    fn fault(
+        &self,
+        pipeline: &Pipeline,
+        workloads: &[Workload],
+        failure: Failure,
+    ) -> Result<Fault> {
+        if failure.kind == FailureKind::WrongOutput {
+            self.check_that_output_repeats()?;
+        }
+        let Experiment { name, program, .. } = self.experiment;
+        let key = cache::hash(format!("{name} {}", key_of(pipeline)?));
+        let folder = self.store.path().with_extension("failures").join(key);
+        let workload = failure.workload.and_then(|index| workloads.get(index));
+        worker::reproduce(&folder, &setup(self.experiment), program, pipeline, workload)?;
+        let reproducer = Some(folder.display().to_string());
+        Ok(Fault { kind: failure.kind.to_string(), message: failure.message, reproducer })
+    }
+
+    /// An outcome as strategies see it: relative to `baseline`, and by the space's parts.
+    pub fn score(
+        &self,
+        experiment: &Experiment,
+        outcome: &Outcome,
+        baseline: &Outcome,
+    ) -> Option<Score> {
+        let Experiment { objectives, space, .. } = experiment;
+        let (costs, scales) =
+            (outcome.measures.all(objectives)?, baseline.measures.all(objectives)?);
+        let costs: Vec<f64> = costs.iter().zip(scales).map(|(cost, scale)| cost / scale).collect();
+
+        let mut parts: Vec<Part> = Vec::new();
+        for function in &outcome.functions {
+            let name: Arc<str> = match (space.unit, self.modules.get(&function.name)) {
+                (Unit::Function, Some(_)) => function.name.as_str().into(),
+                (Unit::Module, Some(source)) => self.module_name(source).into(),
+                _ => continue,
+            };
+            let index = parts.iter().position(|part| part.name == name).unwrap_or_else(|| {
+                parts.push(Part { name, costs: vec![0.0; costs.len()], fingerprint: 0 });
+                parts.len() - 1
+            });
+            let part = &mut parts[index];
+            part.fingerprint = part.fingerprint.wrapping_add(function.code);
+            for (index, objective) in objectives.iter().enumerate() {
+                let share = match objective {
+                    Objective::Size => 0.0,
+                    Objective::Instructions => {
+                        function.instructions / outcome.measures.instructions?
+                    }
+                    _ => function.cycles / outcome.measures.cycles?,
+                };
+                part.costs[index] += share * costs[index];
+            }
+        }
+        Some(Score { costs, parts })
+    }
+
+    /// The shortest end of a source's path that no other source has, so that pipelines can move.
+    fn module_name(&self, source: &std::path::Path) -> String {
+        let parts: Vec<_> = source.components().collect();
+        let mut tails =
+            (0..parts.len()).rev().map(|start| parts[start..].iter().collect::<PathBuf>());
+        let is_unique =
+            |tail: &PathBuf| self.modules.values().all(|it| it == source || !it.ends_with(tail));
+        tails.find(is_unique).unwrap_or_else(|| source.to_owned()).display().to_string()
+    }
+}
+
+fn key_of(pipeline: &Pipeline) -> Result<String> {
+    Ok(cache::hash(serde_json::to_vec(pipeline)?))
+}
+
+pub(super) fn baseline_error(
+    name: &str,
+    workloads: &[Workload],
+    failure: &Failure,
+) -> anyhow::Error {
+    let workload = failure.workload.and_then(|index| workloads.get(index));
+    let place = workload.map(|it| format!(" on {}", it.name)).unwrap_or_default();
+    anyhow!("{name} fails{place} even with the baseline's pipeline: {}", failure.message)
+}

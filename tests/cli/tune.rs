@@ -1,0 +1,182 @@
+//! `cortune tune`, `reduce` and `rank`.
+
+use std::process::Stdio;
+use std::time::Duration;
+
+use cortune::tune::store::read_summary;
+use cortune::tune::summary::{Ranked, Summary, Trial, Verdict};
+
+use crate::project::Project;
+use crate::support::output_of;
+
+/// A loop that NEON and unrolling speed up.
+const SUM: &str = r#"
+#include <stdio.h>
+#include <stdlib.h>
+__attribute__((noinline)) int total(const short *in, int n) { int sum = 0; for (int i = 0; i < n; i++) sum += in[i]; return sum; }
+short in[1000] = {1, 2, 3};
+int main(int argc, char **argv) {
+  int sum = 0;
+  for (int i = atoi(argv[2]); i--; in[0]++) sum += total(in, atoi(argv[1]));
+  printf("%d\n", sum);
+}
+"#;
+/// Leaves the tuner something to find.
+const SLOW: &str = "extends: default\ndisable: [all, loop-vectorize, loop-unroll]\n";
+const SPACE: &str = "
+settings:
+  disable.cortune-vectorize: [false]
+  disable.cortune-unroll: [false]
+  disable.tailcallelim: [true]
+  disable.cortune-chase: [false]
+  instruction-set: [thumb]
+  parameters.cortune-states.max-growth: [10, 20]
+";
+const TUNE: &str = "cortune tune sum.c --baseline slow.yaml --space space.yaml";
+const ARGS: &str = "-- 1000 20";
+
+fn project() -> Project {
+    Project::new().with("sum.c", SUM).with("slow.yaml", SLOW).with("space.yaml", SPACE)
+}
+
+fn summary(project: &Project, store: &str) -> Summary {
+    read_summary(&project.path(store)).unwrap()
+}
+
+/// All but the times.
+fn trials(project: &Project, store: &str) -> Vec<Trial> {
+    summary(project, store).trials.into_iter().map(|it| Trial { elapsed: 0.0, ..it }).collect()
+}
+
+fn messages(project: &Project, line: &str) -> String {
+    String::from_utf8_lossy(&project.command(line).output().unwrap().stderr).into_owned()
+}
+
+#[test]
+fn the_winner_rebuilds_exactly_and_reduces_to_what_matters() {
+    let project = project();
+    let verdict: Verdict =
+        serde_json::from_str(&project.run(&format!("{TUNE} --evaluations 10 --json {ARGS}")))
+            .unwrap();
+    let cycles = verdict.training.winner.cycles.unwrap();
+    assert!(cycles * 1.5 < verdict.training.baseline.cycles.unwrap());
+
+    let build = || {
+        project.run("cortune cc -O3 --pipeline=best.yaml sum.c -static -lm -o sum");
+        project.read("sum")
+    };
+    let (binary, pipeline) = (build(), project.read("best.yaml"));
+    project.run(&format!("cortune run --json run.json -- ./sum {}", &ARGS[3..]));
+    let run: serde_json::Value = serde_json::from_slice(&project.read("run.json")).unwrap();
+    assert_eq!(run["cycles"].as_f64(), Some(cycles));
+
+    project.run("cortune reduce");
+    assert!(project.read("best.yaml").len() < pipeline.len());
+    assert!(build() == binary);
+
+    let ranking: Vec<Ranked> = serde_json::from_str(&project.run("cortune rank --json")).unwrap();
+    assert!(
+        ranking[0].essential && ranking[0].setting.contains("cortune-vectorize"),
+        "{ranking:?}"
+    );
+    assert!(ranking.iter().all(|row| !row.setting.contains("states")));
+    assert_eq!(summary(&project, "cortune.db").ranking, ranking);
+
+    project.write("sum.c", SUM.replace("{1, 2, 3}", "{4}"));
+    assert!(messages(&project, "cortune rank").contains("sum.c"));
+    let fresh = messages(&project, &format!("{TUNE} --evaluations 1 {ARGS}"));
+    assert!(fresh.contains("starting afresh") && fresh.contains("sum.c"), "{fresh}");
+    assert_eq!(summary(&project, "cortune.db").trials.len(), 2);
+}
+
+#[test]
+fn neither_workers_nor_interruptions_change_the_result() {
+    let project = project();
+    let tune = |name, workers| {
+        format!("{TUNE} --evaluations 14 -j {workers} --db {name}.db -o {name}.yaml {ARGS}")
+    };
+    project.run(&tune("calm", 1));
+
+    for (signal, trials_first) in [(libc::SIGKILL, 2), (libc::SIGINT, 6)] {
+        let mut command = project.command(&tune("rough", 3));
+        let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        let stored = || read_summary(&project.path("rough.db")).map_or(0, |it| it.trials.len());
+        while stored() < trials_first {
+            assert!(child.try_wait().unwrap().is_none_or(|status| status.success()));
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        project.run(&format!("kill -{signal} {}", child.id()));
+        child.wait().unwrap();
+        assert!(stored() >= trials_first);
+    }
+    assert!(messages(&project, &tune("rough", 2)).contains("resuming after"));
+    assert_eq!(trials(&project, "rough.db"), trials(&project, "calm.db"));
+    assert_eq!(project.read("rough.yaml"), project.read("calm.yaml"));
+}
+
+#[test]
+fn a_wrong_candidate_is_recorded_with_a_reproducer_and_never_wins() {
+    let source = "#include <stdio.h>\nint main(void) {\n#ifdef __OPTIMIZE_SIZE__\n  puts(\"quick\");\n\
+                  #else\n  for (int i = 0; i < 50; i++) printf(\"%d\", i);\n#endif\n}\n";
+    let project = Project::new().with("a.c", source).with("s.yaml", "settings: {level: [Os]}");
+    assert!(
+        project.run("cortune tune a.c --space s.yaml").contains("No candidate beat the baseline")
+    );
+    let summary = summary(&project, "cortune.db");
+    let fault = summary.trials[1].failure.as_ref().unwrap();
+    assert_eq!((fault.kind.as_str(), summary.best), ("wrong output", Some(0)));
+    let script = format!("sh {}/reproduce.sh", fault.reproducer.as_ref().unwrap());
+    assert!(project.run(&script).contains("quick"));
+}
+
+#[test]
+fn a_winner_that_loses_on_the_held_out_workload_is_passed_over() {
+    let source = "#include <stdio.h>\nint main(int argc, char **argv) {\n#ifdef __OPTIMIZE_SIZE__\n  \
+                  argc = 3 - argc;\n#endif\n  for (volatile int i = 0; i < 9999 / argc; i++);\n  puts(\"\");\n}\n";
+    let project = Project::new().with("a.c", source).with("s.yaml", "settings: {level: [Os]}");
+    let result = project.run("cortune tune a.c --space s.yaml --held-out other");
+    assert!(result.contains("to the baseline on the held-out workloads"), "{result}");
+    let summary = summary(&project, "cortune.db");
+    assert_eq!((summary.best, summary.verdict.unwrap().trial), (Some(1), 0));
+}
+
+#[test]
+fn several_objectives_give_a_pipeline_for_each_point_of_the_front() {
+    let project = project();
+    project.run(&format!("{TUNE} --evaluations 10 --objective cycles,size {ARGS}"));
+    let front = summary(&project, "cortune.db").front;
+    assert!(front.len() > 1);
+    assert!(
+        front
+            .iter()
+            .all(|number| project.path(&format!("best.front/trial-{number}.yaml")).exists())
+    );
+}
+
+#[test]
+fn an_argument_that_names_a_file_is_an_input() {
+    let source = "#include <stdio.h>\nint main(int n, char **v) { FILE *f = fopen(v[1], \"r+\");\n\
+                  if (!f || getc(f) != 'x') return 1; rewind(f); putc('y', f); puts(\"ok\"); }\n";
+    let project = Project::new().with("a.c", source).with("data/in.txt", "x");
+    project.run("cortune tune a.c --evaluations 0 -- data/in.txt");
+    assert_eq!(project.read("data/in.txt"), b"x");
+}
+
+#[test]
+fn refuses_what_cannot_be_tuned_or_would_be_lost() {
+    let project =
+        project().with("bad.c", "int main(void) { return 3; }").with("notes.db", "some notes");
+    let cases = [
+        ("tune none.c", "cannot read none.c"),
+        ("tune bad.c", "exited with status 3"),
+        ("tune sum.c -o sum.c", "would replace"),
+        ("tune sum.c --db notes.db", "notes.db: file is not a database"),
+        ("tune slow.yaml -- 1", "put those there"),
+        ("reduce none.db", "cannot read none.db"),
+    ];
+    for (line, message) in cases {
+        let error = output_of(&mut project.command(&format!("cortune {line}"))).unwrap_err();
+        assert!(error.to_string().contains(message), "{line}: {error}");
+    }
+    assert_eq!(project.read("notes.db"), b"some notes");
+}
