@@ -21,8 +21,11 @@ const MILLION: f64 = 1e6;
 /// Measure real programs
 #[derive(clap::Args)]
 pub struct Args {
-    /// Programs of benches/programs/programs.yaml [default: all]
+    /// Programs of benches/programs/ or its folder more/ [default: all of the former]
     names: Vec<String>,
+    /// All of benches/programs/more/ instead
+    #[arg(long, conflicts_with = "names")]
+    more: bool,
     /// Also build with a profile of the same workload
     #[arg(long)]
     guided: bool,
@@ -30,12 +33,15 @@ pub struct Args {
 
 impl Args {
     pub fn only(name: &str) -> Self {
-        Self { names: vec![name.to_owned()], guided: false }
+        Self { names: vec![name.to_owned()], more: false, guided: false }
     }
 
     /// Returns the number of failures.
     pub fn run(&self, options: &Options) -> Result<usize> {
-        let mut programs = Program::all()?;
+        let mut programs = if self.more { Program::more()? } else { Program::all()? };
+        if !self.names.is_empty() {
+            programs.extend(Program::more()?);
+        }
         let known: Vec<_> = programs.iter().map(|program| program.name.clone()).collect();
         for name in &self.names {
             ensure!(known.contains(name), names::unknown("program", name, &known));

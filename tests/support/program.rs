@@ -1,4 +1,4 @@
-//! The real programs of `benches/programs/programs.yaml`.
+//! The real programs of `benches/programs/`.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -32,6 +32,9 @@ pub struct Program {
     includes: Vec<String>,
     #[serde(default)]
     flags: Vec<String>,
+    /// The folder of its list, its workload and any headers that its build system would write.
+    #[serde(skip)]
+    home: PathBuf,
 }
 
 /// A program's library, compiled.
@@ -42,12 +45,22 @@ pub struct Library {
 
 impl Program {
     pub fn all() -> Result<Vec<Self>> {
-        Document::read(&repository("benches/programs/programs.yaml"))?.parse()
+        Self::listed_in(repository("benches/programs"))
+    }
+
+    /// A second group, which is measured only on request.
+    pub fn more() -> Result<Vec<Self>> {
+        Self::listed_in(repository("benches/programs/more"))
+    }
+
+    fn listed_in(home: PathBuf) -> Result<Vec<Self>> {
+        let programs: Vec<Self> = Document::read(&home.join("programs.yaml"))?.parse()?;
+        Ok(programs.into_iter().map(|program| Self { home: home.clone(), ..program }).collect())
     }
 
     /// The C file whose `main` uses the library and prints a checksum.
     pub fn workload(&self) -> PathBuf {
-        repository(&format!("benches/programs/{}.c", self.name))
+        self.home.join(format!("{}.c", self.name))
     }
 
     pub fn source_folder(&self) -> Result<PathBuf> {
@@ -73,7 +86,8 @@ impl Program {
 
     pub fn flags(&self) -> Result<Vec<String>> {
         let folder = self.source_folder()?;
-        let mut includes = vec![folder.clone(), repository("benches/programs")];
+        let mut includes = vec![folder.clone(), repository("benches/programs"), self.home.clone()];
+        includes.dedup();
         includes.extend(self.includes.iter().map(|include| folder.join(include)));
         if !self.configure.is_empty() {
             includes.push(self.configured(&folder)?);
