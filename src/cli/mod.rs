@@ -7,6 +7,7 @@ mod passes;
 mod plugin_path;
 mod rank;
 mod reduce;
+mod report;
 mod run;
 mod setup;
 mod tune;
@@ -35,6 +36,7 @@ enum Command {
     Tune(Box<tune::Args>),
     Reduce(reduce::Args),
     Rank(rank::Args),
+    Report(report::Args),
     Setup(setup::Args),
     Passes(passes::Args),
     PluginPath(plugin_path::Args),
@@ -60,6 +62,7 @@ pub fn run() -> Result<ExitCode> {
         Command::Tune(args) => args.run(),
         Command::Reduce(args) => args.run(),
         Command::Rank(args) => args.run(),
+        Command::Report(args) => args.run(),
         Command::Setup(args) => args.run(),
         Command::Passes(args) => args.run(),
         Command::PluginPath(args) => args.run(),

@@ -25,7 +25,7 @@ impl Cell {
 }
 
 /// A table with a row of headings.
-pub fn csv(headings: &[String], rows: impl IntoIterator<Item = Vec<Cell>>) -> Result<Vec<u8>> {
+pub fn csv(headings: &[String], rows: impl IntoIterator<Item = Vec<Cell>>) -> Result<String> {
     // Text is always quoted, for spreadsheets that also split at semicolons or tabs.
     let mut writer =
         csv::WriterBuilder::new().quote_style(csv::QuoteStyle::NonNumeric).from_writer(Vec::new());
@@ -33,7 +33,7 @@ pub fn csv(headings: &[String], rows: impl IntoIterator<Item = Vec<Cell>>) -> Re
     for row in rows {
         writer.write_record(row.into_iter().map(Cell::into_field))?;
     }
-    Ok(writer.into_inner()?)
+    Ok(String::from_utf8(writer.into_inner()?)?)
 }
 
 #[cfg(test)]
@@ -46,6 +46,6 @@ mod tests {
         let row = texts.into_iter().chain([Cell::Number(Some(-1.5))]).collect();
         let table = csv(&["a", "b", "c", "d"].map(String::from), [row]).unwrap();
         let expected = "\"a\",\"b\",\"c\",\"d\"\n\"'=1+1\",\"'\t@a\",\"a;=\"\"b\"\"\n\",-1.5\n";
-        assert_eq!(String::from_utf8(table).unwrap(), expected);
+        assert_eq!(table, expected);
     }
 }

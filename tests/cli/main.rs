@@ -17,4 +17,5 @@ mod sshd;
 mod support;
 mod targets;
 mod tune;
+mod tune_on_boards;
 mod workers;

@@ -126,7 +126,8 @@ fn the_page_is_sound_at_every_stage_and_small_at_ten_thousand_candidates() {
 #[test]
 fn the_table_has_every_candidate_and_no_formula() {
     let table = experiment::csv(&finished(50)).unwrap();
-    let rows: Vec<_> = csv::Reader::from_reader(&table[..]).records().map(Result::unwrap).collect();
+    let rows: Vec<_> =
+        csv::Reader::from_reader(table.as_bytes()).records().map(Result::unwrap).collect();
     assert_eq!(rows.len(), 50);
     assert_eq!(Vec::from_iter(&rows[49])[..5], ["49", "ok", "25", "800", ""]);
     assert_eq!((&rows[6][1], &rows[6][11]), ("wrong output", &*format!("'{AWKWARD}")));
@@ -137,6 +138,33 @@ fn the_table_has_every_candidate_and_no_formula() {
 fn the_json_holds_the_whole_summary() {
     let summary = finished(2);
     let json = experiment::json(&summary).unwrap();
-    assert_eq!(serde_json::from_slice::<Value>(&json).unwrap()["format"], 1);
-    assert_eq!(serde_json::from_slice::<Summary>(&json).unwrap(), summary);
+    assert_eq!(serde_json::from_str::<Value>(&json).unwrap()["format"], 1);
+    assert_eq!(serde_json::from_str::<Summary>(&json).unwrap(), summary);
+}
+
+#[test]
+fn the_command_writes_each_format_and_replaces_no_input() {
+    let project = Project::new().with("e.yaml", "program: {sources: [loops.c]}\n");
+    project.run("cortune tune e.yaml --evaluations 2");
+    project.run("cortune report e.yaml");
+    assert!(project.read("e.html").starts_with(b"<!DOCTYPE html>"));
+    let table = project.run("cortune report e.db --json e.json --csv");
+    let summary: Summary = serde_json::from_slice(&project.read("e.json")).unwrap();
+    assert!(summary.verdict.is_some() && table.lines().count() == summary.trials.len() + 1);
+
+    let inputs = || ["e.yaml", "e.db"].map(|name| project.read(name));
+    let before = inputs();
+    let refusals = [
+        ("--db e.db --json e.yaml", "looks like an input"),
+        ("e.yaml --html e.db", "looks like an input"),
+        ("e.db --json out --csv ./out", "two reports would go to"),
+        ("loops.c", "loops.c"),
+        ("--csv", "cannot read cortune.db"),
+    ];
+    for (arguments, cause) in refusals {
+        let output = project.command(&format!("cortune report {arguments}")).output().unwrap();
+        let said = String::from_utf8_lossy(&output.stderr);
+        assert!(!output.status.success() && said.contains(cause), "{arguments}: {said}");
+    }
+    assert!(inputs() == before);
 }

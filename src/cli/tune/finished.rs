@@ -12,7 +12,7 @@ use crate::tune::subject::{self, Subject};
 use crate::tune::worker::Pool;
 
 /// The store that an argument means: itself, an experiment's, or with none the default one.
-pub fn locate_store(argument: Option<&Path>) -> PathBuf {
+fn locate_store(argument: Option<&Path>) -> PathBuf {
     match argument {
         Some(file) if is_yaml(file) => named_after(file, "db"),
         Some(store) => store.to_owned(),
@@ -32,13 +32,18 @@ pub struct Finished {
 }
 
 impl Finished {
+    /// The store's file.
+    pub fn store(&self) -> PathBuf {
+        self.db.clone().unwrap_or_else(|| locate_store(self.source.as_deref()))
+    }
+
     /// Reduces the winner of the store's latest search, lets `work` go on with it, and saves it.
     /// `work` also gets the number of settings that there were.
     pub fn reduced<T>(
         &self,
         work: impl FnOnce(&Subject, &mut Winner, usize, &Progress) -> Result<T>,
     ) -> Result<T> {
-        let path = self.db.clone().unwrap_or_else(|| locate_store(self.source.as_deref()));
+        let path = self.store();
         Store::open_to_read(&path)?;
         let store = Store::open(&path)?;
         let Saved { id, subject: searched, experiment, winner } = store.latest()?;

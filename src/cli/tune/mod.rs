@@ -163,7 +163,7 @@ impl Args {
     }
 }
 
-fn is_yaml(file: &Path) -> bool {
+pub fn is_yaml(file: &Path) -> bool {
     let extension = file.extension().unwrap_or_default();
     extension.eq_ignore_ascii_case("yaml") || extension.eq_ignore_ascii_case("yml")
 }

@@ -18,25 +18,23 @@ use crate::tune::summary::{Summary, Trial};
 const FORMAT: u32 = 1;
 
 /// One page that needs no other file.
-pub fn html(summary: &Summary) -> Result<Vec<u8>> {
-    Ok(Page::new(&Results::new(summary)).render()?.into())
+pub fn html(summary: &Summary) -> Result<String> {
+    Ok(Page::new(&Results::new(summary)).render()?)
 }
 
 /// Everything that is known.
-pub fn json(summary: &Summary) -> Result<Vec<u8>> {
+pub fn json(summary: &Summary) -> Result<String> {
     #[derive(Serialize)]
     struct Versioned<'a> {
         format: u32,
         #[serde(flatten)]
         summary: &'a Summary,
     }
-    let mut json = serde_json::to_vec(&Versioned { format: FORMAT, summary })?;
-    json.push(b'\n');
-    Ok(json)
+    Ok(serde_json::to_string(&Versioned { format: FORMAT, summary })? + "\n")
 }
 
 /// A row for each candidate.
-pub fn csv(summary: &Summary) -> Result<Vec<u8>> {
+pub fn csv(summary: &Summary) -> Result<String> {
     let results = Results::new(summary);
     let mut headings = ["candidate", "status", "gain"].map(String::from).to_vec();
     headings.extend(Objective::ALL.map(|objective| objective.to_string()));

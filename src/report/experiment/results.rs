@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::config::experiment::Objective;
+use crate::search::pareto::Front;
 use crate::tune::summary::{Fault, Summary, Trial};
 
 pub struct Results<'a> {
@@ -60,20 +61,13 @@ impl<'a> Results<'a> {
 
     /// The trials that no other beats in every traded measure, best first.
     pub fn front(&self) -> Vec<&'a Trial> {
-        if self.summary.objectives.len() > 1 {
-            return self.summary.front.iter().filter_map(|&number| self.trial(number)).collect();
-        }
-        let (mut front, other) = (Vec::<&Trial>::new(), self.traded()[1]);
-        for trial in self.ranked() {
-            if front
-                .last()
-                .is_none_or(|last| self.gain_in(trial, other) > self.gain_in(last, other))
-            {
-                front.pop_if(|last| self.gain(last) == self.gain(trial));
-                front.push(trial);
+        let (mut front, traded) = (Front::default(), self.traded());
+        for trial in &self.summary.trials {
+            if let Some(costs) = trial.measures.and_then(|measures| measures.all(&traded)) {
+                front.offer(costs, trial);
             }
         }
-        front
+        front.items().copied().collect()
     }
 
     /// The failed trials, by the kind of failure.

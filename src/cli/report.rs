@@ -1,0 +1,71 @@
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+
+use super::run::check_destination;
+use super::tune::Finished;
+use crate::config::cache::write_atomically;
+use crate::report::experiment;
+use crate::tune::store::read_summary;
+use crate::tune::summary::Summary;
+
+const STANDARD_OUTPUT: &str = "-";
+
+type Format = fn(&Summary) -> Result<String>;
+
+/// Describe a finished or running search as an HTML page, JSON or CSV
+///
+/// Without an option, the page is written beside the store. A FILE of - is standard output.
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    search: Finished,
+    /// Write a page that needs no other file
+    #[arg(long, short = 'o', value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// Write everything as JSON
+    #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = STANDARD_OUTPUT)]
+    json: Option<PathBuf>,
+    /// Write a row for each candidate
+    #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = STANDARD_OUTPUT)]
+    csv: Option<PathBuf>,
+}
+
+impl Args {
+    pub fn run(self) -> Result<ExitCode> {
+        let store = self.search.store();
+        let is_default = self.json.is_none() && self.csv.is_none();
+        let html = self.html.or(is_default.then(|| store.with_extension("html")));
+        let formats: [(_, Format); 3] =
+            [(html, experiment::html), (self.json, experiment::json), (self.csv, experiment::csv)];
+        let wanted: Vec<_> =
+            formats.into_iter().filter_map(|(path, format)| Some((path?, format))).collect();
+
+        let mut taken = HashSet::new();
+        for (path, _) in &wanted {
+            let name = path.display();
+            ensure!(taken.insert(std::path::absolute(path)?), "two reports would go to {name}");
+            ensure!(!is_input(path), "{name} looks like an input; name it before the options");
+            check_destination(path, &store)?;
+        }
+        let summary = read_summary(&store)?;
+        for (path, format) in wanted {
+            let text = format(&summary)?;
+            if path == Path::new(STANDARD_OUTPUT) {
+                super::print(&text)?;
+            } else {
+                write_atomically(&path, text.as_bytes())?;
+                eprintln!("cortune: wrote {}", path.display());
+            }
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+/// `cortune report --json zlib.yaml` must not replace the experiment, or a store.
+fn is_input(path: &Path) -> bool {
+    let is_store = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("db"));
+    path.is_file() && (is_store || super::tune::is_yaml(path))
+}
