@@ -45,6 +45,7 @@ constexpr std::initializer_list<StringLiteral> AtEnd = {
     "cortune-divide",
     "cortune-saturate",
     "cortune-stay-in-neon",
+    "cortune-shifts",
     "cortune-round",
     "cortune-states",
     "cortune-neon-float",

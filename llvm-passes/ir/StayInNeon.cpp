@@ -75,7 +75,8 @@ Value *loadDouble(IRBuilder<> &Builder, LoadInst &Load) {
 
 Value *widenLoad(CastInst &Widen) {
   auto *Load = dyn_cast<LoadInst>(Widen.getOperand(0));
-  if (!Load || !Load->isSimple() || !Load->hasOneUse() ||
+  if (!Load || !Load->isSimple() ||
+      !all_of(Load->users(), IsaPred<ZExtInst, SExtInst>) ||
       !isShortVector(*Load) || Load->getAlign().value() * 8 >= bitsOf(*Load) ||
       !isPowerOf2_32(bitsOf(Widen)) ||
       Widen.getType()->getScalarSizeInBits() > DoubleBits)

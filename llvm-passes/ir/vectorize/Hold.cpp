@@ -73,7 +73,7 @@ bool gainsByUnrolling(const Plan &P) {
     return false;
   // One pass of a 4x4 transform has enough work to pay for the array.
   constexpr unsigned WordLanes = 4;
-  constexpr size_t MuchWork = 16;
+  constexpr size_t MuchWork = 12;
   if (!HasFloats && P.N.MaxTrips >= WordLanes && P.K->Live.size() >= MuchWork)
     return false;
   return HasFloats || !P.N.L.getParentLoop() ||

@@ -155,6 +155,11 @@ Error Plan::choose(const Limits &Allowed) {
 
   VectorCycles = Main.Cycles;
   ScalarCycles = scalarCycles(N, Compact && hasSlowVfp(N.Cpu));
+  // What scalar code leaves in a scratch array must be moved into lanes.
+  for (const Walk &W : Memory.Walks)
+    if (W.fillsScratch(N, Lanes))
+      ScalarCycles += static_cast<double>(W.References.size()) *
+                      N.Cpu.number("classes.from_core_lane.issue");
   double Required = Allowed.MinSpeedup;
   if (Risks.needsGuard())
     Required *= Compact ? CrowdedSpeedup : GuardedSpeedup;

@@ -114,6 +114,13 @@ bool Walk::reads() const {
   return any_of(References, [](const Reference &R) { return !R.Writes; });
 }
 
+bool Walk::fillsScratch(const Nest &N, unsigned Lanes) const {
+  constexpr int64_t MostBytes = 128;
+  const auto *Address = dyn_cast<SCEVUnknown>(Start);
+  return Address && isa<AllocaInst>(Address->getValue()) && writesDensely() &&
+         N.MaxTrips == Lanes && Lanes * (High - Low) <= MostBytes;
+}
+
 bool Walk::writesDensely() const {
   if (High - Low != std::abs(stride().value_or(0)))
     return false;

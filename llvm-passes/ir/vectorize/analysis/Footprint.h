@@ -42,6 +42,8 @@ struct Walk {
   bool reads() const;
   /// True if the walk writes every byte that it passes.
   bool writesDensely() const;
+  /// True if one step of \p Lanes fills a local array that fits into registers.
+  bool fillsScratch(const Nest &N, unsigned Lanes) const;
 
   /// The address of offset 0 in the first iteration.
   const llvm::SCEV *Start;

@@ -333,7 +333,8 @@ void Stage::emitStores() {
       ++End;
     Builder.SetCurrentDebugLocation(First.Location);
     if (!Memory.store(ArrayRef(Values).slice(Begin, End - Begin), First.Bits,
-                      First.Offset, cursor(*First.To, &N.L)))
+                      First.Offset, cursor(*First.To, &N.L),
+                      First.To->fillsScratch(N, Ops.Lanes)))
       fail("its elements are too few to fill a register");
   }
   Builder.SetCurrentDebugLocation(N.L.getStartLoc());

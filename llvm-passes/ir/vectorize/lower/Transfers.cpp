@@ -56,6 +56,33 @@ std::pair<int64_t, int64_t> usedAround(const Walk &W, int64_t Offset) {
   return {Low, High};
 }
 
+/// The fewest bytes around \p N, up to a D register, that hold the most of what
+/// an iteration reads. A lane of any width takes about as long to load.
+Row rowOf(const Node &N) {
+  const Walk &W = *N.From;
+  const int64_t Bytes = N.Bits / 8;
+  auto [Low, High] = usedAround(W, N.Offset);
+  Low = std::max(Low, W.Low);
+  High = std::min(High, W.High);
+  Row Best{N.Offset, N.Bits};
+  int64_t MostServed = 1;
+  for (int64_t Size = 2 * Bytes; Size <= DoubleBytes; Size *= 2) {
+    const int64_t Start = std::min(
+        Low + divideFloorSigned(N.Offset - Low, Size) * Size, High - Size);
+    if (Start < Low || N.Offset < Start || N.Offset + Bytes > Start + Size ||
+        (N.Offset - Start) % Bytes != 0)
+      continue;
+    const int64_t Served = count_if(W.References, [&](const Reference &Made) {
+      return !Made.Writes && Made.Offset >= Start && Made.end() <= Start + Size;
+    });
+    if (Served > MostServed) {
+      Best = {Start, static_cast<unsigned>(Size * 8)};
+      MostServed = Served;
+    }
+  }
+  return Best;
+}
+
 } // namespace
 
 Value *Transfers::address(Value *Pointer, int64_t Offset) {
@@ -186,24 +213,65 @@ Pack Transfers::loadMember(const Node &N, Cursor At, int64_t Stride) {
   return oriented(Ops.join(Parts), Stride);
 }
 
-Pack Transfers::gather(const Node &N, Cursor At) {
-  const unsigned PerHalf = DoubleBits / N.Bits;
-  const Align Alignment = elementAlignment(*N.From, N.Offset, N.Bits / 8);
+Pack Transfers::gather(Cursor At, int64_t Offset, unsigned Bits) {
+  const unsigned PerHalf = DoubleBits / Bits;
+  const Align Alignment = elementAlignment(*At.Along, Offset, Bits / 8);
   Registers Halves(Ops.Lanes / PerHalf,
-                   PoisonValue::get(Ops.type(N.Bits, PerHalf)));
+                   PoisonValue::get(Ops.type(Bits, PerHalf)));
   for (unsigned Lane = 0; Lane < Ops.Lanes; ++Lane) {
-    Value *From = laneAddress(At, Lane, N.Offset);
+    Value *From = laneAddress(At, Lane, Offset);
     Value *&Half = Halves[Lane / PerHalf];
     Half = PerHalf == 1
                ? Builder.CreateAlignedLoad(Half->getType(), From, Alignment)
                : Builder.CreateInsertElement(
                      Half,
-                     Builder.CreateAlignedLoad(Builder.getIntNTy(N.Bits), From,
+                     Builder.CreateAlignedLoad(Builder.getIntNTy(Bits), From,
                                                Alignment),
                      Lane % PerHalf);
-    Ops.timed(Half, "vld1_lane");
+    Ops.timed(Half, PerHalf == 1 ? "vld1_x1" : "vld1_lane");
   }
   return Ops.join(Halves);
+}
+
+/// Transposes the D registers at \p Start, and takes the elements at \p Offset.
+Pack Transfers::column(Cursor At, int64_t Start, int64_t Offset,
+                       unsigned Bits) {
+  auto &Known = Loaded[{At.Pointer, Start, Bits, 0}];
+  if (Known.empty()) {
+    for (unsigned Lane = 0; Lane < Ops.Lanes; ++Lane)
+      Known.push_back({Ops.timed(
+          Builder.CreateAlignedLoad(Ops.type(Bits, DoubleBits / Bits),
+                                    laneAddress(At, Lane, Start), Align(1)),
+          "vld1_x1")});
+    zipDownTo(1, Known);
+    if (Bits < Ops.narrowest())
+      Known[0] = Ops.withLanes(Ops.Lanes * DoubleBits / Bits)
+                     .widen(Ops.join(Known[0]), false)
+                     .Parts;
+  }
+  const Registers Halves = Ops.halves(Known[0]);
+  const size_t PerColumn = Halves.size() * Bits / DoubleBits;
+  return Ops.join(ArrayRef(Halves).slice(
+      (Offset - Start) * 8 / Bits * PerColumn, PerColumn));
+}
+
+/// The \p Bits at \p Offset, cut out of \p Whole by halving it.
+Pack Transfers::cut(Cursor At, Row Whole, int64_t Offset, unsigned Bits) {
+  auto &Known = Cut[{At.Pointer, Whole.Offset, Whole.Bits, Offset, Bits}];
+  if (!Known.Parts.empty())
+    return Known;
+  if (Bits == Whole.Bits)
+    return Known = gather(At, Offset, Bits);
+  if (Whole.Bits == DoubleBits && Bits <= 16)
+    return Known = column(At, Whole.Offset, Offset, Bits);
+  const int64_t Within = (Offset - Whole.Offset) % (2 * Bits / 8);
+  const Pack Both = cut(At, Whole, Offset - Within, 2 * Bits);
+  if (Bits >= Ops.narrowest())
+    return Known = Within == 0 ? Ops.narrow(Both)
+                               : Ops.shiftRightNarrow(Both, Bits, false);
+  return Known = Within == 0 ? Ops.binary(Instruction::And, Both,
+                                          Ops.splat(lowMask(Bits), Both.Bits))
+                             : Ops.shiftRight(Both, Bits, false, false);
 }
 
 Value *Transfers::loadScalar(const Node &N, Cursor At) {
@@ -222,14 +290,19 @@ std::optional<Pack> Transfers::load(const Node &N, Cursor At) {
     Ops.timed(Everywhere.Parts[0], "vld1_all_lanes");
     return Everywhere;
   }
-  if (N.Bits >= Ops.narrowest()) {
-    const unsigned Members =
-        Stride % Bytes == 0 ? structureOf(std::abs(Stride) / Bytes) : 0;
-    const bool HasForm = Members == 1 || (Members > 1 && N.Bits < WidestLane);
-    return HasForm ? loadMember(N, At, Stride) : gather(N, At);
-  }
-  if (std::abs(Stride) != Bytes || 2 * N.Bits != Ops.narrowest())
+  const unsigned Members =
+      Stride % Bytes == 0 ? structureOf(std::abs(Stride) / Bytes) : 0;
+  const bool HasForm = Members == 1 || (Members > 1 && N.Bits < WidestLane);
+  if (HasForm && N.Bits >= Ops.narrowest())
+    return loadMember(N, At, Stride);
+  if (2 * N.Bits < Ops.narrowest())
     return std::nullopt;
+  if (std::abs(Stride) != Bytes) {
+    const Row Whole = rowOf(N);
+    if (Whole.Bits < Ops.narrowest())
+      return std::nullopt;
+    return cut(At, Whole, N.Offset, N.Bits);
+  }
 
   // Half a D register is loaded as one lane, and widened.
   Value *Word = Builder.CreateAlignedLoad(
@@ -299,23 +372,35 @@ Registers Transfers::zip(const Registers &Even, const Registers &Odd) {
   return Ops.join(Result).Parts;
 }
 
-void Transfers::scatter(ArrayRef<Pack> Members, int64_t Offset, Cursor At) {
-  const unsigned Bits = Members[0].Bits;
-  const unsigned PerHalf = DoubleBits / Bits;
+void Transfers::zipDownTo(unsigned Wanted, SmallVectorImpl<Registers> &Lists) {
+  while (Lists.size() > Wanted) {
+    const unsigned Half = Lists.size() / 2;
+    for (unsigned Index = 0; Index < Half; ++Index)
+      Lists[Index] = zip(Lists[Index], Lists[Index + Half]);
+    Lists.truncate(Half);
+  }
+}
+
+/// Of lanes that are wider than \p Bits, the low part is stored.
+void Transfers::scatter(ArrayRef<Pack> Members, unsigned Bits, int64_t Offset,
+                        Cursor At) {
+  const unsigned PerHalf = DoubleBits / Members[0].Bits;
+  VectorType *Half = Ops.type(Bits, DoubleBits / Bits);
   const unsigned AtOnce = PerHalf == 1 ? 1 : MaxStructure;
   for (unsigned Lane = 0; Lane < Ops.Lanes; ++Lane) {
+    const unsigned Place = Lane % PerHalf * (Members[0].Bits / Bits);
     for (unsigned First = 0; First < Members.size(); First += AtOnce) {
       const int64_t Start = Offset + First * Bits / 8;
       Registers Arguments{laneAddress(At, Lane, Start)};
       for (const Pack &Member : Members.drop_front(First).take_front(AtOnce))
-        Arguments.push_back(Ops.halves(Member.Parts)[Lane / PerHalf]);
+        Arguments.push_back(Builder.CreateBitCast(
+            Ops.halves(Member.Parts)[Lane / PerHalf], Half));
       if (Arguments.size() == 2) {
         // Seeing the address grow, LLVM would store through a core register.
         Arguments[0] = opaque(Builder, Arguments[0]);
         Value *Element =
-            PerHalf == 1
-                ? Arguments[1]
-                : Builder.CreateExtractElement(Arguments[1], Lane % PerHalf);
+            PerHalf == 1 ? Arguments[1]
+                         : Builder.CreateExtractElement(Arguments[1], Place);
         Ops.timed(Builder.CreateAlignedStore(
                       Element, Arguments[0],
                       elementAlignment(*At.Along, Start, Bits / 8)),
@@ -323,7 +408,7 @@ void Transfers::scatter(ArrayRef<Pack> Members, int64_t Offset, Cursor At) {
         continue;
       }
       const Structure &Form = structure(Arguments.size() - 1);
-      Arguments.append({Builder.getInt32(Lane % PerHalf), Builder.getInt32(1)});
+      Arguments.append({Builder.getInt32(Place), Builder.getInt32(1)});
       Ops.timed(Builder.CreateIntrinsic(Builder.getVoidTy(), Form.StoreLane,
                                         Arguments),
                 Form.LaneClass);
@@ -332,12 +417,12 @@ void Transfers::scatter(ArrayRef<Pack> Members, int64_t Offset, Cursor At) {
 }
 
 bool Transfers::store(ArrayRef<Pack> Members, unsigned Bits, int64_t Offset,
-                      Cursor At) {
+                      Cursor At, bool IsScratch) {
   const int64_t Stride = At.Along->stride().value_or(0);
   const bool IsDense = std::abs(Stride) * 8 == int64_t(Members.size() * Bits);
-  if (Bits < Ops.narrowest()) {
-    if (!IsDense || Members.size() > 1 || 2 * Bits != Ops.narrowest())
-      return false;
+  if (2 * Bits < Ops.narrowest())
+    return false;
+  if (Bits < Ops.narrowest() && IsDense && Members.size() == 1) {
     Value *Half = oriented(Members[0], Stride).Parts[0];
     Neon Doubled = Ops.withLanes(2 * Ops.Lanes);
     Value *Words = Builder.CreateBitCast(
@@ -349,21 +434,26 @@ bool Transfers::store(ArrayRef<Pack> Members, unsigned Bits, int64_t Offset,
     return true;
   }
 
-  const unsigned Wanted = structureOf(Members.size());
-  if (!IsDense || Wanted == 0 || (Wanted > 1 && Bits == WidestLane)) {
-    scatter(Members, Offset, At);
+  IsScratch &= isPowerOf2_32(Members.size());
+  const unsigned Wanted = IsScratch ? 1 : structureOf(Members.size());
+  if (!IsDense || Wanted == 0 || Bits < Ops.narrowest() ||
+      (Members.size() > 1 && Bits == WidestLane)) {
+    scatter(Members, Bits, Offset, At);
     return true;
   }
   SmallVector<Registers> Lists;
   for (const Pack &Member : Members)
     Lists.push_back(oriented(Member, Stride).Parts);
-  while (Lists.size() > Wanted) {
-    const unsigned Half = Lists.size() / 2;
-    for (unsigned Index = 0; Index < Half; ++Index)
-      Lists[Index] = zip(Lists[Index], Lists[Index + Half]);
-    Lists.truncate(Half);
+  zipDownTo(Wanted, Lists);
+  int64_t Start = lowest(Offset, Stride);
+  if (!IsScratch) {
+    storeStructures(Lists, At.Pointer, Start);
+    return true;
   }
-  storeStructures(Lists, At.Pointer, lowest(Offset, Stride));
+  for (Value *Part : Lists[0]) {
+    storeBytes({Part}, At.Pointer, Start, Align(1));
+    Start += sizeOf(Part) / 8;
+  }
   return true;
 }
 

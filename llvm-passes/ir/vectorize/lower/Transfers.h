@@ -2,8 +2,9 @@
 //
 // Contiguous elements use vld1 and vst1 of up to four D registers. Interleaved
 // ones use vld2, vld3 or vld4, followed by vuzp for more members, and the
-// reverse for stores. Whatever is left goes lane by lane, but never through a
-// core register. Nothing is written that the source would not write.
+// reverse for stores. Whatever is left goes lane by lane, neighbours in a row
+// together, but never through a core register. Nothing is written that the
+// source would not write.
 
 #ifndef CORTUNE_VECTORIZE_TRANSFERS_H
 #define CORTUNE_VECTORIZE_TRANSFERS_H
@@ -22,6 +23,12 @@ struct Cursor {
   llvm::Value *Step;
 };
 
+/// Adjacent bytes that one lane loads at once.
+struct Row {
+  int64_t Offset;
+  unsigned Bits;
+};
+
 class Transfers {
 public:
   /// With \p Mirrored, lane 0 is the last of the iterations.
@@ -31,9 +38,10 @@ public:
   /// Nothing if the lanes are too narrow to fill a register.
   std::optional<Pack> load(const Node &N, Cursor At);
   llvm::Value *loadScalar(const Node &N, Cursor At);
-  /// Stores \p Members, which are adjacent and start at \p Offset.
+  /// Stores \p Members, which are adjacent and start at \p Offset. A scratch
+  /// array gets plain stores, which LLVM can forward to the loads that follow.
   bool store(llvm::ArrayRef<Pack> Members, unsigned Bits, int64_t Offset,
-             Cursor At);
+             Cursor At, bool IsScratch);
   /// Copies the bytes that the dense walk \p At is about to overwrite to the
   /// same offsets from \p Copy.
   void backUp(Cursor At, llvm::Value *Copy, llvm::Align Alignment);
@@ -55,23 +63,32 @@ private:
                                                  unsigned Members,
                                                  unsigned Count, unsigned Bits);
   Pack loadMember(const Node &N, Cursor At, int64_t Stride);
-  Pack gather(const Node &N, Cursor At);
+  Pack gather(Cursor At, int64_t Offset, unsigned Bits);
+  Pack column(Cursor At, int64_t Start, int64_t Offset, unsigned Bits);
+  Pack cut(Cursor At, Row Whole, int64_t Offset, unsigned Bits);
   Registers unzip(const Registers &Source, bool Odd);
 
   void storeBytes(const Registers &Parts, llvm::Value *Pointer, int64_t Offset,
                   llvm::Align Alignment);
   void storeStructures(llvm::ArrayRef<Registers> Members, llvm::Value *Pointer,
                        int64_t Offset);
-  void scatter(llvm::ArrayRef<Pack> Members, int64_t Offset, Cursor At);
+  void scatter(llvm::ArrayRef<Pack> Members, unsigned Bits, int64_t Offset,
+               Cursor At);
   Registers zip(const Registers &Even, const Registers &Odd);
+  /// Interleaves lists, half of them with the other half, until few remain.
+  void zipDownTo(unsigned Wanted, llvm::SmallVectorImpl<Registers> &Lists);
 
   Neon &Ops;
   llvm::IRBuilder<> &Builder;
   const bool Mirrored;
-  /// By pointer, offset, element bits and members.
+  /// By pointer, offset, element bits and members; 0 for a transposed row.
   std::map<std::tuple<llvm::Value *, int64_t, unsigned, unsigned>,
            llvm::SmallVector<Registers, 4>>
       Loaded;
+  /// By pointer, then the offset and bits of the row and of its part.
+  std::map<std::tuple<llvm::Value *, int64_t, unsigned, int64_t, unsigned>,
+           Pack>
+      Cut;
 };
 
 } // namespace cortune::vectorize
