@@ -96,7 +96,8 @@ fn gain_tiles(results: &Results) -> Vec<Tile> {
 }
 
 fn effort_tiles(summary: &Summary) -> [Tile; 3] {
-    let trials = &summary.trials;
+    // The baseline is no part of the budget.
+    let trials = summary.trials.get(1..).unwrap_or_default();
     let count = |number: usize| HumanCount(number as u64).to_string();
     let tile = |title: &str, value, note| Tile { title: title.to_owned(), value, note, class: "" };
     let repeats = count(trials.iter().filter(|trial| trial.duplicate).count());
