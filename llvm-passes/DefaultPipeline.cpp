@@ -29,6 +29,7 @@ constexpr std::initializer_list<StringLiteral> AfterFirstCleanup = {
 /// link, so they must leave their own output alone.
 constexpr std::initializer_list<StringLiteral> BeforeVectorizers = {
     "cortune-cold-loops",
+    "cortune-rank-loops",
     "cortune-split-copies",
     "cortune-promote",
     "cortune-reciprocal",

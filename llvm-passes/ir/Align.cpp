@@ -194,10 +194,10 @@ bool Aligner::hintCopyOf(Loop &L) const {
       none_of(accessesOf(L, Context.get<LoopAnalysis>()),
               [&](const Access &A) { return lacksHint(A, Context.core()); }))
     return false;
-  if (!mayGrow(L) || hasCalls(L, Context) || isRarelyReached(L, Context)) {
+  if (!mayGrow(L) || hasCalls(L, Context) || !isMajor(L)) {
     Context.declined(L, "Unsuitable",
                      "the alignment is unknown, and the loop is not copied "
-                     "because it calls, is rarely reached or is to stay small");
+                     "because it calls, or is to stay small");
     return false;
   }
   if (!canonicalize(L, Context))

@@ -310,7 +310,7 @@ void LoopPrefetcher::run() {
         return Walk.constantStep().has_value();
       });
   if (IsBlock || sizeOf(L, Context) > static_cast<unsigned>(Context[MaxSize]) ||
-      isRarelyReached(L, Context))
+      !isMajor(L))
     return Context.declined(
         L, "Size", "a copy for large data would not be worth its size");
   Context.applied(L, "PrefetchedIfLarge",

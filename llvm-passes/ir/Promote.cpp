@@ -350,7 +350,7 @@ bool promoteIn(Loop &L, const PassContext &Context) {
     return false;
   const unsigned MaxTrips =
       Context.get<ScalarEvolutionAnalysis>().getSmallConstantMaxTripCount(&L);
-  if (!mayGrow(L) || (MaxTrips != 0 && MaxTrips < MinTrips)) {
+  if (!mayGrow(L) || isMinor(L) || (MaxTrips != 0 && MaxTrips < MinTrips)) {
     Context.declined(L, "Unsuitable", "it is short, or is to stay small");
     return false;
   }

@@ -40,8 +40,8 @@ StringRef obstacleFor(Loop &L, unsigned Factor, const PassContext &Context) {
   if (!mayGrow(L) || hasUnrollTransformation(&L) != TM_Unspecified ||
       getBooleanLoopAttribute(&L, "llvm.loop.unroll.runtime.disable"))
     return "it is not to be unrolled";
-  if (isRarelyReached(L, Context))
-    return "it is rarely reached";
+  if (!isMajor(L))
+    return "it is a small part of its function";
   if (hasCalls(L, Context))
     return "it calls a function";
   const SmallVector<Access> Accesses =

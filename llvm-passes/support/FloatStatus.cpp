@@ -53,6 +53,23 @@ Value *readStatus(IRBuilder<> &Builder) {
   return barrier(Builder, Builder.getInt32Ty(), "vmrs $0, fpscr", "=r,", {});
 }
 
+Value *hasAny(IRBuilder<> &Builder, Value *Status, unsigned Bits) {
+  return Builder.CreateIsNotNull(Builder.CreateAnd(Status, Bits));
+}
+
+void setFlagsAside(IRBuilder<> &Builder, Value *Status, unsigned Flags) {
+  // As IR, the mask would grow to a constant that takes two instructions.
+  rarely(Builder, hasAny(Builder, Status, Flags), [&] {
+    barrier(Builder, Builder.getInt32Ty(), "bic $0, $1, $2\n\tvmsr fpscr, $0",
+            "=r,r,i,", {Status, Builder.getInt32(Flags)});
+  });
+}
+
+void returnFlags(IRBuilder<> &Builder, Value *Merged, unsigned Flags) {
+  rarely(Builder, hasAny(Builder, Merged, Flags),
+         [&] { writeStatus(Builder, Merged); });
+}
+
 void rarely(IRBuilder<> &Builder, Value *Condition, function_ref<void()> Emit) {
   if (const auto *Fixed = dyn_cast<Constant>(Condition)) {
     if (Fixed->isOneValue())

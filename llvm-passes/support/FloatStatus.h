@@ -26,6 +26,16 @@ llvm::CallInst *barrier(llvm::IRBuilder<> &Builder, llvm::Type *Result,
 llvm::Value *readStatus(llvm::IRBuilder<> &Builder);
 void writeStatus(llvm::IRBuilder<> &Builder, llvm::Value *Status);
 
+/// Clears those of \p Flags that are set in \p Status, the present status.
+void setFlagsAside(llvm::IRBuilder<> &Builder, llvm::Value *Status,
+                   unsigned Flags);
+/// Gives them back. \p Merged is the union of that status and the present one.
+void returnFlags(llvm::IRBuilder<> &Builder, llvm::Value *Merged,
+                 unsigned Flags);
+
+llvm::Value *hasAny(llvm::IRBuilder<> &Builder, llvm::Value *Status,
+                    unsigned Bits);
+
 /// Runs what \p Emit emits only if \p Condition, which is unlikely, holds.
 void rarely(llvm::IRBuilder<> &Builder, llvm::Value *Condition,
             llvm::function_ref<void()> Emit);

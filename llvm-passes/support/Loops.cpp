@@ -2,7 +2,6 @@
 
 #include "support/Streams.h"
 #include "llvm/Analysis/AssumptionCache.h"
-#include "llvm/Analysis/BlockFrequencyInfo.h"
 #include "llvm/Analysis/DomTreeUpdater.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
@@ -107,7 +106,32 @@ bool isRemainder(const Loop &L) {
          !usesVectors(L);
 }
 
-void markAsRemainder(Loop &L) { addStringMetadataToLoop(&L, RemainderMark, 1); }
+void markAsRemainder(Loop &L) {
+  addStringMetadataToLoop(&L, RemainderMark, 1);
+  addStringMetadataToLoop(&L, "llvm.loop.isvectorized", 1);
+  addStringMetadataToLoop(&L, "llvm.loop.unroll.disable", 1);
+}
+
+Rank rankOf(const Loop &L) {
+  return Rank(getIntLoopAttribute(&L, RankMark, int(Rank::Major)));
+}
+
+void setRank(Loop &L, Rank To) {
+  addStringMetadataToLoop(&L, RankMark, unsigned(To));
+}
+
+void annotate(Instruction &BackEdge, StringRef Name,
+              std::optional<unsigned> Value) {
+  LLVMContext &Context = BackEdge.getContext();
+  SmallVector<Metadata *, 2> Property{MDString::get(Context, Name)};
+  if (Value)
+    Property.push_back(ConstantAsMetadata::get(
+        ConstantInt::get(Type::getInt32Ty(Context), *Value)));
+  BackEdge.setMetadata(LLVMContext::MD_loop,
+                       makePostTransformationMetadata(
+                           Context, BackEdge.getMetadata(LLVMContext::MD_loop),
+                           {Name}, MDNode::get(Context, Property)));
+}
 
 bool isForLargeData(const Loop &L) {
   return findOptionMDForLoop(&L, LargeDataMark) != nullptr;
@@ -129,23 +153,10 @@ bool mayGrow(const Loop &L) {
            (Call && Call->isConvergent());
   };
   return !F.hasOptSize() && !F.hasFnAttribute(Attribute::Cold) &&
-         !hasDisableAllTransformsHint(&L) && L.isSafeToClone() &&
-         none_of(L.blocks(), [&](const BasicBlock *Block) {
+         rankOf(L) != Rank::Negligible && !hasDisableAllTransformsHint(&L) &&
+         L.isSafeToClone() && none_of(L.blocks(), [&](const BasicBlock *Block) {
            return Block->hasAddressTaken() || any_of(*Block, IsBoundToItsPlace);
          });
-}
-
-bool isRarelyReached(const Loop &L, const PassContext &Context) {
-  constexpr unsigned LargeFunctionBlocks = 40;
-  // LLVM guesses 32 iterations, so this is a loop that one call in four enters.
-  constexpr unsigned MinRunsPerCall = 8;
-  if (Context.function().size() < LargeFunctionBlocks || L.getParentLoop() ||
-      Context.function().hasProfileData())
-    return false;
-  const auto &Frequencies = Context.get<BlockFrequencyAnalysis>();
-  return Frequencies.getBlockFreq(L.getHeader()).getFrequency() /
-             MinRunsPerCall <
-         Frequencies.getEntryFreq().getFrequency();
 }
 
 bool isTransparent(const Loop &L) {

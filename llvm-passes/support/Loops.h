@@ -18,6 +18,8 @@ constexpr unsigned CoreRegisters = 14;
 
 /// Loop metadata. See isRemainder.
 constexpr const char *RemainderMark = "cortune.loop.remainder";
+/// Loop metadata: a Rank.
+constexpr const char *RankMark = "cortune.loop.rank";
 /// Loop metadata: among this many consecutive iterations, no load reads what an
 /// earlier store wrote.
 constexpr const char *IndependentMark = "cortune.loop.independent";
@@ -35,7 +37,29 @@ bool canonicalize(llvm::Loop &L, const PassContext &Context);
 
 /// True for a loop that only finishes, or stands in for, a faster version.
 bool isRemainder(const llvm::Loop &L);
+/// LLVM then leaves it alone too.
 void markAsRemainder(llvm::Loop &L);
+
+/// How much of its function's time a loop seems to take, and so which copies of
+/// it are worth their size.
+enum class Rank : uint8_t {
+  /// None.
+  Negligible,
+  /// Only one that is several times faster.
+  Minor,
+  /// Those that serve every run: wider vectors and a pipeline.
+  Middling,
+  /// Also those for long runs, large data or aligned data.
+  Major
+};
+Rank rankOf(const llvm::Loop &L);
+void setRank(llvm::Loop &L, Rank To);
+inline bool isMinor(const llvm::Loop &L) { return rankOf(L) <= Rank::Minor; }
+inline bool isMajor(const llvm::Loop &L) { return rankOf(L) == Rank::Major; }
+
+/// Adds a property to the loop that \p BackEdge closes.
+void annotate(llvm::Instruction &BackEdge, llvm::StringRef Name,
+              std::optional<unsigned> Value = std::nullopt);
 
 /// True for the copy of a loop that runs only on data too large for the cache.
 bool isForLargeData(const llvm::Loop &L);
@@ -47,10 +71,6 @@ bool isUnrolled(const llvm::Loop &L);
 /// True if copies of \p L are possible, and neither `-Os` nor a profile or a
 /// hint that calls it cold speaks against them.
 bool mayGrow(const llvm::Loop &L);
-
-/// True if \p L lies behind many conditions in a large function. Without a
-/// profile, that is the best sign that copies of it would be wasted.
-bool isRarelyReached(const llvm::Loop &L, const PassContext &Context);
 
 /// True if \p L calls a function, other than intrinsics that are instructions.
 bool hasCalls(const llvm::Loop &L, const PassContext &Context);

@@ -108,6 +108,33 @@ LOOP(filter) {
   return 0;
 }
 
+/* The two ends meet in the last iteration if n is even. */
+LOOP(mirrored) {
+  for (int i = 1; i <= n / 2; i++) {
+    float low = x[i] * k, high = x[n - i] * k;
+    y[i] = low + high;
+    y[n - i] = low - high * k;
+  }
+  return 0;
+}
+
+/* One strip holds any run of it. */
+LOOP(short_backwards) {
+  for (int i = n & 63; i > 0; i--)
+    y[i] = y[i] * k + x[i];
+  return 0;
+}
+
+/* The first loop is a small part of the function. */
+LOOP(beside_nest) {
+  for (int i = 0; i < n; i++)
+    y[i] = x[i] * x[i] * k + x[i] * 3;
+  for (int row = 0; row < n % 3; row++)
+    for (int i = 0; i < n; i++)
+      y[i] = y[i] * k - x[i + row];
+  return 0;
+}
+
 /* It cannot meet a denormal, but it rounds. */
 LOOP(ramp) {
   for (int i = 0; i < n; i++)
@@ -156,9 +183,11 @@ __attribute__((optnone)) static uint32_t mix(uint32_t hash, const float *values,
 
 int main(void) {
   static float (*const loops[])(float *, const float *, float, int) = {
-      axpy,   scale,  backwards,  rotate_pairs, one_channel,
-      dot,    smooth, difference, count_above,  peak,
-      filter, least,  greatest,   ramp};
+      axpy,        scale, backwards, rotate_pairs,
+      one_channel, dot,   smooth,    difference,
+      count_above, peak,  filter,    least,
+      greatest,    ramp,  mirrored,  short_backwards,
+      beside_nest};
   static const int sizes[] = {0, 3, 4, 17, 64, 65, 190, 700, LONGEST};
   static const int modes[] = {FE_TONEAREST, FE_TONEAREST, FE_UPWARD};
   for (unsigned loop = 0; loop < sizeof loops / sizeof *loops; loop++) {

@@ -2,6 +2,7 @@
 
 #include "ir/neon-float/Packer.h"
 #include "support/Extent.h"
+#include "support/Loops.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/IR/Dominators.h"
@@ -177,6 +178,13 @@ void Journal::record() {
   }
 }
 
+bool Journal::Entry::pairsWith(const Entry &Next) const {
+  constexpr unsigned WordBytes = 4;
+  return Stream == Next.Stream && Store.Bytes == WordBytes &&
+         Next.Store.Bytes == WordBytes && Store.alignment() >= WordBytes &&
+         Next.Store.Offset == Store.Offset + WordBytes;
+}
+
 /// Goes backwards, so that the oldest value of a place is restored last.
 void Journal::undo(IRBuilder<> &Builder, Value *First, Value *Count) {
   if (Entries.empty())
@@ -185,27 +193,46 @@ void Journal::undo(IRBuilder<> &Builder, Value *First, Value *Count) {
   Function *F = Before->getParent();
   BasicBlock *Body = BasicBlock::Create(F->getContext(), "undo", F);
   BasicBlock *After = BasicBlock::Create(F->getContext(), "undone", F);
+  // Frozen, or strength reduction would keep them up to date in every strip.
+  Value *End = Builder.CreateFreeze(Builder.CreateAdd(First, Count));
+  const auto Beyond = [&](Value *Start, Value *Step, Value *Trips) {
+    return Builder.CreateFreeze(
+        Builder.CreatePtrAdd(Start, Builder.CreateMul(Trips, Step)));
+  };
+  Value *PageSize = Builder.getInt32(BytesPerTrip);
+  Value *PagesEnd = Beyond(Buffer, PageSize, Count);
+  SmallVector<Value *> Places;
+  for (const Walk &Each : Walks)
+    Places.push_back(Beyond(Each.Start, Each.Step, End));
   Builder.CreateBr(Body);
+
   Builder.SetInsertPoint(Body);
-  PHINode *Left = Builder.CreatePHI(Count->getType(), 2);
-  Value *Trip = Builder.CreateSub(Left, Builder.getInt32(1));
-  Left->addIncoming(Count, Before);
-  Left->addIncoming(Trip, Body);
-  Value *Page = Builder.CreatePtrAdd(
-      Buffer, Builder.CreateMul(Trip, Builder.getInt32(BytesPerTrip)));
-  Value *Overall = Builder.CreateAdd(First, Trip);
-  for (const Entry &Saved : reverse(Entries)) {
-    const Walk &Along = Walks[Saved.Stream];
-    Value *Place = Builder.CreatePtrAdd(Along.Start,
-                                        Builder.CreateMul(Overall, Along.Step));
-    Value *Old = Builder.CreateAlignedLoad(getLoadStoreType(Saved.Store.Inst),
-                                           offsetBy(Builder, Page, Saved.Slot),
-                                           SlotAlignment);
-    Builder.CreateAlignedStore(Old,
-                               offsetBy(Builder, Place, Saved.Store.Offset),
-                               Saved.Store.alignment());
+  const auto Retreating = [&](Value *From, Value *Step) {
+    auto *Phi = PHINode::Create(From->getType(), 2, "", Body->begin());
+    Value *Next = Builder.CreatePtrAdd(Phi, Builder.CreateNeg(Step));
+    Phi->addIncoming(From, Before);
+    Phi->addIncoming(Next, Body);
+    return Next;
+  };
+  Value *Page = Retreating(PagesEnd, PageSize);
+  for (auto [Place, Each] : zip_equal(Places, Walks))
+    Place = Retreating(Place, Each.Step);
+  for (size_t Left = Entries.size(); Left > 0;) {
+    const bool IsPair =
+        Left > 1 && Entries[Left - 2].pairsWith(Entries[Left - 1]);
+    Left -= IsPair ? 2 : 1;
+    const Entry &Saved = Entries[Left];
+    Value *Old = Builder.CreateAlignedLoad(
+        IsPair ? Builder.getDoubleTy() : getLoadStoreType(Saved.Store.Inst),
+        offsetBy(Builder, Page, Saved.Slot), SlotAlignment);
+    // Volatile, so that it is not moved through core registers.
+    Builder.CreateAlignedStore(
+        Old, offsetBy(Builder, Places[Saved.Stream], Saved.Store.Offset),
+        Saved.Store.alignment(), /*isVolatile=*/true);
   }
-  Builder.CreateCondBr(Builder.CreateIsNull(Trip), After, Body);
+  Instruction *BackEdge =
+      Builder.CreateCondBr(Builder.CreateICmpEQ(Page, Buffer), After, Body);
+  annotate(*BackEdge, RemainderMark, 1);
   Builder.SetInsertPoint(After);
 }
 

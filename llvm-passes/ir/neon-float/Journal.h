@@ -39,6 +39,9 @@ public:
 
 private:
   struct Entry {
+    /// True for two words that one instruction can move.
+    bool pairsWith(const Entry &Next) const;
+
     /// One of the stores to this place.
     Access Store;
     /// Within an iteration's part of the journal.

@@ -26,6 +26,8 @@
 #include "llvm/Transforms/Utils/LoopUtils.h"
 #include "llvm/Transforms/Utils/ScalarEvolutionExpander.h"
 
+#include <deque>
+
 using namespace llvm;
 
 namespace cortune::neon_float {
@@ -36,6 +38,9 @@ constexpr Parameter GuardCycles{
     "Cycles that a run of a loop must save to pay for its guard"};
 constexpr Parameter MinSaving{"min-saving", 8, 1, 1000,
                               "Cycles that an iteration must save"};
+constexpr Parameter MinorSaving{
+    "minor-saving", 24, 1, 1000,
+    "The same, for a loop that is a small part of its function"};
 constexpr Parameter MaxSize{"max-size", 400, 1, 5000,
                             "Instructions in the largest loop to copy"};
 
@@ -63,34 +68,35 @@ int savingOf(const Loop &L, const Core &Cpu) {
 /// Wraps a loop in strips, with a copy of it to fall back on.
 class Trial {
 public:
-  Trial(Loop &L, Journal &Saved)
-      : L(L), Saved(Saved), Builder(L.getHeader()->getContext()) {}
+  Trial(Loop &L, Journal Saved)
+      : L(L), Saved(std::move(Saved)), Builder(L.getHeader()->getContext()) {}
 
-  /// Leaves the function's analyses stale.
-  void build(Value *Trips, unsigned MinTrips, const PassContext &Context);
+  /// Does all that needs the function's analyses, and keeps them right.
+  void prepare(unsigned MinTrips, const PassContext &Context);
+  /// Leaves them stale.
+  void build();
+  BasicBlock *header() const { return L.getHeader(); }
 
 private:
   BasicBlock *newBlock(StringRef Name) const {
     return BasicBlock::Create(L.getHeader()->getContext(), Name,
                               L.getHeader()->getParent(), Exit);
   }
-  Value *hasAny(Value *Status, unsigned Bits) {
-    return Builder.CreateIsNotNull(Builder.CreateAnd(Status, Bits));
-  }
   PHINode *carry(Value *First, BasicBlock *From);
-  void beginStrip(Value *Trips);
+  void beginStrip();
   Value *endStrip();
-  void fallBack(Loop &Slow);
-  void goOn(Value *Status, Value *Trips);
+  void fallBack();
+  void goOn(Value *Status);
 
   Loop &L;
-  Journal &Saved;
+  Journal Saved;
+  Loop *Slow = nullptr;
+  Value *Trips = nullptr;
   IRBuilder<> Builder;
   BasicBlock *Exit = nullptr;
   BasicBlock *Strip = nullptr;
-  /// The flags that the caller had set.
-  Value *Owed = nullptr;
   PHINode *Done = nullptr;
+  /// What the source would have before the strip, the caller's flags included.
   PHINode *LastGoodStatus = nullptr;
   Value *Count = nullptr;
   /// For each phi of the loop, its value when the strip began.
@@ -103,15 +109,12 @@ PHINode *Trial::carry(Value *First, BasicBlock *From) {
   return Phi;
 }
 
-void Trial::beginStrip(Value *Trips) {
+void Trial::beginStrip() {
   BasicBlock *Entry = L.getLoopPreheader();
   Entry->getTerminator()->eraseFromParent();
   Builder.SetInsertPoint(Entry);
   Value *Status = guard::readStatus(Builder);
-  Owed = Builder.CreateAnd(Status, Flushed);
-  guard::rarely(Builder, Builder.CreateIsNotNull(Owed), [&] {
-    guard::writeStatus(Builder, Builder.CreateXor(Status, Owed));
-  });
+  guard::setFlagsAside(Builder, Status, Flushed);
   BasicBlock *From = Builder.GetInsertBlock();
   Strip = BasicBlock::Create(From->getContext(), "strip", From->getParent(),
                              L.getHeader());
@@ -146,13 +149,13 @@ Value *Trial::endStrip() {
                         Inputs);
 }
 
-void Trial::fallBack(Loop &Slow) {
-  guard::writeStatus(Builder, Builder.CreateOr(LastGoodStatus, Owed));
+void Trial::fallBack() {
+  guard::writeStatus(Builder, LastGoodStatus);
   Saved.undo(Builder, Done, Count);
-  BasicBlock *Entry = Slow.getLoopPreheader();
+  BasicBlock *Entry = Slow->getLoopPreheader();
   BasicBlock *Fork = Entry->getSinglePredecessor();
   Builder.CreateBr(Entry);
-  for (auto [Phi, Kept] : zip_equal(Slow.getHeader()->phis(), Checkpoint)) {
+  for (auto [Phi, Kept] : zip_equal(Slow->getHeader()->phis(), Checkpoint)) {
     auto *Resume = PHINode::Create(Phi.getType(), 2, "resume", Entry->begin());
     Resume->addIncoming(Phi.getIncomingValueForBlock(Entry), Fork);
     Resume->addIncoming(Kept.second, Builder.GetInsertBlock());
@@ -160,37 +163,45 @@ void Trial::fallBack(Loop &Slow) {
   }
 }
 
-void Trial::goOn(Value *Status, Value *Trips) {
+void Trial::goOn(Value *Status) {
+  Value *Merged = Builder.CreateOr(LastGoodStatus, Status);
   if (Saved.entries() != 0) {
     BasicBlock *Here = Builder.GetInsertBlock();
     Value *Next = Builder.CreateAdd(Done, Count);
     Done->addIncoming(Next, Here);
-    LastGoodStatus->addIncoming(Status, Here);
+    LastGoodStatus->addIncoming(Merged, Here);
     for (const auto &[Phi, Kept] : Checkpoint)
       Kept->addIncoming(Phi->getIncomingValueForBlock(L.getLoopLatch()), Here);
     BasicBlock *Finished = newBlock("strips.done");
     Builder.CreateCondBr(Builder.CreateICmpEQ(Next, Trips), Finished, Strip);
     Builder.SetInsertPoint(Finished);
   }
-  guard::rarely(Builder, Builder.CreateIsNotNull(Owed), [&] {
-    guard::writeStatus(Builder, Builder.CreateOr(Status, Owed));
-  });
+  guard::returnFlags(Builder, Merged, Flushed);
   Builder.CreateBr(Exit);
   Exit->replacePhiUsesWith(L.getLoopLatch(), Builder.GetInsertBlock());
 }
 
-void Trial::build(Value *Trips, unsigned MinTrips, const PassContext &Context) {
-  Saved.prepare();
+void Trial::prepare(unsigned MinTrips, const PassContext &Context) {
+  auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
+  const SCEV *Repeats = Evolution.getBackedgeTakenCount(&L);
   Builder.SetInsertPoint(L.getLoopPreheader()->getTerminator());
+  Trips = SCEVExpander(Evolution, "trips")
+              .expandCodeFor(Evolution.getAddExpr(
+                                 Repeats, Evolution.getOne(Repeats->getType())),
+                             nullptr, Builder.GetInsertPoint());
+  Saved.prepare();
   // A count that wrapped to zero goes the slow way too.
-  Loop &Slow = versionLoop(
+  Slow = &versionLoop(
       L, Builder.CreateICmpULT(Trips, Builder.getInt32(MinTrips)), Context);
-  markAsRemainder(Slow);
-  Exit = L.getExitBlock();
+  markAsRemainder(*Slow);
   for (PHINode &Phi : L.getHeader()->phis())
     Checkpoint.emplace_back(&Phi, nullptr);
   Saved.record();
-  beginStrip(Trips);
+}
+
+void Trial::build() {
+  Exit = L.getExitBlock();
+  beginStrip();
 
   BasicBlock *Check = newBlock("strip.check");
   L.getLoopLatch()->getTerminator()->replaceSuccessorWith(Exit, Check);
@@ -199,12 +210,12 @@ void Trial::build(Value *Trips, unsigned MinTrips, const PassContext &Context) {
   BasicBlock *Failed = newBlock("strip.failed");
   BasicBlock *Passed = newBlock("strip.passed");
   Builder.CreateCondBr(
-      hasAny(Status, Flushed | guard::RoundingMode), Failed, Passed,
-      MDBuilder(Builder.getContext()).createUnlikelyBranchWeights());
+      guard::hasAny(Builder, Status, Flushed | guard::RoundingMode), Failed,
+      Passed, MDBuilder(Builder.getContext()).createUnlikelyBranchWeights());
   Builder.SetInsertPoint(Failed);
-  fallBack(Slow);
+  fallBack();
   Builder.SetInsertPoint(Passed);
-  goOn(Status, Trips);
+  goOn(Status);
 }
 
 StringRef obstacleFor(Loop &L, const PassContext &Context) {
@@ -226,7 +237,8 @@ StringRef obstacleFor(Loop &L, const PassContext &Context) {
   return "";
 }
 
-void tryOnNeon(Loop &L, const PassContext &Context) {
+/// Adds a prepared trial of \p L to \p Trials, if one is possible and pays.
+void planTrial(Loop &L, std::deque<Trial> &Trials, const PassContext &Context) {
   if (const StringRef Obstacle = obstacleFor(L, Context); !Obstacle.empty())
     return Context.declined(L, "Unsuitable", Obstacle);
   Journal Saved(L, Context);
@@ -240,27 +252,14 @@ void tryOnNeon(Loop &L, const PassContext &Context) {
       static_cast<int>(Saved.entries()) * issueOf("vfp_store", Context.core());
   const unsigned MinTrips = Context[GuardCycles] / std::max(Saving, 1) + 1;
   const unsigned MaxTrips = Evolution.getSmallConstantMaxTripCount(&L);
-  if (Saving < Context[MinSaving] || (MaxTrips != 0 && MaxTrips < MinTrips))
+  if (Saving < Context[isMinor(L) ? MinorSaving : MinSaving] ||
+      (MaxTrips != 0 && MaxTrips < MinTrips))
     return Context.declined(L, "NoGain",
                             "the guard would cost more than NEON saves");
 
   Context.applied(L, "Guarded",
                   "runs on NEON, and again on the VFP if a denormal occurs");
-  const SCEV *Repeats = Evolution.getBackedgeTakenCount(&L);
-  Value *Trips =
-      SCEVExpander(Evolution, "trips")
-          .expandCodeFor(Evolution.getAddExpr(
-                             Repeats, Evolution.getOne(Repeats->getType())),
-                         nullptr, L.getLoopPreheader()->getTerminator());
-  BasicBlock *Header = L.getHeader();
-  Trial(L, Saved).build(Trips, MinTrips, Context);
-
-  Function &F = Context.function();
-  F.addFnAttr(guard::Label);
-  Context.analyses().invalidate(F, PreservedAnalyses::none());
-  Loop &Fast = *Context.get<LoopAnalysis>().getLoopFor(Header);
-  canonicalize(Fast, Context);
-  packLoop(Fast, Context);
+  Trials.emplace_back(L, std::move(Saved)).prepare(MinTrips, Context);
 }
 
 /// Tells the code generator to use NEON, if that is allowed for all of \p F.
@@ -292,14 +291,28 @@ PreservedAnalyses run(PassContext &Context) {
   if (allowNeon(F, Context))
     return PreservedAnalyses::none();
 
+  // Each step is taken for all loops, so that the function is analysed twice.
+  std::deque<Trial> Trials;
+  const PreservedAnalyses Kept = changeInnermostLoops(Context, [&](Loop &L) {
+    if (isRemainder(L) || savingOf(L, Cpu) <= 0)
+      return false;
+    planTrial(L, Trials, Context);
+    return true;
+  });
+  if (Trials.empty())
+    return Kept;
   SmallVector<BasicBlock *> Headers;
-  for (const Loop *L : Context.get<LoopAnalysis>().getLoopsInPreorder())
-    if (L->isInnermost() && !isRemainder(*L) && savingOf(*L, Cpu) > 0)
-      Headers.push_back(L->getHeader());
-  if (Headers.empty())
-    return PreservedAnalyses::all();
-  for (const BasicBlock *Header : Headers)
-    tryOnNeon(*Context.get<LoopAnalysis>().getLoopFor(Header), Context);
+  for (Trial &Each : Trials) {
+    Each.build();
+    Headers.push_back(Each.header());
+  }
+  F.addFnAttr(guard::Label);
+  Context.analyses().invalidate(F, PreservedAnalyses::none());
+  for (const BasicBlock *Header : Headers) {
+    Loop &Fast = *Context.get<LoopAnalysis>().getLoopFor(Header);
+    canonicalize(Fast, Context);
+    packLoop(Fast, Context);
+  }
   Context.analyses().invalidate(F, PreservedAnalyses::none());
   ADCEPass().run(F, Context.analyses());
   return PreservedAnalyses::none();
@@ -307,7 +320,7 @@ PreservedAnalyses run(PassContext &Context) {
 
 const PassInfo Info("cortune-neon-float",
                     "Runs scalar float arithmetic on the Cortex-A8's NEON unit",
-                    {&GuardCycles, &MinSaving, &MaxSize}, run);
+                    {&GuardCycles, &MinSaving, &MinorSaving, &MaxSize}, run);
 
 } // namespace
 } // namespace cortune::neon_float

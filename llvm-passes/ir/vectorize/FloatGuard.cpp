@@ -2,6 +2,7 @@
 
 #include "support/FloatStatus.h"
 #include "support/GuardMarks.h"
+#include "support/Loops.h"
 #include "llvm/IR/MDBuilder.h"
 
 using namespace llvm;
@@ -15,12 +16,40 @@ constexpr unsigned BackupBytes = 2048;
 /// More would cost a frame pointer.
 constexpr Align BackupAlignment = Align::Constant<DoubleBits / 8>();
 
-} // namespace
+/// At this speed-up, a whole run on NEON that is lost adds under 30% to the
+/// scalar loop's time.
+constexpr double AffordsLoss = 3.5;
 
-Value *roundsOtherwise(IRBuilder<> &Builder, Value *Status) {
-  return Builder.CreateIsNotNull(
-      Builder.CreateAnd(Status, guard::RoundingMode));
+/// A call of memcpy would take most registers from the loops around it.
+void copyBytes(IRBuilder<> &Builder, Value *To, Value *From, Value *Chunks,
+               unsigned ChunkBytes) {
+  BasicBlock *Before = Builder.GetInsertBlock();
+  const auto NewBlock = [&] {
+    return BasicBlock::Create(Before->getContext(), "neon.copy",
+                              Before->getParent(), Before->getNextNode());
+  };
+  BasicBlock *After = NewBlock();
+  BasicBlock *Body = NewBlock();
+  Builder.CreateBr(Body);
+  Builder.SetInsertPoint(Body);
+  PHINode *Index = Builder.CreatePHI(Chunks->getType(), 2);
+  Type *Chunk = FixedVectorType::get(Builder.getInt8Ty(), ChunkBytes);
+  Value *Data = Builder.CreateAlignedLoad(
+      Chunk, Builder.CreateGEP(Chunk, From, Index), Align(1));
+  Builder.CreateAlignedStore(Data, Builder.CreateGEP(Chunk, To, Index),
+                             Align(1));
+  Value *Next = Builder.CreateAdd(Index, Builder.getInt32(1));
+  Index->addIncoming(Builder.getInt32(0), Before);
+  Index->addIncoming(Next, Body);
+  Instruction *BackEdge =
+      Builder.CreateCondBr(Builder.CreateICmpEQ(Next, Chunks), After, Body);
+  annotate(*BackEdge, RemainderMark, 1);
+  annotate(*BackEdge, "llvm.loop.isvectorized", 1);
+  annotate(*BackEdge, "llvm.loop.unroll.disable");
+  Builder.SetInsertPoint(After);
 }
+
+} // namespace
 
 MDNode *rarelyTaken(IRBuilder<> &Builder) {
   return MDBuilder(Builder.getContext()).createUnlikelyBranchWeights();
@@ -35,47 +64,44 @@ FloatGuard::FloatGuard(const Plan &P, unsigned MaxStrip, Value *MayOverwrite,
   for (const Walk &W : P.Memory.Walks) {
     if (W.writesDensely() && (W.reads() || !isa<Constant>(MayOverwrite) ||
                               cast<Constant>(MayOverwrite)->isOneValue())) {
-      Copies.push_back({&W, nullptr});
+      Copies.push_back({&W, nullptr, 0});
       BytesPerIteration += W.High - W.Low;
     }
   }
-  Length = std::max<uint64_t>(
+  unsigned Capacity = std::max<uint64_t>(
       P.Lanes,
       bit_floor(std::min<uint64_t>(
           MaxStrip, BackupBytes / std::max<uint64_t>(BytesPerIteration, 1))));
+  if (P.N.MaxTrips != 0 && P.N.MaxTrips <= Capacity)
+    Capacity = alignTo(P.N.MaxTrips, P.Lanes);
+  else if (!Copies.empty() || isCautious())
+    Length = Capacity;
 
   Function &F = *P.N.L.getHeader()->getParent();
   IRBuilder<> AtEntry(&F.getEntryBlock(), F.getEntryBlock().begin());
   for (Saved &Copy : Copies) {
     AllocaInst *Slot = AtEntry.CreateAlloca(
         ArrayType::get(AtEntry.getInt8Ty(),
-                       Length * (Copy.Of->High - Copy.Of->Low)),
+                       Capacity * (Copy.Of->High - Copy.Of->Low)),
         nullptr, "backup");
     Slot->setAlignment(BackupAlignment);
     Copy.Buffer = Slot;
+    Copy.Capacity = Capacity;
   }
 }
 
-Value *FloatGuard::failed(Value *Status) {
-  return Builder.CreateIsNotNull(Builder.CreateAnd(Status, Flags));
+bool FloatGuard::isCautious() const {
+  return !P.Compact && P.ScalarCycles < AffordsLoss * P.VectorCycles;
 }
 
-Value *FloatGuard::takeFlags(Value *Status) {
+void FloatGuard::reserveStack() {
   for (const Saved &Copy : Copies)
     Builder.CreateLifetimeStart(Copy.Buffer);
-  Value *Clear = Builder.CreateAnd(Status, ~Flags);
-  rarely(Builder, failed(Status), [&] { writeStatus(Builder, Clear); });
-  return Clear;
 }
 
-void FloatGuard::returnFlags(Value *Status) {
+void FloatGuard::releaseStack() {
   for (const Saved &Copy : Copies)
     Builder.CreateLifetimeEnd(Copy.Buffer);
-  rarely(Builder, failed(Status), [&] {
-    Value *Now = readStatus(Builder);
-    writeStatus(Builder,
-                Builder.CreateOr(Now, Builder.CreateAnd(Status, Flags)));
-  });
 }
 
 /// The place in the buffer that matches the walk's start, for a strip that
@@ -83,7 +109,7 @@ void FloatGuard::returnFlags(Value *Status) {
 Value *FloatGuard::copyStart(const Saved &Copy, Value *First) {
   const int64_t Stride = Copy.Of->stride().value_or(0);
   const int64_t Offset =
-      (Stride < 0 ? -Stride * (Length - 1) : 0) - Copy.Of->Low;
+      (Stride < 0 ? -Stride * (Copy.Capacity - 1) : 0) - Copy.Of->Low;
   return advanced(Builder,
                   Builder.CreatePtrAdd(Copy.Buffer, Builder.getInt32(Offset)),
                   Builder.getInt32(-Stride), First);
@@ -101,13 +127,17 @@ void FloatGuard::copy(const Saved &Copy, Value *First, Value *Count,
         advanced(Builder, Start, Builder.getInt32(Stride), Lowest),
         Builder.getInt32(Copy.Of->Low));
   };
-  Value *To = Range(copyStart(Copy, First));
+  Value *To = Copy.Of->reads() ? Range(copyStart(Copy, First)) : Copy.Buffer;
   Value *From = Range(ValueOf(Copy.Of->Start));
   if (Restores)
     std::swap(To, From);
-  Builder.CreateMemCpy(
-      To, Align(1), From, Align(1),
-      Builder.CreateMul(Count, Builder.getInt32(std::abs(Stride))));
+  const uint64_t GroupBytes = P.TailLanes * std::abs(Stride);
+  const unsigned ChunkBytes = MinAlign(GroupBytes, QuadBits / 8);
+  Value *Groups = Builder.CreateLShr(Count, Log2_32(P.TailLanes));
+  copyBytes(
+      Builder, To, From,
+      Builder.CreateMul(Groups, Builder.getInt32(GroupBytes / ChunkBytes)),
+      ChunkBytes);
 }
 
 SmallVector<Backup> FloatGuard::begin(Value *First, Value *Count,

@@ -2,7 +2,7 @@
 //
 // NEON flushes denormals, but raises FPSCR's IDC or UFC flag whenever it does.
 // So a strip of iterations runs on NEON with both flags clear. If either is set
-// afterwards, the strip is undone and the scalar loop runs it again.
+// afterwards, the strip is undone and the scalar loop takes over.
 //
 // Stores go ahead before the check. That is harmless, since the source stores
 // to the same places, and no address, exit or store depends on a float. What
@@ -16,8 +16,6 @@
 
 namespace cortune::vectorize {
 
-/// True if \p Status asks for a rounding mode that NEON does not have.
-llvm::Value *roundsOtherwise(llvm::IRBuilder<> &Builder, llvm::Value *Status);
 /// Weights for a branch whose first successor is unlikely.
 llvm::MDNode *rarelyTaken(llvm::IRBuilder<> &Builder);
 
@@ -29,12 +27,16 @@ public:
   FloatGuard(const Plan &P, unsigned MaxStrip, llvm::Value *MayOverwrite,
              Invariants ValueOf, llvm::IRBuilder<> &Builder);
 
+  /// The most iterations that a strip may take; 0 if one can take them all.
   unsigned stripLength() const { return Length; }
+  /// True if strips must start short, as a lost one would cost too much.
+  bool isCautious() const;
+  /// Those of FPSCR that make a strip fail.
+  unsigned flags() const { return Flags; }
 
-  /// Clears the flags that are set in \p Status, and returns the new status.
-  llvm::Value *takeFlags(llvm::Value *Status);
-  /// Gives back the flags that were set in \p Status.
-  void returnFlags(llvm::Value *Status);
+  /// Before the first strip and after the last.
+  void reserveStack();
+  void releaseStack();
 
   /// Begins a strip. The carries pass through, so that nothing computed from
   /// them can move above this point.
@@ -42,7 +44,6 @@ public:
                                   PhiValues &Carries);
   /// Ends it once \p Carries are computed, and returns the status.
   llvm::Value *end(const PhiValues &Carries);
-  llvm::Value *failed(llvm::Value *Status);
   /// Restores the memory, and the status from before the strip.
   void undo(llvm::Value *First, llvm::Value *Count, llvm::Value *Status);
 
@@ -53,6 +54,8 @@ private:
   struct Saved {
     const Walk *Of;
     llvm::Value *Buffer;
+    /// In iterations.
+    unsigned Capacity;
   };
 
   llvm::Value *copyStart(const Saved &Copy, llvm::Value *First);
@@ -64,7 +67,7 @@ private:
   Invariants ValueOf;
   llvm::IRBuilder<> &Builder;
   unsigned Flags;
-  unsigned Length;
+  unsigned Length = 0;
   llvm::SmallVector<Saved, 2> Copies;
 };
 

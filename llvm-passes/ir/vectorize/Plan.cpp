@@ -3,6 +3,7 @@
 #include "ir/vectorize/Cost.h"
 #include "ir/vectorize/RunningTotals.h"
 #include "ir/vectorize/Trials.h"
+#include "support/Loops.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
 
@@ -15,9 +16,9 @@ namespace {
 
 /// Bounds compile time and the depth of recursion.
 constexpr unsigned MaxInstructions = 2000;
-/// A guard takes about a hundred instructions, and must earn them.
+/// A guard takes some fifty instructions, and must earn them.
 constexpr double GuardedSpeedup = 1.3;
-constexpr double CrowdedSpeedup = 2;
+constexpr double MinorSpeedup = 2;
 /// A test of two addresses, and the other set-up of a vector loop.
 constexpr double CyclesPerTest = 3;
 constexpr double SetUpCycles = 6;
@@ -53,9 +54,6 @@ Error checkGuardable(const Plan &P, const Limits &Allowed,
                      unsigned FewestLanes) {
   if (!Allowed.ExactFloat)
     return refuse("NEON would flush denormals");
-  // After a denormal the scalar loop runs for a count, whatever the tests said.
-  if (P.N.CountIsAssumed)
-    return refuse("its counter might wrap around; use an int or a size_t");
   for (const Walk &W : P.Memory.Walks) {
     if (!W.writes() || !W.reads())
       continue;
@@ -130,6 +128,9 @@ Error Plan::analyse() {
     return Refusal;
   if (any_of(Memory.Walks, strays))
     return refuse("the inner loop suits vectors better");
+  const auto GoesByLanes = [](const Walk &W) { return !W.stride(); };
+  if (isMinor(N.L) && any_of(Memory.Walks, GoesByLanes))
+    return refuse("it is too small a part of its function to go lane by lane");
   return Error::success();
 }
 
@@ -143,26 +144,32 @@ Error Plan::choose(const Limits &Allowed) {
   Needed = std::move(Best->Needed);
   const Function &F = *N.L.getHeader()->getParent();
   Risks = FloatRisks::of(*K, F);
-  Compact = Allowed.Crowded && Risks.needsGuard();
-  const Trial &Main = Best->Trials[Compact ? 0 : Best->Best];
+  Compact = isMinor(N.L);
+  const Trial &Main = Best->Trials[Best->Best];
   const Trial &Tail = Best->Trials.front();
   if (Risks.needsGuard())
     if (Error Refusal = checkGuardable(*this, Allowed, Tail.Lanes))
       return Refusal;
   Lanes = Main.Lanes;
-  KeepsLast = Main.ReadsAhead || Tail.ReadsAhead || needsScalarResults(N);
+  KeepsLast = Main.ReadsAhead || Tail.ReadsAhead || needsScalarResults(N) ||
+              Overlap.Converges;
   chooseTails(*this, Best->Trials);
 
   VectorCycles = Main.Cycles;
-  ScalarCycles = scalarCycles(N, Compact && hasSlowVfp(N.Cpu));
+  // A minor loop must also beat what cortune-neon-float would make of it.
+  ScalarCycles =
+      scalarCycles(N, Compact && Risks.needsGuard() && hasSlowVfp(N.Cpu) &&
+                          K->Recurrences.empty());
   // What scalar code leaves in a scratch array must be moved into lanes.
   for (const Walk &W : Memory.Walks)
     if (W.fillsScratch(N, Lanes))
       ScalarCycles += static_cast<double>(W.References.size()) *
                       N.Cpu.number("classes.from_core_lane.issue");
   double Required = Allowed.MinSpeedup;
-  if (Risks.needsGuard())
-    Required *= Compact ? CrowdedSpeedup : GuardedSpeedup;
+  if (Compact && !replacesScalarLoop(*this))
+    Required *= MinorSpeedup;
+  else if (Risks.needsGuard())
+    Required *= GuardedSpeedup;
   if (ScalarCycles < Required * VectorCycles)
     return refuse("the vector loop would gain too little");
 
@@ -176,6 +183,8 @@ Error Plan::choose(const Limits &Allowed) {
   if (F.hasOptSize() && !replacesScalarLoop(*this))
     return refuse(
         "the scalar loop would have to stay, which -Os does not allow");
+  if (rankOf(N.L) == Rank::Negligible && !replacesScalarLoop(*this))
+    return refuse("it seems too rarely reached to repay a second loop");
   return Error::success();
 }
 

@@ -17,9 +17,6 @@ struct Limits {
   bool NarrowFactors;
   /// Iterations between two looks at the floating-point flags, at most.
   unsigned Strip;
-  /// The function has too many loops for all to be hot: a guarded one gets a
-  /// single, narrow vector loop, which later passes do not copy.
-  bool Crowded = false;
 };
 
 struct Plan {
@@ -39,7 +36,7 @@ struct Plan {
   /// The main loop, and one for what it leaves over unless they are equal.
   unsigned Lanes = 0;
   unsigned TailLanes = 0;
-  /// See Limits::Crowded.
+  /// A minor loop gets a single, narrow vector loop.
   bool Compact = false;
   /// Between the two, steps that run at most once each, by falling lanes.
   llvm::SmallVector<unsigned, 2> Steps;

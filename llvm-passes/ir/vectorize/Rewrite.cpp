@@ -5,9 +5,8 @@
 //          +------------------+----------> scalar loop <--------------+       |
 //                                               +--------------> exit <-------+
 //
-// With a floating-point guard the two vector loops run strip by strip. After a
-// failed strip the scalar loop takes over for a while and then hands back. That
-// while doubles each time, so data full of denormals wastes only a few strips.
+// With a floating-point guard the two vector loops run strip by strip, and the
+// scalar loop takes over from the start of a strip that fails.
 
 #include "ir/vectorize/Rewrite.h"
 
@@ -29,22 +28,8 @@ namespace {
 
 /// Vector iterations over which a scheduler may want to move loads ahead.
 constexpr unsigned OverlappedIterations = 4;
-/// Strips start this short and double, so that little is lost if one fails.
+/// Cautious strips start this short and double.
 constexpr unsigned FirstStrip = 64;
-
-/// Adds a property to the loop that \p BackEdge closes.
-void annotate(Instruction &BackEdge, StringRef Name,
-              std::optional<unsigned> Value = std::nullopt) {
-  LLVMContext &Context = BackEdge.getContext();
-  SmallVector<Metadata *, 2> Property{MDString::get(Context, Name)};
-  if (Value)
-    Property.push_back(ConstantAsMetadata::get(
-        ConstantInt::get(Type::getInt32Ty(Context), *Value)));
-  BackEdge.setMetadata(LLVMContext::MD_loop,
-                       makePostTransformationMetadata(
-                           Context, BackEdge.getMetadata(LLVMContext::MD_loop),
-                           {Name}, MDNode::get(Context, Property)));
-}
 
 Value *isZeroOrNaN(IRBuilder<> &Builder, Value *Number) {
   Value *Float = Builder.CreateBitCast(Number, Builder.getFloatTy());
@@ -67,6 +52,7 @@ public:
 
 private:
   void prepare();
+  bool savesOverwritten() const;
   void expandTests(SCEVExpander &Expander);
   Value *anyOverlap(ArrayRef<OverlapTest> Tests, SCEVExpander &Expander);
   Value *valueOf(const SCEV *S) const;
@@ -77,17 +63,16 @@ private:
   void addIncoming(const PhiValues &Phis, const PhiValues &Values);
   void becomePhis(BasicBlock *Before, PhiValues &Values,
                   ArrayRef<Value **> Words);
-  void bailOutIf(Value *Condition, const Progress &At);
-  void enterScalarLoop(const Progress &At, Value *Trips);
-  void leave(const Progress &At, Value *ScalarTrips);
+  void bailOutIf(Value *Condition);
+  void leave(const Progress &At);
 
   PhiValues emitStage(unsigned Lanes, Value *First, Value *Count, bool Once,
                       const PhiValues &Carries, ArrayRef<Backup> Backups);
   PhiValues emitStages(Value *First, Value *Count, const PhiValues &Carries,
                        ArrayRef<Backup> Backups = {});
-  Progress progress(Value *Done, const PhiValues &Starts,
-                    const PhiValues &Carries);
+  Progress progress(Value *Done, const PhiValues &Carries);
   void emitPlain();
+  Value *stripLengthAt(Value *First, const FloatGuard &Guard);
   void emitGuarded();
   void markScalarLoop();
 
@@ -109,12 +94,8 @@ private:
   Value *Unsafe = nullptr;
   Value *MayOverwrite = nullptr;
   Progress Initial;
-  /// Where the vector code starts: at Initial or, if it is guarded and comes
-  /// back, wherever the scalar loop paused.
-  Progress From;
   /// The phis of ScalarEntry.
-  Progress Resumed;
-  PHINode *ScalarTrips = nullptr;
+  PhiValues Resumed;
   /// Reductions that stay in their lanes for an outer loop.
   MapVector<PHINode *, AllocaInst *> KeptTotals;
 };
@@ -143,10 +124,31 @@ Value *Rewriter::anyOverlap(ArrayRef<OverlapTest> Overlaps,
   return Any;
 }
 
+/// True if a guarded loop is to run on NEON even where one pointer overwrites
+/// what another reads, which takes a copy.
+bool Rewriter::savesOverwritten() const {
+  // Bytes between the stores cannot be put back, and a copy made within the
+  // loop might already hold another walk's results.
+  const auto Writes = [](const Walk &W) { return W.writes(); };
+  const bool SeveralWrite = count_if(P.Memory.Walks, Writes) > 1;
+  if (SeveralWrite && (P.Compact || P.Overlap.Converges))
+    return false;
+  return none_of(P.Memory.Walks, [&](const Walk &W) {
+    return W.writes() && (!W.writesDensely() || (SeveralWrite && W.reads()));
+  });
+}
+
 void Rewriter::expandTests(SCEVExpander &Expander) {
   Builder.SetInsertPoint(Tests->getTerminator());
-  Unsafe =
-      anyOverlap(P.Overlap.hazardsWithin(independentIterations()), Expander);
+  MayOverwrite = Builder.getFalse();
+  if (P.Risks.needsGuard() && !savesOverwritten()) {
+    Unsafe = anyOverlap(P.Overlap.contacts(), Expander);
+  } else {
+    Unsafe =
+        anyOverlap(P.Overlap.hazardsWithin(independentIterations()), Expander);
+    if (P.Risks.needsGuard())
+      MayOverwrite = anyOverlap(P.Overlap.overwrites(), Expander);
+  }
   const auto AlsoIf = [&](Value *Condition) {
     Unsafe = Builder.CreateOr(Condition, Unsafe);
   };
@@ -165,18 +167,6 @@ void Rewriter::expandTests(SCEVExpander &Expander) {
                           Number(Factor->Range.Lo)),
         Number(Factor->Range.Hi - Factor->Range.Lo)));
   }
-  if (P.Risks.needsGuard()) {
-    MayOverwrite = anyOverlap(P.Overlap.overwrites(), Expander);
-    // Bytes between the stores cannot be put back, and a copy made within the
-    // loop might already hold another walk's results.
-    const auto Writes = [](const Walk &W) { return W.writes(); };
-    const bool SeveralWrite = count_if(P.Memory.Walks, Writes) > 1;
-    if (any_of(P.Memory.Walks, [&](const Walk &W) {
-          return W.writes() &&
-                 (!W.writesDensely() || (SeveralWrite && W.reads()));
-        }))
-      AlsoIf(std::exchange(MayOverwrite, Builder.getFalse()));
-  }
 }
 
 /// Does everything that needs the analyses, while they are still right.
@@ -185,6 +175,9 @@ void Rewriter::prepare() {
     if (Loop *Around = widestLoopSumming(Total, *P.K, N);
         Around && !P.Risks.needsGuard())
       KeptTotals[Total.Phi] = keepAcross(Total, N, *Around);
+  // They run only for the iterations that vectors leave over.
+  for (Loop *Inner : drop_begin(N.L.getLoopsInPreorder()))
+    setRank(*Inner, Rank::Minor);
   Entry = N.L.getLoopPreheader();
   Tests = SplitBlock(Entry, Entry->getTerminator(), &N.Tree, &N.Loops, nullptr,
                      "neon.tests");
@@ -252,25 +245,17 @@ void Rewriter::becomePhis(BasicBlock *Before, PhiValues &Values,
   for_each(make_pointee_range(Words), Merge);
 }
 
-void Rewriter::enterScalarLoop(const Progress &At, Value *Trips) {
-  addIncoming(Resumed.Values, At.Values);
-  if (ScalarTrips) {
-    cast<PHINode>(Resumed.Done)->addIncoming(At.Done, Builder.GetInsertBlock());
-    ScalarTrips->addIncoming(Trips, Builder.GetInsertBlock());
-  }
-}
-
-/// Leaves all that follows \p At to the scalar loop, if \p Condition holds.
-void Rewriter::bailOutIf(Value *Condition, const Progress &At) {
-  enterScalarLoop(At, Builder.CreateSub(Count, At.Done));
+/// Leaves all iterations to the scalar loop, if \p Condition holds.
+void Rewriter::bailOutIf(Value *Condition) {
+  addIncoming(Resumed, Initial.Values);
   BasicBlock *Next = newBlock("neon.go");
   Builder.CreateCondBr(Condition, ScalarEntry, Next, rarelyTaken(Builder));
   Builder.SetInsertPoint(Next);
 }
 
 /// Ends the vector code: at the exit if nothing is left, or in the scalar loop.
-void Rewriter::leave(const Progress &At, Value *Trips) {
-  enterScalarLoop(At, Trips);
+void Rewriter::leave(const Progress &At) {
+  addIncoming(Resumed, At.Values);
   if (P.KeepsLast) {
     Builder.CreateBr(ScalarEntry);
     return;
@@ -288,10 +273,8 @@ void Rewriter::leave(const Progress &At, Value *Trips) {
   Builder.CreateCondBr(Builder.CreateICmpEQ(At.Done, Count), Exit, ScalarEntry);
 }
 
-Progress Rewriter::progress(Value *Done, const PhiValues &Starts,
-                            const PhiValues &Carries) {
-  Progress At{Done, leaveLanes(*P.K, Starts, Carries,
-                               Builder.CreateSub(Done, From.Done), Builder)};
+Progress Rewriter::progress(Value *Done, const PhiValues &Carries) {
+  Progress At{Done, leaveLanes(*P.K, Initial.Values, Carries, Done, Builder)};
   for (const auto &[Phi, Start] : Initial.Values)
     if (const auto *Steps = Counters.find(Phi); Steps != Counters.end())
       At.Values[Phi] =
@@ -317,7 +300,9 @@ PhiValues Rewriter::emitStage(unsigned Lanes, Value *First, Value *Iterations,
       continue;
     annotate(*Branch, "llvm.loop.isvectorized", 1);
     annotate(*Branch, "llvm.loop.unroll.disable");
-    if (IsTail || P.Compact)
+    if (!isMajor(N.L))
+      annotate(*Branch, RankMark, unsigned(rankOf(N.L)));
+    if (IsTail)
       annotate(*Branch, RemainderMark, 1);
     else if (Scope == &N.L)
       annotate(*Branch, IndependentMark, independentIterations() / Lanes);
@@ -369,97 +354,102 @@ PhiValues Rewriter::emitStages(Value *First, Value *Iterations,
 
 void Rewriter::emitPlain() {
   if (P.Risks.Rounds)
-    bailOutIf(roundsOtherwise(Builder, guard::readStatus(Builder)), Initial);
+    bailOutIf(guard::hasAny(Builder, guard::readStatus(Builder),
+                            guard::RoundingMode));
   PhiValues Carries = enterLanes(*P.K, Initial.Values, Builder);
   for (const auto &[Phi, Slot] : KeptTotals)
     Carries[Phi] = Builder.CreateLoad(Slot->getAllocatedType(), Slot);
   Carries = emitStages(Initial.Done, VectorCount, Carries);
-  Progress Reached = progress(VectorCount, Initial.Values, Carries);
+  Progress Reached = progress(VectorCount, Carries);
   for (const auto &[Phi, Slot] : KeptTotals) {
     Builder.CreateStore(Carries[Phi], Slot);
     Reached.Values[Phi] = Initial.Values[Phi];
   }
   for (const Reduction &Total : P.K->Reductions)
     if (Total.isFloatExtreme())
-      bailOutIf(isZeroOrNaN(Builder, Reached.Values[Total.Phi]), Initial);
-  leave(Reached, nullptr);
+      bailOutIf(isZeroOrNaN(Builder, Reached.Values[Total.Phi]));
+  leave(Reached);
+}
+
+Value *Rewriter::stripLengthAt(Value *First, const FloatGuard &Guard) {
+  const auto Least = [&](Value *A, Value *B) {
+    return Builder.CreateBinaryIntrinsic(Intrinsic::umin, A, B);
+  };
+  Value *Longest = Builder.getInt32(Guard.stripLength());
+  if (Guard.isCautious())
+    Longest = Least(
+        Longest, Builder.CreateAdd(
+                     First, Builder.getInt32(std::max(FirstStrip, P.Lanes))));
+  return Least(Longest, Builder.CreateSub(VectorCount, First));
 }
 
 void Rewriter::emitGuarded() {
   const auto ValueOf = [&](const SCEV *S) { return valueOf(S); };
   FloatGuard Guard(P, Allowed.Strip, MayOverwrite, ValueOf, Builder);
-  const auto Word = [&](unsigned Value) { return Builder.getInt32(Value); };
-  const auto Least = [&](Value *A, Value *B) {
-    return Builder.CreateBinaryIntrinsic(Intrinsic::umin, A, B);
-  };
   const auto AlsoFromHere = [&](Value *Phi, Value *Incoming) {
     cast<PHINode>(Phi)->addIncoming(Incoming, Builder.GetInsertBlock());
   };
 
+  // From here on, the status that the source would have before each strip.
   Value *Status = guard::readStatus(Builder);
-  bailOutIf(roundsOtherwise(Builder, Status), From);
-  Value *Before = Guard.takeFlags(Status);
+  bailOutIf(guard::hasAny(Builder, Status, guard::RoundingMode));
+  guard::setFlagsAside(Builder, Status, Guard.flags());
+  Guard.reserveStack();
 
-  PhiValues Carries = enterLanes(*P.K, From.Values, Builder);
-  Value *First = From.Done;
-  BasicBlock *Strip = newBlock("neon.strip");
-  BasicBlock *SetUp = Builder.CreateBr(Strip)->getParent();
-  Builder.SetInsertPoint(Strip);
-  becomePhis(SetUp, Carries, {&First, &Before});
-  Value *Longest =
-      Least(Builder.CreateAdd(First, Word(std::max(FirstStrip, P.Lanes))),
-            Word(Guard.stripLength()));
-  Value *Length = Least(Longest, Builder.CreateSub(VectorCount, First));
+  PhiValues Carries = enterLanes(*P.K, Initial.Values, Builder);
+  Value *First = Initial.Done;
+  Value *Length = VectorCount;
+  BasicBlock *Strip = nullptr;
+  if (Guard.stripLength() != 0) {
+    Strip = newBlock("neon.strip");
+    BasicBlock *SetUp = Builder.CreateBr(Strip)->getParent();
+    Builder.SetInsertPoint(Strip);
+    becomePhis(SetUp, Carries, {&First, &Status});
+    Length = stripLengthAt(First, Guard);
+  }
   PhiValues Results = Carries;
   const SmallVector<Backup> Backups = Guard.begin(First, Length, Results);
   Results = emitStages(First, Length, Results, Backups);
   Value *After = Guard.end(Results);
   BasicBlock *Failed = newBlock("neon.failed");
   BasicBlock *Passed = newBlock("neon.passed");
-  Builder.CreateCondBr(Guard.failed(After), Failed, Passed,
-                       rarelyTaken(Builder));
+  Builder.CreateCondBr(guard::hasAny(Builder, After, Guard.flags()), Failed,
+                       Passed, rarelyTaken(Builder));
 
   Builder.SetInsertPoint(Passed);
-  Value *Done = Builder.CreateAdd(First, Length);
-  addIncoming(Carries, Results);
-  AlsoFromHere(First, Done);
-  AlsoFromHere(Before, After);
+  Value *Merged = Builder.CreateOr(Status, After);
+  if (Strip) {
+    Value *Next = Builder.CreateAdd(First, Length);
+    addIncoming(Carries, Results);
+    AlsoFromHere(First, Next);
+    AlsoFromHere(Status, Merged);
+    BasicBlock *Finished = newBlock("neon.finished");
+    Builder.CreateCondBr(Builder.CreateICmpEQ(Next, VectorCount), Finished,
+                         Strip);
+    Builder.SetInsertPoint(Finished);
+  }
+  guard::returnFlags(Builder, Merged, Guard.flags());
   BasicBlock *Ended = newBlock("neon.ended");
-  Builder.CreateCondBr(Builder.CreateICmpEQ(Done, VectorCount), Ended, Strip);
+  BasicBlock *Succeeded = Builder.CreateBr(Ended)->getParent();
   Builder.SetInsertPoint(Ended);
-  Value *Spell = Builder.getInt32(-1);
-  becomePhis(Passed, Results, {&Done, &Spell});
+  Value *Done = VectorCount;
+  becomePhis(Succeeded, Results, {&Done});
 
-  // If the very first strip since resuming failed, denormals are probably still
-  // about, and the scalar loop runs for as long again as everything so far.
   Builder.SetInsertPoint(Failed);
-  Guard.undo(First, Length, Before);
-  addIncoming(Results, Carries);
-  AlsoFromHere(Done, First);
-  AlsoFromHere(Spell,
-               Builder.CreateSelect(Builder.CreateICmpEQ(First, From.Done),
-                                    Builder.CreateAdd(First, Length), Length));
-  Builder.CreateBr(Ended);
+  Guard.undo(First, Length, Status);
+  if (Strip) {
+    addIncoming(Results, Carries);
+    AlsoFromHere(Done, First);
+    Builder.CreateBr(Ended);
+  } else {
+    Guard.releaseStack();
+    addIncoming(Resumed, Initial.Values);
+    Builder.CreateBr(ScalarEntry);
+  }
 
   Builder.SetInsertPoint(Ended);
-  Guard.returnFlags(Status);
-  Value *Returns =
-      Builder.CreateICmpULT(Spell, Builder.CreateSub(VectorCount, Done));
-  leave(progress(Done, From.Values, Results),
-        Builder.CreateSelect(Returns, Spell, Builder.CreateSub(Count, Done)));
-
-  endAfter(N.L, ScalarTrips);
-  BasicBlock *Paused = BasicBlock::Create(Builder.getContext(), "scalar.paused",
-                                          Entry->getParent(), Exit);
-  Latch->getTerminator()->replaceSuccessorWith(Exit, Paused);
-  Exit->replacePhiUsesWith(Latch, Paused);
-  Builder.SetInsertPoint(Paused);
-  Done = Builder.CreateAdd(Resumed.Done, ScalarTrips);
-  AlsoFromHere(From.Done, Done);
-  for (const auto &[Phi, Value] : From.Values)
-    AlsoFromHere(Value, Phi->getIncomingValueForBlock(Latch));
-  Builder.CreateCondBr(Builder.CreateICmpNE(Done, Count), Tests, Exit,
-                       rarelyTaken(Builder));
+  Guard.releaseStack();
+  leave(progress(Done, Results));
 }
 
 void Rewriter::markScalarLoop() {
@@ -469,7 +459,11 @@ void Rewriter::markScalarLoop() {
     return;
   }
   annotate(BackEdge, "llvm.loop.isvectorized", 1);
-  annotate(BackEdge, "llvm.loop.unroll.runtime.disable");
+  // Unless it may have to do all the work, few iterations are left to unroll.
+  const bool StandsIn = !isa<Constant>(Unsafe) || P.Risks.needsGuard();
+  annotate(BackEdge, StandsIn || P.Compact
+                         ? "llvm.loop.unroll.disable"
+                         : "llvm.loop.unroll.runtime.disable");
   annotate(BackEdge, RemainderMark, 1);
 }
 
@@ -479,32 +473,20 @@ void Rewriter::run() {
   for (PHINode &Phi : N.L.getHeader()->phis())
     Initial.Values[&Phi] = Phi.getIncomingValueForBlock(ScalarEntry);
   Builder.SetInsertPoint(ScalarEntry->getTerminator());
-  Resumed.Values = newPhis(Initial.Values);
-  for (const auto &[Phi, Value] : Resumed.Values)
+  Resumed = newPhis(Initial.Values);
+  for (const auto &[Phi, Value] : Resumed)
     Phi->setIncomingValueForBlock(ScalarEntry, Value);
-  if (P.Risks.needsGuard()) {
-    Resumed.Done = Builder.CreatePHI(Builder.getInt32Ty(), 2);
-    ScalarTrips = Builder.CreatePHI(Builder.getInt32Ty(), 2);
-  }
 
   Entry->getTerminator()->eraseFromParent();
   Tests->getTerminator()->eraseFromParent();
   Builder.SetInsertPoint(Entry);
   Builder.SetCurrentDebugLocation(N.L.getStartLoc());
-  enterScalarLoop(Initial, Count);
+  addIncoming(Resumed, Initial.Values);
   Builder.CreateCondBr(
       Builder.CreateICmpULT(Count, Builder.getInt32(P.MinTrips + P.KeepsLast)),
       ScalarEntry, Tests);
   Builder.SetInsertPoint(Tests);
-  From = Initial;
-  if (P.Risks.needsGuard()) {
-    // The tests are repeated on resuming. That makes the cycle irreducible, so
-    // nothing is hoisted out of it onto the path of short loops.
-    Builder.SetInsertPoint(Tests, Tests->begin());
-    becomePhis(Entry, From.Values, {&From.Done});
-    Builder.SetInsertPoint(Tests);
-  }
-  bailOutIf(Unsafe, From);
+  bailOutIf(Unsafe);
   if (P.Risks.needsGuard())
     emitGuarded();
   else

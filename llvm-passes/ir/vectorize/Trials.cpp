@@ -1,6 +1,7 @@
 #include "ir/vectorize/Trials.h"
 
 #include "ir/vectorize/Cost.h"
+#include "support/Loops.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 
 using namespace llvm;
@@ -13,6 +14,7 @@ constexpr unsigned FewestLanes = 4;
 constexpr double WorthWidening = 0.95;
 /// And a further share for each instruction, since a long body costs more code.
 constexpr double WideningTax = 0.002;
+constexpr double MiddlingTax = 0.006;
 
 unsigned narrowestElement(const Footprint &Memory) {
   unsigned Bytes = WidestLane / 8;
@@ -81,6 +83,7 @@ Expected<Candidate> attempt(Plan &P, Translation Way, const Limits &Allowed) {
   const unsigned Most = std::min({MostLanes, P.Overlap.MaxLanes,
                                   P.N.MaxTrips ? P.N.MaxTrips : MostLanes,
                                   Allowed.Lanes ? Allowed.Lanes : MostLanes});
+  const double Tax = isMajor(P.N.L) ? WideningTax : MiddlingTax;
   for (unsigned Lanes = FewestLanes; Lanes <= Most; Lanes *= 2) {
     // Half-empty registers serve only loops that are too short for full ones.
     if (Lanes * narrowestElement(P.Memory) < DoubleBits && 2 * Lanes <= Most)
@@ -100,9 +103,9 @@ Expected<Candidate> attempt(Plan &P, Translation Way, const Limits &Allowed) {
         {Lanes, Cost.Cycles / Lanes, Cost.Instructions, Emitted.ReadsAhead});
     if (Allowed.Lanes ||
         Cost.Cycles / Lanes <
-            (WorthWidening - WideningTax * Cost.Instructions) * Result.cycles())
+            (WorthWidening - Tax * Cost.Instructions) * Result.cycles())
       Result.Best = Result.Trials.size() - 1;
-    if (Cost.Spills && !Allowed.Lanes)
+    if ((Cost.Spills || isMinor(P.N.L)) && !Allowed.Lanes)
       break;
   }
   if (Result.Trials.empty())
@@ -142,7 +145,8 @@ Expected<Candidate> bestCandidate(Plan &P, const Limits &Allowed) {
              return !Factor->Scope && !Factor->isConstant();
            });
   };
-  if (Allowed.NarrowFactors && any_of(Best->K->Live, HasInvariantFactor))
+  if (Allowed.NarrowFactors && !isMinor(P.N.L) &&
+      any_of(Best->K->Live, HasInvariantFactor))
     Consider({.FieldBits = Best->K->Way.FieldBits, .NarrowFactors = true},
              WorthAssuming);
   return Best;

@@ -44,9 +44,6 @@ constexpr Parameter Strip{"strip", 1024, 32, 65536,
 constexpr Parameter NarrowFactors{
     "narrow-factors", 1, 0, 1,
     "Add a version of the loop for invariant factors that fit 16 bits"};
-constexpr Parameter CrowdedAbove{
-    "crowded-above", 5, 0, 10000,
-    "In functions with more loops than this, guarded loops are kept small"};
 
 constexpr unsigned MaxNesting = 3;
 /// Each loop costs a new analysis of its function.
@@ -81,30 +78,26 @@ bool comparesFloats(const Loop &L) {
   });
 }
 
-/// Stops LLVM's vectoriser where it would change results, or would pass each
-/// lane's mask through a core register on a core where that stalls.
+/// Stops LLVM's vectoriser where it would change results, would not repay its
+/// code, or would pass each lane's mask through a core register on a core where
+/// that stalls.
 void withholdFromLLVM(Plan &P) {
   Loop &L = P.N.L;
   const bool TransfersStall = P.N.Cpu.number("classes.to_core.result") >
                               P.N.Cpu.number("branch_penalty");
   if (hasVectorizeTransformation(&L) != TM_Unspecified ||
       getOptionalElementCountLoopAttribute(&L) ||
-      (!(P.N.NeedsMasking && TransfersStall) && !comparesFloats(L)))
+      (!(P.N.NeedsMasking && TransfersStall) && !comparesFloats(L) &&
+       !isMinor(L)))
     return;
   addStringMetadataToLoop(&L, "llvm.loop.vectorize.width", 1);
   addStringMetadataToLoop(&L, "llvm.loop.interleave.count", 1);
 }
 
-struct Workload {
-  /// See Limits::Crowded.
-  bool Crowded = false;
-  unsigned Changed = 0;
-};
-
 enum class Outcome : uint8_t { Declined, Jammed, Vectorized };
 
 Outcome vectorize(Loop &L, const PassContext &Context, bool Interleaved,
-                  Workload Size) {
+                  unsigned Changed) {
   Plan P(L,
          {Context.get<LoopAnalysis>(), Context.get<ScalarEvolutionAnalysis>(),
           Context.get<DominatorTreeAnalysis>(),
@@ -120,7 +113,7 @@ Outcome vectorize(Loop &L, const PassContext &Context, bool Interleaved,
     }
     return Outcome::Declined;
   };
-  if (Size.Changed >= MaxLoops)
+  if (Changed >= MaxLoops)
     return Decline(refuse("its function already has " + Twine(MaxLoops) +
                           " vector loops"));
   if (Error Refusal = P.analyse())
@@ -129,13 +122,9 @@ Outcome vectorize(Loop &L, const PassContext &Context, bool Interleaved,
     return Decline(refuse(Interleaved ? "it has no interleaved accesses"
                                       : "it is left to cortune-interleave"));
 
-  Limits Allowed = limitsFrom(Context.settings(), L);
-  Allowed.Crowded = Size.Crowded;
+  const Limits Allowed = limitsFrom(Context.settings(), L);
   if (Error Refusal = P.choose(Allowed))
     return Decline(std::move(Refusal));
-  if (P.Risks.needsGuard() && isRarelyReached(L, Context))
-    return Decline(
-        refuse("it seems too rarely reached to repay a guard's code"));
   if (const unsigned Rows = Context[Outer] ? jamRows(P, Context) : 0) {
     Context.applied(L, "Jammed", "sums " + Twine(Rows) + " rows at a time");
     return Outcome::Jammed;
@@ -160,14 +149,7 @@ PreservedAnalyses run(PassContext &Context, bool Interleaved) {
   if (Interleaved)
     unrollSubsampledLoops(Context);
 
-  const auto IsOriginal = [&](const Loop *L) {
-    return L->isInnermost() && isCandidate(*L, Context);
-  };
-  Workload Size;
-  Size.Crowded = !F.hasProfileData() &&
-                 count_if(Context.get<LoopAnalysis>().getLoopsInPreorder(),
-                          IsOriginal) > Context[CrowdedAbove];
-
+  unsigned Changed = 0;
   // Loops are known by their headers, which outlive the analyses.
   SmallPtrSet<BasicBlock *, 16> Declined;
   const auto Pending = [&] {
@@ -182,9 +164,9 @@ PreservedAnalyses run(PassContext &Context, bool Interleaved) {
   for (SmallVector<BasicBlock *> Headers = Pending(); !Headers.empty();) {
     Loop &L = *Context.get<LoopAnalysis>().getLoopFor(Headers.back());
     const Outcome Result = isCandidate(L, Context) && canonicalize(L, Context)
-                               ? vectorize(L, Context, Interleaved, Size)
+                               ? vectorize(L, Context, Interleaved, Changed)
                                : Outcome::Declined;
-    Size.Changed += Result != Outcome::Declined;
+    Changed += Result != Outcome::Declined;
     // A loop that changed is looked at again: it may want a general version.
     if (Result == Outcome::Declined)
       Declined.insert(Headers.pop_back_val());
@@ -204,15 +186,13 @@ PreservedAnalyses run(PassContext &Context, bool Interleaved) {
 const PassInfo Interleave(
     "cortune-interleave",
     "Vectorises loops over interleaved data with vld2/3/4 and vst2/3/4",
-    {&Lanes, &MinSpeedup, &Outer, &ExactFloat, &Strip, &NarrowFactors,
-     &CrowdedAbove},
+    {&Lanes, &MinSpeedup, &Outer, &ExactFloat, &Strip, &NarrowFactors},
     [](PassContext &Context) { return run(Context, /*Interleaved=*/true); });
 
 const PassInfo Vectorize(
     "cortune-vectorize",
     "Vectorises the other loops, in narrow lanes and with exact floating point",
-    {&Lanes, &MinSpeedup, &Outer, &ExactFloat, &Strip, &NarrowFactors,
-     &CrowdedAbove},
+    {&Lanes, &MinSpeedup, &Outer, &ExactFloat, &Strip, &NarrowFactors},
     [](PassContext &Context) { return run(Context, /*Interleaved=*/false); });
 
 } // namespace

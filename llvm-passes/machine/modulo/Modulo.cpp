@@ -56,8 +56,11 @@ struct Prospect {
 /// often short, or wait for memory.
 constexpr Prospect NeonLoop{32, 0.025, 1};
 constexpr Prospect OtherLoop{24, 0.045, 4};
+/// What each added instruction must also save, unless the loop is major.
+constexpr double GainPerInstruction = 0.003;
 
-/// A function's loops after this many, by frequency, count as other loops.
+/// A function's loops after this many, by frequency, count as other loops, and
+/// so do all that are not major.
 constexpr unsigned HotLoops = 4;
 
 /// What is left for the remaining loops of a function.
@@ -80,6 +83,8 @@ public:
       return decline("Disabled", "a pragma forbids it");
     if (Source && isRemainder(*Source))
       return decline("Remainder", "the loop only finishes a faster one");
+    if (Source && isMinor(*Source))
+      return decline("Minor", "it is a small part of its function");
     if (T.wantsShortEncodings())
       return decline("Size", "the function is optimised for size");
     if (!describeLoop())
@@ -188,8 +193,9 @@ private:
 
   SearchLimits limits() const {
     const auto IsNeon = [](const Operation &Op) { return Op.Time.IsNeon; };
+    const bool IsMajor = !Source || isMajor(*Source);
     const Prospect &Kind =
-        Left.Searches <= HotLoops && any_of(Given.Operations, IsNeon)
+        Left.Searches <= HotLoops && IsMajor && any_of(Given.Operations, IsNeon)
             ? NeonLoop
             : OtherLoop;
     SearchLimits Limits{
@@ -200,6 +206,9 @@ private:
         .Effort = divideCeil(static_cast<unsigned>(Pass[Effort]), Kind.Thrift),
         .Trips = expectedTrips(Kind.Trips),
         .GainPerCopy = Kind.GainPerCopy};
+    if (!IsMajor)
+      Limits.GainPerCopy +=
+          GainPerInstruction * static_cast<double>(Given.Operations.size());
     if (T.MF.getFunction().hasOptSize() || (Source && !mayGrow(*Source)))
       Limits.MaxGrowth = 0;
     if (Source)

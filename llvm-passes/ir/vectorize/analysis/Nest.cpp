@@ -79,7 +79,6 @@ Error Nest::countTrips(const Loop &Counted) {
   if (Evolution.getUnsignedRangeMax(Count).getActiveBits() > AddressBits)
     Assuming.addPredicate(*Evolution.getEqualPredicate(
         Count, Evolution.getZeroExtendExpr(Short, Count->getType())));
-  CountIsAssumed |= !Assuming.getPredicate().isAlwaysTrue();
   Repeats[&Counted] = Short;
   return Error::success();
 }

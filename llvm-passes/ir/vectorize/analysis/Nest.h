@@ -76,8 +76,6 @@ public:
   llvm::MapVector<llvm::Value *, bool> Preconditions;
   /// An upper bound of the iterations; 0 if none is known.
   unsigned MaxTrips = 0;
-  /// The trip count is right only under the assumptions.
-  bool CountIsAssumed = false;
   /// The loop was refused for an access that only some lanes make.
   bool NeedsMasking = false;
 

@@ -105,6 +105,9 @@ Error Overlaps::analyse() {
     if (SameArray && Writer != Other &&
         (!Other->InnerSteps.empty() || (!Writer->stride() && !Other->stride())))
       return refuse("it reads and writes one array in steps that vary");
+    Converges |= SameArray && Other->writes() && Writer->stride() &&
+                 Other->stride() == -*Writer->stride() &&
+                 !isa<SCEVConstant>(N.Repeats.lookup(&N.L));
   }
   return Error::success();
 }
@@ -133,6 +136,8 @@ OverlapTest Overlaps::rangeTest(const Walk &A, const Walk &B) const {
     Steps.push_back({&N.L, W.Step});
     for (const auto &[In, Step] : Steps) {
       const SCEV *Count = N.Repeats.lookup(In);
+      if (Converges && In == &N.L)
+        Count = SE.getMinusSCEV(Count, One);
       Begin = SE.getAddExpr(Begin,
                             SE.getMulExpr(SE.getSMinExpr(Step, Zero), Count));
       End =
@@ -203,6 +208,14 @@ SmallVector<OverlapTest> Overlaps::overwrites() const {
       Tests.push_back(rangeTest(*Writer, *Other));
   for (const auto &[Writer, Other] : Retyped)
     Tests.push_back(rangeTest(*Writer, *Other));
+  return Tests;
+}
+
+SmallVector<OverlapTest> Overlaps::contacts() const {
+  SmallVector<OverlapTest> Tests;
+  for (const auto &Pairs : {Suspects, Retyped})
+    for (const auto &[Writer, Other] : Pairs)
+      Tests.push_back(rangeTest(*Writer, *Other));
   return Tests;
 }
 

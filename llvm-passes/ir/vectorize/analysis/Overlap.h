@@ -28,10 +28,16 @@ public:
   llvm::SmallVector<OverlapTest> hazardsWithin(unsigned Window) const;
   /// Tests for stores that pass those, yet overwrite what the loop reads.
   llvm::SmallVector<OverlapTest> overwrites() const;
+  /// Tests for any store to what another walk touches, which covers both.
+  llvm::SmallVector<OverlapTest> contacts() const;
   unsigned pairs() const { return Suspects.size(); }
 
   /// The most iterations that may run side by side whatever the tests say.
   unsigned MaxLanes = std::numeric_limits<unsigned>::max();
+
+  /// Two walks run towards each other, and may meet in the last iteration. The
+  /// tests leave that one out.
+  bool Converges = false;
 
   /// Pointers that the tests take as they are. Otherwise the distance of two
   /// rows is multiplied out anew for each.

@@ -1,0 +1,142 @@
+// cortune-rank-loops: ranks loops by their share of their function's time.
+//
+//   for (i = 0; i < n; i++) sum[i] = 0;                        minor
+//   for (j = 0; j < rows; j++)
+//     for (i = 0; i < n; i++) sum[i] += row[j][i];
+//
+// Vectors make a loop several times faster, for one copy of it. Each further
+// copy, for a wider step, alignment, large data or a pipeline, gains a fifth
+// or so, which is lost in the whole if the loop is a small part of it. Later
+// passes ask for the Rank of support/Loops.h.
+
+#include "support/Loops.h"
+#include "llvm/Analysis/BlockFrequencyInfo.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/ScalarEvolution.h"
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/Transforms/Utils/LoopUtils.h"
+
+#include <cmath>
+
+using namespace llvm;
+
+namespace cortune {
+namespace {
+
+constexpr Parameter MinorBelow{
+    "minor-below", 17, 0, 100,
+    "Percent of its function's time below which a loop counts as minor"};
+constexpr Parameter MajorFrom{
+    "major-from", 40, 0, 100,
+    "Percent of its function's time from which a loop counts as major"};
+
+/// A loop that is known to be longer does not make its neighbours any shorter.
+constexpr unsigned LongRun = 64;
+/// The instructions that a call stands for.
+constexpr unsigned CallSize = 40;
+/// A nest is rarely reached if fewer calls than this enter it, in a function of
+/// so many blocks that it must have other work.
+constexpr double RareChance = 0.25;
+constexpr unsigned LargeFunctionBlocks = 40;
+
+double sizeOf(const BasicBlock &Block) {
+  double Size = 0;
+  for (const Instruction &I : Block)
+    Size += isa<CallBase>(I) && !isa<IntrinsicInst>(I) ? CallSize : 1;
+  return Size;
+}
+
+/// Instructions executed for each call, by LLVM's estimates of the branches.
+class Work {
+public:
+  explicit Work(const PassContext &Context)
+      : Loops(Context.get<LoopAnalysis>()),
+        Frequencies(Context.get<BlockFrequencyAnalysis>()),
+        Evolution(Context.get<ScalarEvolutionAnalysis>()) {
+    for (const Loop *L : Loops.getLoopsInPreorder())
+      Corrections[L] = Corrections[L->getParentLoop()] * correctionOf(*L);
+    for (const BasicBlock &Block : Context.function()) {
+      const Loop *L = Loops.getLoopFor(&Block);
+      const double Amount = runsOf(Block) * Corrections[L] * sizeOf(Block);
+      Total += Amount;
+      for (; L; L = L->getParentLoop())
+        Within[L] += Amount;
+    }
+  }
+
+  double shareOf(const Loop &L) const { return Within.lookup(&L) / Total; }
+
+  /// Counts only the calls that reach \p L, so that alternatives do not
+  /// diminish each other.
+  double shareIfReached(const Loop &L) const {
+    const Loop &Nest = *L.getOutermostLoop();
+    const double Elsewhere = Total - Within.lookup(&Nest);
+    return Within.lookup(&L) / (Within.lookup(&Nest) + chanceOf(L) * Elsewhere);
+  }
+
+  double chanceOf(const Loop &L) const {
+    return std::min(entriesOf(*L.getOutermostLoop()), 1.0);
+  }
+
+private:
+  double runsOf(const BasicBlock &Block) const {
+    return static_cast<double>(
+               Frequencies.getBlockFreq(&Block).getFrequency()) /
+           static_cast<double>(Frequencies.getEntryFreq().getFrequency());
+  }
+
+  double entriesOf(const Loop &L) const {
+    const BasicBlock *Before = L.getLoopPredecessor();
+    return Before ? runsOf(*Before) : 1;
+  }
+
+  /// The estimates give every loop the same length.
+  double correctionOf(const Loop &L) const {
+    const double Guessed = runsOf(*L.getHeader()) / entriesOf(L);
+    if (isRemainder(L) || !std::isnormal(Guessed))
+      return 0;
+    if (const unsigned Trips = Evolution.getSmallConstantTripCount(&L))
+      return std::min(Trips, LongRun) / Guessed;
+    const unsigned Most = Evolution.getSmallConstantMaxTripCount(&L);
+    return Most == 0 ? 1 : std::min(Most / Guessed, 1.0);
+  }
+
+  const LoopInfo &Loops;
+  const BlockFrequencyInfo &Frequencies;
+  ScalarEvolution &Evolution;
+  DenseMap<const Loop *, double> Corrections{{nullptr, 1}};
+  DenseMap<const Loop *, double> Within;
+  double Total = 0;
+};
+
+PreservedAnalyses run(PassContext &Context) {
+  const Function &F = Context.function();
+  // A profile knows better.
+  if (F.hasProfileData() || F.hasOptSize() ||
+      Context.get<LoopAnalysis>().empty())
+    return PreservedAnalyses::all();
+  const Work Estimate(Context);
+  const bool IsLarge = F.size() >= LargeFunctionBlocks;
+  for (Loop *L : Context.get<LoopAnalysis>().getLoopsInPreorder()) {
+    if (isRemainder(*L) || hasVectorizeTransformation(L) == TM_ForcedByUser)
+      continue;
+    const bool IsRare = IsLarge && Estimate.chanceOf(*L) < RareChance;
+    if (100 * Estimate.shareIfReached(*L) < Context[MinorBelow]) {
+      setRank(*L, IsRare ? Rank::Negligible : Rank::Minor);
+      Context.applied(*L, "Minor",
+                      Twine("it seems a small part of its function") +
+                          (IsRare ? ", and rarely reached" : ""));
+    } else if (IsRare || 100 * Estimate.shareOf(*L) < Context[MajorFrom]) {
+      setRank(*L, Rank::Middling);
+      Context.applied(*L, "Middling", "it seems a modest part of its function");
+    }
+  }
+  return PreservedAnalyses::all();
+}
+
+const PassInfo Info("cortune-rank-loops",
+                    "Ranks loops by their share of their function's time",
+                    {&MinorBelow, &MajorFrom}, run);
+
+} // namespace
+} // namespace cortune
