@@ -104,7 +104,8 @@ struct Host {
     StringRef Name =
         Builder.getPassInstrumentationCallbacks()->getPassNameForClassName(
             ClassName);
-    return !is_contained(split(Names, ','), Name);
+    // Adaptors and our own passes have no name here.
+    return Name.empty() || !is_contained(split(Names, ','), Name);
   }
 
   static StringRef skippedIn(const Function &F) {

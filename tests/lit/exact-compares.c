@@ -21,3 +21,10 @@ void with_a_constant(int *restrict out, const float *a) {
   out[2] = a[2] > 0.5f;
   out[3] = a[3] > 0.5f;
 }
+
+// Only the SLP vectoriser is skipped.
+// CHECK-LABEL: still_optimised:
+// CHECK: vcvtr
+long still_optimised(const float *a, const float *b) {
+  return (a[0] > b[0]) + (a[1] > b[1]) + __builtin_lrintf(a[2]);
+}
