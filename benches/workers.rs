@@ -25,6 +25,9 @@ struct Args {
     arg: Vec<String>,
     #[arg(long, default_value_t = 1)]
     workers: usize,
+    /// Run the workers under Slurm
+    #[arg(long)]
+    slurm: bool,
     /// Candidates in each round
     #[arg(long, default_value_t = 100)]
     evaluations: usize,
@@ -104,7 +107,7 @@ impl Bench {
             board: "am335x".into(),
             targets: Vec::new(),
             workers: args.workers,
-            slurm: None,
+            slurm: args.slurm.then(Vec::new),
             limits: Limits::default(),
         };
         let mut bench = Self {

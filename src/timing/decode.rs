@@ -1,6 +1,7 @@
 //! Turns machine code into [`Op`]s for one core.
 
 use std::collections::HashMap;
+use std::sync::{Mutex, OnceLock};
 
 use anyhow::{Context, Result};
 use regex_lite::Regex;
@@ -25,20 +26,44 @@ const ARM_SHIFT_MASK: i64 = 0xefff;
 pub struct Decoder {
     core: Core,
     disassembler: Disassembler,
-    rules: Vec<(Regex, OpcodeRule)>,
+    rules: &'static Rules,
+    /// This decoder's own copy of the matches, which needs no lock.
+    matched: HashMap<&'static str, Option<&'static OpcodeRule>>,
+}
+
+/// The rules of `opcodes.yaml`. A tuner's worker uses them for thousands of short runs.
+struct Rules {
+    patterns: Vec<(Regex, OpcodeRule)>,
     /// The rule that matched each opcode seen so far.
-    matched: HashMap<&'static str, Option<usize>>,
+    matched: Mutex<HashMap<&'static str, Option<usize>>>,
+}
+
+impl Rules {
+    fn shared() -> Result<&'static Self> {
+        static RULES: OnceLock<Rules> = OnceLock::new();
+        if let Some(rules) = RULES.get() {
+            return Ok(rules);
+        }
+        let compile =
+            |rule: OpcodeRule| Ok((Regex::new(&format!("^(?:{})$", rule.pattern))?, rule));
+        let patterns = OpcodeRule::all()?.into_iter().map(compile).collect::<Result<_>>()?;
+        Ok(RULES.get_or_init(|| Self { patterns, matched: Mutex::default() }))
+    }
+
+    fn find(&self, opcode: &'static str) -> Option<&OpcodeRule> {
+        let search = || self.patterns.iter().position(|(pattern, _)| pattern.is_match(opcode));
+        let mut matched = self.matched.lock().expect("no search panics");
+        matched.entry(opcode).or_insert_with(search).map(|index| &self.patterns[index].1)
+    }
 }
 
 impl Decoder {
     /// Fails if the core lacks a class that `opcodes.yaml` names.
     pub fn new(core: &Core) -> Result<Self> {
-        let compile = |rule: OpcodeRule| {
-            let class = &rule.class;
+        let rules = Rules::shared()?;
+        for (_, OpcodeRule { class, .. }) in &rules.patterns {
             core.classes.get(class).with_context(|| format!("{} has no {class}", core.name))?;
-            Ok((Regex::new(&format!("^(?:{})$", rule.pattern))?, rule))
-        };
-        let rules = OpcodeRule::all()?.into_iter().map(compile).collect::<Result<_>>()?;
+        }
         let disassembler = Disassembler::default();
         Ok(Self { core: core.clone(), disassembler, rules, matched: HashMap::new() })
     }
@@ -67,9 +92,8 @@ impl Decoder {
         Block { address: code.address, ops, exit, addresses: addresses.into(), runs: 0 }
     }
 
-    fn rule_for(&mut self, opcode: &'static str) -> Option<usize> {
-        let search = || self.rules.iter().position(|(pattern, _)| pattern.is_match(opcode));
-        *self.matched.entry(opcode).or_insert_with(search)
+    fn rule_for(&mut self, opcode: &'static str) -> Option<&'static OpcodeRule> {
+        *self.matched.entry(opcode).or_insert_with(|| self.rules.find(opcode))
     }
 
     fn decode_one(&mut self, encoding: Encoding, address: u32) -> (Op, ExitKind, bool) {
@@ -80,7 +104,6 @@ impl Decoder {
             decoded = bare(FALLBACK_OPCODE);
         }
         let rule = self.rule_for(decoded.opcode).expect("the fallback has a class");
-        let rule = &self.rules[rule].1;
         let (class, alu) = (&self.core.classes[&rule.class], &self.core.classes["alu"]);
         let mut instruction =
             Classified { decoded: &decoded, rule, class, core: &self.core, alu, result: 0 };

@@ -17,6 +17,7 @@ use crate::target::debian;
 
 /// `EX_IOERR`: the step failed on a file or a tool, which is not the candidate's fault.
 const TROUBLE_STATUS: i32 = 74;
+const HEAP_STEP_BYTES: i32 = 16 << 20;
 /// Of what a step prints, only the end is kept.
 const MOST_LOG_BYTES: u64 = 1 << 16;
 
@@ -94,6 +95,10 @@ fn confine(limits: &Limits, log: &File) {
         libc::dup2(log.as_raw_fd(), libc::STDERR_FILENO);
         libc::setrlimit(libc::RLIMIT_DATA, &libc::rlimit { rlim_cur: bytes, rlim_max: bytes });
         libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 });
+        // A compiler frees and allocates all the time; each new page of memory is a fault.
+        libc::mallopt(libc::M_TRIM_THRESHOLD, i32::MAX);
+        libc::mallopt(libc::M_MMAP_THRESHOLD, HEAP_STEP_BYTES);
+        libc::mallopt(libc::M_TOP_PAD, HEAP_STEP_BYTES);
         // An alarm stays set when the process becomes another program.
         libc::alarm(limits.build_seconds.ceil() as u32);
     }

@@ -22,7 +22,6 @@ use super::scratch::{self, Scratch};
 use super::{Method, Setup, child};
 use crate::config::board::Board;
 use crate::config::experiment::Limits;
-use crate::llvm;
 use link::Linker;
 use plan::Plan;
 use unit::{Parsed, Recipe, Units};
@@ -52,7 +51,6 @@ pub struct Builder {
 
 impl Builder {
     pub fn new(setup: &Setup, scratch: &Scratch) -> Result<Self> {
-        llvm::initialise();
         let shop = Shop {
             board: Board::load(&setup.board)?,
             limits: setup.limits,
@@ -61,6 +59,7 @@ impl Builder {
             lasting: Cache::open(scratch.shared.join("lasting"), false)?,
             recent: Cache::open(scratch.shared.join("recent"), true)?,
         };
+        unit::warm_up(&shop)?;
         Ok(Self { shop, plans: HashMap::new(), units: Units::default(), linker: Linker::default() })
     }
 

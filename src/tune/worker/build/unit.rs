@@ -169,6 +169,15 @@ impl Draft {
     }
 }
 
+/// Has LLVM and the plugin build their tables now, so that each fork finds them ready.
+pub fn warm_up(shop: &Shop) -> Result<()> {
+    let (path, context) = (shop.own.join("warm-up.ll"), Context::create());
+    fs::write(&path, include_str!("warm-up.ll"))?;
+    // This pipeline sets no option, which would stay set for every candidate.
+    let (module, pipeline) = (Module::read(&context, &path)?, Pipeline::default());
+    compile::compile_bitcode(module, &pipeline, &shop.board.core.name, Format::Object).map(drop)
+}
+
 fn drafted(shop: &Shop, parsed: &Parsed, draft: &Draft, path: PathBuf) -> Result<PathBuf> {
     shop.lasting.fetch(&key(&(&parsed.key, draft))?, &path, Patience::Wait, || {
         let context = Context::create();
