@@ -2,7 +2,7 @@ LLVM := 22
 PACKAGES := llvm-$(LLVM)-dev llvm-$(LLVM)-tools clang-$(LLVM) lld-$(LLVM) libclang-$(LLVM)-dev \
 	g++ g++-arm-linux-gnueabihf cmake ninja-build pkg-config dpkg-dev libglib2.0-dev python3-venv libsqlite3-dev
 TEST_PACKAGES := m4 valgrind autoconf automake libtool tcl ccache meson csmith libcsmith-dev gcc-12-source libc6-dev-armel-cross \
-	libgcc-12-dev-armel-cross openssh-client openssh-server chromium
+	libgcc-12-dev-armel-cross openssh-client openssh-server chromium slurmctld slurmd slurm-client munge iproute2
 LINT_PACKAGES := clang-format-$(LLVM) clang-tidy-$(LLVM) flake8 shellcheck yamllint
 
 CARGO_FLAGS := --release --locked
@@ -38,6 +38,7 @@ bench: setup
 
 test: test-setup
 	cargo test $(CARGO_FLAGS)
+	$(if $(SUDO),@echo "The tests under Slurm need root and were left out.",cargo test $(CARGO_FLAGS) --test cli -- --ignored slurm::)
 	cargo test $(CARGO_FLAGS) --test verify -- quick
 
 verify: test-setup

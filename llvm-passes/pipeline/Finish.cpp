@@ -4,6 +4,7 @@
 #include "support/Core.h"
 
 #include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
 
@@ -16,13 +17,26 @@ constexpr StringLiteral FeaturesAttribute = "target-features";
 /// `src/llvm/module.rs` sets it.
 constexpr StringLiteral UnusedAttribute = "cortune-unused";
 
-/// Assembly may be written for one instruction set, and so may the code that
-/// enters an interrupt handler.
+/// Whether assembly is one of the single lines that the plugin's passes write,
+/// which mean the same in both instruction sets.
+bool suitsBothSets(StringRef Text) {
+  constexpr std::array<StringLiteral, 5> Starts = {"@", "umaal ", "vcvtr.",
+                                                   "vmrs ", "vmsr "};
+  return Text.empty() || (Text.find_first_of(";\n") == StringRef::npos &&
+                          any_of(Starts, [&](StringRef Start) {
+                            return Text.starts_with(Start);
+                          }));
+}
+
+/// Other assembly may be written for one instruction set, and so may the code
+/// that enters an interrupt handler.
 bool dependsOnInstructionSet(const Function &F) {
   return F.hasFnAttribute(Attribute::Naked) || F.hasFnAttribute("interrupt") ||
          any_of(instructions(F), [](const Instruction &I) {
            const auto *Call = dyn_cast<CallBase>(&I);
-           return Call != nullptr && Call->isInlineAsm();
+           return Call != nullptr && Call->isInlineAsm() &&
+                  !suitsBothSets(cast<InlineAsm>(Call->getCalledOperand())
+                                     ->getAsmString());
          });
 }
 

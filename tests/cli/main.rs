@@ -12,6 +12,7 @@ mod project;
 mod report;
 mod run;
 mod silicon;
+mod slurm;
 mod sshd;
 #[path = "../support/mod.rs"]
 mod support;

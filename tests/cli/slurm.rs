@@ -3,6 +3,9 @@
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
 
+use cortune::tune::store::read_summary;
+use cortune::tune::summary::Trial;
+
 use crate::project::Project;
 use crate::sshd::wait_until;
 use crate::support::{files, output_of};
@@ -73,4 +76,49 @@ impl Drop for Cluster {
     fn drop(&mut self) {
         _ = self.namespace.wait();
     }
+}
+
+#[test]
+#[ignore = "needs root; `make test` runs it"]
+fn a_search_under_slurm_survives_a_cancelled_job_and_leaves_nothing_when_killed() {
+    let search = "program: {sources: [loops.c]}\nworkers: 3\n";
+    let project = Project::new()
+        .with("here.yaml", search)
+        .with("there.yaml", format!("{search}slurm: [--partition=all]"))
+        .with("tmp/.keep", "");
+    let cluster = Cluster::start();
+    let start = |evaluations: usize| {
+        let line = format!("cortune tune there.yaml --evaluations {evaluations}");
+        let mut command = cluster.command(&project, &line);
+        command.env("TMPDIR", project.path("tmp")).stdout(Stdio::null()).stderr(Stdio::null());
+        command.spawn().unwrap()
+    };
+    let trials = |store: &str| {
+        let trials = read_summary(&project.path(store)).map(|it| it.trials).unwrap_or_default();
+        Vec::from_iter(trials.into_iter().map(|trial| Trial { elapsed: 0.0, ..trial }))
+    };
+    let jobs =
+        |state: &str| cluster.ask(&format!("squeue --noheader --format=%i --states={state}"));
+    let is_clean = || {
+        jobs("pending,running,completing").is_empty()
+            && files(&project.path("tmp"), "cortune*").is_empty()
+    };
+
+    // The node has two cores, so the third worker waits until a job is cancelled.
+    let mut tuner = start(1000);
+    wait_until("the search has begun", || !trials("there.db").is_empty());
+    wait_until("one worker waits", || jobs("pending").lines().count() == 1);
+    cluster.ask(&format!("scancel {}", jobs("running").lines().next().unwrap()));
+    let before = trials("there.db").len();
+    wait_until("the search goes on", || trials("there.db").len() > before + 4);
+    tuner.kill().unwrap();
+    tuner.wait().unwrap();
+    wait_until("the killed search has left nothing", is_clean);
+
+    let evaluations = trials("there.db").len() + 2;
+    assert!(start(evaluations).wait().unwrap().success());
+    wait_until("the finished search has left nothing", is_clean);
+    project.run(&format!("cortune tune here.yaml --evaluations {evaluations}"));
+    assert_eq!(trials("there.db"), trials("here.db"));
+    assert_eq!(project.read("there.best.yaml"), project.read("here.best.yaml"));
 }

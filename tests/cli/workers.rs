@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::io::{BufRead, BufReader};
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
@@ -38,7 +39,7 @@ int count(const char *text, int length) {
 }
 "#;
 
-pub fn setup(workers: usize) -> Setup {
+fn setup(workers: usize) -> Setup {
     let limits = Limits::default();
     Setup { board: "am335x".into(), targets: Vec::new(), workers, slurm: None, limits }
 }
@@ -309,6 +310,23 @@ fn a_killed_worker_costs_no_result() {
     let binary = build(&pool, &made_by(&project, &kill), "");
     assert_eq!(project.read("log"), b"built\nbuilt\n");
     run(&pool, &binary, &[workload(&[])]);
+}
+
+#[test]
+fn a_tuner_that_is_killed_leaves_no_process_and_no_file() {
+    for signal in [libc::SIGINT, libc::SIGKILL] {
+        let project = tree().with("tmp/.keep", "").with("sleeper", "");
+        let build = serde_json::json!(sleep_command(&project));
+        project.write("e.yaml", format!("program: {{folder: tree, build: {build}, binary: app}}"));
+        let mut command = project.command("cortune tune e.yaml");
+        let mut tuner =
+            command.env("TMPDIR", project.path("tmp")).process_group(0).spawn().unwrap();
+        wait_until("the build runs", || !project.read("sleeper").is_empty());
+        project.run(&format!("kill -{signal} -- -{}", tuner.id()));
+        tuner.wait().unwrap();
+        wait_until("the files are gone", || files(&project.path("tmp"), "cortune*").is_empty());
+        assert!(!is_alive(&project));
+    }
 }
 
 #[test]

@@ -17,7 +17,6 @@ use crate::target::debian;
 
 /// `EX_IOERR`: the step failed on a file or a tool, which is not the candidate's fault.
 const TROUBLE_STATUS: i32 = 74;
-const HEAP_STEP_BYTES: i32 = 16 << 20;
 /// Of what a step prints, only the end is kept.
 const MOST_LOG_BYTES: u64 = 1 << 16;
 
@@ -47,15 +46,18 @@ pub fn execute(what: &str, limits: &Limits, command: &mut Command) -> Result<Str
 
 /// Does `step` and returns what it has printed. Errors that are the candidate's fault are
 /// [`Failure`]s, and name the step as `what`.
-pub fn run(what: &str, limits: &Limits, step: impl FnOnce() -> Result<()>) -> Result<String> {
+pub fn run(what: &str, limits: &Limits, mut step: impl FnMut() -> Result<()>) -> Result<String> {
     let mut log = tempfile::tempfile()?;
-    let child = fork(|| {
+    let mut attempt = || {
         confine(limits, &log);
         let Err(error) = step() else { return libc::EXIT_SUCCESS };
         eprintln!("{error:#}");
         if error.is::<io::Error>() { TROUBLE_STATUS } else { libc::EXIT_FAILURE }
-    })?;
-    let status = wait(child)?;
+    };
+    let mut status = wait(fork(&mut attempt)?)?;
+    if status.signal().is_some_and(comes_from_outside) {
+        status = wait(fork(&mut attempt)?)?;
+    }
 
     let mut printed = Vec::new();
     log.seek(io::SeekFrom::Start(log.metadata()?.len().saturating_sub(MOST_LOG_BYTES)))?;
@@ -65,7 +67,6 @@ pub fn run(what: &str, limits: &Limits, step: impl FnOnce() -> Result<()>) -> Re
     match (status.code(), status.signal()) {
         (Some(libc::EXIT_SUCCESS), _) => Ok(printed),
         (Some(TROUBLE_STATUS), _) => bail!("{what}: {tail}"),
-        (_, Some(libc::SIGKILL | libc::SIGTERM)) => bail!(Interrupted(what.to_owned())),
         (_, Some(libc::SIGALRM)) => {
             let message = format!("{what} took more than {} s", limits.build_seconds);
             bail!(Failure::new(FailureKind::BuildHung, message))
@@ -74,17 +75,11 @@ pub fn run(what: &str, limits: &Limits, step: impl FnOnce() -> Result<()>) -> Re
     }
 }
 
-/// A step was killed from outside, as when Slurm ends a job or the machine is short of memory.
-#[derive(Debug)]
-pub struct Interrupted(pub String);
-
-impl std::fmt::Display for Interrupted {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(out, "{} was killed from outside", self.0)
-    }
+/// Whether a signal is one that other processes send, as the kernel does when memory is short.
+/// What it has killed gets a second try before the candidate is blamed.
+pub fn comes_from_outside(signal: i32) -> bool {
+    [libc::SIGKILL, libc::SIGTERM].contains(&signal)
 }
-
-impl std::error::Error for Interrupted {}
 
 fn confine(limits: &Limits, log: &File) {
     let bytes = limits.memory_mib.saturating_mul(1 << 20);
@@ -95,10 +90,6 @@ fn confine(limits: &Limits, log: &File) {
         libc::dup2(log.as_raw_fd(), libc::STDERR_FILENO);
         libc::setrlimit(libc::RLIMIT_DATA, &libc::rlimit { rlim_cur: bytes, rlim_max: bytes });
         libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 });
-        // A compiler frees and allocates all the time; each new page of memory is a fault.
-        libc::mallopt(libc::M_TRIM_THRESHOLD, i32::MAX);
-        libc::mallopt(libc::M_MMAP_THRESHOLD, HEAP_STEP_BYTES);
-        libc::mallopt(libc::M_TOP_PAD, HEAP_STEP_BYTES);
         // An alarm stays set when the process becomes another program.
         libc::alarm(limits.build_seconds.ceil() as u32);
     }

@@ -32,9 +32,8 @@ pub fn profile(
     mut candidate: Candidate,
     workloads: &[Workload],
 ) -> Result<String> {
-    candidate.program.flags.extend(PROFILING_FLAGS.map(String::from));
     candidate.pipeline.profile = None;
-    runner.load(&builder.build(&candidate, &Method::Fast)?)?;
+    runner.load(&builder.build_with_flags(candidate, &PROFILING_FLAGS.map(String::from))?)?;
 
     let folder = tempfile::tempdir()?;
     let mut merge = Command::new(llvm_tool("llvm-profdata")?);

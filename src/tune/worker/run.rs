@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::child::Interrupted;
+use super::child::comes_from_outside;
 use super::image::Image;
 use super::{Failure, FailureKind, Outcome, RunRecord, Setup};
 use crate::config::board::Board;
@@ -133,7 +133,10 @@ impl Runner {
         workload: &Workload,
         baseline: Option<&RunRecord>,
     ) -> Result<(RunRecord, Measurement)> {
-        let (mut output, measurement) = self.target.measure(run)?;
+        let (mut output, mut measurement) = self.target.measure(run)?;
+        if matches!(output.ending, Ending::Signal(signal) if comes_from_outside(signal.into())) {
+            (output, measurement) = self.target.measure(run)?;
+        }
         // The emulator looks at its limit only now and then, but the verdict must be repeatable.
         let most = baseline.filter(|_| self.target.is_exact()).map(|it| self.most_instructions(it));
         if most.is_some_and(|most| measurement.instructions > most) {
@@ -177,9 +180,6 @@ impl Runner {
 fn check_ending(output: &Output, workload: &Workload) -> Result<()> {
     let kind = match output.ending {
         Ending::Exit(status) if status == workload.status => return Ok(()),
-        Ending::Signal(signal) if [libc::SIGKILL, libc::SIGTERM].contains(&signal.into()) => {
-            bail!(Interrupted("a run".to_owned()))
-        }
         Ending::Exit(_) | Ending::Unrepeatable => FailureKind::WrongOutput,
         Ending::Signal(_) => FailureKind::Crashed,
         Ending::TimeLimit | Ending::InstructionLimit => FailureKind::Hung,

@@ -8,7 +8,6 @@ use std::path::Path;
 use anyhow::{Context, Error, Result};
 
 use super::build::Builder;
-use super::child::Interrupted;
 use super::protocol::{self, BUILD, GREETING, Introduction, Reply, Request};
 use super::run::Runner;
 use super::scratch::Scratch;
@@ -101,7 +100,7 @@ impl Server {
 }
 
 fn reply_to(error: Error, folder: &Path) -> Reply {
-    if error.is::<Vanished>() || error.is::<Interrupted>() {
+    if error.is::<Vanished>() {
         return Reply::Vanished(format!("{error:#}"));
     }
     match error.downcast::<Failure>().and_then(|failure| check_space(folder).map(|()| failure)) {

@@ -72,6 +72,22 @@ impl Builder {
         }
     }
 
+    /// Builds with more flags for each source, without recording a project's build again.
+    pub fn build_with_flags(
+        &mut self,
+        mut candidate: Candidate,
+        flags: &[String],
+    ) -> Result<Vec<u8>> {
+        let Some(mut plan) = self.plan(&candidate)?.map(Rc::unwrap_or_clone) else {
+            candidate.program.flags.extend_from_slice(flags);
+            return self.drive(&candidate, None);
+        };
+        for unit in &mut plan.units {
+            unit.flags.extend_from_slice(flags);
+        }
+        self.follow(&plan, &Recipe::new(&candidate.pipeline, None))
+    }
+
     /// Compiles those of a build's modules on which no other worker is busy.
     pub fn help(&mut self, candidate: &Candidate, method: &Method) -> Result<()> {
         let Some(plan) = self.plan(candidate)? else { return Ok(()) };

@@ -12,7 +12,7 @@ const CXX_EXTENSIONS: [&str; 6] = ["cc", "cpp", "cxx", "c++", "C", "ii"];
 const OTHER_IR_EXTENSIONS: [&str; 4] = ["c", "i", "bc", "ll"];
 const ASSEMBLY_EXTENSIONS: [&str; 3] = ["s", "S", "sx"];
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Plan {
     pub units: Vec<Unit>,
     pub link: Link,
@@ -28,7 +28,7 @@ pub struct Unit {
     pub source: PathBuf,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Link {
     pub language: Language,
     pub folder: PathBuf,
@@ -36,7 +36,7 @@ pub struct Link {
 }
 
 /// One of the link's arguments.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub enum Word {
     Text(String),
     /// The object of the unit with this index.

@@ -67,7 +67,7 @@ fn by_command(program: &Program, command: &str, board: &Board) -> Result<Vec<Str
     let mut lines = vec![
         format!("work=${{{KEEP_VARIABLE}:-$(mktemp -d)}}"),
         format!(r#"[ -n "${KEEP_VARIABLE}" ] || trap 'rm -rf "$work"' EXIT"#),
-        format!(r#"ln -s "$cortune" "$work/cortune" && cp "$here/{PIPELINE_FILE}" "$work""#),
+        format!(r#"ln -sf "$cortune" "$work/cortune" && cp "$here/{PIPELINE_FILE}" "$work""#),
         format!(r#"printf '%s\n' {} >"$work/cc""#, quote(compiler(program, board))),
         r#"chmod +x "$work/cc" && cp "$work/cc" "$work/c++""#.to_owned(),
         r#"export CC="$work/cc" CXX="$work/c++""#.to_owned(),
