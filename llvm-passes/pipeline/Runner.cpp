@@ -78,6 +78,8 @@ struct Host {
   bool IsFinished = false;
   /// The passes of LLVM that the Pipeline disables for the whole module.
   std::string Skipped;
+  /// The host's place in link-time optimisation, if it is before the link.
+  ThinOrFullLTOPhase Phase = ThinOrFullLTOPhase::None;
 
   explicit Host(PassBuilder &Builder) : Builder(Builder) {}
 
@@ -166,6 +168,8 @@ public:
     if (!Record.Passes)
       return PreservedAnalyses::all();
 
+    for (std::string &Text : *Record.Passes)
+      fitToStage(Text);
     auto Passes = Tool->parse<ModulePassManager>(*Record.Passes);
     Passes.addPass(createModuleToFunctionPassAdaptor(RunLastPasses(Tool)));
     PreservedAnalyses Preserved = Passes.run(M, Analyses);
@@ -174,6 +178,26 @@ public:
   }
 
 private:
+  /// Under link-time optimisation `default<O3>` stands for the half of that
+  /// order which belongs here. Some of its passes cannot run twice.
+  void fitToStage(std::string &Text) const {
+    constexpr StringLiteral Default = "default<";
+    const StringRef Own = defaultOrder();
+    for (size_t At = Text.find(Default); At != std::string::npos;
+         At = Text.find(Default, At + Own.size()))
+      Text.replace(At, Default.size(), Own);
+  }
+
+  StringRef defaultOrder() const {
+    if (When != Stage::Compile)
+      return When == Stage::ThinLink ? "thinlto<" : "lto<";
+    if (Tool->Phase == ThinOrFullLTOPhase::ThinLTOPreLink)
+      return "thinlto-pre-link<";
+    if (Tool->Phase == ThinOrFullLTOPhase::FullLTOPreLink)
+      return "lto-pre-link<";
+    return "default<";
+  }
+
   /// Sets the options that came in bitcode. Some of them shape the default
   /// pipeline, which the linker has already built, so it is built again.
   void adoptOptions(PipelineRecord &Record) const {
@@ -184,9 +208,8 @@ private:
           reportFatalUsageError("the Cortune pipeline cannot set the option " +
                                 Twine(Name));
     });
-    std::string Name = When == Stage::ThinLink ? "thinlto" : "lto";
     if (!Record.Passes)
-      Record.Passes = {Name + "<O" + std::to_string(Level.getSpeedupLevel()) +
+      Record.Passes = {"default<O" + std::to_string(Level.getSpeedupLevel()) +
                        ">"};
   }
 
@@ -260,8 +283,10 @@ void registerPipelineOrder(PassBuilder &Builder) {
   Builder.registerOptimizerLastEPCallback([=](ModulePassManager &Passes,
                                               OptimizationLevel Level,
                                               ThinOrFullLTOPhase Phase) {
-    if (!Tool->IsParsing)
-      Passes.addPass(DropUnusedBodies());
+    if (Tool->IsParsing)
+      return;
+    Tool->Phase = Phase;
+    Passes.addPass(DropUnusedBodies());
     if (isBeforeLink(Phase))
       Passes.addPass(CarryRecord());
     else

@@ -132,6 +132,9 @@ fn faults_in_a_pipeline_file() {
             "p.yaml:3: cortune-prefetch's latency must be",
         ),
         ("functions:\n  f:\n    options: {force-vector-width: 4}", "p.yaml:3: LLVM cannot set"),
+        ("modules:\n  a.c:\n    options: {unroll-runtme: true}", "p.yaml:3: unknown option"),
+        ("functions:\n  f:\n    options: {tail-dup-size: many}", "p.yaml:3: 'many' is not"),
+        ("level: O2\nprofile: app.prof", "p.yaml:2: profile must hold the text"),
         ("functions:\n  f:\n    passes: [globalopt]", "p.yaml:3: in 'globalopt'"),
         (
             "\nextends: textbok",

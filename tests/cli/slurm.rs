@@ -81,7 +81,7 @@ impl Drop for Cluster {
 #[test]
 #[ignore = "needs root; `make test` runs it"]
 fn a_search_under_slurm_survives_a_cancelled_job_and_leaves_nothing_when_killed() {
-    let search = "program: {sources: [loops.c]}\nworkers: 3\n";
+    let search = "name: loops\nprogram: {sources: [loops.c]}\nworkers: 3\n";
     let project = Project::new()
         .with("here.yaml", search)
         .with("there.yaml", format!("{search}slurm: [--partition=all]"))

@@ -96,6 +96,7 @@ fn the_driver_rebuilds_exactly_what_a_worker_has_built() {
         format!("{own}lto: thin"),
         format!("{own}lto: thin\noptions: {{disable-lsr: true}}"),
         format!("{guided}{own}lto: full"),
+        format!("{guided}lto: full\npasses: ['default<O2>', jump-threading]"),
     ] {
         let binary = build(&pool, &program, &changes);
         pool.run(&binary, &workloads, Some(&baseline), None).unwrap().unwrap();
@@ -209,9 +210,12 @@ fn a_bad_candidate_is_told_apart_and_can_be_reproduced() {
     let again = project.command("sh").arg("a failure/reproduce.sh").output().unwrap();
     assert_eq!(again.status.code(), Some(3), "{again:?}");
 
-    let crash = pipeline("passes: [trigger-crash-module]");
-    let failure = pool.build(&program, &crash, &Method::Fast).unwrap().unwrap_err();
-    assert_eq!(failure.kind, FailureKind::BuildFailed, "{failure}");
+    for lto in ["off", "thin"] {
+        let crash = pipeline(&format!("passes: [trigger-crash-module]\nlto: {lto}"));
+        let failure = pool.build(&program, &crash, &Method::Fast).unwrap().unwrap_err();
+        assert_eq!(failure.kind, FailureKind::BuildFailed, "{failure}");
+        assert!(failure.message.contains("bad.c") && !failure.message.contains("0x"), "{failure}");
+    }
     assert_eq!(build(&pool, &program, "").hash, good.hash);
 }
 

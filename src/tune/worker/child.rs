@@ -63,7 +63,7 @@ pub fn run(what: &str, limits: &Limits, mut step: impl FnMut() -> Result<()>) ->
     log.seek(io::SeekFrom::Start(log.metadata()?.len().saturating_sub(MOST_LOG_BYTES)))?;
     log.read_to_end(&mut printed)?;
     let printed = String::from_utf8_lossy(&printed).into_owned();
-    let tail = debian::tail(&printed);
+    let tail = debian::tail(&without_stack(&printed));
     match (status.code(), status.signal()) {
         (Some(libc::EXIT_SUCCESS), _) => Ok(printed),
         (Some(TROUBLE_STATUS), _) => bail!("{what}: {tail}"),
@@ -73,6 +73,13 @@ pub fn run(what: &str, limits: &Limits, mut step: impl FnMut() -> Result<()>) ->
         }
         _ => bail!(Failure::new(FailureKind::BuildFailed, format!("{what} ({status}):\n{tail}"))),
     }
+}
+
+/// Leaves out of LLVM's crash report what would crowd out its cause and differ from run to run.
+fn without_stack(printed: &str) -> String {
+    const NOISE: [&str; 4] = [" 0x0000", "PLEASE submit", "Program arguments:", "Stack dump"];
+    let lines = printed.lines().filter(|line| !NOISE.iter().any(|noise| line.contains(noise)));
+    lines.collect::<Vec<_>>().join("\n")
 }
 
 /// Whether a signal is one that other processes send, as the kernel does when memory is short.

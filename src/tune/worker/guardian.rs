@@ -33,6 +33,8 @@ pub fn guard(scratch_name: &str, work: impl FnOnce(&Scratch) -> Result<()>) -> R
         unsafe {
             libc::setsid();
             std::env::set_var("TMPDIR", &scratch.own);
+            // Naming the frames of a crashed compiler takes seconds.
+            std::env::set_var("LLVM_DISABLE_SYMBOLIZATION", "1");
             // Otherwise __TIME__ would make every binary a new one.
             std::env::set_var(BUILD_TIME, std::env::var_os(BUILD_TIME).unwrap_or("0".into()));
         }

@@ -49,14 +49,14 @@ fn converse(
     replies.flush()?;
     let mut server = match Server::new(&protocol::receive(requests)?.0, scratch) {
         Ok(server) => server,
-        Err(error) => return protocol::send(replies, &reply_to(error, &scratch.own), &[]),
+        Err(error) => return protocol::send(replies, &reply_to(error, scratch), &[]),
     };
     protocol::send(replies, &Reply::Done, &[])?;
     loop {
         let (request, executable) = protocol::receive(requests)?;
         let answer = server.answer(request, &executable);
         let (reply, executable) =
-            answer.unwrap_or_else(|error| (reply_to(error, &scratch.own), Vec::new()));
+            answer.unwrap_or_else(|error| (reply_to(error, scratch), Vec::new()));
         protocol::send(replies, &reply, &executable)?;
     }
 }
@@ -99,12 +99,21 @@ impl Server {
     }
 }
 
-fn reply_to(error: Error, folder: &Path) -> Reply {
+fn reply_to(error: Error, scratch: &Scratch) -> Reply {
     if error.is::<Vanished>() {
         return Reply::Vanished(format!("{error:#}"));
     }
-    match error.downcast::<Failure>().and_then(|failure| check_space(folder).map(|()| failure)) {
-        Ok(failure) => Reply::Failed(failure),
+    match error
+        .downcast::<Failure>()
+        .and_then(|failure| check_space(&scratch.own).map(|()| failure))
+    {
+        Ok(mut failure) => {
+            // The same failure reads the same, whichever worker has met it.
+            for folder in [&scratch.own, &scratch.shared] {
+                failure.message = failure.message.replace(&*folder.to_string_lossy(), "SCRATCH");
+            }
+            Reply::Failed(failure)
+        }
         Err(error) => Reply::Trouble(format!("{error:#}")),
     }
 }

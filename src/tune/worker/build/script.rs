@@ -40,7 +40,9 @@ pub fn write(
         "#!/bin/sh",
         "set -e",
         r#"here=$(cd "$(dirname "$0")" && pwd)"#,
-        r#"cortune=$(realpath "$(command -v "${CORTUNE:-cortune}")")"#,
+        r#"cortune=$(command -v "${CORTUNE:-cortune}") || {"#,
+        r#"  echo "cortune is not on the PATH; set CORTUNE to its file" >&2; exit 127; }"#,
+        r#"cortune=$(realpath "$cortune")"#,
     ];
     let build = match &program.build {
         Some(command) => by_command(program, command, board)?,
