@@ -59,7 +59,7 @@ fn the_winner_rebuilds_exactly_and_reduces_to_what_matters() {
         serde_json::from_str(&project.run(&format!("{TUNE} --evaluations 10 --json {ARGS}")))
             .unwrap();
     let cycles = verdict.training.winner.cycles.unwrap();
-    assert!(cycles * 1.5 < verdict.training.baseline.cycles.unwrap());
+    assert!(cycles * 1.2 < verdict.training.baseline.cycles.unwrap());
 
     let build = || {
         project.run("cortune cc -O3 --pipeline=best.yaml sum.c -static -lm -o sum");

@@ -172,7 +172,8 @@ impl Reader {
         let mut targets = file.targets.clone();
         for target in &mut targets {
             if let Target::Board(path) = target {
-                let keys = ["targets", &path.to_string_lossy().into_owned()];
+                let written = path.display().to_string();
+                let keys = ["targets", &written];
                 *path = builtin::locate("boards", path, &self.folder);
                 let is_remote = self.under(&keys, Board::load(path))?.ssh.is_some();
                 let message = "this board has no 'ssh' section; to model it, name it in 'board'";

@@ -51,7 +51,7 @@ pub struct Odds {
 
 impl Default for Odds {
     fn default() -> Self {
-        Self { helps: 1.0, hurts: 4.0, gain: 2.0 }
+        Self { helps: 0.7, hurts: 2.0, gain: 2.0 }
     }
 }
 

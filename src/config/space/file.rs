@@ -27,7 +27,7 @@ pub struct SpaceFile {
 }
 
 /// The long form of a setting.
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct Values {
     pub values: Vec<Value>,
@@ -39,6 +39,10 @@ pub struct Values {
 }
 
 impl Values {
+    pub fn has_only_odds(&self) -> bool {
+        self.odds.is_some() && *self == Self { odds: self.odds, ..Self::default() }
+    }
+
     pub fn list(&self) -> Result<Vec<Value>> {
         let mut values = self.values.clone();
         match (self.from, self.to, self.step) {

@@ -144,7 +144,12 @@ impl Draft {
             let usual = if checks.is_some() { LISTED_ODDS } else { Odds::default() };
             let odds = values.odds.unwrap_or(usual);
             let at = |error| text.error_along(&["settings", name], format!("{name}: {error}"));
-            let list = check_odds(odds).and_then(|()| values.list()).map_err(at)?;
+            check_odds(odds).map_err(at)?;
+            if let Some(entry) = draft.entries.get_mut(name).filter(|_| values.has_only_odds()) {
+                entry.odds = odds;
+                continue;
+            }
+            let list = values.list().map_err(at)?;
             list.iter().try_for_each(|value| check(name, value, checks))?;
             let group = values.group.clone().unwrap_or_else(|| name.clone());
             draft.entries.insert(name.clone(), Entry { values: list, group, odds });

@@ -14,7 +14,7 @@ const NEEDED_FOR_CORRECTNESS: [&str; 5] = [
 /// A range of at most this many values is tried in full.
 const FEW_VALUES: i64 = 6;
 /// Other parameters are tried at these fractions of their defaults.
-const SCALES: [(i64, i64); 5] = [(0, 1), (1, 4), (1, 2), (2, 1), (4, 1)];
+const SCALES: [(i64, i64); 4] = [(1, 4), (1, 2), (2, 1), (4, 1)];
 /// A default of 0 leaves the choice to the pass. Powers of two stand in, from the largest down.
 const POWERS_TRIED: usize = 6;
 

@@ -32,7 +32,7 @@ const ACROSS_GROUP: f64 = 0.03;
 /// Evidence from elsewhere changes odds by at most this factor.
 const MOST_HEARSAY: f64 = 8.0;
 /// For taking back a choice that was part of a win.
-const UNSET_ODDS: Odds = Odds { helps: 1.5, hurts: 25.0, gain: 1.0 };
+const UNSET_ODDS: Odds = Odds { helps: 3.0, hurts: 12.0, gain: 2.0 };
 
 /// Choices that are made together.
 pub struct Move {
