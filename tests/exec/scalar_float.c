@@ -122,6 +122,37 @@ APART float round_all(float *out, const float *in, int n) {
   return sum >> 8;
 }
 
+/* This ends on a comparison of pointers, which need not meet exactly. */
+APART float downwards(float *out, const float *in, int n) {
+  float *p = out + n + 4, *end = out + 3 + n % 3;
+  do {
+    float re = p[0] * in[0] - p[1] * in[1], im = p[0] * in[1] + p[1] * in[0];
+    p[0] = re, p[1] = im;
+    p -= 3, in++;
+  } while (p >= end);
+  return p - out;
+}
+
+#define TAP(i) left += in[2 * (i)] * out[i], right -= in[2 * (i) + 1] * out[i];
+#define TAPS(i) TAP(i) TAP(i + 1) TAP(i + 2) TAP(i + 3)
+
+/* Stretches: one outside any loop, and one beside a side effect. */
+APART float unrolled_filter(float *out, const float *in, int n) {
+  float left = n, right = 0;
+  TAPS(0) TAPS(4) TAPS(8) out[0] = left;
+  return right;
+}
+
+APART float filter_and_report(float *out, const float *in, int n) {
+  static volatile float report;
+  for (int i = 0; i < n / 4; i++, in += 2) {
+    float left = 0, right = report;
+    TAPS(0) TAPS(4) TAPS(8) out[i] = left;
+    report = i % 4 ? right : 0;
+  }
+  return report;
+}
+
 enum { MOST = 300, KINDS = 4 };
 
 static float data[4 * MOST + 1];
@@ -142,8 +173,10 @@ static float sample(int kind) {
 
 __attribute__((optnone)) int main(void) {
   float (*const loops[])(float *, const float *, int) = {
-      smooth,     biquad, butterflies, rotate,       peak_follower,
-      best_ratio, steer,  round_all,   fixed_choice, convert_in_place};
+      smooth,           biquad,           butterflies, rotate,
+      peak_follower,    best_ratio,       steer,       round_all,
+      fixed_choice,     convert_in_place, downwards,   unrolled_filter,
+      filter_and_report};
   const int sizes[] = {0, 1, 5, 14, 66, 257, MOST};
   const int distances[] = {0, 1, 2 * MOST};
   for (size_t which = 0; which < sizeof loops / sizeof *loops; which++) {

@@ -14,6 +14,7 @@
 
 #include "ir/neon-float/Journal.h"
 #include "ir/neon-float/Packer.h"
+#include "ir/neon-float/Stretches.h"
 #include "support/FloatStatus.h"
 #include "support/GuardMarks.h"
 #include "support/Loops.h"
@@ -43,6 +44,9 @@ constexpr Parameter MinorSaving{
     "The same, for a loop that is a small part of its function"};
 constexpr Parameter MaxSize{"max-size", 400, 1, 5000,
                             "Instructions in the largest loop to copy"};
+constexpr Parameter MinStretch{
+    "min-stretch", 32, 12, 10000,
+    "Operations in the shortest stretch to get a guard of its own"};
 
 constexpr unsigned Flushed = guard::Underflow | guard::InputDenormal;
 /// The assembly that ends a strip needs a register for each.
@@ -239,8 +243,6 @@ StringRef obstacleFor(Loop &L, const PassContext &Context) {
 
 /// Adds a prepared trial of \p L to \p Trials, if one is possible and pays.
 void planTrial(Loop &L, std::deque<Trial> &Trials, const PassContext &Context) {
-  if (const StringRef Obstacle = obstacleFor(L, Context); !Obstacle.empty())
-    return Context.declined(L, "Unsuitable", Obstacle);
   Journal Saved(L, Context);
   if (!Saved.obstacle().empty())
     return Context.declined(L, "NoTrial", Saved.obstacle());
@@ -260,6 +262,45 @@ void planTrial(Loop &L, std::deque<Trial> &Trials, const PassContext &Context) {
   Context.applied(L, "Guarded",
                   "runs on NEON, and again on the VFP if a denormal occurs");
   Trials.emplace_back(L, std::move(Saved)).prepare(MinTrips, Context);
+}
+
+/// Each step is taken for all loops, so that the function is analysed twice.
+bool buildTrials(std::deque<Trial> &Trials, const PassContext &Context) {
+  if (Trials.empty())
+    return false;
+  SmallVector<BasicBlock *> Headers;
+  for (Trial &Each : Trials) {
+    Each.build();
+    Headers.push_back(Each.header());
+  }
+  Function &F = Context.function();
+  F.addFnAttr(guard::Label);
+  Context.analyses().invalidate(F, PreservedAnalyses::none());
+  for (const BasicBlock *Header : Headers) {
+    Loop &Fast = *Context.get<LoopAnalysis>().getLoopFor(Header);
+    canonicalize(Fast, Context);
+    packLoop(Fast, Context);
+  }
+  Context.analyses().invalidate(F, PreservedAnalyses::none());
+  return true;
+}
+
+bool tryStretches(const PassContext &Context) {
+  Function &F = Context.function();
+  const SmallVector<BasicBlock *> Bodies =
+      wrapStretches(Context, Context[MinStretch], Context[MaxSize]);
+  if (Bodies.empty())
+    return false;
+  Context.analyses().invalidate(F, PreservedAnalyses::none());
+  std::deque<Trial> Trials;
+  for (const BasicBlock *Body : Bodies)
+    if (Loop *Once = Context.get<LoopAnalysis>().getLoopFor(Body);
+        Once && canonicalize(*Once, Context))
+      planTrial(*Once, Trials, Context);
+  buildTrials(Trials, Context);
+  unwrapStretches(F);
+  Context.analyses().invalidate(F, PreservedAnalyses::none());
+  return true;
 }
 
 /// Tells the code generator to use NEON, if that is allowed for all of \p F.
@@ -291,36 +332,27 @@ PreservedAnalyses run(PassContext &Context) {
   if (allowNeon(F, Context))
     return PreservedAnalyses::none();
 
-  // Each step is taken for all loops, so that the function is analysed twice.
   std::deque<Trial> Trials;
   const PreservedAnalyses Kept = changeInnermostLoops(Context, [&](Loop &L) {
     if (isRemainder(L) || savingOf(L, Cpu) <= 0)
       return false;
-    planTrial(L, Trials, Context);
+    if (const StringRef Obstacle = obstacleFor(L, Context); !Obstacle.empty())
+      Context.declined(L, "Unsuitable", Obstacle);
+    else
+      planTrial(L, Trials, Context);
     return true;
   });
-  if (Trials.empty())
+  const bool HasLoops = buildTrials(Trials, Context);
+  if (!tryStretches(Context) && !HasLoops)
     return Kept;
-  SmallVector<BasicBlock *> Headers;
-  for (Trial &Each : Trials) {
-    Each.build();
-    Headers.push_back(Each.header());
-  }
-  F.addFnAttr(guard::Label);
-  Context.analyses().invalidate(F, PreservedAnalyses::none());
-  for (const BasicBlock *Header : Headers) {
-    Loop &Fast = *Context.get<LoopAnalysis>().getLoopFor(Header);
-    canonicalize(Fast, Context);
-    packLoop(Fast, Context);
-  }
-  Context.analyses().invalidate(F, PreservedAnalyses::none());
   ADCEPass().run(F, Context.analyses());
   return PreservedAnalyses::none();
 }
 
-const PassInfo Info("cortune-neon-float",
-                    "Runs scalar float arithmetic on the Cortex-A8's NEON unit",
-                    {&GuardCycles, &MinSaving, &MinorSaving, &MaxSize}, run);
+const PassInfo
+    Info("cortune-neon-float",
+         "Runs scalar float arithmetic on the Cortex-A8's NEON unit",
+         {&GuardCycles, &MinSaving, &MinorSaving, &MaxSize, &MinStretch}, run);
 
 } // namespace
 } // namespace cortune::neon_float

@@ -73,6 +73,7 @@ private:
   Value *convert(CastInst &First, CastInst &Second);
   Value *fenced(Value *Vector);
   void serve(Use &Reader);
+  void pairResults();
 
   Loop &L;
   LoopInfo &Loops;
@@ -372,6 +373,32 @@ void Packer::serve(Use &Reader) {
   At->eraseFromParent();
 }
 
+/// Computes two at a time the results that are alike and that no store needed.
+void Packer::pairResults() {
+  constexpr unsigned LookAhead = 4;
+  constexpr unsigned LeastLikeness = 4;
+  SmallVector<Value *> Results;
+  for (const PHINode &Result : L.getExitBlock()->phis())
+    Results.push_back(Result.getOperand(0));
+  Builder.SetInsertPoint(L.getLoopLatch()->getTerminator());
+  for (Value *First : Results) {
+    const auto Likeness = [&](Value *Second) {
+      return First != Second && areAlike(First, Second)
+                 ? likeness(First, Second, LookAhead)
+                 : 0;
+    };
+    Value *Best = *max_element(Results, [&](Value *Left, Value *Right) {
+      return Likeness(Left) < Likeness(Right);
+    });
+    if (Likeness(Best) < LeastLikeness)
+      continue;
+    // Lanes in the order of the source are more often those of memory.
+    const bool InOrder =
+        Tree.dominates(cast<Instruction>(First), cast<Instruction>(Best));
+    pack(InOrder ? First : Best, InOrder ? Best : First);
+  }
+}
+
 void Packer::run() {
   LoopBlocksRPO Blocks(&L);
   Blocks.perform(&Loops);
@@ -408,6 +435,9 @@ void Packer::run() {
           0, Builder.CreateBitCast(pack(Lower, Upper), Builder.getDoubleTy()));
     }
   }
+  if (none_of(L.getHeader()->phis(),
+              [&](const PHINode &Phi) { return isPacked(&Phi); }))
+    pairResults();
   for (PHINode &Result : make_early_inc_range(L.getExitBlock()->phis()))
     if (isPacked(Result.getOperand(0)))
       serve(Result.getOperandUse(0));

@@ -1,0 +1,24 @@
+// RUN: %clang -O3 -mcpu=cortex-a8 -S %s -o - | FileCheck %s
+// RUN: %clang -Os -mcpu=cortex-a8 -S %s -o - | FileCheck %s --check-prefix=SMALL
+// SMALL-NOT: vmrs
+
+#define TAP(i) left += x[2 * (i)] * w[i], right += x[2 * (i) + 1] * w[i];
+#define TAPS(i) TAP(i) TAP(i + 1) TAP(i + 2) TAP(i + 3)
+
+void emit(float left, float right);
+
+// CHECK-LABEL: many_taps:
+// CHECK: vmrs
+// CHECK: v{{mul|mla}}.f32 d
+// CHECK: vmrs
+void many_taps(const float *x, const float *w) {
+  float left = 0, right = 0;
+  TAPS(0) TAPS(4) TAPS(8) emit(left, right);
+}
+
+// CHECK-LABEL: few_taps:
+// CHECK-NOT: vmrs
+void few_taps(const float *x, const float *w) {
+  float left = 0, right = 0;
+  TAPS(0) emit(left, right);
+}
