@@ -116,15 +116,16 @@ fn cxx_assembly_and_flags_for_the_code_generator_give_the_drivers_code_too() {
             "main.cpp",
             "extern \"C\" int seven();\n\
              namespace app { struct Risk { __attribute__((noinline)) static void take() { throw seven(); } }; }\n\
-             int unused() { return 1; }\n\
+             float dot(float *a, float *b, int n) { float s = 0; while (n--) s += *a++ * *b++; return s; }\n\
+             extern \"C\" float blend(float a, float b, float c) { return a * b + (a < c ? a : c); }\n\
              int main() { try { app::Risk::take(); } catch (int code) { return code; } }",
         );
     let pool = start(setup(1));
     let changes = pipeline("functions: {'app::Risk::take': {instruction-set: thumb}}");
-    for flag in ["-Wall", "-ffunction-sections"] {
+    for flag in ["-g", "-ffunction-sections", "-ffast-math"] {
         let program = Program {
             flags: vec!["-DSEVEN=7".to_owned(), flag.to_owned()],
-            link: vec!["-Wl,--gc-sections".to_owned()],
+            link: vec!["-Wl,--gc-sections,--undefined=blend".to_owned()],
             ..program(&project, &["main.cpp", "seven.S"])
         };
         let [fast, driven] = [Method::Fast, Method::Driver]

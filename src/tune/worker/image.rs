@@ -193,3 +193,45 @@ fn thumb_jump_distance(word: u32) -> i64 {
     let bits = sign << 24 | first << 23 | second << 22 | (word >> 16 & 0x3ff) << 12;
     i64::from(((bits | (word & 0x7ff) << 1) << 7).cast_signed() >> 7)
 }
+
+#[cfg(test)]
+mod tests {
+    use rand::{Rng, SeedableRng};
+
+    use super::*;
+
+    type Hasher = fn(&[u8], &Range<i64>, &mut Xxh3);
+    type Encoder = fn(i64) -> [u8; 4];
+
+    fn arm_jump(target: i64) -> [u8; 4] {
+        (0xea00_0000 | ((target - 8) >> 2) as u32 & 0x00ff_ffff).to_le_bytes()
+    }
+
+    fn thumb_jump(target: i64) -> [u8; 4] {
+        let field = |low: u32, bits: u32| ((target - 4) >> low) as u32 & ((1 << bits) - 1);
+        let sign = field(24, 1);
+        let [first, second] = [23, 22].map(|bit| field(bit, 1) ^ sign ^ 1);
+        let upper = 0xf000 | sign << 10 | field(12, 10);
+        let lower = 0x9000 | first << 13 | second << 11 | field(1, 11);
+        (lower << 16 | upper).to_le_bytes()
+    }
+
+    #[test]
+    fn only_jumps_within_a_function_are_hashed_with_their_targets() {
+        const REACH_WORDS: i64 = 1 << 21;
+        let mut dice = rand_pcg::Pcg32::seed_from_u64(1);
+        let sets: [(Hasher, Encoder); 2] = [(hash_arm, arm_jump), (hash_thumb, thumb_jump)];
+        for (hasher, jump) in sets.repeat(500) {
+            let inside =
+                -4 * dice.random_range(0..REACH_WORDS)..4 * dice.random_range(1..REACH_WORDS);
+            let targets = [(); 2].map(|()| 4 * dice.random_range(-REACH_WORDS..REACH_WORDS));
+            let [one, other] = targets.map(|target| {
+                let mut hash = Xxh3::new();
+                hasher(&jump(target), &inside, &mut hash);
+                hash.digest()
+            });
+            let both_leave = !targets.iter().any(|target| inside.contains(target));
+            assert_eq!(one == other, both_leave, "{targets:?} in {inside:?}");
+        }
+    }
+}

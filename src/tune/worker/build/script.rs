@@ -75,7 +75,9 @@ fn by_command(program: &Program, command: &str, board: &Board) -> Result<Vec<Str
         r#"export CC="$work/cc" CXX="$work/c++""#.to_owned(),
     ];
     for (variable, tool) in TOOLS {
-        lines.push(format!("export {variable}={}", quote(llvm_tool(tool)?)));
+        // CMake heeds no variable, but looks beside the compiler.
+        let (path, link) = (quote(llvm_tool(tool)?), format!(r#""$work/{tool}""#));
+        lines.push(format!("ln -sf {path} {link} && export {variable}={link}"));
     }
     lines.extend([
         format!(r#"cp -a {}/. "$work/{COPY}" && cd "$work/{COPY}""#, quote(&program.folder)),

@@ -12,15 +12,15 @@ use inkwell::context::Context;
 use super::plan::Unit;
 use super::{QUIET_FLAGS, Shop};
 use crate::compile::{self, Compilation};
-use crate::config::Pipeline;
+use crate::config::{Pipeline, plugin_override};
 use crate::llvm::{self, Definition, Effort, Format, Module};
 use crate::tune::worker::cache::{Patience, key};
 use crate::tune::worker::image::base_name;
 use crate::tune::worker::{Draft, child};
 
 /// The starts of flags whose whole effect is in the bitcode. With any other, such as
-/// `-ffunction-sections`, it takes clang to compile the bitcode.
-const FRONT_END_FLAGS: [&str; 30] = [
+/// `-ffunction-sections` or `-ffast-math`, only clang gives the same code, and only from the source.
+const FRONT_END_FLAGS: &[&str] = &[
     "-D",
     "-I",
     "-L",
@@ -33,24 +33,31 @@ const FRONT_END_FLAGS: [&str; 30] = [
     "-fno-common",
     "-fno-exceptions",
     "-fno-math-errno",
+    "-fno-omit-frame-pointer",
     "-fno-pic",
     "-fno-rtti",
     "-fno-strict-aliasing",
+    "-fomit-frame-pointer",
     "-fpic",
     "-fsigned-char",
     "-fvisibility",
     "-fwrapv",
+    "-g",
     "-include",
     "-iquote",
     "-isystem",
     "-l",
     "-marm",
     "-mcpu=cortex-a",
+    "-mfloat-abi=hard",
+    "-mfpu=neon",
     "-mthumb",
     "-pedantic",
+    "-pipe",
     "-pthread",
     "-static",
     "-std=",
+    "-w",
 ];
 /// Those of them that also reach the passes or the assembler.
 const EXCEPTIONS: [&str; 2] = ["-Ofast", "-Wa,"];
@@ -142,11 +149,13 @@ impl Units {
         };
         let key = key(&(&parsed.key, narrow(&recipe.identity), &draft))?;
         shop.recent.fetch(&key, object, patience, || {
+            let pipeline = narrow(recipe.pipeline);
             let bitcode = match &draft {
                 Some(draft) => drafted(shop, parsed, draft, object.with_extension("bc"))?,
-                None => parsed.path.clone(),
+                None if bitcode_says_all(unit) => parsed.path.clone(),
+                None => return clang(shop, unit, &pipeline, &[unit.source.as_os_str()], object),
             };
-            optimise(shop, unit, &narrow(recipe.pipeline), &bitcode, object)
+            optimise(shop, unit, &pipeline, &bitcode, object)
         })
     }
 }
@@ -187,6 +196,12 @@ fn drafted(shop: &Shop, parsed: &Parsed, draft: &Draft, path: PathBuf) -> Result
     Ok(path)
 }
 
+fn bitcode_says_all(unit: &Unit) -> bool {
+    let starts = |starts: &[&str], flag: &str| starts.iter().any(|start| flag.starts_with(start));
+    let groups = compile::group(unit.flags.iter().map(String::as_str));
+    groups.iter().all(|words| starts(FRONT_END_FLAGS, &words[0]) && !starts(&EXCEPTIONS, &words[0]))
+}
+
 fn optimise(
     shop: &Shop,
     unit: &Unit,
@@ -194,14 +209,7 @@ fn optimise(
     bitcode: &Path,
     object: &Path,
 ) -> Result<()> {
-    let groups = compile::group(unit.flags.iter().map(String::as_str));
-    let starts = |starts: &[&str], flag: &str| starts.iter().any(|start| flag.starts_with(start));
-    let bitcode_says_all = (groups.iter().map(|words| &words[0]))
-        .all(|flag| starts(&FRONT_END_FLAGS, flag) && !starts(&EXCEPTIONS, flag));
-    if !bitcode_says_all
-        || pipeline.optimises_at_link()
-        || crate::config::plugin_override().is_some()
-    {
+    if !bitcode_says_all(unit) || pipeline.optimises_at_link() || plugin_override().is_some() {
         return clang(shop, unit, pipeline, &["-xir".as_ref(), bitcode.as_os_str()], object);
     }
     let what = format!("compiling {}", unit.source.display());
