@@ -17,8 +17,10 @@ use job::{Job, KERNEL_ARGS, Tuned};
 
 const PEER_PROGRAMS: [&str; 6] =
     ["crc32_table", "fir_s16", "frame_decode", "sobel", "transform4x4", "yuyv_to_rgb"];
-/// Our runs end by real time, so they get a little more, and are cut to the same CPU time.
-const TIME_MARGIN: f64 = 1.1;
+/// Our runs have no budget in CPU time, so they get a multiple of OpenTuner's evaluations, are made
+/// again with a margin if that was too few, and are cut to its time.
+const FIRST_GUESS: f64 = 1.8;
+const MARGIN: f64 = 1.2;
 const WINDOW: usize = 1000;
 
 /// Measure the tuner, on the Cortex-A8 unless told otherwise
@@ -165,15 +167,14 @@ impl Bench<'_> {
 
     fn race(&self, job: &Job, seed: u64, seconds: f64) -> Result<Vec<f64>> {
         let peer = opentuner::search(job, seed, seconds)?;
-        let mut time = seconds * TIME_MARGIN;
+        let mut count = peer.evaluations_within(seconds) as f64 * FIRST_GUESS + 1.0;
         let ours = loop {
-            let ours =
-                self.tune(job, &format!("--workers=1 --seed={seed} --time={time}s"))?.curve();
-            // On a busy machine a second of real time holds less CPU time.
+            let arguments = format!("--workers=1 --seed={seed} --evaluations={count:.0}");
+            let ours = self.tune(job, &arguments)?.curve();
             if ours.seconds() >= seconds {
                 break ours;
             }
-            time *= seconds / ours.seconds() * TIME_MARGIN;
+            count *= seconds / ours.seconds() * MARGIN;
         };
         let [theirs, evaluations] = [&peer, &ours].map(|curve| curve.evaluations_within(seconds));
         let random = format!("--strategy=random --seed={seed} --evaluations={evaluations}");
@@ -213,7 +214,7 @@ impl Bench<'_> {
 
     fn programs(&self, names: &[String], time: &str) -> Result<()> {
         let mut table = self.table(
-            &format!("speed-ups in modelled cycles on held-out data, after {time} of search"),
+            &format!("speed-ups in modelled cycles on held-out data, after at most {time}"),
             &[
                 "over clang",
                 "the plugin's",

@@ -42,6 +42,7 @@ pub fn search(job: &Job, seed: u64, seconds: f64) -> Result<Curve> {
     );
 
     let mut peer = Command::new(python()?)
+        .arg("-Wignore")
         .arg(repository("benches/compare/tuner/opentuner_peer.py"))
         .args([&format!("--seed={seed}"), "--no-dups", "--quiet", "--test-limit=1000000"])
         .current_dir(&scratch)

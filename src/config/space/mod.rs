@@ -25,6 +25,9 @@ const LONGEST_CHAIN: usize = 16;
 const LONGEST_SEQUENCE: usize = 1000;
 /// For the settings that users list themselves, and for their hints.
 const LISTED_ODDS: Odds = Odds { helps: 15.0, hurts: 25.0, gain: 3.0 };
+/// Each later start is that much less likely to help than the one before.
+const FIRST_START_ODDS: Odds = Odds { helps: 50.0, hurts: 35.0, gain: 6.0 };
+const START_DECAY: f64 = 0.85;
 
 /// The smallest piece of a program that gets settings of its own.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -73,6 +76,24 @@ impl Space {
     /// Resolves a `NAME|FILE` that a file in `folder` gives.
     pub fn locate(name_or_file: &Path, folder: &Path) -> PathBuf {
         builtin::locate(FOLDER, name_or_file, folder)
+    }
+
+    /// Has the guided strategy try these sets of settings early, the first first. It leaves out
+    /// what is not in the space.
+    pub fn start_from(&mut self, starts: &[BTreeMap<String, Value>]) {
+        let mut odds = FIRST_START_ODDS;
+        for start in starts {
+            let choice = |(name, value): (&String, &Value)| {
+                let dimension = self.knobs.iter().position(|knob| knob.name == *name)?;
+                let index = self.knobs[dimension].values.iter().position(|it| it == value)?;
+                Some((dimension, index as u32 + 1))
+            };
+            let choices: Vec<Choice> = start.iter().filter_map(choice).collect();
+            if !choices.is_empty() {
+                self.domain.hints.push(Hint { choices, odds });
+            }
+            odds.helps *= START_DECAY;
+        }
     }
 
     /// The setting that a choice stands for, for the whole program or for a part.

@@ -46,6 +46,15 @@ fn ranges_lists_and_removals_make_the_knobs() {
 }
 
 #[test]
+fn starts_become_hints_of_what_the_space_holds() {
+    let mut space = parse("settings: {lto: [thin, full], level: [O2]}").unwrap();
+    let starts = "[{profile: true}, {lto: full, level: Os}]";
+    space.start_from(&serde_yaml::from_str::<Vec<_>>(starts).unwrap());
+    let choices: Vec<_> = space.domain.hints.iter().map(|hint| &hint.choices).collect();
+    assert_eq!(choices, [&[(1, 2)]]);
+}
+
+#[test]
 fn settings_become_a_pipeline() {
     let mix = || Place::Function("mix.1".into());
     let settings = [

@@ -22,8 +22,9 @@ const LEAST_SHARE: f64 = 0.002;
 const MOST_PARTS: usize = 48;
 /// Only this many parts are worth a trial to themselves.
 const MOST_SOLOISTS: usize = 6;
-/// A site's cost must change by this share to count as changed.
-const LEAST_CHANGE: f64 = 0.0005;
+/// A site's cost must change by this share to count as changed. Less is often a chance shift of
+/// the layout, and not worth the settings that come with it, which may slow every later build.
+const LEAST_CHANGE: f64 = 0.002;
 /// If wins fail together, so many of them are tried alone, if they promise this much.
 const MOST_RETRIES: usize = 3;
 const LEAST_RETRIED_GAIN: f64 = 0.002;
@@ -222,12 +223,11 @@ impl Guided {
 
     fn learn(&mut self, trial: Trial, result: Known) {
         let Trial { base, mut probes, merges } = trial;
-        let is_record = result.cost < self.best.cost * (1.0 - LEAST_CHANGE * LEAST_SHARE);
+        let is_record = result.cost < self.best.cost;
         if merges && !is_record && result.cost >= base.cost {
             return self.retry_alone(probes);
         }
         let effects = judge(&mut probes, &base, &result);
-        // Chance shifts of the layout are not worth the settings that come with them.
         let is_record = is_record && (merges || effects.contains(&Effect::Better));
         for (mut probe, effect) in probes.into_iter().zip(effects) {
             self.beliefs.observe(&probe.site, &probe.moves, effect);
