@@ -30,6 +30,9 @@ namespace {
 constexpr Parameter MaxGrowth{"max-growth", 200, 0, 5000,
                               "Most instructions to add for one loop"};
 
+/// Each costs a new analysis of its function.
+constexpr unsigned MaxMachines = 16;
+
 /// The phis and selects through which the state flows.
 using Web = SmallSetVector<Instruction *, 8>;
 
@@ -282,7 +285,8 @@ PreservedAnalyses run(PassContext &Context) {
   SmallVector<WeakVH> States;
   for (Loop *L : Context.get<LoopAnalysis>().getLoopsInPreorder())
     for (PHINode &Phi : L->getHeader()->phis())
-      if (!isRemainder(*L) && !webOf(Phi, *L).empty())
+      if (States.size() < MaxMachines && !isRemainder(*L) && !isMinor(*L) &&
+          !webOf(Phi, *L).empty())
         States.push_back(&Phi);
 
   Function &F = Context.function();

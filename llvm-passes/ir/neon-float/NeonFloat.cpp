@@ -51,6 +51,8 @@ constexpr Parameter MinStretch{
 constexpr unsigned Flushed = guard::Underflow | guard::InputDenormal;
 /// The assembly that ends a strip needs a register for each.
 constexpr unsigned MaxResults = 12;
+/// The code generator analyses the whole function anew for each.
+constexpr unsigned MaxTrials = 32;
 
 int issueOf(StringRef Class, const Core &Cpu) {
   return static_cast<int>(Cpu.facts()["classes"][Class]["issue"].number());
@@ -243,6 +245,10 @@ StringRef obstacleFor(Loop &L, const PassContext &Context) {
 
 /// Adds a prepared trial of \p L to \p Trials, if one is possible and pays.
 void planTrial(Loop &L, std::deque<Trial> &Trials, const PassContext &Context) {
+  if (Trials.size() == MaxTrials)
+    return Context.declined(L, "Unsuitable",
+                            "its function already has " + Twine(MaxTrials) +
+                                " such loops");
   Journal Saved(L, Context);
   if (!Saved.obstacle().empty())
     return Context.declined(L, "NoTrial", Saved.obstacle());

@@ -85,10 +85,12 @@ void withholdFromLLVM(Plan &P) {
   Loop &L = P.N.L;
   const bool TransfersStall = P.N.Cpu.number("classes.to_core.result") >
                               P.N.Cpu.number("branch_penalty");
+  // A kernel means that the loop was priced, not just beyond this pass.
+  const bool IsWasted = rankOf(L) == Rank::Negligible || (isMinor(L) && P.K);
   if (hasVectorizeTransformation(&L) != TM_Unspecified ||
       getOptionalElementCountLoopAttribute(&L) ||
       (!(P.N.NeedsMasking && TransfersStall) && !comparesFloats(L) &&
-       !isMinor(L)))
+       !IsWasted))
     return;
   addStringMetadataToLoop(&L, "llvm.loop.vectorize.width", 1);
   addStringMetadataToLoop(&L, "llvm.loop.interleave.count", 1);
