@@ -91,7 +91,7 @@ FloatGuard::FloatGuard(const Plan &P, unsigned MaxStrip, Value *MayOverwrite,
 }
 
 bool FloatGuard::isCautious() const {
-  return !P.Compact && P.ScalarCycles < AffordsLoss * P.VectorCycles;
+  return P.ScalarCycles < AffordsLoss * P.VectorCycles;
 }
 
 void FloatGuard::reserveStack() {
