@@ -82,6 +82,9 @@ std::optional<unsigned> oddsOf(const BranchInst &Branch, unsigned Side,
 
 PreservedAnalyses run(PassContext &Context) {
   Function &F = Context.function();
+  // The odds make code larger at -Os, though smaller at -Oz.
+  if (F.hasOptSize() && !F.hasMinSize())
+    return PreservedAnalyses::all();
   const auto &Loops = Context.get<LoopAnalysis>();
   bool Changed = false;
   for (BasicBlock &Block : F) {

@@ -104,6 +104,8 @@ private:
 
 bool run(Context &Pass) {
   const Target &T = Pass.target();
+  if (T.wantsShortEncodings())
+    return false;
   BatchAAResults Aliases(Pass.get<AAResultsWrapperPass>().getAAResults());
   const auto &Frequencies =
       Pass.get<MachineBlockFrequencyInfoWrapperPass>().getMBFI();
