@@ -22,3 +22,13 @@ void few_taps(const float *x, const float *w) {
   float left = 0, right = 0;
   TAPS(0) emit(left, right);
 }
+
+// So many pairs of stores that the packer's tables must grow.
+// RUN: env MALLOC_PERTURB_=165 %clang -O3 -mcpu=cortex-a8 -S %s -o /dev/null
+// CHECK-LABEL: many_stores:
+// CHECK: vmrs
+void many_stores(float *restrict out, const float *restrict x) {
+#pragma unroll
+  for (int i = 0; i < 100; i++)
+    out[i] = x[i] * x[100];
+}

@@ -168,7 +168,8 @@ void Packer::pairStores(BasicBlock &Block) {
         Align(FloatBytes));
     Both->setAAMetadata(Store->getAAMetadata().concat(Other->getAAMetadata()));
     StoredPairs[Both] = {Lower->getValueOperand(), Upper->getValueOperand()};
-    StoredPairs[Store] = StoredPairs[Other] = {};
+    StoredPairs[Store] = {};
+    StoredPairs[Other] = {};
   }
 }
 
