@@ -387,6 +387,7 @@ void Transfers::scatter(ArrayRef<Pack> Members, unsigned Bits, int64_t Offset,
   const unsigned PerHalf = DoubleBits / Members[0].Bits;
   VectorType *Half = Ops.type(Bits, DoubleBits / Bits);
   const unsigned AtOnce = PerHalf == 1 ? 1 : MaxStructure;
+  Value *Hidden = nullptr;
   for (unsigned Lane = 0; Lane < Ops.Lanes; ++Lane) {
     const unsigned Place = Lane % PerHalf * (Members[0].Bits / Bits);
     for (unsigned First = 0; First < Members.size(); First += AtOnce) {
@@ -398,6 +399,11 @@ void Transfers::scatter(ArrayRef<Pack> Members, unsigned Bits, int64_t Offset,
       if (Arguments.size() == 2) {
         // Seeing the address grow, LLVM would store through a core register.
         Arguments[0] = opaque(Builder, Arguments[0]);
+        // So it would on seeing two neighbouring words of a Q register.
+        if (2 * Bits == DoubleBits && PerHalf == 2) {
+          Hidden = Place == 0 ? opaque(Builder, Arguments[1]) : Hidden;
+          Arguments[1] = Hidden;
+        }
         Value *Element =
             PerHalf == 1 ? Arguments[1]
                          : Builder.CreateExtractElement(Arguments[1], Place);
