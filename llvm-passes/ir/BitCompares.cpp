@@ -208,7 +208,7 @@ bool moveCompares(Loop &L, const PassContext &Context) {
 PreservedAnalyses run(PassContext &Context) {
   const Function &F = Context.function();
   if (Context.core().number("classes.status_to_core.result") <
-          Context[MinStall] ||
+          static_cast<unsigned>(Context[MinStall]) ||
       F.getDenormalMode(APFloat::IEEEsingle()) != DenormalMode::getIEEE())
     return PreservedAnalyses::all();
   bool Changed = false;

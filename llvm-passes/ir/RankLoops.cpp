@@ -38,6 +38,7 @@ constexpr unsigned CallSize = 40;
 /// so many blocks that it must have other work.
 constexpr double RareChance = 0.25;
 constexpr unsigned LargeFunctionBlocks = 40;
+constexpr double MainShare = 0.9;
 
 double sizeOf(const BasicBlock &Block) {
   double Size = 0;
@@ -122,10 +123,13 @@ PreservedAnalyses run(PassContext &Context) {
       continue;
     const bool IsRare = IsLarge && Estimate.chanceOf(*L) < RareChance;
     if (100 * Estimate.shareIfReached(*L) < Context[MinorBelow]) {
-      setRank(*L, IsRare ? Rank::Negligible : Rank::Minor);
+      // Many tests may come before the nest that a function is there for.
+      const bool IsAside =
+          IsRare && Estimate.shareOf(*L->getOutermostLoop()) < MainShare;
+      setRank(*L, IsAside ? Rank::Negligible : Rank::Minor);
       Context.applied(*L, "Minor",
                       Twine("it seems a small part of its function") +
-                          (IsRare ? ", and rarely reached" : ""));
+                          (IsAside ? ", and rarely reached" : ""));
     } else if (IsRare || 100 * Estimate.shareOf(*L) < Context[MajorFrom]) {
       setRank(*L, Rank::Middling);
       Context.applied(*L, "Middling", "it seems a modest part of its function");

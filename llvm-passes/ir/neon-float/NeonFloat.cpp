@@ -339,7 +339,7 @@ PreservedAnalyses run(PassContext &Context) {
     return PreservedAnalyses::none();
 
   std::deque<Trial> Trials;
-  const PreservedAnalyses Kept = changeInnermostLoops(Context, [&](Loop &L) {
+  PreservedAnalyses Kept = changeInnermostLoops(Context, [&](Loop &L) {
     if (isRemainder(L) || savingOf(L, Cpu) <= 0)
       return false;
     if (const StringRef Obstacle = obstacleFor(L, Context); !Obstacle.empty())
