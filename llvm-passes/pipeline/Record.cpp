@@ -51,7 +51,8 @@ namespace {
 const ModuleSettings &settingsFor(const PipelineRecord &Record,
                                   const Module &M) {
   SmallString<0> Path(M.getSourceFileName());
-  sys::fs::make_absolute(Path);
+  // Without a working folder, the path as given is all there is to match.
+  std::ignore = sys::fs::make_absolute(Path);
   sys::path::remove_dots(Path);
   const ModuleSettings *Found = &Record.Common;
   size_t Longest = 0;

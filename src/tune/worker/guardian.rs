@@ -1,10 +1,11 @@
 //! Sees to it that a worker leaves nothing behind.
 //!
-//! The process that a pool starts only watches. It forks the one that does the work, in a session
-//! of its own. When the pool or that process is gone, for whatever reason, it kills the session
-//! and removes the scratch folder.
+//! The process that a pool starts only watches. It forks the one that does the work. When the
+//! pool or that process is gone, for whatever reason, it kills all that is left below it and
+//! removes the scratch folder.
 
 use std::ffi::c_int;
+use std::fs::File;
 use std::io;
 use std::os::fd::AsRawFd;
 
@@ -29,9 +30,9 @@ pub fn guard(scratch_name: &str, work: impl FnOnce(&Scratch) -> Result<()>) -> R
     unsafe { libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1) };
     let server = child::fork(|| {
         signals.release();
-        // SAFETY: the process has one thread, and the other call takes nothing.
+        leave_terminal();
+        // SAFETY: the process has one thread.
         unsafe {
-            libc::setsid();
             std::env::set_var("TMPDIR", &scratch.own);
             // Naming the frames of a crashed compiler takes seconds.
             std::env::set_var("LLVM_DISABLE_SYMBOLIZATION", "1");
@@ -42,32 +43,52 @@ pub fn guard(scratch_name: &str, work: impl FnOnce(&Scratch) -> Result<()>) -> R
     });
     drop(is_alive);
 
-    if let Ok(server) = server {
+    if server.is_ok() {
         // With no events asked for, only a hang-up wakes it.
         let hang_up = |fd| libc::pollfd { fd, events: 0, revents: 0 };
         let mut watched = [hang_up(has_ended.as_raw_fd()), hang_up(libc::STDIN_FILENO)];
         signals.wait_also_for(&mut watched);
         // SAFETY: the array has at least one item.
         unsafe { libc::poll(watched.as_mut_ptr(), 1, GRACE_MILLISECONDS) };
-        end_session(server);
+        end_descendants();
     }
     scratch.leave();
     server.map(drop)
 }
 
-/// Kills the processes of a session until none is left that could fork.
-fn end_session(leader: i32) {
+/// Makes a question on the terminal, such as ssh's for a passphrase, fail. In the background it
+/// would wait for ever. A new session would do too, but would undo the user's `nice`.
+fn leave_terminal() {
+    if let Ok(terminal) = File::open("/dev/tty") {
+        // SAFETY: the descriptor is open, and the request takes no argument.
+        unsafe { libc::ioctl(terminal.as_raw_fd(), libc::TIOCNOTTY) };
+    }
+}
+
+/// Kills this process's children, whose children then become its own, until none is left.
+fn end_descendants() {
     loop {
         let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
         let processes = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-        // SAFETY: the calls take plain numbers and a null pointer.
-        let reaped = processes.filter(|&process| unsafe {
-            (process == leader || libc::getsid(process) == leader)
-                && libc::kill(process, libc::SIGKILL) == 0
-                && libc::waitpid(process, std::ptr::null_mut(), 0) == process
-        });
-        if reaped.count() == 0 {
+        if processes.filter(|&process| end_if_child(process)).count() == 0 {
             return;
+        }
+    }
+}
+
+/// Spares daemons, which have their own sessions: a shared ssh connection may serve others too.
+fn end_if_child(process: i32) -> bool {
+    let no_status = std::ptr::null_mut();
+    // SAFETY: the calls take plain numbers and a null pointer.
+    unsafe {
+        match libc::waitpid(process, no_status, libc::WNOHANG) {
+            -1 => false,
+            0 => {
+                libc::getsid(process) == libc::getsid(0)
+                    && libc::kill(process, libc::SIGKILL) == 0
+                    && libc::waitpid(process, no_status, 0) == process
+            }
+            _has_ended => true,
         }
     }
 }
