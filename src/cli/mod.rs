@@ -1,5 +1,6 @@
 //! The command line: one file a command, which parses, calls and prints.
 
+mod best10;
 mod cc;
 mod completions;
 mod opt;
@@ -37,6 +38,7 @@ enum Command {
     Reduce(reduce::Args),
     Rank(rank::Args),
     Report(report::Args),
+    Best10(Box<best10::Args>),
     Setup(setup::Args),
     Passes(passes::Args),
     PluginPath(plugin_path::Args),
@@ -49,6 +51,7 @@ const EXAMPLES: &str = "\
 Examples:
   cortune cc -O3 -mcpu=cortex-a9 main.c -o app
   cortune run --cpu cortex-a9 -- ./app
+  cortune best10 apply main.c -o best.yaml -- 1000
   cortune tune main.c -o best.yaml -- 1000
   cortune opt module.bc -o module.o --pipeline textbook";
 
@@ -63,6 +66,7 @@ pub fn run() -> Result<ExitCode> {
         Command::Reduce(args) => args.run(),
         Command::Rank(args) => args.run(),
         Command::Report(args) => args.run(),
+        Command::Best10(args) => args.run(),
         Command::Setup(args) => args.run(),
         Command::Passes(args) => args.run(),
         Command::PluginPath(args) => args.run(),

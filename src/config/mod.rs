@@ -1,5 +1,6 @@
 //! The shared plain types and their files.
 
+pub mod best10;
 pub mod board;
 pub mod builtin;
 pub mod cache;

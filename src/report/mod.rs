@@ -1,5 +1,6 @@
 //! Terminal tables, pages, and files for other tools.
 
+pub mod best10;
 pub mod callgrind;
 pub mod experiment;
 pub mod hardware;

@@ -1,5 +1,6 @@
 //! Searches for a better pipeline: the experiment loop, its store and its workers.
 
+pub mod best10;
 mod inputs;
 pub mod package;
 pub mod queue;

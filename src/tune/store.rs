@@ -280,6 +280,12 @@ impl Store {
         self.execute("INSERT INTO trials VALUES (?1, ?2, ?3, ?4, ?5, ?6)", row)
     }
 
+    /// What one trial changes in the baseline.
+    pub fn settings(&self, search: SearchId, number: usize) -> Result<Vec<Setting>> {
+        let query = "SELECT settings_json FROM trials WHERE search = ?1 AND number = ?2";
+        self.value(query, [search.0, number as i64])?.context("the store lacks a trial")
+    }
+
     /// The trials of a search, up to the number `last`.
     pub fn trials(&self, search: SearchId, last: Option<usize>) -> Result<Vec<Trial>> {
         let query = "

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 
 use super::inputs;
 use super::store::{Store, SubjectId};
@@ -25,6 +25,18 @@ pub struct Evaluation {
     /// What its runs cost, or why it failed.
     pub result: Result<Outcome, Fault>,
 }
+
+/// The error of a program that cannot be tuned: its baseline fails, or its output varies.
+#[derive(Debug)]
+pub struct Unfit(pub String);
+
+impl std::fmt::Display for Unfit {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Unfit {}
 
 /// An experiment's program and workloads, with the baseline measured. Threads may share it, and
 /// subjects may share a pool and a store.
@@ -61,13 +73,43 @@ pub fn setup(experiment: &Experiment) -> Setup {
 impl<'a> Subject<'a> {
     /// Builds and measures the baseline, which must work.
     pub fn open(experiment: &'a Experiment, pool: &'a Pool, store: &'a Store) -> Result<Self> {
+        let Experiment { name, program, baseline, .. } = experiment;
+        let baseline = pool.build(program, baseline, &Method::Fast)?;
+        let baseline = baseline.map_err(|failure| build_error(name, &failure))?;
+        Self::with_baseline(experiment, (pool, store), baseline, None)
+    }
+
+    /// Like [`Self::open`], but the baseline's one build and run also give the profile.
+    pub fn open_profiled(
+        experiment: &'a Experiment,
+        pool: &'a Pool,
+        store: &'a Store,
+    ) -> Result<Self> {
+        let Experiment { name, program, baseline, workloads, .. } = experiment;
+        let blame = |failure: Failure| match failure.workload {
+            Some(_) => baseline_error(name, workloads, &failure),
+            None => build_error(name, &failure),
+        };
+        let (binary, outcome, profile) =
+            pool.survey(program, baseline, workloads)?.map_err(blame)?;
+        let outcome = pool.is_exact().then_some(outcome);
+        let subject = Self::with_baseline(experiment, (pool, store), binary, outcome)?;
+        store.remember((subject.id, "profile", ""), || Ok(profile))?;
+        Ok(subject)
+    }
+
+    fn with_baseline(
+        experiment: &'a Experiment,
+        (pool, store): (&'a Pool, &'a Store),
+        baseline: Binary,
+        outcome: Option<Outcome>,
+    ) -> Result<Self> {
         let Experiment { name, program, workloads, .. } = experiment;
-        let baseline = pool.build(program, &experiment.baseline, &Method::Fast)?;
-        let baseline = baseline.map_err(|it| anyhow!("{name} does not build:\n{}", it.message))?;
         let (id, changes) =
             store.subject(name, &inputs::of(experiment, &pool.fingerprint(program)?)?)?;
         let reference = store.remember((id, "reference", ""), || {
-            let outcome = pool.run(&baseline, workloads, None, None)?;
+            let run = || pool.run(&baseline, workloads, None, None);
+            let outcome = outcome.map_or_else(run, |outcome| Ok(Ok(outcome)))?;
             outcome.map_err(|failure| baseline_error(name, workloads, &failure))
         })?;
         for &objective in &experiment.objectives {
@@ -177,7 +219,7 @@ impl<'a> Subject<'a> {
         Ok(Evaluation { binary: Some(hash), result })
     }
 
-    fn trimmed(&self, mut outcome: Outcome) -> Outcome {
+    pub(super) fn trimmed(&self, mut outcome: Outcome) -> Outcome {
         outcome.functions.retain(|function| self.modules.contains_key(&function.name));
         outcome.functions.truncate(MOST_FUNCTIONS);
         outcome
@@ -189,11 +231,11 @@ impl<'a> Subject<'a> {
         self.store.remember((self.id, "repeats", ""), || {
             match self.pool.run(&self.baseline, workloads, Some(&self.reference), None)? {
                 Ok(_) => Ok(()),
-                Err(failure) => bail!(
+                Err(failure) => bail!(Unfit(format!(
                     "{name} does not give the same result twice, so candidates cannot be checked; \
                      keep times and addresses out of its output: {}",
                     failure.message
-                ),
+                ))),
             }
         })
     }
@@ -278,5 +320,10 @@ pub(super) fn baseline_error(
 ) -> anyhow::Error {
     let workload = failure.workload.and_then(|index| workloads.get(index));
     let place = workload.map(|it| format!(" on {}", it.name)).unwrap_or_default();
-    anyhow!("{name} fails{place} even with the baseline's pipeline: {}", failure.message)
+    let cause = &failure.message;
+    Unfit(format!("{name} fails{place} even with the baseline's pipeline: {cause}")).into()
+}
+
+fn build_error(name: &str, failure: &Failure) -> anyhow::Error {
+    Unfit(format!("{name} does not build:\n{}", failure.message)).into()
 }

@@ -1,6 +1,7 @@
 //! Tests of the `cortune` command, as users run it.
 
 mod bad_input;
+mod best10;
 mod browser;
 mod build_systems;
 mod cc;

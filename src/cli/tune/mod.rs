@@ -1,6 +1,7 @@
 mod finished;
 mod sources;
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -19,6 +20,7 @@ use crate::tune::subject::{self, Subject};
 use crate::tune::worker::Pool;
 use crate::tune::{package, verdict};
 pub use finished::Finished;
+pub use sources::Options as Sources;
 
 const DEFAULT_STORE: &str = "cortune.db";
 
@@ -114,18 +116,7 @@ impl Args {
     }
 
     fn experiment(&self) -> Result<Experiment> {
-        let mut experiment = match self.experiment_file() {
-            Some(file) => {
-                let is_alone = self.files.len() == 1 && self.sources == sources::Options::default();
-                let name = file.display();
-                ensure!(
-                    is_alone,
-                    "{name} describes the program, its core and its runs; put those there"
-                );
-                Experiment::load(file, package::fetch)?
-            }
-            None => self.sources.experiment(&self.files)?,
-        };
+        let mut experiment = load_experiment(&self.files, &self.sources)?;
         if self.evaluations.is_some() || self.time.is_some() {
             let minutes = self.time.map(|time| time.as_secs_f64() / 60.0);
             experiment.budget = Budget { evaluations: self.evaluations, minutes };
@@ -149,18 +140,38 @@ impl Args {
             |extension, bare: &str| file.map_or(bare.into(), |it| named_after(it, extension));
         let store = self.db.clone().unwrap_or_else(|| usual("db", DEFAULT_STORE));
         let output = self.output.clone().unwrap_or_else(|| usual("best.yaml", "best.yaml"));
-        let is_apart = std::path::absolute(&store)? != std::path::absolute(&output)?;
-        ensure!(is_apart, "the store and the winner need a file each");
-
-        let workloads = experiment.workloads.iter().chain(&experiment.held_out);
-        let inputs = self.files.iter().chain(&self.space).chain(&experiment.program.sources);
-        let inputs =
-            inputs.chain(&experiment.baseline.files).chain(workloads.flat_map(|it| it.files()));
-        for input in inputs {
-            [&store, &output].iter().try_for_each(|path| check_destination(path, input))?;
-        }
+        check_destinations(&[&store, &output], self.files.iter().chain(&self.space), experiment)?;
         Ok((store, output))
     }
+}
+
+/// The experiment that a YAML file describes, or else source files and their options.
+pub fn load_experiment(files: &[PathBuf], sources: &Sources) -> Result<Experiment> {
+    let Some(file) = files.iter().find(|file| is_yaml(file)) else {
+        return sources.experiment(files);
+    };
+    let (is_alone, name) = (files.len() == 1 && *sources == Sources::default(), file.display());
+    ensure!(is_alone, "{name} describes the program, its core and its runs; put those there");
+    Experiment::load(file, package::fetch)
+}
+
+/// Refuses results that would replace each other, one of `inputs`, or what the experiment reads.
+pub fn check_destinations<'a>(
+    destinations: &[&Path],
+    inputs: impl Iterator<Item = &'a PathBuf>,
+    experiment: &'a Experiment,
+) -> Result<()> {
+    let mut taken = HashSet::new();
+    for path in destinations {
+        let is_apart = taken.insert(std::path::absolute(path)?);
+        ensure!(is_apart, "the store and each result need a file each, not {}", path.display());
+    }
+    let workloads = experiment.workloads.iter().chain(&experiment.held_out);
+    let inputs = inputs.chain(&experiment.program.sources).chain(&experiment.baseline.files);
+    for input in inputs.chain(workloads.flat_map(|it| it.files())) {
+        destinations.iter().try_for_each(|path| check_destination(path, input))?;
+    }
+    Ok(())
 }
 
 pub fn is_yaml(file: &Path) -> bool {

@@ -14,13 +14,13 @@ use crate::config::experiment::{Experiment, Program, Target, Workload};
 pub struct Options {
     /// cortex-a8, the default, which means the board am335x; or cortex-a9, which means imx6
     #[arg(long, conflicts_with = "board")]
-    cpu: Option<String>,
+    pub cpu: Option<String>,
     /// A board to model, or one to reach over SSH
     #[arg(long, value_name = "NAME|FILE")]
     board: Option<PathBuf>,
     /// The pipeline to start from and to beat
     #[arg(long, value_name = "NAME|FILE")]
-    baseline: Option<PathBuf>,
+    pub baseline: Option<PathBuf>,
     /// A flag for the compiler, such as -Iinclude
     #[arg(long, allow_hyphen_values = true)]
     flag: Vec<String>,
@@ -32,7 +32,7 @@ pub struct Options {
     check: Vec<PathBuf>,
     /// Other arguments, split at spaces, with which the winner must not lose either
     #[arg(long, value_name = "ARGS", allow_hyphen_values = true)]
-    held_out: Option<String>,
+    pub held_out: Option<String>,
     /// The program's arguments. It runs in a scratch folder, with a copy of each file that they name
     #[arg(last = true, value_name = "ARGS")]
     args: Vec<String>,

@@ -1,5 +1,8 @@
 //! Reads an experiment's file, and refuses a faulty one with its line and cause.
 
+pub mod corpus;
+pub mod method;
+
 use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::ops::RangeInclusive;
@@ -62,12 +65,7 @@ pub fn load(path: &Path, fetch: impl FnOnce(&Package) -> Result<PathBuf>) -> Res
     let baseline = file.baseline.as_deref().unwrap_or(Path::new(DEFAULT));
     let baseline = Pipeline::load(&builtin::locate("pipelines", baseline, &reader.folder), &cpu);
     let baseline = reader.under(&["baseline"], baseline)?;
-    let space = match file.space.take().unwrap_or(Either::Short(DEFAULT.into())) {
-        Either::Short(name) => {
-            reader.under(&["space"], Space::load(&Space::locate(&name, &reader.folder)))?
-        }
-        Either::Long(space) => Space::embedded(&space, &reader.text, &reader.folder)?,
-    };
+    let space = reader.space(file.space.take())?;
     let objectives = reader.objectives(file.objective, &targets)?;
 
     if let Some(package) = &file.program.package {
@@ -197,6 +195,15 @@ impl Reader {
             (_, None, Target::Board(board)) => board.clone(),
             (_, cpu, _) => self.under(&["cpu"], Board::name_for_cpu(cpu.as_deref()))?.into(),
         })
+    }
+
+    fn space(&self, space: Option<Either<PathBuf, SpaceFile>>) -> Result<Space> {
+        match space.unwrap_or(Either::Short(DEFAULT.into())) {
+            Either::Short(name) => {
+                self.under(&["space"], Space::load(&Space::locate(&name, &self.folder)))
+            }
+            Either::Long(space) => Space::embedded(&space, &self.text, &self.folder),
+        }
     }
 
     fn objectives(&self, objectives: Vec<Objective>, targets: &[Target]) -> Result<Vec<Objective>> {

@@ -10,6 +10,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+pub use file::corpus::Corpus;
+pub use file::method::{Method, Picking, PoolRecipe, PoolSearch};
 pub use objective::{Measures, Objective};
 pub use program::{Limits, Package, Program, Registry, Target, Workload};
 pub use search::{Annealing, Budget, Genetic, Search, Selection, StrategyName};

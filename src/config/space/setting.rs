@@ -77,6 +77,11 @@ impl Setting {
         self.name == "profile"
     }
 
+    /// Whether one function can have it alone.
+    pub fn fits_a_function(&self) -> bool {
+        reach(&self.name).1
+    }
+
     /// Whether it turns off something that the baseline does.
     pub fn turns_off_default(&self) -> bool {
         let (kind, rest) = split(&self.name);

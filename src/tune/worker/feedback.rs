@@ -25,15 +25,16 @@ const UNOPTIMISED_SHARE: f64 = 0.04;
 /// About how many times slower that code is.
 const UNOPTIMISED_SLOWDOWN: f64 = 4.0;
 
-/// A sample profile of the workloads, in LLVM's text format.
+/// An executable with line tables, its outcome, and a sample profile in LLVM's text format.
 pub fn profile(
     builder: &mut Builder,
     runner: &mut Runner,
     mut candidate: Candidate,
     workloads: &[Workload],
-) -> Result<String> {
+) -> Result<(Vec<u8>, Outcome, String)> {
     candidate.pipeline.profile = None;
-    runner.load(&builder.build_with_flags(candidate, &PROFILING_FLAGS.map(String::from))?)?;
+    let executable = builder.build_with_flags(candidate, &PROFILING_FLAGS.map(String::from))?;
+    let (outcome, profiles) = runner.run_profiled(&executable, workloads)?;
 
     let folder = tempfile::tempdir()?;
     let mut merge = Command::new(llvm_tool("llvm-profdata")?);
@@ -41,16 +42,13 @@ pub fn profile(
     let heaviest = workloads.iter().map(|workload| workload.weight).fold(0.0, f64::max);
     let are_equal = workloads.iter().all(|workload| workload.weight == heaviest);
     let scale = if are_equal { 1.0 } else { HEAVIEST_WEIGHT } / heaviest;
-    for (index, workload) in workloads.iter().enumerate() {
-        let run = runner.describe(workload, None)?.profile(true);
-        let (_, measurement) = runner.measure(&run, workload, None)?;
-        let text = sample_profile(&measurement.profile.unwrap_or_default())?;
-        fs::write(folder.path().join(index.to_string()), text)?;
+    for (index, (workload, profile)) in workloads.iter().zip(&profiles).enumerate() {
+        fs::write(folder.path().join(index.to_string()), sample_profile(profile)?)?;
         let weight = (workload.weight * scale).round().max(1.0);
         merge.arg(format!("--weighted-input={weight},{index}"));
     }
     debian::run(&mut merge)?;
-    Ok(fs::read_to_string(folder.path().join("merged"))?)
+    Ok((executable, outcome, fs::read_to_string(folder.path().join("merged"))?))
 }
 
 /// Finds the functions that drafts must optimise, and those that need no code.

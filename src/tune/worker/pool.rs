@@ -131,10 +131,22 @@ impl Pool {
         pipeline: &Pipeline,
         workloads: &[Workload],
     ) -> Result<String> {
+        let survey = self.survey(program, pipeline, workloads)?;
+        Ok(survey.context("cannot make a profile")?.2)
+    }
+
+    /// Like [`Self::profile`], with the binary that ran and its outcome on the emulator.
+    pub fn survey(
+        &self,
+        program: &Program,
+        pipeline: &Pipeline,
+        workloads: &[Workload],
+    ) -> Result<Result<(Binary, Outcome, String), Failure>> {
         let request = Request::Profile(candidate(program, pipeline), workloads.to_vec());
-        match self.ask_builder(request)? {
-            Reply::Text(text) => Ok(text),
-            reply => unexpected(reply).context("cannot make a profile"),
+        match self.builders.ask(request, Vec::new())? {
+            (Reply::Profiled(outcome, text), bytes) => Ok(Ok((Binary::new(bytes)?, outcome, text))),
+            (Reply::Failed(failure), _) => Ok(Err(failure)),
+            (reply, _) => unexpected(reply).context("cannot make a profile"),
         }
     }
 

@@ -49,6 +49,7 @@ pub enum Request {
     },
     Modules(Candidate),
     Fingerprint(Candidate),
+    /// The reply brings the executable.
     Profile(Candidate, Vec<Workload>),
     Draft(Candidate, Vec<Workload>, Outcome),
 }
@@ -59,6 +60,7 @@ pub enum Reply {
     Ran(Outcome),
     Modules(BTreeMap<String, PathBuf>),
     Text(String),
+    Profiled(Outcome, String),
     Draft(Option<Draft>),
     /// The candidate is at fault.
     Failed(Failure),

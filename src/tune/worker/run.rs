@@ -14,6 +14,7 @@ use super::{Failure, FailureKind, Outcome, RunRecord, Setup};
 use crate::config::board::Board;
 use crate::config::cache;
 use crate::config::experiment::{self, Limits, Measures, Workload};
+use crate::config::profile::Profile;
 use crate::target::{Ending, Measurement, Output, Run, Source, Target, debian};
 use crate::timing::energy::Energy;
 
@@ -54,6 +55,27 @@ impl Runner {
         baseline: Option<&[RunRecord]>,
         to_beat: Option<f64>,
     ) -> Result<Outcome> {
+        self.run_all(executable, workloads, (baseline, to_beat), None)
+    }
+
+    /// Like [`Self::run`], and gives a profile of each workload too.
+    pub fn run_profiled(
+        &mut self,
+        executable: &[u8],
+        workloads: &[Workload],
+    ) -> Result<(Outcome, Vec<Profile>)> {
+        let mut profiles = Vec::new();
+        let outcome = self.run_all(executable, workloads, (None, None), Some(&mut profiles))?;
+        Ok((outcome, profiles))
+    }
+
+    fn run_all(
+        &mut self,
+        executable: &[u8],
+        workloads: &[Workload],
+        (baseline, to_beat): (Option<&[RunRecord]>, Option<f64>),
+        mut profiles: Option<&mut Vec<Profile>>,
+    ) -> Result<Outcome> {
         let is_comparable = baseline.is_none_or(|runs| runs.len() == workloads.len());
         ensure!(is_comparable, "the baseline has run other workloads");
         let image = Image::parse(executable)?;
@@ -66,7 +88,7 @@ impl Runner {
         let (mut runs, mut blocks) = (Vec::new(), BTreeMap::<u32, (f64, f64)>::new());
         for (index, workload) in workloads.iter().enumerate() {
             let baseline = baseline.map(|runs| &runs[index]);
-            let mut run = self.describe(workload, baseline)?;
+            let mut run = self.describe(workload, baseline)?.profile(profiles.is_some());
             if let Some(rival) = to_beat.zip(measures.cycles).map(|(rival, spent)| rival - spent) {
                 run = run.to_beat((rival / workload.weight) as u64);
             }
@@ -84,12 +106,15 @@ impl Runner {
                 *instructions += block.instructions as f64 * workload.weight;
             }
             runs.push(record);
+            if let Some(profiles) = &mut profiles {
+                profiles.push(measurement.profile.unwrap_or_default());
+            }
         }
         Ok(Outcome { measures, functions: image.function_costs(&blocks), runs })
     }
 
     /// Makes `executable` the program that [`Self::describe`] names.
-    pub fn load(&self, executable: &[u8]) -> Result<()> {
+    fn load(&self, executable: &[u8]) -> Result<()> {
         // Overwriting would make ext4 flush the file to disk.
         _ = fs::remove_file(&self.program);
         fs::write(&self.program, executable)
@@ -97,7 +122,7 @@ impl Runner {
             .with_context(|| format!("cannot write {}", self.program.display()))
     }
 
-    pub fn describe(&self, workload: &Workload, baseline: Option<&RunRecord>) -> Result<Run> {
+    fn describe(&self, workload: &Workload, baseline: Option<&RunRecord>) -> Result<Run> {
         let limits = &self.limits;
         let mut run = Run::new(&self.program)
             .args(&workload.args)
@@ -127,7 +152,7 @@ impl Runner {
     }
 
     /// Makes one run, and checks it.
-    pub fn measure(
+    fn measure(
         &mut self,
         run: &Run,
         workload: &Workload,

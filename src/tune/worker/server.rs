@@ -89,7 +89,9 @@ impl Server {
             Request::Modules(candidate) => Reply::Modules(builder.modules(&candidate)?),
             Request::Fingerprint(candidate) => Reply::Text(builder.fingerprint(&candidate)?),
             Request::Profile(candidate, workloads) => {
-                Reply::Text(feedback::profile(builder, runner, candidate, &workloads)?)
+                let (executable, outcome, profile) =
+                    feedback::profile(builder, runner, candidate, &workloads)?;
+                return Ok((Reply::Profiled(outcome, profile), executable));
             }
             Request::Draft(candidate, workloads, baseline) => {
                 Reply::Draft(feedback::draft(builder, runner, &candidate, &workloads, baseline)?)
