@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
+use super::board::Board;
 use super::builtin;
-use super::experiment::Objective;
+use super::experiment::{Experiment, Objective};
 use super::pipeline::{DEFAULT, Pipeline, Value};
 use super::space::{self, Place, Setting};
 use super::yaml::Document;
@@ -54,10 +55,16 @@ impl Ten {
         Ok(ten)
     }
 
-    /// The built-in set for a core, if it has one. A test checks these files, not each reader.
-    pub fn shipped(cpu: &str) -> Result<Option<Self>> {
-        let read = || builtin::document(FOLDER, "set of ten", cpu)?.parse();
-        Self::builtin_names().contains(&cpu).then(read).transpose()
+    /// The core's built-in set, if it was learned for the experiment's baseline. A test checks
+    /// these files, not each reader.
+    pub fn shipped_for(experiment: &Experiment) -> Result<Option<Self>> {
+        let cpu = Board::load(&experiment.board)?.core.name;
+        if !Self::builtin_names().contains(&cpu.as_str()) {
+            return Ok(None);
+        }
+        let ten: Self = builtin::document(FOLDER, "set of ten", &cpu)?.parse()?;
+        let baseline = Pipeline { files: Vec::new(), ..experiment.baseline.clone() };
+        Ok((Pipeline::load(&ten.baseline, &cpu)? == baseline).then_some(ten))
     }
 
     /// The names of the built-in sets.

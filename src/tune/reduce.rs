@@ -22,7 +22,7 @@ pub fn reduce(
 
 /// A sublist that `suffices`, from which no single item can go. Most items can, so it first tries
 /// to drop them in runs, which it halves down to single ones.
-fn minimise<T: Clone>(
+pub(super) fn minimise<T: Clone>(
     items: &[T],
     mut suffices: impl FnMut(&[T]) -> Result<bool>,
 ) -> Result<Vec<T>> {

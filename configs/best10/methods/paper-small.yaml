@@ -1,33 +1,33 @@
-# The pools of paper.yaml at a size for two cores: 12 programs, and 60 candidates for each search.
+# The pools of paper.yaml at a size for two cores: 10 programs, and 50 candidates for each search.
 baseline: stock
 objective: instructions
 space: sequences
 selection: coverage
-programs: 12
+programs: 10
 pools:
   - name: rank
     search:
       strategy: genetic
       genetic:
-        {selection: rank, population: 15, crossover: 0.9, mutation: 0.02, elite: 1,
+        {selection: rank, population: 12, crossover: 0.9, mutation: 0.02, elite: 1,
          patience: 3, least-deviation: 0.01}
-    budget: {evaluations: 60}
+    budget: {evaluations: 50}
   - name: tournament
     search:
       strategy: genetic
       genetic:
-        {selection: tournament, population: 15, crossover: 0.9, mutation: 0.02, elite: 1,
+        {selection: tournament, population: 12, crossover: 0.9, mutation: 0.02, elite: 1,
          patience: 3, least-deviation: 0.01}
-    budget: {evaluations: 60}
+    budget: {evaluations: 50}
   - name: random
     search: {strategy: random}
-    budget: {evaluations: 60}
-    keep: 60
+    budget: {evaluations: 50}
+    keep: 50
   - name: annealing
     search:
       strategy: annealing
-      # It cools as far in 60 steps as the full size does in 500.
-      annealing: {temperature: 0.5, cooling: 0.65}
-    budget: {evaluations: 60}
+      # It cools as far in 50 steps as the full size does in 500.
+      annealing: {temperature: 0.5, cooling: 0.6}
+    budget: {evaluations: 50}
   - name: union
     of: [rank, tournament, random, annealing]

@@ -3,7 +3,7 @@ baseline: stock
 objective: instructions
 space:
   extends: default
-  without: ["disable.cortune-*", "parameters.*"]
+  without: ["disable.cortune-*", "parameters.*", lto]
   # The default space's odds are for cycles with the plugin, which unrolls and vectorises by itself.
   hints:
     - {try: {options.unroll-count: 8}, odds: {helps: 60, hurts: 25, gain: 15}}

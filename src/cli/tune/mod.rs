@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 
 use super::run::{check_destination, parse_time};
+use crate::config::best10::Ten;
 use crate::config::cache::write_atomically;
 use crate::config::experiment::{Budget, Experiment, Objective, StrategyName};
 use crate::config::space::Space;
@@ -130,6 +131,11 @@ impl Args {
         experiment.search.strategy = self.strategy.unwrap_or(experiment.search.strategy);
         experiment.search.seed = self.seed.unwrap_or(experiment.search.seed);
         experiment.workers = self.workers.map(usize::from).or(experiment.workers);
+        if experiment.objectives != [Objective::Size]
+            && let Some(ten) = Ten::shipped_for(&experiment)?
+        {
+            experiment.space.start_from(&ten.pipelines);
+        }
         Ok(experiment)
     }
 

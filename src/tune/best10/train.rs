@@ -15,13 +15,18 @@ use crate::config::best10::{self, Changes};
 use crate::config::experiment::{
     Corpus, Experiment, Method, Objective, PoolRecipe, PoolSearch, StrategyName, Target,
 };
+use crate::config::space::Setting;
 use crate::tune::store::Store;
 use crate::tune::subject::{Subject, Unfit};
+use crate::tune::summary::Fault;
 use crate::tune::worker::{self, Pool};
 use crate::tune::{queue, reduce, session};
 
 /// Each search has a thread for every worker, so only this many run at once.
 const MOST_SEARCHES: usize = 32;
+/// To be rid of settings, a winner gives up this share of its gain, or this many percentage points.
+const SHARE_SPARED: f64 = 0.1;
+const GAIN_SPARED: f64 = 0.3;
 /// Later failures of pipelines show only in the report.
 const FAILURES_SHOWN: usize = 5;
 
@@ -204,11 +209,20 @@ impl<'a> Trainer<'a> {
             if !are_sequences {
                 // The search's last guess is no trial, but may beat them all.
                 let whole = if rank == 0 { &found.best().settings } else { &settings };
-                settings = reduce::reduce(subject, whole, |_| {})?;
+                settings = self.essentials(subject, whole)?;
             }
             best.push(settings.into_iter().map(|it| (it.name, it.value)).collect());
         }
         Ok((best, found.evaluations))
+    }
+
+    /// The settings that a gain needs. The others could only harm other programs.
+    fn essentials(&self, subject: &Subject, settings: &[Setting]) -> Result<Vec<Setting>> {
+        let whole = self.try_out(subject, settings)?.unwrap_or(0.0);
+        let least = whole - (whole * SHARE_SPARED).max(GAIN_SPARED);
+        reduce::minimise(settings, |rest| {
+            Ok(self.try_out(subject, rest)?.is_ok_and(|it| it >= least))
+        })
     }
 
     /// Measures each pipeline on each program.
@@ -221,12 +235,15 @@ impl<'a> Trainer<'a> {
         Ok(all.into_iter().map(entry).collect())
     }
 
+    fn try_out(&self, subject: &Subject, settings: &[Setting]) -> Result<Result<f64, Fault>> {
+        let found = subject.evaluate(&subject.pipeline(settings)?, &worker::Method::Fast, None)?;
+        let (baseline, objective) = (&subject.reference.measures, self.method.objective);
+        Ok(found.result.map(|it| it.measures.gain_over(baseline, objective).unwrap_or(0.0)))
+    }
+
     fn gain(&self, subject: &Subject, changes: &Changes) -> Result<Option<f64>> {
-        let pipeline = subject.pipeline(&best10::settings(changes))?;
-        match subject.evaluate(&pipeline, &worker::Method::Fast, None)?.result {
-            Ok(outcome) => {
-                Ok(outcome.measures.gain_over(&subject.reference.measures, self.method.objective))
-            }
+        match self.try_out(subject, &best10::settings(changes))? {
+            Ok(gain) => Ok(Some(gain)),
             Err(fault) => {
                 if self.failures.fetch_add(1, Ordering::Relaxed) < FAILURES_SHOWN {
                     let (name, folder) = (&subject.experiment.name, fault.reproducer);
