@@ -33,7 +33,7 @@ int main(int argc, char **argv) {
 const METHOD: &str = "
 baseline: stock
 objective: instructions
-space: {settings: {options.unroll-count: [4, 8], disable.loop-idiom: [true], level: [O1]}}
+space: {settings: {options.unroll-runtime: [true], disable.loop-idiom: [true], level: [O1]}}
 pools:
   - {name: guided, search: {strategy: guided}, budget: {evaluations: 4}}
   - {name: <merged>, of: guided, pipelines: [{instruction-set: thumb}], merges: 1}
@@ -117,7 +117,8 @@ fn eleven_runs_hold_a_profile_and_a_mix_that_beats_every_whole_pipeline() {
     let project = Project::new();
     add_program(&project, "sums.c", 5000);
     let mut pipelines = vec![json!({"profile": true, "level": "Os"})];
-    pipelines.extend((2..=SLOTS).map(|count| json!({"options.unroll-count": count})));
+    let unrolled = |count| json!({"options.unroll-runtime": true, "options.unroll-count": count});
+    pipelines.extend((2..=SLOTS).map(unrolled));
     project.write("ten.yaml", ten(json!(pipelines)));
 
     let result = apply(&project, "sums.c --ten ten.yaml --per-function");
