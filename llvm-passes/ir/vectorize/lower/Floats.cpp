@@ -53,6 +53,16 @@ Value *arithmetic(IRBuilder<> &Builder, const Node &N, ArrayRef<Value *> In,
   }
 }
 
+/// A copy that the code generator cannot remove: the mean of each lane with
+/// itself. Without it, a vector that is used by lanes ties the whole tuple of a
+/// vld3 or vst3 to q0-q3, and two such tuples leave the allocator no way out.
+Value *detached(IRBuilder<> &Builder, Value *Vector) {
+  if (sizeOf(Vector) != QuadBits || isa<Constant>(Vector))
+    return Vector;
+  return Builder.CreateBinaryIntrinsic(Intrinsic::arm_neon_vhaddu, Vector,
+                                       Vector);
+}
+
 /// Runs \p N on the VFP, one lane at a time.
 Value *laneByLane(Neon &Ops, const Node &N, ArrayRef<Value *> In,
                   VectorType *Result) {
@@ -83,6 +93,14 @@ Pack lowerFloat(Lowering &L, Node &N) {
   const bool OnVfp = !N.Scope || N.is(Op::FDiv) || N.is(Op::FSqrt);
   return L.Ops.apply(FloatBits, Operands, timing::Free,
                      [&](ArrayRef<Value *> In, VectorType *Result) {
+                       if (OnVfp && N.Varying && N.Scope) {
+                         IRBuilder<> &Builder = L.Ops.Builder;
+                         SmallVector<Value *, 2> Copies;
+                         for (Value *Each : In)
+                           Copies.push_back(detached(Builder, Each));
+                         return detached(Builder,
+                                         laneByLane(L.Ops, N, Copies, Result));
+                       }
                        if (OnVfp)
                          return laneByLane(L.Ops, N, In, Result);
                        Value *Made = arithmetic(L.Ops.Builder, N, In, Result);
