@@ -25,10 +25,11 @@ StringRef withoutLiteral(StringRef Name) {
       .Default("");
 }
 
-/// False for an entry of the global offset table, which has no such relocation.
+/// False for an entry of the global offset table, which has no such relocation,
+/// and for a function, whose Thumb bit GNU as leaves out of a `movw`.
 bool isDirect(const MachineOperand &Address) {
   return Address.isGlobal() && Address.getTargetFlags() == 0 &&
-         isa<GlobalVariable, Function>(Address.getGlobal());
+         isa<GlobalVariable>(Address.getGlobal());
 }
 
 bool run(Context &Pass) {

@@ -14,6 +14,13 @@ extern int elsewhere[8];
 // CHECK: movt
 int local(int i) { return table[i]; }
 
+// GNU as would leave out the Thumb bit.
+static void callback(void) {}
+// CHECK-LABEL: of_function:
+// CHECK-NOT: movw
+// CHECK: .long callback-(.LPC
+void (*of_function(void))(void) { return callback; }
+
 // CHECK-LABEL: through_got:
 // CHECK-NOT: movw
 // CHECK: elsewhere(GOT_PREL)
