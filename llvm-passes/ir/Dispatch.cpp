@@ -66,7 +66,9 @@ GlobalVariable *tableOf(ArrayRef<BasicBlock *> Targets, Function &F) {
   auto *Table =
       new GlobalVariable(*F.getParent(), Shape, true,
                          GlobalValue::PrivateLinkage, nullptr, "dispatch");
+  // The linker must be free to drop the table along with its function.
   Table->setComdat(F.getComdat());
+  Table->setSectionPrefix(("dispatch." + F.getName()).str());
   SmallVector<Constant *> Entries;
   for (BasicBlock *Target : Targets)
     Entries.push_back(ConstantExpr::getSub(
@@ -138,6 +140,9 @@ PreservedAnalyses run(PassContext &Context) {
     const auto Covered = spanOf(*Switch);
     if (!mayGrow(*L)) {
       Context.declined(*Switch, "Small", "this loop is to stay small");
+    } else if (Context.function().hasSection()) {
+      Context.declined(*Switch, "Section",
+                       "the table would lie outside its function's section");
     } else if (!Covered) {
       Context.declined(*Switch, "Sparse", "its cases lie too far apart");
     } else {
