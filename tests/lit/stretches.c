@@ -23,6 +23,27 @@ void few_taps(const float *x, const float *w) {
   TAPS(0) emit(left, right);
 }
 
+// Nothing keeps a product of constants behind the start of a guard, and then
+// all guards of the function would fail.
+// RUN: %clang -O3 -S %s -o /dev/null -Rpass-missed=cortune-guard-check 2>&1 \
+// RUN:   | count 0
+static const float window[64] = {1, 2, 3};
+void from_constants(float *restrict out, int start) {
+  const float *k = window + start;
+#pragma unroll
+  for (int i = 0; i < 8; i++)
+    out[i] =
+        ((k[i] * k[i + 1] + k[i + 2]) * k[i + 3] - k[i + 4] * k[i + 5]) * k[i];
+}
+
+// CHECK-LABEL: constant_taps:
+// CHECK: vmrs
+void constant_taps(const float *x, int start) {
+  const float *w = window + start;
+  float left = 0, right = 0;
+  TAPS(0) TAPS(4) TAPS(8) emit(left, right);
+}
+
 // So many pairs of stores that the packer's tables must grow.
 // RUN: env MALLOC_PERTURB_=165 %clang -O3 -mcpu=cortex-a8 -S %s -o /dev/null
 // CHECK-LABEL: many_stores:

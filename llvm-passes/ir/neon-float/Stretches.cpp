@@ -3,6 +3,7 @@
 #include "ir/neon-float/Packer.h"
 #include "support/Extent.h"
 #include "support/Loops.h"
+#include "llvm/Analysis/AliasAnalysis.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/Transforms/Utils/Local.h"
@@ -16,6 +17,12 @@ constexpr StringLiteral OnceMark = "cortune.once";
 
 bool isScalar(const Value *V) {
   return V->getType()->isIntOrPtrTy() || V->getType()->isFloatingPointTy();
+}
+
+bool loadsConstant(const Instruction &I, const PassContext &Context) {
+  return isa<LoadInst>(I) && (I.hasMetadata(LLVMContext::MD_invariant_load) ||
+                              Context.get<AAManager>().pointsToConstantMemory(
+                                  MemoryLocation::get(&I)));
 }
 
 /// Instructions that give the same result if they run a second time.
@@ -36,6 +43,8 @@ private:
   SmallVector<Access> Accesses;
   /// Only what depends on a load is held within the guard.
   SmallPtrSet<const Value *, 32> Loaded;
+  /// What depends only on loads of constants, which may pass the guard's start.
+  SmallPtrSet<const Value *, 8> Adrift;
 };
 
 bool Stretch::admits(Instruction &I, const PassContext &Context) {
@@ -59,13 +68,21 @@ bool Stretch::admits(Instruction &I, const PassContext &Context) {
 }
 
 bool Stretch::extend(Instruction &I, const PassContext &Context) {
-  if (!admits(I, Context))
+  const auto ReadsAnyOf = [&](const auto &Values) {
+    return any_of(I.operand_values(),
+                  [&](const Value *V) { return Values.contains(V); });
+  };
+  const bool IsConstant = loadsConstant(I, Context);
+  const bool IsHeld = ReadsAnyOf(Loaded) || (isa<LoadInst>(I) && !IsConstant);
+  const bool IsAdrift = !IsHeld && (IsConstant || ReadsAnyOf(Adrift));
+  if ((IsAdrift && isMovable(I)) || !admits(I, Context))
     return false;
   if (!First)
     First = &I;
   Size += isa<GetElementPtrInst>(I) ? 0 : 1;
-  const auto IsLoaded = [&](const Value *V) { return Loaded.contains(V); };
-  if (!isa<LoadInst>(I) && none_of(I.operand_values(), IsLoaded))
+  if (IsAdrift)
+    Adrift.insert(&I);
+  if (!IsHeld)
     return true;
   Loaded.insert(&I);
   Operations += isMovable(I) ? 1 : 0;

@@ -6,6 +6,7 @@
 #define CORTUNE_NEON_FLOAT_STRETCHES_H
 
 #include "support/PassContext.h"
+#include "llvm/IR/BasicBlock.h"
 
 namespace cortune::neon_float {
 
