@@ -10,7 +10,9 @@
 // passes ask for the Rank of support/Loops.h.
 
 #include "support/Loops.h"
+#include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/BlockFrequencyInfo.h"
+#include "llvm/Analysis/BranchProbabilityInfo.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolution.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -53,6 +55,7 @@ public:
   explicit Work(const PassContext &Context)
       : Loops(Context.get<LoopAnalysis>()),
         Frequencies(Context.get<BlockFrequencyAnalysis>()),
+        Odds(Context.get<BranchProbabilityAnalysis>()),
         Evolution(Context.get<ScalarEvolutionAnalysis>()) {
     for (const Loop *L : Loops.getLoopsInPreorder())
       Corrections[L] = Corrections[L->getParentLoop()] * correctionOf(*L);
@@ -87,8 +90,16 @@ private:
   }
 
   double entriesOf(const Loop &L) const {
-    const BasicBlock *Before = L.getLoopPredecessor();
-    return Before ? runsOf(*Before) : 1;
+    const BasicBlock *Header = L.getHeader();
+    const SmallSetVector<const BasicBlock *, 4> Sources(from_range,
+                                                        predecessors(Header));
+    double Entries = 0;
+    for (const BasicBlock *Before : Sources)
+      if (!L.contains(Before))
+        Entries += runsOf(*Before) *
+                   Odds.getEdgeProbability(Before, Header).getNumerator() /
+                   BranchProbability::getDenominator();
+    return Entries;
   }
 
   /// The estimates give every loop the same length.
@@ -104,6 +115,7 @@ private:
 
   const LoopInfo &Loops;
   const BlockFrequencyInfo &Frequencies;
+  const BranchProbabilityInfo &Odds;
   ScalarEvolution &Evolution;
   DenseMap<const Loop *, double> Corrections{{nullptr, 1}};
   DenseMap<const Loop *, double> Within;
