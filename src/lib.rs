@@ -8,6 +8,8 @@ pub mod report;
 
 pub mod tune;
 
+mod explain;
+
 pub mod search;
 
 pub mod target;

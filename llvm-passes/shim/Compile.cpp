@@ -2,6 +2,7 @@
 // settings are those that clang derives for an ARM Linux target, so that both
 // produce the same bytes.
 
+#include "shim/Compile.h"
 #include "Plugin.h"
 #include "pipeline/Record.h"
 #include "shim/Sink.h"
@@ -181,6 +182,12 @@ void generateCode(Module &M, TargetMachine &Machine, CodeGenFileType Type,
 }
 
 } // namespace
+
+void cortune::generateAndDiscard(Module &M, StringRef CPU) {
+  raw_null_ostream Nowhere;
+  generateCode(M, *createMachine(M, CPU, OptimizationLevel::O3),
+               CodeGenFileType::Null, Nowhere);
+}
 
 void cortuneGetProducer(const char *Data, size_t Size, CortuneSink Producer) {
   MemoryBufferRef Buffer(StringRef(Data, Size), "");

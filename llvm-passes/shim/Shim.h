@@ -65,6 +65,20 @@ void cortuneCompile(LLVMModuleRef Module, const char *CPU, const char *Level,
                     const char *Profile, enum CortuneFormat Format,
                     struct CortuneSink Output, struct CortuneSink Errors);
 
+/* Describes a function's IR as a JSON object. */
+void cortuneDescribeFunction(LLVMValueRef Function, int Optimised,
+                             struct CortuneSink Description);
+
+/* Generates code for the Wanted functions of optimised IR, and describes the
+ * register allocation of each as a JSON object. It spoils the module. */
+void cortuneDescribeAllocation(LLVMModuleRef Module, const char *CPU,
+                               const LLVMValueRef *Wanted, size_t Count,
+                               struct CortuneSink Descriptions);
+
+/* Gives the C++ name that a symbol stands for, or else the symbol. */
+void cortuneDemangle(const char *Symbol, int WithParameters,
+                     struct CortuneSink Name);
+
 #ifdef __cplusplus
 }
 #endif

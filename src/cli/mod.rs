@@ -3,7 +3,10 @@
 mod best10;
 mod cc;
 mod completions;
+mod explain;
+mod exports;
 mod opt;
+mod output;
 mod passes;
 mod plugin_path;
 mod rank;
@@ -34,6 +37,8 @@ enum Command {
     Cxx(cc::Args),
     Opt(opt::Args),
     Run(run::Args),
+    Explain(explain::Args),
+    Exports(exports::Args),
     Tune(Box<tune::Args>),
     Reduce(reduce::Args),
     Rank(rank::Args),
@@ -52,6 +57,7 @@ Examples:
   cortune cc -O3 -mcpu=cortex-a9 main.c -o app
   cortune run --cpu cortex-a9 -- ./app
   cortune best10 apply main.c -o best.yaml -- 1000
+  cortune explain main.c --html main.html -- 1000
   cortune tune main.c -o best.yaml -- 1000
   cortune opt module.bc -o module.o --pipeline textbook";
 
@@ -62,6 +68,8 @@ pub fn run() -> Result<ExitCode> {
         Command::Cxx(args) => args.run(Language::Cxx),
         Command::Opt(args) => args.run(),
         Command::Run(args) => args.run(),
+        Command::Explain(args) => args.run(),
+        Command::Exports(args) => args.run(),
         Command::Tune(args) => args.run(),
         Command::Reduce(args) => args.run(),
         Command::Rank(args) => args.run(),

@@ -208,6 +208,9 @@ pub struct Loop {
     pub depth: u32,
     /// How often the instruction at `address` ran.
     pub iterations: u64,
+    /// The addresses of its instructions.
+    #[serde(skip)]
+    pub members: Vec<u32>,
     /// The line of the branch that closes it.
     #[serde(flatten)]
     pub source: Option<Source>,

@@ -2,9 +2,14 @@
 
 mod catalog;
 pub mod disassembler;
+pub(crate) mod headers;
+pub(crate) mod ir;
+pub(crate) mod machine;
 mod module;
 mod process;
+pub(crate) mod remarks;
 mod shim;
+pub(crate) mod symbols;
 
 pub use catalog::{
     Parameter, Pass, Scope, check_passes, check_profile, cpus, llvm_passes, options, plugin_passes,

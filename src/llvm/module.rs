@@ -67,7 +67,7 @@ pub enum Effort {
 }
 
 /// Valid IR for a target that the cores can run.
-pub struct Module<'context>(inkwell::module::Module<'context>);
+pub struct Module<'context>(pub(super) inkwell::module::Module<'context>);
 
 impl<'context> Module<'context> {
     /// Reads and verifies bitcode or textual IR.

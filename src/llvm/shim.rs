@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 
 #[allow(non_camel_case_types, non_snake_case, non_upper_case_globals)]
 mod generated {
-    use llvm_sys::prelude::LLVMModuleRef;
+    use llvm_sys::prelude::{LLVMModuleRef, LLVMValueRef};
     include!(concat!(env!("OUT_DIR"), "/shim.rs"));
 }
 pub use generated::*;

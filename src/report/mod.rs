@@ -3,6 +3,8 @@
 pub mod best10;
 pub mod callgrind;
 pub mod experiment;
+pub(crate) mod explain;
+pub(crate) mod exports;
 pub mod hardware;
 pub mod plot;
 pub mod profile;

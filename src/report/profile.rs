@@ -32,12 +32,12 @@ fn total_cycles(profile: &Profile) -> u64 {
     profile.functions.iter().map(|function| function.cost.cycles).sum()
 }
 
-fn share(part: u64, whole: u64) -> f64 {
+pub(super) fn share(part: u64, whole: u64) -> f64 {
     part as f64 / whole.max(1) as f64
 }
 
 /// The causes that matter, worst first, each with the cycles lost to it.
-fn notable_stalls(cost: &Cost) -> Vec<(&'static str, u64)> {
+pub(super) fn notable_stalls(cost: &Cost) -> Vec<(&'static str, u64)> {
     let mut causes = Stall::ALL.map(|cause| (cause.name(), cost.stalls[cause])).to_vec();
     causes.retain(|&(_, cycles)| share(cycles, cost.cycles) >= NOTABLE_STALL);
     causes.sort_by_key(|&(_, cycles)| Reverse(cycles));
@@ -51,7 +51,7 @@ pub(super) fn stall_shares(cost: &Cost, most: usize) -> String {
 }
 
 /// Names come from the program, and must not drive the terminal.
-fn printable(text: &str) -> String {
+pub(super) fn printable(text: &str) -> String {
     text.replace(char::is_control, "?")
 }
 

@@ -19,7 +19,7 @@ mod machine;
 mod measurement;
 mod place;
 mod process;
-mod profile;
+pub(crate) mod profile;
 #[allow(dead_code, reason = "the tracer uses the rest")]
 mod protocol;
 mod recording;

@@ -1,9 +1,9 @@
 //! Turns the costs of blocks into a profile by function, loop and source line.
 
 mod flow;
-mod loops;
+pub(crate) mod loops;
 mod samples;
-mod symbols;
+pub(crate) mod symbols;
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -200,6 +200,7 @@ impl<'a> Builder<'a> {
             address: function.code[found.entry].address,
             depth: found.depth,
             iterations: function.code[found.entry].cost.instructions,
+            members: found.nodes.iter().map(|&node| function.code[node].address).collect(),
             source: [found.latch, found.entry]
                 .iter()
                 .find_map(|&it| function.code[it].source.clone()),

@@ -32,8 +32,10 @@ struct Answer {
 #[serde(rename_all = "PascalCase")]
 pub struct Frame {
     pub function_name: String,
-    file_name: String,
+    pub file_name: String,
     pub line: u32,
+    pub column: u32,
+    pub start_file_name: String,
     /// The line on which the function starts, or zero.
     pub start_line: u32,
     /// Tells apart the blocks of one line.

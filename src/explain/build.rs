@@ -1,0 +1,243 @@
+//! Builds the inputs with Cortune and with its rivals, keeping what the analyses read.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Mutex;
+use std::thread;
+
+use anyhow::{Context, Result, bail, ensure};
+use indicatif::ProgressBar;
+use serde::Serialize;
+use tempfile::TempDir;
+
+use super::inputs::{Inputs, Kind, Unit};
+use crate::compile::{Compilation, toolchain};
+
+const GCC: &str = "arm-linux-gnueabihf-gcc";
+const GXX: &str = "arm-linux-gnueabihf-g++";
+const RECORDED_PASSES: &str =
+    "^(cortune-.*|loop-vectorize|loop-unroll|loop-idiom|slp-vectorizer|licm)$";
+const WITHOUT_IR_PASSES: [&str; 2] = ["-Xclang", "-disable-llvm-passes"];
+const ERROR_LINES: usize = 20;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Compiler {
+    Cortune,
+    Clang,
+    Gcc,
+}
+
+impl Compiler {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Cortune => "Cortune",
+            Self::Clang => "clang",
+            Self::Gcc => "gcc",
+        }
+    }
+}
+
+/// The builds of one program, in a scratch folder.
+pub struct Builds<'a> {
+    pub inputs: &'a Inputs,
+    pub cpu: &'a str,
+    pipeline: Option<PathBuf>,
+    scratch: TempDir,
+}
+
+impl<'a> Builds<'a> {
+    pub fn new(inputs: &'a Inputs, cpu: &'a str, pipeline: Option<&Path>) -> Result<Self> {
+        // The compiler may run in another folder.
+        let pipeline = pipeline.map(|name| name.canonicalize().unwrap_or_else(|_| name.into()));
+        Ok(Self { inputs, cpu, pipeline, scratch: tempfile::tempdir()? })
+    }
+
+    fn path(&self, compiler: Compiler, unit: usize, extension: &str) -> PathBuf {
+        self.scratch.path().join(format!("{}-{unit}.{extension}", compiler.name()))
+    }
+
+    pub fn object(&self, compiler: Compiler, unit: usize) -> PathBuf {
+        self.path(compiler, unit, "o")
+    }
+
+    /// The IR that Cortune generated code from.
+    pub fn optimised(&self, unit: usize) -> PathBuf {
+        self.path(Compiler::Cortune, unit, "bc")
+    }
+
+    /// The remarks of the IR passes and of the machine passes.
+    pub fn records(&self, unit: usize) -> [PathBuf; 2] {
+        ["ir.yaml", "machine.yaml"].map(|name| self.path(Compiler::Cortune, unit, name))
+    }
+
+    /// A compiler with our flags, then `flags`, then `more`.
+    fn command(
+        &self,
+        compiler: Compiler,
+        kind: Kind,
+        flags: &[String],
+        more: &[&str],
+    ) -> Result<Command> {
+        let mut words = vec!["-O3".to_owned()];
+        if compiler != Compiler::Cortune {
+            words.extend(["-mfpu=neon", "-marm"].map(String::from));
+        }
+        words.extend(flags.iter().filter(|flag| !flag.starts_with("-mcpu=")).cloned());
+        words.extend([format!("-mcpu={}", self.cpu), "-w".to_owned()]);
+        words.extend(more.iter().map(|word| word.to_string()));
+        let pick = |c, cxx| if kind == Kind::Cxx { cxx } else { c };
+        let mut command = match compiler {
+            Compiler::Cortune => {
+                words.extend(self.pipeline.iter().map(|it| format!("--pipeline={}", it.display())));
+                let mut command = Compilation::new(kind.language(), words)?.command()?;
+                // The IR and the machine code of each file must be there to read.
+                command.arg("-fno-lto");
+                return Ok(command);
+            }
+            Compiler::Clang => {
+                let mut clang = Command::new(toolchain::llvm_tool(pick("clang", "clang++"))?);
+                clang.arg(format!("--target={}", toolchain::TRIPLE)).arg("-fuse-ld=lld");
+                clang
+            }
+            Compiler::Gcc => {
+                ensure!(kind != Kind::Bitcode, "it cannot read bitcode");
+                Command::new(pick(GCC, GXX))
+            }
+        };
+        command.args(words);
+        Ok(command)
+    }
+
+    fn on_unit(&self, compiler: Compiler, unit: &Unit, more: &[&str]) -> Result<Command> {
+        let mut command = self.command(compiler, unit.kind, &unit.flags, more)?;
+        command.current_dir(&unit.folder).arg("-c");
+        Ok(command)
+    }
+
+    /// Compiles every unit with each compiler, and gives each compiler's first failure.
+    pub fn compile(&self, compilers: &[Compiler], progress: &ProgressBar) -> Vec<Result<()>> {
+        let mut units = Vec::from_iter(0..self.inputs.units.len());
+        // The largest go first, so that none is left to run alone at the end.
+        units.sort_by_cached_key(|&unit| {
+            std::cmp::Reverse(self.inputs.units[unit].file.metadata().map_or(0, |it| it.len()))
+        });
+        let jobs = units.iter().flat_map(|&unit| (0..compilers.len()).map(move |it| (it, unit)));
+        let jobs = Mutex::new(jobs);
+        let results = Mutex::new(Vec::from_iter(compilers.iter().map(|_| Ok(()))));
+        let poisoned = "no job panics";
+        let next = || jobs.lock().expect(poisoned).next();
+        let has_failed = |which: usize| results.lock().expect(poisoned)[which].is_err();
+        let work = || {
+            while let Some((which, unit)) = next().filter(|_| !has_failed(0)) {
+                if has_failed(which) {
+                    continue;
+                }
+                let name = self.inputs.units[unit].file.file_name().unwrap_or_default();
+                let compiler = compilers[which];
+                progress.set_message(format!("{} compiles {}", compiler.name(), name.display()));
+                if let Err(error) = self.compile_unit(compiler, unit) {
+                    results.lock().expect(poisoned)[which] = Err(error);
+                }
+            }
+        };
+        let threads = thread::available_parallelism().map_or(1, usize::from);
+        thread::scope(|scope| (0..threads).for_each(|_| drop(scope.spawn(work))));
+        results.into_inner().expect(poisoned)
+    }
+
+    fn compile_unit(&self, compiler: Compiler, index: usize) -> Result<()> {
+        let (unit, object) = (&self.inputs.units[index], self.object(compiler, index));
+        if compiler != Compiler::Cortune || unit.kind == Kind::Assembly {
+            // A rival's code needs only its lines and its inlined functions.
+            let mut command = self.on_unit(compiler, unit, &["-g1"])?;
+            if compiler == Compiler::Clang {
+                command.arg("-fdebug-info-for-profiling");
+            }
+            return finish(command.arg(&unit.file).arg("-o").arg(object)).map(drop);
+        }
+        // Two steps give the same code as one, and leave the optimised IR behind.
+        let stages: [(&[&str], _, _); 2] = [
+            (&["-g", "-emit-llvm"], unit.file.clone(), self.optimised(index)),
+            (&["-g", WITHOUT_IR_PASSES[0], WITHOUT_IR_PASSES[1]], self.optimised(index), object),
+        ];
+        for ((flags, input, output), record) in stages.into_iter().zip(self.records(index)) {
+            let mut command = self.on_unit(compiler, unit, flags)?;
+            command.arg(format!("-foptimization-record-file={}", record.display()));
+            command.arg(format!("-foptimization-record-passes={RECORDED_PASSES}"));
+            finish(command.arg(input).arg("-o").arg(output))?;
+        }
+        Ok(())
+    }
+
+    /// The IR of a unit as it leaves the front end.
+    pub fn unoptimised(&self, index: usize) -> Result<PathBuf> {
+        let (unit, output) =
+            (&self.inputs.units[index], self.path(Compiler::Cortune, index, "0.bc"));
+        if unit.kind == Kind::Bitcode {
+            return Ok(unit.file.clone());
+        }
+        let mut command = self.on_unit(Compiler::Cortune, unit, &["-g", "-emit-llvm"])?;
+        finish(command.args(WITHOUT_IR_PASSES).arg(&unit.file).arg("-o").arg(&output))?;
+        Ok(output)
+    }
+
+    /// What LLVM prints of these functions after each pass that changes them.
+    pub fn changes(&self, index: usize, symbols: &[&str]) -> Result<String> {
+        let unit = &self.inputs.units[index];
+        let flags = ["-emit-llvm", "-fno-discard-value-names"];
+        let mut command = self.on_unit(Compiler::Cortune, unit, &flags)?;
+        let filter = format!("-filter-print-funcs={}", symbols.join(","));
+        for option in ["-print-changed=quiet", "-print-loop-func-scope", &filter] {
+            command.args(["-mllvm", option]);
+        }
+        // LLVM writes to standard error a word at a time, which a pipe would make slow.
+        let log = self.path(Compiler::Cortune, index, "log");
+        command.arg(&unit.file).args(["-o", "/dev/null"]).stderr(fs::File::create(&log)?);
+        finish(&mut command)?;
+        Ok(String::from_utf8_lossy(&fs::read(log)?).into_owned())
+    }
+
+    /// Links a static program. All have one name, as its length moves the stack.
+    pub fn link(&self, compiler: Compiler) -> Result<PathBuf> {
+        let program = self.scratch.path().join(compiler.name()).join("program");
+        fs::create_dir_all(self.scratch.path().join(compiler.name()))?;
+        let units = &self.inputs.units;
+        let is_c = units.iter().all(|unit| matches!(unit.kind, Kind::C | Kind::Assembly));
+        let chooses_libraries =
+            |flag: &&String| ["-m", "--sysroot=", "-pthread"].iter().any(|it| flag.starts_with(it));
+        let inherited =
+            units[0].flags.iter().filter(chooses_libraries).filter(|it| *it != "-mllvm");
+        let flags: Vec<_> = inherited.chain(&self.inputs.flags).cloned().collect();
+        let objects: Vec<_> = (0..units.len()).map(|unit| self.object(compiler, unit)).collect();
+        let mut more: Vec<_> = objects.iter().filter_map(|object| object.to_str()).collect();
+        more.extend(self.inputs.link.iter().map(String::as_str).chain(["-static", "-lm"]));
+        let kind = if is_c { Kind::C } else { Kind::Cxx };
+        finish(self.command(compiler, kind, &flags, &more)?.arg("-o").arg(&program))?;
+        Ok(program)
+    }
+
+    /// Links only to give the code addresses, whatever is missing or defined twice.
+    pub fn link_for_reading(&self, compiler: Compiler) -> Result<PathBuf> {
+        let image = self.path(compiler, 0, "image");
+        let mut lld = Command::new(toolchain::llvm_tool("ld.lld")?);
+        lld.args(["--unresolved-symbols=ignore-all", "--allow-multiple-definition"]);
+        lld.args(["--noinhibit-exec", "--entry=0", "-o"]).arg(&image);
+        finish(lld.args((0..self.inputs.units.len()).map(|unit| self.object(compiler, unit))))?;
+        Ok(image)
+    }
+}
+
+/// Runs a tool, and gives its output or its complaints.
+pub fn finish(command: &mut Command) -> Result<Vec<u8>> {
+    let program = command.get_program().display().to_string();
+    let output = command.output().with_context(|| format!("cannot run {program}"))?;
+    if !output.status.success() {
+        let complaints = String::from_utf8_lossy(&output.stderr);
+        let lines: Vec<_> = complaints.lines().take(ERROR_LINES).collect();
+        ensure!(!lines.is_empty(), "{program} failed ({})", output.status);
+        bail!("{}", lines.join("\n"));
+    }
+    Ok(output.stdout)
+}

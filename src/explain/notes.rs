@@ -1,0 +1,222 @@
+//! What is said of a loop or a function: the passes' remarks, sifted, and the analyses' findings.
+
+use std::collections::{BTreeMap, HashSet};
+
+use serde::Serialize;
+
+use super::advice::{self, Verdict};
+use super::dataflow::findings::{Finding, Waste};
+use super::inputs::Inputs;
+use crate::llvm::ir::{Function, Kind, Place, Value};
+use crate::llvm::remarks::Remark;
+use crate::llvm::symbols::abridged;
+
+const OUR_VECTORISERS: [&str; 2] = ["cortune-vectorize", "cortune-interleave"];
+const LLVM_VECTORISER: &str = "loop-vectorize";
+/// A pass speaks once for each version of a loop, in much the same words.
+const MOST_FOR_A_PASS: usize = 2;
+const CALLS: &str = "calls a function";
+const MOST_SUBJECTS: usize = 4;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Mood {
+    /// A cost that the run showed.
+    Measured,
+    /// A pass declined.
+    Refused,
+    /// Work that an analysis found left in.
+    Found,
+    /// A pass acted.
+    Applied,
+}
+
+/// One statement. Code stands between backticks.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Note {
+    pub kind: Mood,
+    /// The pass or the analysis.
+    pub by: String,
+    pub text: String,
+    pub advice: Option<&'static str>,
+    pub place: Option<Place>,
+    /// The access or call that stands in the way.
+    pub blocker: Option<Place>,
+}
+
+impl Note {
+    pub fn new(kind: Mood, by: &str, text: String, advice: Option<&'static str>) -> Self {
+        Self { kind, by: by.to_owned(), text, advice, place: None, blocker: None }
+    }
+
+    pub fn is_vectorisation(&self) -> bool {
+        is_vectoriser(&self.by)
+    }
+}
+
+pub fn is_vectoriser(pass: &str) -> bool {
+    pass == LLVM_VECTORISER || OUR_VECTORISERS.contains(&pass)
+}
+
+/// The remarks on all versions of one loop, each thing said once.
+pub fn from_remarks(remarks: &[&Remark]) -> Vec<Note> {
+    let family = |pass: &str| {
+        if OUR_VECTORISERS.contains(&pass) { OUR_VECTORISERS[0] } else { pass }.to_owned()
+    };
+    let acted: HashSet<String> =
+        remarks.iter().filter(|it| it.is_applied).map(|it| family(&it.pass)).collect();
+    let ours_spoke = remarks.iter().any(|it| OUR_VECTORISERS.contains(&it.pass.as_str()));
+    let is_vector = acted.iter().any(|pass| is_vectoriser(pass));
+    let is_aligned = acted.contains("cortune-align");
+
+    let is_echoed = |remark: &Remark| {
+        remarks.iter().any(|it| it.pass == OUR_VECTORISERS[0] && it.message == remark.message)
+    };
+
+    let (mut notes, mut said) = (Vec::<Note>::new(), HashSet::new());
+    for remark in remarks {
+        let pass = remark.pass.as_str();
+        let advice = match advice::for_refusal(&remark.message) {
+            _ if pass == "cortune-unfuse" => continue,
+            _ if remark.is_applied => None,
+            // What a pass says of a loop's slow fallback is no news if it served the main version.
+            _ if acted.contains(&family(pass)) => continue,
+            _ if pass == OUR_VECTORISERS[1] && is_echoed(remark) => continue,
+            _ if pass == LLVM_VECTORISER && (ours_spoke || is_bare_refusal(remark)) => continue,
+            // Data flow tells the same as these, and names the cause.
+            _ if ["licm", "slp-vectorizer", "loop-unroll"].contains(&pass) => continue,
+            _ if ["cortune-unroll", "cortune-promote"].contains(&pass) && is_vector => continue,
+            _ if pass == "cortune-hints" && (is_aligned || !is_vector) => continue,
+            Verdict::Noise => continue,
+            Verdict::Explains => None,
+            // Vectors would gain far more than these, and would change what they see.
+            Verdict::Try(_) if is_minor(pass) && notes.iter().any(|it| it.advice.is_some()) => None,
+            Verdict::Try(advice) => Some(advice),
+        };
+        let mut text = text_of(remark);
+        if is_vector && !remark.is_applied {
+            text = text.replace("not vectorised", "left to LLVM's vectoriser");
+        }
+        // A call stops one pass after another.
+        let is_about_call = !remark.is_applied && text.contains(CALLS);
+        let gist =
+            if is_about_call { CALLS } else { &text }.replace(|c: char| c.is_ascii_digit(), "");
+        let is_repeated = advice.is_some() && notes.iter().any(|note| note.advice == advice);
+        let is_talkative = notes.iter().filter(|note| note.by == pass).count() >= MOST_FOR_A_PASS;
+        if !is_repeated && !is_talkative && said.insert(gist) {
+            let kind = if remark.is_applied { Mood::Applied } else { Mood::Refused };
+            notes.push(Note::new(kind, pass, text, advice));
+        }
+    }
+    notes.sort_by_key(|note| (note.kind, !note.is_vectorisation()));
+    notes
+}
+
+fn is_minor(pass: &str) -> bool {
+    ["cortune-modulo", "cortune-unroll", "cortune-prefetch"].contains(&pass)
+}
+
+fn is_bare_refusal(remark: &Remark) -> bool {
+    ["MissedDetails", "AllDisabled"].contains(&remark.name.as_str())
+}
+
+/// A remark's words, fit to be read apart from its pass's name, and without its own advice.
+fn text_of(remark: &Remark) -> String {
+    let message = remark.message.split('\n').next().unwrap_or_default();
+    if remark.is_applied {
+        return match remark.pass.as_str() {
+            "licm" => "moved work that does not change out of the loop".to_owned(),
+            "slp-vectorizer" => "packed neighbouring operations into vectors".to_owned(),
+            _ => message.to_owned(),
+        };
+    }
+    let reason = message.split("; ").next().unwrap_or_default();
+    let verdict = match remark.pass.as_str() {
+        "cortune-unroll" => "not unrolled: ",
+        "cortune-prefetch" => "no prefetching: ",
+        "cortune-promote" => "its state stays in memory: ",
+        "cortune-postinc" => "no write-back: ",
+        "cortune-align" => "no alignment hints: ",
+        "cortune-neon-float" => "floats stay on the VFP: ",
+        "cortune-reciprocal" => "division stays a call: ",
+        "cortune-states" | "cortune-dispatch" => "the switch stays: ",
+        _ => "",
+    };
+    format!("{verdict}{reason}")
+}
+
+/// Findings of one kind that have one cause become one note, in the order of the first.
+pub fn from_findings(ir: &Function, findings: &[Finding], inputs: &Inputs) -> Vec<Note> {
+    let place_of = |value: usize| {
+        let frames = &ir.values[value].frames;
+        frames.iter().find(|place| !inputs.is_system(&place.file)).cloned()
+    };
+    let mut groups = BTreeMap::<_, (usize, Vec<&Finding>)>::new();
+    for (rank, finding) in findings.iter().enumerate() {
+        let cause = place_of(finding.blocker.unwrap_or(finding.value));
+        let value = &ir.values[finding.value];
+        let is_nameless = subject_of(ir, value).trim_start_matches(['*', '(']).starts_with('.');
+        if !is_nameless && (place_of(finding.value).is_some() || value.frames.is_empty()) {
+            groups.entry((finding.waste, cause)).or_insert((rank, Vec::new())).1.push(finding);
+        }
+    }
+    let mut groups: Vec<_> = groups.into_values().collect();
+    groups.sort_by_key(|(rank, _)| *rank);
+
+    let describe = |(_, group): (usize, Vec<&Finding>)| {
+        let first = group[0];
+        let mut subjects = Vec::new();
+        for value in group.iter().map(|finding| &ir.values[finding.value]) {
+            let quoted = format!("`{}`", subject_of(ir, value));
+            if !subjects.contains(&quoted) && subjects.len() < MOST_SUBJECTS {
+                subjects.push(quoted);
+            }
+        }
+        let blocker = first.blocker.and_then(place_of);
+        let culprit = first.blocker.map(|it| name_culprit(ir, it, blocker.as_ref()));
+        let (text, advice) = word(first.waste, &subjects, culprit);
+        let note = Note::new(Mood::Found, "data flow", text, advice);
+        Note { place: place_of(first.value), blocker, ..note }
+    };
+    groups.into_iter().map(describe).collect()
+}
+
+fn subject_of<'a>(ir: &'a Function, value: &'a Value) -> &'a str {
+    value.location.map_or(&value.phrase, |location| &ir.locations[location].phrase)
+}
+
+fn name_culprit(ir: &Function, blocker: usize, place: Option<&Place>) -> String {
+    let value = &ir.values[blocker];
+    let what = match (value.kind, value.location) {
+        (Kind::Store, Some(it)) => format!("the store to `{}`", ir.locations[it].phrase),
+        (_, Some(it)) => format!("the load of `{}`", ir.locations[it].phrase),
+        (Kind::Call, _) if value.symbol == "call" => "the call through a pointer".to_owned(),
+        (Kind::Call, _) => format!("the call of `{}`", abridged(&value.symbol)),
+        _ => "a volatile or atomic access".to_owned(),
+    };
+    place.map_or(what.clone(), |place| format!("{what} at {place}"))
+}
+
+fn word(
+    waste: Waste,
+    subjects: &[String],
+    culprit: Option<String>,
+) -> (String, Option<&'static str>) {
+    let (is, it) = if subjects.len() == 1 { ("is", "it") } else { ("are", "them") };
+    let (what, danger, advice) = match waste {
+        Waste::ReloadedInLoop => ("loaded in every iteration", "change", advice::COPY_TO_LOCAL),
+        Waste::KeptInMemory => {
+            ("kept in memory throughout the loop", "touch", advice::WORK_ON_LOCAL)
+        }
+        Waste::Reloaded => ("loaded again", "change", advice::KEEP_IN_LOCAL),
+        Waste::DeadStore => ("stored and then overwritten or lost", "read", advice::STORE_ONCE),
+        Waste::Invariant => ("the same in every iteration", "", advice::COMPUTE_BEFORE),
+        Waste::Hoistable => ("computed on every path from a branch", "", advice::COMPUTE_ABOVE),
+        Waste::Recomputed => ("computed again, though still known", "", ""),
+    };
+    let claim = format!("{} {is} {what}", subjects.join(", "));
+    match culprit {
+        Some(culprit) => (format!("{claim}, as {culprit} may {danger} {it}"), Some(advice)),
+        None => (claim, Some(advice).filter(|it| danger.is_empty() && !it.is_empty())),
+    }
+}

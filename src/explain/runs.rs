@@ -1,0 +1,112 @@
+//! Runs each build, or reads it if it cannot run.
+
+use std::collections::HashSet;
+
+use anyhow::{Error, Result, bail, ensure};
+use indicatif::ProgressBar;
+
+use super::build::{Builds, Compiler};
+use super::code::Code;
+use super::survey::{Owners, is_called};
+use super::{Request, Total, Workload, rivals};
+use crate::llvm::symbols::short_name;
+use crate::target::{Ending, Output, Run};
+use crate::timing::energy::Energy;
+
+/// Without a run, so many functions are read.
+const FUNCTIONS_READ: usize = 24;
+/// A run that fails in fewer instructions has only complained of its arguments.
+const SHORTEST_FAILING_RUN: u64 = 100_000;
+
+pub struct Runs<'a> {
+    request: &'a Request,
+    builds: &'a Builds<'a>,
+    progress: &'a ProgressBar,
+    /// What Cortune's build did.
+    expected: Option<Output>,
+    pub warnings: Vec<String>,
+}
+
+impl<'a> Runs<'a> {
+    pub fn new(request: &'a Request, builds: &'a Builds, progress: &'a ProgressBar) -> Self {
+        Self { request, builds, progress, expected: None, warnings: Vec::new() }
+    }
+
+    pub fn warn(&mut self, warning: &str) {
+        self.warnings.push(warning.to_owned());
+    }
+
+    pub fn warn_of(&mut self, effect: &str, cause: &Error) {
+        let cause = format!("{cause:#}");
+        let line = cause.lines().find(|line| line.contains("error")).or(cause.lines().next());
+        self.warn(&format!("{effect}: {}", line.unwrap_or_default()));
+    }
+
+    /// The code of Cortune's build, and the cost of its run.
+    pub fn ours(&mut self, owners: &Owners) -> Result<(Code, Option<Total>)> {
+        if let Some(workload) = &self.request.workload {
+            match self.run_ours(workload, owners) {
+                Ok((code, total)) => return Ok((code, Some(total))),
+                Err(error) => self.warn_of("no run, so loops are ranked by depth and size", &error),
+            }
+        }
+        let image = self.builds.link_for_reading(Compiler::Cortune)?;
+        let is_chosen =
+            |symbol: &str| self.request.functions.iter().any(|it| is_called(symbol, it));
+        Ok((Code::from_image(&image, FUNCTIONS_READ, is_chosen)?, None))
+    }
+
+    fn run_ours(&mut self, workload: &Workload, owners: &Owners) -> Result<(Code, Total)> {
+        match owners.units("main").len() {
+            0 if self.request.inputs.link.is_empty() => bail!("there is no main"),
+            0 | 1 => {}
+            _ => bail!("several files have a main; name the sources of one program too"),
+        }
+        let (code, output, total, warnings) = self.run(Compiler::Cortune, workload)?;
+        if !output.ending.is_success() {
+            let stderr = String::from_utf8_lossy(&output.stderr);
+            let last_words = stderr.lines().last().map(|line| format!(" ({line})"));
+            let ending = format!("the program {}{}", output.ending, last_words.unwrap_or_default());
+            ensure!(total.cost.instructions >= SHORTEST_FAILING_RUN, ending);
+            self.warn(&format!("{ending}; the figures are those up to then"));
+        }
+        self.warnings.extend(warnings);
+        self.expected = Some(output);
+        Ok((code, total))
+    }
+
+    fn run(
+        &self,
+        compiler: Compiler,
+        workload: &Workload,
+    ) -> Result<(Code, Output, Total, Vec<String>)> {
+        self.progress.set_message(format!("running {}'s build", compiler.name()));
+        let program = self.builds.link(compiler)?;
+        let run = Run::new(&program).args(&workload.arguments).stdin(workload.stdin.clone());
+        let run = run.board(self.request.board.clone()).time_limit(workload.time_limit);
+        let (output, measurement) = run.profile(true).measure()?;
+        let energy = Energy::estimate(&measurement.cost, &self.request.board).nominal.energy;
+        let total = Total { cost: measurement.cost, seconds: measurement.seconds, energy };
+        let code = Code::from_run(&program, measurement.profile.unwrap_or_default())?;
+        Ok((code, output, total, measurement.warnings))
+    }
+
+    /// The code of another compiler's build, gathered as `ours` was.
+    pub fn rival(&mut self, compiler: Compiler, ours: &Code) -> Result<Code> {
+        let (Some(workload), Some(expected)) = (&self.request.workload, &self.expected) else {
+            let name = |symbol: &str| short_name(rivals::plain(symbol));
+            let read: HashSet<_> =
+                ours.profile.functions.iter().map(|it| name(ours.symbol(it))).collect();
+            let image = self.builds.link_for_reading(compiler)?;
+            return Code::from_image(&image, 0, |symbol| read.contains(&name(symbol)));
+        };
+        ensure!(expected.ending != Ending::TimeLimit, "runs that are cut short do not compare");
+        let (code, output, ..) = self.run(compiler, workload)?;
+        ensure!(output.ending == expected.ending, "its build {}", output.ending);
+        if output.stdout != expected.stdout {
+            let name = compiler.name();
+            self.warn(&format!("{name}'s build printed something else, so its work may differ"));
+        }
+        Ok(code)
+    }
+}

@@ -1,0 +1,118 @@
+//! The summary in the terminal: the hottest loops, and what to try on each.
+
+use std::fmt::{self, Display, Formatter};
+
+use super::{abridged, count, whereabouts};
+use crate::explain::{Explanation, HotLoop, Mood, Note};
+use crate::report::profile::{printable, share, stall_shares};
+
+const LOOPS: usize = 5;
+const NOTES: usize = 4;
+const LOSSES: usize = 3;
+/// A loss to another compiler is named if it is this percentage of the run.
+const NOTABLE_LOSS: f64 = 0.5;
+/// Passes whose refusals are left to the page.
+const SMALL_GAINS: [&str; 3] = ["cortune-align", "cortune-hints", "cortune-postinc"];
+const WIDTH: usize = 100;
+
+pub struct Text<'a>(pub &'a Explanation);
+
+impl Display for Text<'_> {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        let it = self.0;
+        write!(out, "{} on {} ({})", printable(&it.name), it.board, it.core)?;
+        if let Some(total) = &it.total {
+            write!(out, ": {} modelled cycles", count(total.cost.cycles))?;
+            for (rival, cycles) in it.rivals.iter().filter_map(|it| Some((it.compiler, it.cycles?)))
+            {
+                write!(out, ", {} {:.2}x", rival.name(), share(cycles, total.cost.cycles))?;
+            }
+        }
+        writeln!(out)?;
+        for warning in &it.warnings {
+            paragraph(out, "warning: ", warning)?;
+        }
+        for (index, found) in it.loops.iter().take(LOOPS).enumerate() {
+            self.hot_loop(out, index + 1, found)?;
+        }
+        if it.loops.is_empty() {
+            writeln!(out, "\nNo loop of these files matters.")?;
+        }
+        self.functions(out)?;
+        self.losses(out)
+    }
+}
+
+impl Text<'_> {
+    fn hot_loop(&self, out: &mut Formatter, rank: usize, found: &HotLoop) -> fmt::Result {
+        let title = format!("{} at {}", abridged(&found.function), whereabouts(found));
+        write!(out, "\n{rank}. {}", printable(&title))?;
+        if let (Some(cycles), Some((_, each)), Some(cost)) = (found.cycles, found.turns, found.cost)
+        {
+            write!(out, ": {:.1}% of cycles, {each:.1} a turn", self.0.percent(cycles))?;
+            let stalls = stall_shares(&cost, 2);
+            if !stalls.is_empty() {
+                write!(out, "; stalls: {stalls}")?;
+            }
+        }
+        writeln!(out)?;
+        let is_vectorised = |note: &&Note| note.kind == Mood::Applied && note.is_vectorisation();
+        let is_telling = |note: &&Note| {
+            note.kind != Mood::Applied
+                && !SMALL_GAINS.contains(&note.by.as_str())
+                && (note.advice.is_some() || note.kind == Mood::Measured || note.is_vectorisation())
+        };
+        let done = found.notes.iter().filter(is_vectorised).take(1);
+        done.chain(found.notes.iter().filter(is_telling).take(NOTES))
+            .try_for_each(|it| note(out, it))
+    }
+
+    /// Time that the loops above do not account for is in functions without loops, or in libraries.
+    fn functions(&self, out: &mut Formatter) -> fmt::Result {
+        let hottest = self.0.functions.iter().take(LOOPS);
+        let notable = hottest.filter(|it| self.0.percent(it.cost.cycles) >= 1.0);
+        let describe = |function: &crate::explain::FunctionCost| {
+            format!("{} {:.0}%", abridged(&function.name), self.0.percent(function.cost.cycles))
+        };
+        let list: Vec<_> = notable.map(describe).collect();
+        if list.is_empty() {
+            return Ok(());
+        }
+        writeln!(out)?;
+        paragraph(out, "Functions: ", &list.join(", "))
+    }
+
+    fn losses(&self, out: &mut Formatter) -> fmt::Result {
+        let is_notable = |lost: i64| lost > 0 && self.0.percent(lost as u64) >= NOTABLE_LOSS;
+        let losses =
+            self.0.comparisons.iter().filter(|it| self.0.total.is_some() && is_notable(it.lost));
+        for comparison in losses.take(LOSSES) {
+            let Some(best) = comparison.sides.iter().min_by_key(|side| side.cost) else { continue };
+            if best.cost == 0 {
+                continue;
+            }
+            let (name, ours) = (abridged(&comparison.function), comparison.sides[0].cost);
+            let text = format!("{name}: {} cycles, not {}", count(best.cost), count(ours));
+            writeln!(out, "{} is ahead in {}", best.compiler.name(), printable(&text))?;
+        }
+        Ok(())
+    }
+}
+
+fn note(out: &mut Formatter, note: &Note) -> fmt::Result {
+    paragraph(out, if note.kind == Mood::Applied { "   + " } else { "   - " }, &note.text)?;
+    note.advice.map_or(Ok(()), |advice| paragraph(out, "     try: ", advice))
+}
+
+fn paragraph(out: &mut Formatter, lead: &str, text: &str) -> fmt::Result {
+    let (mut line, mut is_empty) = (lead.to_owned(), true);
+    for word in printable(text).split(' ') {
+        if !is_empty && line.len() + word.len() > WIDTH {
+            writeln!(out, "{}", line.trim_end())?;
+            line = " ".repeat(lead.len());
+        }
+        line = line + word + " ";
+        is_empty = false;
+    }
+    writeln!(out, "{}", line.trim_end())
+}
