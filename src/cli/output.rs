@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use super::run::check_destination;
 use crate::config::cache::write_atomically;
 
-const STANDARD_OUTPUT: &str = "-";
+pub const STANDARD_OUTPUT: &str = "-";
 /// `--html main.c util.c` has lost its file's name, and must not replace the source.
 const CODE: [&str; 12] = ["c", "cc", "cpp", "cxx", "h", "hh", "hpp", "bc", "ll", "o", "a", "so"];
 

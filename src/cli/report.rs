@@ -4,14 +4,12 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 
+use super::output::{self, STANDARD_OUTPUT};
 use super::run::check_destination;
 use super::tune::Finished;
-use crate::config::cache::write_atomically;
 use crate::report::experiment;
 use crate::tune::store::read_summary;
 use crate::tune::summary::Summary;
-
-const STANDARD_OUTPUT: &str = "-";
 
 type Format = fn(&Summary) -> Result<String>;
 
@@ -52,13 +50,7 @@ impl Args {
         }
         let summary = read_summary(&store)?;
         for (path, format) in wanted {
-            let text = format(&summary)?;
-            if path == Path::new(STANDARD_OUTPUT) {
-                super::print(&text)?;
-            } else {
-                write_atomically(&path, text.as_bytes())?;
-                eprintln!("cortune: wrote {}", path.display());
-            }
+            output::write(Some(&path), || format(&summary))?;
         }
         Ok(ExitCode::SUCCESS)
     }

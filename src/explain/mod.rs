@@ -94,6 +94,8 @@ pub struct Rival {
 pub struct HotLoop {
     pub function: String,
     pub inlined_into: Option<String>,
+    /// Whether it is in a function that the user named.
+    pub is_chosen: bool,
     pub address: u32,
     /// The loop, or the user's call that brings it in from a system header.
     pub place: Option<Place>,
@@ -125,6 +127,7 @@ pub struct FunctionCost {
 #[derive(Debug, Serialize)]
 pub struct Study {
     pub function: String,
+    pub is_chosen: bool,
     pub findings: Vec<Note>,
     /// Of the source functions that hold its hot loops, unoptimised, and then of itself.
     pub flows: Vec<dataflow::Flow>,

@@ -129,11 +129,11 @@ impl<'a> Survey<'a> {
             studies.extend(ranks.into_iter().zip(found));
         }
         studies.sort_by_key(|(rank, _)| *rank);
-        loops.sort_by_key(|(weight, is_chosen, _)| Reverse((*is_chosen, *weight)));
-        loops.retain(|(weight, is_chosen, _)| *is_chosen || self.is_notable(*weight));
-        loops.truncate(loops.iter().filter(|(_, is_chosen, _)| *is_chosen).count().max(MOST_LOOPS));
-        loops.sort_by_key(|(weight, ..)| Reverse(*weight));
-        let loops: Vec<_> = loops.into_iter().map(|(.., found)| found).collect();
+        loops.retain(|(weight, found)| found.is_chosen || self.is_notable(*weight));
+        loops.sort_by_key(|(weight, _)| Reverse(*weight));
+        let ranked = loops.into_iter().map(|(_, found)| found).enumerate();
+        let kept = ranked.filter(|(rank, found)| found.is_chosen || *rank < MOST_LOOPS);
+        let loops: Vec<_> = kept.map(|(_, found)| found).collect();
         let mut seen: HashSet<_> = loops.iter().map(|found| found.place.clone()).collect();
         others.retain(|note| seen.insert(note.place.clone()));
         Ok((loops, studies.into_iter().map(|(_, study)| study).collect(), others))

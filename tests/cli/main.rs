@@ -6,6 +6,8 @@ mod browser;
 mod build_systems;
 mod cc;
 mod experiment_files;
+mod explain;
+mod exports;
 mod generated_code;
 mod guided;
 mod pipelines;

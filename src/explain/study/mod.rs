@@ -130,7 +130,13 @@ impl<'a> Subject<'a> {
             Some(chosen) => format!("{}, inlined into {host}", short_name(chosen)),
             None => host,
         };
-        Study { function, findings, flows: Vec::new(), passes: Vec::new() }
+        Study {
+            function,
+            is_chosen: self.focus.chosen.is_some(),
+            findings,
+            flows: Vec::new(),
+            passes: Vec::new(),
+        }
     }
 
     fn start_of(&self, model: Option<usize>) -> &[Place] {
@@ -160,22 +166,18 @@ impl<'a> Subject<'a> {
         families
     }
 
-    /// Each loop with its weight, and whether the user asked for it.
-    pub fn hot_loops(&self, sources: &mut Sources) -> Vec<(u64, bool, HotLoop)> {
-        let is_chosen = |family: &Family| {
-            let mut frames =
-                family.versions[0].code.iter().flat_map(|it| self.survey.code.frames(it));
-            self.focus.chosen.is_some_and(|chosen| frames.any(|frame| frame.function == chosen))
-        };
-        let weigh = |family: Family<'a>| {
-            (family.versions.iter().map(|it| it.weight).sum(), is_chosen(&family), family)
-        };
-        let mut families: Vec<(u64, _, _)> = self.families().into_iter().map(weigh).collect();
-        families.sort_by_key(|(weight, is_chosen, _)| Reverse((*is_chosen, *weight)));
-        let hottest = families.into_iter().take(super::survey::MOST_LOOPS);
-        hottest
-            .map(|(weight, it, family)| (weight, it, self.hot_loop(&family, weight, sources)))
-            .collect()
+    fn is_chosen(&self, family: &Family) -> bool {
+        let mut frames = family.versions[0].code.iter().flat_map(|it| self.survey.code.frames(it));
+        self.focus.chosen.is_some_and(|chosen| frames.any(|frame| frame.function == chosen))
+    }
+
+    /// The chosen loops and the hottest, each with its weight.
+    pub fn hot_loops(&self, sources: &mut Sources) -> Vec<(u64, HotLoop)> {
+        let weight = |family: &Family| family.versions.iter().map(|it| it.weight).sum::<u64>();
+        let mut families = self.families();
+        families.sort_by_cached_key(|family| Reverse((self.is_chosen(family), weight(family))));
+        let describe = |family| (weight(family), self.hot_loop(family, weight(family), sources));
+        families.iter().take(super::survey::MOST_LOOPS).map(describe).collect()
     }
 
     fn hot_loop(&self, family: &Family<'a>, weight: u64, sources: &mut Sources) -> HotLoop {
@@ -224,6 +226,7 @@ impl<'a> Subject<'a> {
         HotLoop {
             function: short_name(holder),
             inlined_into: (holder != self.focus.symbol).then(|| short_name(self.focus.symbol)),
+            is_chosen: self.is_chosen(family),
             address: hottest.address,
             source: sources.lines(&assembly, statement),
             place,

@@ -7,6 +7,8 @@ use crate::explain::{Explanation, HotLoop, Mood, Note};
 use crate::report::profile::{printable, share, stall_shares};
 
 const LOOPS: usize = 5;
+/// A loop after the first is shown if it takes this percentage of the run.
+const NOTABLE_LOOP: f64 = 2.0;
 const NOTES: usize = 4;
 const LOSSES: usize = 3;
 /// A loss to another compiler is named if it is this percentage of the run.
@@ -32,12 +34,17 @@ impl Display for Text<'_> {
         for warning in &it.warnings {
             paragraph(out, "warning: ", warning)?;
         }
-        for (index, found) in it.loops.iter().take(LOOPS).enumerate() {
-            self.hot_loop(out, index + 1, found)?;
+        let is_shown = |(rank, found): &(usize, &HotLoop)| {
+            let is_notable = found.cycles.is_none_or(|cycles| it.percent(cycles) >= NOTABLE_LOOP);
+            found.is_chosen || *rank == 0 || *rank < LOOPS && is_notable
+        };
+        for (rank, found) in it.loops.iter().enumerate().filter(is_shown) {
+            self.hot_loop(out, rank + 1, found)?;
         }
         if it.loops.is_empty() {
             writeln!(out, "\nNo loop of these files matters.")?;
         }
+        self.findings(out)?;
         self.functions(out)?;
         self.losses(out)
     }
@@ -65,6 +72,20 @@ impl Text<'_> {
         let done = found.notes.iter().filter(is_vectorised).take(1);
         done.chain(found.notes.iter().filter(is_telling).take(NOTES))
             .try_for_each(|it| note(out, it))
+    }
+
+    /// What data flow found outside the loops, in the functions that the user named.
+    fn findings(&self, out: &mut Formatter) -> fmt::Result {
+        let is_new =
+            |finding: &&Note| self.0.loops.iter().all(|found| !found.notes.contains(finding));
+        for study in self.0.studies.iter().filter(|study| study.is_chosen) {
+            let findings: Vec<_> = study.findings.iter().filter(is_new).take(NOTES).collect();
+            if !findings.is_empty() {
+                writeln!(out, "\nLeft in {}:", printable(&abridged(&study.function)))?;
+            }
+            findings.into_iter().try_for_each(|finding| note(out, finding))?;
+        }
+        Ok(())
     }
 
     /// Time that the loops above do not account for is in functions without loops, or in libraries.
@@ -100,7 +121,12 @@ impl Text<'_> {
 }
 
 fn note(out: &mut Formatter, note: &Note) -> fmt::Result {
-    paragraph(out, if note.kind == Mood::Applied { "   + " } else { "   - " }, &note.text)?;
+    let place = note.place.as_ref().map(|place| format!("{place}: ")).unwrap_or_default();
+    paragraph(
+        out,
+        if note.kind == Mood::Applied { "   + " } else { "   - " },
+        &(place + &note.text),
+    )?;
     note.advice.map_or(Ok(()), |advice| paragraph(out, "     try: ", advice))
 }
 
