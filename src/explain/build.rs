@@ -189,7 +189,10 @@ impl<'a> Builds<'a> {
         let flags = ["-emit-llvm", "-fno-discard-value-names"];
         let mut command = self.on_unit(Compiler::Cortune, unit, &flags)?;
         let filter = format!("-filter-print-funcs={}", symbols.join(","));
-        for option in ["-print-changed=quiet", "-print-loop-func-scope", &filter] {
+        // The first pass of all gives the text that the first change is compared with.
+        for option in
+            ["-print-before=forceattrs", "-print-changed=quiet", "-print-loop-func-scope", &filter]
+        {
             command.args(["-mllvm", option]);
         }
         // LLVM writes to standard error a word at a time, which a pipe would make slow.

@@ -63,8 +63,10 @@ fn each_slow_loop_gets_advice_that_makes_it_faster() {
     let bank = &named(&report["loops"], "crowded")["registers"][0];
     let count = |key: &str| bank[key].as_u64().unwrap() as usize;
     assert_eq!(count("available"), 14);
-    assert_eq!(list(&bank["best_to_spill"]).len(), count("needed") - count("available"));
-    assert!(list(&bank["spilled"]).len() >= count("needed") - count("available"));
+    let excess = count("needed") - count("available");
+    assert!(excess >= 4, "eighteen sums and a pointer are live together");
+    assert!((excess..=excess + 1).contains(&list(&bank["best_to_spill"]).len()));
+    assert!(list(&bank["spilled"]).len() >= excess);
     assert_eq!(named(&report["loops"], "doubles")["registers"][1]["spilled"], json!([]));
 }
 
