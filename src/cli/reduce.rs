@@ -3,8 +3,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 
-use super::run::check_destination;
-use super::tune::{Finished, write_winner};
+use super::tune::{Finished, check_destinations, check_winner_file, write_winner};
 
 /// Drop every setting of a search's winner that leaves its binary unchanged
 #[derive(clap::Args)]
@@ -23,10 +22,9 @@ impl Args {
     pub fn run(self) -> Result<ExitCode> {
         let text = self.search.reduced(|subject, winner, before, _| {
             let output = self.output.clone().or(winner.output.clone()).context("give --output")?;
-            let sources = subject.experiment.program.sources.iter().map(PathBuf::as_path);
-            sources
-                .chain([subject.store.path()])
-                .try_for_each(|it| check_destination(&output, it))?;
+            let store = subject.store.path();
+            check_destinations(&[store, &output], [].iter(), subject.experiment)?;
+            check_winner_file(&output, self.output.is_some())?;
             write_winner(subject.experiment, winner, &output)?;
             if self.json {
                 return Ok(serde_json::to_string(&winner.verdict)? + "\n");

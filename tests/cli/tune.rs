@@ -180,3 +180,28 @@ fn refuses_what_cannot_be_tuned_or_would_be_lost() {
     }
     assert_eq!(project.read("notes.db"), b"some notes");
 }
+
+#[test]
+fn a_winner_replaces_only_a_pipeline_and_only_a_named_or_tuned_one() {
+    let files = [
+        ("best.yaml", "level: O2\n"),
+        ("ten.yaml", "pipelines: [{level: O2}]\n"),
+        ("size.h", "#define SIZE 4\n"),
+        ("e.yaml", "program: {sources: loops.c}\nbudget: {evaluations: 0}\n"),
+    ];
+    let project = files.iter().fold(Project::new(), |project, (name, it)| project.with(name, it));
+    project.run("cortune tune e.yaml");
+    for (line, message) in [
+        ("tune loops.c", "no search wrote best.yaml"),
+        ("best10 apply loops.c --ten ten.yaml", "no search wrote best.yaml"),
+        ("best10 train .", "no training wrote"),
+        ("tune loops.c -o size.h", "not a pipeline"),
+        ("reduce e.yaml -o e.yaml", "not a pipeline"),
+    ] {
+        let error = messages(&project, &format!("cortune {line}"));
+        assert!(error.contains(message), "{line}: {error}");
+    }
+    assert!(files.iter().all(|(name, text)| project.read(name) == text.as_bytes()));
+    project.run("cortune reduce e.yaml -o best.yaml");
+    assert_eq!(project.read("best.yaml"), project.read("e.best.yaml"));
+}

@@ -28,9 +28,9 @@ pub struct Args {
     /// C and C++ files to build with -O3 -static -lm, or an experiment's YAML file
     #[arg(required = true, value_name = "FILE.c|EXPERIMENT.yaml")]
     files: Vec<PathBuf>,
-    /// Where to write the winner, for --pipeline
-    #[arg(short, long, value_name = "BEST.yaml", default_value = "best.yaml")]
-    output: PathBuf,
+    /// Where to write the winner, for --pipeline [default: best.yaml]
+    #[arg(short, long, value_name = "BEST.yaml")]
+    output: Option<PathBuf>,
     /// The ten to try: a built-in set, or a file that `train` wrote [default: the core's]
     #[arg(long, value_name = "NAME|FILE")]
     ten: Option<PathBuf>,
@@ -64,12 +64,14 @@ struct Report<'a> {
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
         let (experiment, ten) = self.plan()?;
-        let store = self.db.clone().unwrap_or_else(|| self.output.with_extension("db"));
+        let output = self.output.as_deref().unwrap_or(Path::new(tune::DEFAULT_WINNER));
+        let store = self.db.clone().unwrap_or_else(|| output.with_extension("db"));
         tune::check_destinations(
-            &[&store, &self.output],
+            &[&store, output],
             self.files.iter().chain(&self.ten),
             &experiment,
         )?;
+        tune::check_winner_file(output, self.output.is_some())?;
         let store = Store::open(&store)?;
 
         let progress = Progress::new("building and measuring the baseline");
@@ -87,7 +89,7 @@ impl Args {
             let done = done.fetch_add(1, Ordering::Relaxed) + 1;
             progress.step(&format!("{done} pipelines tried"));
         })?;
-        tune::write_winner(&experiment, &mut winner, &self.output)?;
+        tune::write_winner(&experiment, &mut winner, output)?;
         drop(progress);
 
         let (builds, verdict) = (attempts.len() + 1, &winner.verdict);
@@ -96,7 +98,7 @@ impl Args {
             return print(&(serde_json::to_string(&report)? + "\n"));
         }
         let lines: String = attempts.iter().map(|attempt| format!("{attempt}\n")).collect();
-        let (name, output) = (&experiment.name, self.output.display());
+        let (name, output) = (&experiment.name, output.display());
         let outcome = Outcome(&experiment, verdict);
         print(&format!(
             "{name}: {builds} builds, the baseline's included\n{lines}{outcome}\

@@ -21,6 +21,7 @@ use crate::tune::worker::Pool;
 use crate::tune::{package, subject};
 
 const SOURCE_EXTENSIONS: [&str; 5] = ["c", "c++", "cc", "cpp", "cxx"];
+const HEADING: &str = "# Learned by `cortune best10 train`";
 
 /// Learn ten pipelines from a corpus of programs
 ///
@@ -70,6 +71,11 @@ impl Args {
             let inputs = [&self.corpus, &self.method].into_iter();
             tune::check_destinations(&[&store, &self.output, &page], inputs, experiment)?;
         }
+        ensure!(
+            tune::is_free(&self.output, HEADING)?,
+            "writing {} would replace a file that no training wrote; move it, or name another with -o",
+            self.output.display()
+        );
         let store = Store::open(&store)?;
 
         let progress = Progress::new("starting the workers");
@@ -167,7 +173,7 @@ impl Args {
             pipelines: picked.map(|entry| entry.changes.clone()).collect(),
         };
         let programs = study.training.len();
-        let heading = format!("# Learned by `cortune best10 train` from {programs} programs.\n");
+        let heading = format!("{HEADING} from {programs} programs.\n");
         write_atomically(&self.output, (heading + &serde_yaml::to_string(&ten)?).as_bytes())?;
         Ok(ten.pipelines.len())
     }

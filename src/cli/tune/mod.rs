@@ -1,29 +1,29 @@
 mod finished;
+mod results;
 mod sources;
 
-use std::collections::HashSet;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 
-use super::run::{check_destination, parse_time};
+use super::run::parse_time;
 use crate::config::best10::Ten;
-use crate::config::cache::write_atomically;
 use crate::config::experiment::{Budget, Experiment, Objective, StrategyName};
 use crate::config::space::Space;
-use crate::report::search::{Outcome, Progress, amount};
+use crate::report::search::{Outcome, Progress};
 use crate::tune::session::{self, Findings};
-use crate::tune::store::{Store, Winner};
+use crate::tune::store::Store;
 use crate::tune::subject::{self, Subject};
 use crate::tune::worker::Pool;
 use crate::tune::{package, verdict};
 pub use finished::Finished;
+pub use results::{check_destinations, check_winner_file, is_free, write_winner};
 pub use sources::Options as Sources;
 
 const DEFAULT_STORE: &str = "cortune.db";
+pub const DEFAULT_WINNER: &str = "best.yaml";
 
 /// Search for a pipeline that makes a program faster, or smaller
 ///
@@ -97,7 +97,7 @@ impl Args {
         }
         write_winner(&experiment, &mut winner, &output)?;
         store.set_winner(found.search, Some(&winner))?;
-        let front = write_front(&subject, &found, &output)?;
+        let front = results::write_front(&subject, &found, &output)?;
         drop(progress);
 
         if self.json {
@@ -145,8 +145,9 @@ impl Args {
         let usual =
             |extension, bare: &str| file.map_or(bare.into(), |it| named_after(it, extension));
         let store = self.db.clone().unwrap_or_else(|| usual("db", DEFAULT_STORE));
-        let output = self.output.clone().unwrap_or_else(|| usual("best.yaml", "best.yaml"));
+        let output = self.output.clone().unwrap_or_else(|| usual(DEFAULT_WINNER, DEFAULT_WINNER));
         check_destinations(&[&store, &output], self.files.iter().chain(&self.space), experiment)?;
+        check_winner_file(&output, self.output.is_some())?;
         Ok((store, output))
     }
 }
@@ -161,25 +162,6 @@ pub fn load_experiment(files: &[PathBuf], sources: &Sources) -> Result<Experimen
     Experiment::load(file, package::fetch)
 }
 
-/// Refuses results that would replace each other, one of `inputs`, or what the experiment reads.
-pub fn check_destinations<'a>(
-    destinations: &[&Path],
-    inputs: impl Iterator<Item = &'a PathBuf>,
-    experiment: &'a Experiment,
-) -> Result<()> {
-    let mut taken = HashSet::new();
-    for path in destinations {
-        let is_apart = taken.insert(std::path::absolute(path)?);
-        ensure!(is_apart, "the store and each result need a file each, not {}", path.display());
-    }
-    let workloads = experiment.workloads.iter().chain(&experiment.held_out);
-    let inputs = inputs.chain(&experiment.program.sources).chain(&experiment.baseline.files);
-    for input in inputs.chain(workloads.flat_map(|it| it.files())) {
-        destinations.iter().try_for_each(|path| check_destination(path, input))?;
-    }
-    Ok(())
-}
-
 pub fn is_yaml(file: &Path) -> bool {
     let extension = file.extension().unwrap_or_default();
     extension.eq_ignore_ascii_case("yaml") || extension.eq_ignore_ascii_case("yml")
@@ -188,36 +170,4 @@ pub fn is_yaml(file: &Path) -> bool {
 /// A file of the current folder with an experiment's name.
 fn named_after(experiment: &Path, extension: &str) -> PathBuf {
     Path::new(experiment.file_name().unwrap_or_default()).with_extension(extension)
-}
-
-/// Writes the winner's pipeline, and notes where.
-pub fn write_winner(experiment: &Experiment, winner: &mut Winner, path: &Path) -> Result<()> {
-    let heading =
-        format!("Tuned for {}.\n{}", experiment.name, Outcome(experiment, &winner.verdict));
-    let comment: String = heading.lines().map(|line| format!("# {line}\n")).collect();
-    write_atomically(path, (comment + &winner.verdict.pipeline).as_bytes())?;
-    winner.output = Some(std::path::absolute(path)?);
-    Ok(())
-}
-
-/// With several objectives, writes the Pareto front's pipelines beside the winner, and lists them.
-fn write_front(subject: &Subject, found: &Findings, output: &Path) -> Result<String> {
-    let objectives = &subject.experiment.objectives;
-    if objectives.len() == 1 {
-        return Ok(String::new());
-    }
-    let folder = output.with_extension("front");
-    fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
-    let mut table: String = objectives.iter().map(|objective| format!("{objective:>14}")).collect();
-    table += "  Pareto front\n";
-    for candidate in found.front.items() {
-        let path = folder.join(format!("trial-{}.yaml", candidate.number));
-        let text = serde_yaml::to_string(&subject.pipeline(&candidate.settings)?)?;
-        write_atomically(&path, text.as_bytes())?;
-        table.extend(
-            objectives.iter().map(|&it| format!("{:>14}", amount(&candidate.measures, it))),
-        );
-        table += &format!("  {}\n", path.display());
-    }
-    Ok(table)
 }
