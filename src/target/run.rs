@@ -54,6 +54,7 @@ pub struct Run {
     pub(super) limits: Limits,
     pub(super) sent: Vec<(PathBuf, PathBuf)>,
     pub(super) fetched: Vec<PathBuf>,
+    pub(super) fetches_all: bool,
     pub(super) rival: Option<u64>,
     runs: Option<u32>,
 }
@@ -142,6 +143,11 @@ impl Run {
     pub fn fetch(mut self, name: impl Into<PathBuf>) -> Self {
         self.fetched.push(name.into());
         self
+    }
+
+    /// Has the emulator's [`Target`](super::Target) bring back every file that the program writes.
+    pub fn fetch_all(self, fetches_all: bool) -> Self {
+        Self { fetches_all, ..self }
     }
 
     /// Sets the number of runs on hardware, in place of five. An interactive program runs once.

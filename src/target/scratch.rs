@@ -1,8 +1,9 @@
 //! The files that a run finds in its scratch folder, and those that it leaves there.
 
-use std::fs::{self, Permissions};
+use std::fs::{self, File, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
 
 use anyhow::{Context, Result, ensure};
 use tar::{Builder, EntryType, Header};
@@ -92,15 +93,34 @@ pub fn emulate(run: Run) -> Result<(Output, Measurement)> {
         };
         fs::create_dir_all(path.parent().unwrap_or(folder.path()))?;
         fs::copy(source, &path).with_context(|| format!("cannot copy {}", source.display()))?;
-        fs::set_permissions(path, Permissions::from_mode(entry.mode))?;
+        fs::set_permissions(&path, Permissions::from_mode(entry.mode))?;
+        File::open(path)?.set_modified(UNIX_EPOCH)?;
     }
     let run = run.current_dir(folder.path());
     let (mut output, measurement) = run.measure()?;
-    for name in &run.fetched {
+    let mut names = run.fetched.clone();
+    if run.fetches_all {
+        add_written(folder.path(), Path::new(""), &mut names)?;
+    }
+    for name in &names {
         let path = folder.path().join(name);
         if path.is_file() {
             output.files.insert(name.clone(), fs::read(path)?);
         }
     }
     Ok((output, measurement))
+}
+
+/// Adds the files below `inner` in a scratch folder, but not those sent there and left as they were.
+fn add_written(folder: &Path, inner: &Path, names: &mut Vec<PathBuf>) -> Result<()> {
+    for entry in fs::read_dir(folder.join(inner))? {
+        let entry = entry?;
+        let (name, found) = (inner.join(entry.file_name()), entry.metadata()?);
+        if found.is_dir() {
+            add_written(folder, &name, names)?;
+        } else if found.is_file() && found.modified()? != UNIX_EPOCH {
+            names.push(name);
+        }
+    }
+    Ok(())
 }

@@ -121,6 +121,18 @@ impl<'a> Subject<'a> {
         Ok(Self { experiment, store, id, changes, reference, baseline, pool, modules, profile })
     }
 
+    /// A warning for each workload on which a wrong candidate could pass.
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        let Experiment { name, workloads, .. } = self.experiment;
+        let silent = workloads.iter().zip(&self.reference.runs).filter(|(_, run)| run.is_silent);
+        silent.map(move |(workload, _)| {
+            format!(
+                "cortune: warning: {name} gives no output on {}, so only its exit status is checked",
+                workload.name
+            )
+        })
+    }
+
     /// The baseline with some settings.
     pub fn pipeline(&self, settings: &[Setting]) -> Result<Pipeline> {
         let profile =
@@ -233,7 +245,7 @@ impl<'a> Subject<'a> {
                 Ok(_) => Ok(()),
                 Err(failure) => bail!(Unfit(format!(
                     "{name} does not give the same result twice, so candidates cannot be checked; \
-                     keep times and addresses out of its output: {}",
+                     keep times and addresses out of its output, or name the files that count: {}",
                     failure.message
                 ))),
             }

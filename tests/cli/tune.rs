@@ -205,3 +205,17 @@ fn a_winner_replaces_only_a_pipeline_and_only_a_named_or_tuned_one() {
     project.run("cortune reduce e.yaml -o best.yaml");
     assert_eq!(project.read("best.yaml"), project.read("e.best.yaml"));
 }
+
+#[test]
+fn files_are_checked_without_being_named() {
+    let source = "#include <stdio.h>\nint main(void) {\n  FILE *out = fopen(\"out.raw\", \"w\");\n\
+                  #ifndef __OPTIMIZE_SIZE__\n  for (int i = 0; i < 50; i++) fprintf(out, \"%d\", i);\n#endif\n}\n";
+    let project = Project::new().with("a.c", source).with("s.yaml", "settings: {level: [Os]}");
+    assert!(!messages(&project, "cortune tune a.c --space s.yaml").contains("warning"));
+    let checked = summary(&project, "cortune.db");
+    assert!(checked.trials[1].failure.as_ref().unwrap().message.contains("out.raw"));
+
+    let unchecked = messages(&project, "cortune tune a.c --space s.yaml --check -");
+    assert!(unchecked.contains("only its exit status is checked"), "{unchecked}");
+    assert_eq!(summary(&project, "cortune.db").best, Some(1));
+}

@@ -82,6 +82,7 @@ impl Args {
         );
         let open = if apply::needs_profile(&ten) { Subject::open_profiled } else { Subject::open };
         let subject = open(&experiment, &pool, &store)?;
+        subject.warnings().for_each(|warning| progress.note(&warning));
         verdict::prepare(&subject)?;
         let done = AtomicUsize::new(0);
         progress.step("trying the pipelines");

@@ -82,6 +82,7 @@ impl Args {
             let changes = subject.changes.join(", ");
             progress.note(&format!("starting afresh, since these have changed: {changes}"));
         }
+        subject.warnings().for_each(|warning| progress.note(&warning));
         verdict::prepare(&subject)?;
         let found = session::search(&subject, &experiment, started, &mut |found, fault| {
             progress.trial(&experiment, found, fault);

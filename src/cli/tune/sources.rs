@@ -27,7 +27,7 @@ pub struct Options {
     /// A file for the program's standard input
     #[arg(long, value_name = "FILE")]
     stdin: Option<PathBuf>,
-    /// A file that the program writes, which is checked like its standard output
+    /// A file to check beside standard output, or - for none [default: on the emulator, all that it writes]
     #[arg(long, value_name = "FILE")]
     check: Vec<PathBuf>,
     /// Other arguments, split at spaces, with which the winner must not lose either

@@ -68,7 +68,8 @@ pub struct Workload {
     pub stdin: Option<PathBuf>,
     /// Files that are copied into the scratch folder, under their own names.
     pub inputs: Vec<PathBuf>,
-    /// Files that the program writes, relative to the scratch folder.
+    /// Files that the program writes, relative to the scratch folder; `-` is standard output.
+    /// With none, the emulator checks all that it writes there.
     pub outputs: Vec<PathBuf>,
     /// A file that standard output must equal, the baseline's too.
     pub expected: Option<PathBuf>,

@@ -125,6 +125,8 @@ pub struct FunctionCost {
 pub struct RunRecord {
     /// A hash of standard output and the output files.
     pub output: String,
+    /// Whether there was nothing in them.
+    pub is_silent: bool,
     /// Executed instructions, or zero if the target cannot count them.
     pub instructions: u64,
     /// Modelled or real time.

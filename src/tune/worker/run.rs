@@ -22,6 +22,9 @@ use crate::timing::energy::Energy;
 pub const PROGRAM_NAME: &str = "program";
 /// On hardware, even the shortest workload may take this much longer than the baseline's.
 const SLACK_SECONDS: f64 = 2.0;
+/// In a workload's `outputs`, standard output, which is checked anyway.
+const STANDARD_OUTPUT: &str = "-";
+const MOST_FILES_NAMED: usize = 5;
 pub const EXECUTABLE: u32 = 0o755;
 
 pub struct Runner {
@@ -148,7 +151,7 @@ impl Runner {
         if let Some(path) = &workload.stdin {
             run = run.stdin(read(path)?);
         }
-        Ok(workload.outputs.iter().fold(run, Run::fetch))
+        Ok(named_files(workload).fold(run.fetch_all(workload.outputs.is_empty()), Run::fetch))
     }
 
     /// Makes one run, and checks it.
@@ -170,6 +173,7 @@ impl Runner {
         check_ending(&output, workload)?;
         let record = RunRecord {
             output: digest(&output, workload)?,
+            is_silent: output.stdout.is_empty() && output.files.is_empty(),
             instructions: measurement.instructions,
             seconds: measurement.seconds,
         };
@@ -179,7 +183,9 @@ impl Runner {
             bail!(wrong(format!("its output differs from {}", path.display())));
         }
         if baseline.is_some_and(|baseline| baseline.output != record.output) {
-            bail!(wrong("its output differs from the baseline's".to_owned()));
+            let files = output.files.keys().take(MOST_FILES_NAMED);
+            let files: String = files.map(|name| format!(" or {}", name.display())).collect();
+            bail!(wrong(format!("its output{files} differs from the baseline's")));
         }
         Ok((record, measurement))
     }
@@ -214,11 +220,18 @@ fn check_ending(output: &Output, workload: &Workload) -> Result<()> {
     bail!(Failure::new(kind, format!("the program {}\n{printed}", output.ending).trim_end()))
 }
 
+fn named_files(workload: &Workload) -> impl Iterator<Item = &PathBuf> {
+    workload.outputs.iter().filter(|name| *name != Path::new(STANDARD_OUTPUT))
+}
+
 fn digest(output: &Output, workload: &Workload) -> Result<String> {
+    if let Some(name) = named_files(workload).find(|name| !output.files.contains_key(*name)) {
+        bail!(wrong(format!("the program did not write {}", name.display())));
+    }
     let mut hashes = cache::hash(&output.stdout);
-    for name in &workload.outputs {
-        let missing = || wrong(format!("the program did not write {}", name.display()));
-        hashes += &cache::hash(output.files.get(name).ok_or_else(missing)?);
+    for (name, contents) in &output.files {
+        hashes += &cache::hash(name.as_os_str().as_encoded_bytes());
+        hashes += &cache::hash(contents);
     }
     Ok(cache::hash(hashes))
 }
