@@ -11,8 +11,9 @@ use crate::config::board::Board;
 use crate::config::cache::hash;
 use crate::config::experiment::{Experiment, Target};
 
-/// Hashes each input. `code` stands for what the files do not show, such as headers.
-pub fn of(experiment: &Experiment, code: &str) -> Result<Inputs> {
+/// Hashes each input. `code` stands for what the files do not show, such as headers, and
+/// `binary` for what no compiler parses, such as libraries.
+pub fn of(experiment: &Experiment, code: &str, binary: &str) -> Result<Inputs> {
     let Experiment { program, workloads, baseline, limits, targets, board, .. } = experiment;
     let mut boards = vec![Board::load(board)?];
     for target in targets {
@@ -30,6 +31,7 @@ pub fn of(experiment: &Experiment, code: &str) -> Result<Inputs> {
     let mut inputs = Inputs::from(
         [
             ("the program's code", code.to_owned()),
+            ("the baseline's binary", binary.to_owned()),
             ("the baseline", hash(serde_json::to_vec(baseline)?)),
             ("the program's description", hash(serde_json::to_vec(program)?)),
             ("the workloads", hash(serde_json::to_vec(workloads)?)),

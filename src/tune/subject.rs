@@ -105,8 +105,8 @@ impl<'a> Subject<'a> {
         outcome: Option<Outcome>,
     ) -> Result<Self> {
         let Experiment { name, program, workloads, .. } = experiment;
-        let (id, changes) =
-            store.subject(name, &inputs::of(experiment, &pool.fingerprint(program)?)?)?;
+        let inputs = inputs::of(experiment, &pool.fingerprint(program)?, &baseline.hash)?;
+        let (id, changes) = store.subject(name, &inputs)?;
         let reference = store.remember((id, "reference", ""), || {
             let run = || pool.run(&baseline, workloads, None, None);
             let outcome = outcome.map_or_else(run, |outcome| Ok(Ok(outcome)))?;

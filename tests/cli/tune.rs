@@ -219,3 +219,15 @@ fn files_are_checked_without_being_named() {
     assert!(unchecked.contains("only its exit status is checked"), "{unchecked}");
     assert_eq!(summary(&project, "cortune.db").best, Some(1));
 }
+
+#[test]
+fn a_changed_library_is_noticed() {
+    let project = Project::new().with("a.c", "int f(void);\nint main(void) { return !f(); }");
+    let tune = |value| {
+        project.write("f.c", format!("int f(void) {{ return {value}; }}"));
+        project.run("cortune cc -c f.c");
+        messages(&project, "cortune tune a.c --flag -Wl,f.o --evaluations 0")
+    };
+    assert!(!tune(1).contains("afresh"));
+    assert!(tune(2).contains("afresh"));
+}
