@@ -11,12 +11,14 @@ use crate::support::output_of;
 
 /// A loop that NEON and unrolling speed up.
 const SUM: &str = r#"
+#include <assert.h>
 #include <stdio.h>
 #include <stdlib.h>
 __attribute__((noinline)) int total(const short *in, int n) { int sum = 0; for (int i = 0; i < n; i++) sum += in[i]; return sum; }
 short in[1000] = {1, 2, 3};
 int main(int argc, char **argv) {
   int sum = 0;
+  assert(argc == 3);
   for (int i = atoi(argv[2]); i--; in[0]++) sum += total(in, atoi(argv[1]));
   printf("%d\n", sum);
 }
@@ -61,12 +63,13 @@ fn the_winner_rebuilds_exactly_and_reduces_to_what_matters() {
     let cycles = verdict.training.winner.cycles.unwrap();
     assert!(cycles * 1.2 < verdict.training.baseline.cycles.unwrap());
 
+    // The C library scans the program's name, so it must be the one that candidates have.
     let build = || {
-        project.run("cortune cc -O3 --pipeline=best.yaml sum.c -static -lm -o sum");
-        project.read("sum")
+        project.run("cortune cc -O3 --pipeline=best.yaml sum.c -static -lm -o program");
+        project.read("program")
     };
     let (binary, pipeline) = (build(), project.read("best.yaml"));
-    project.run(&format!("cortune run --json run.json -- ./sum {}", &ARGS[3..]));
+    project.run(&format!("cortune run --json run.json -- ./program {}", &ARGS[3..]));
     let run: serde_json::Value = serde_json::from_slice(&project.read("run.json")).unwrap();
     assert_eq!(run["cycles"].as_f64(), Some(cycles));
 
@@ -230,4 +233,19 @@ fn a_changed_library_is_noticed() {
     };
     assert!(!tune(1).contains("afresh"));
     assert!(tune(2).contains("afresh"));
+}
+
+#[test]
+fn the_printed_command_builds_what_was_measured() {
+    let source = "#include <stdio.h>\nint main(void) { puts(__FILE__); }";
+    let experiment = "cpu: cortex-a9\nprogram: {sources: -a.c}\nbudget: {evaluations: 0}";
+    let project = Project::new().with("it's é/-a.c", source).with("it's é/e.yaml", experiment);
+    let printed = output_of(project.command("cortune tune").arg("it's é/e.yaml")).unwrap();
+    let command = format!("{} -o ../program", printed.lines().last().unwrap());
+    output_of(project.command("sh -ec").arg(command)).unwrap();
+
+    project.run("cortune run --cpu cortex-a9 --json run.json -- ./program");
+    let run: serde_json::Value = serde_json::from_slice(&project.read("run.json")).unwrap();
+    let measured = summary(&project, "e.db").verdict.unwrap().training.winner;
+    assert_eq!(run["cycles"].as_f64(), measured.cycles);
 }

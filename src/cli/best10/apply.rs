@@ -99,11 +99,10 @@ impl Args {
             return print(&(serde_json::to_string(&report)? + "\n"));
         }
         let lines: String = attempts.iter().map(|attempt| format!("{attempt}\n")).collect();
-        let (name, output) = (&experiment.name, output.display());
+        let (name, instructions) = (&experiment.name, tune::instructions(&experiment, output)?);
         let outcome = Outcome(&experiment, verdict);
         print(&format!(
-            "{name}: {builds} builds, the baseline's included\n{lines}{outcome}\
-             Build with `cortune cc --pipeline={output}`.\n"
+            "{name}: {builds} builds, the baseline's included\n{lines}{outcome}{instructions}\n"
         ))
     }
 

@@ -19,7 +19,7 @@ use crate::tune::subject::{self, Subject};
 use crate::tune::worker::Pool;
 use crate::tune::{package, verdict};
 pub use finished::Finished;
-pub use results::{check_destinations, check_winner_file, is_free, write_winner};
+pub use results::{check_destinations, check_winner_file, instructions, is_free, write_winner};
 pub use sources::Options as Sources;
 
 const DEFAULT_STORE: &str = "cortune.db";
@@ -106,10 +106,10 @@ impl Args {
         }
         let Findings { evaluations, failures, elapsed, .. } = found;
         let outcome = Outcome(&experiment, &winner.verdict);
-        let (name, output) = (&experiment.name, output.display());
+        let (name, instructions) = (&experiment.name, instructions(&experiment, &output)?);
         super::print(&format!(
             "{name}: {evaluations} evaluations in {elapsed:.1} s, {failures} failed\n{outcome}\
-             {front}Build with `cortune cc --pipeline={output}`.\n"
+             {front}{instructions}\n"
         ))
     }
 

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::cli::run::check_destination;
 use crate::config::Pipeline;
+use crate::config::board::Board;
 use crate::config::cache::write_atomically;
 use crate::config::experiment::Experiment;
 use crate::config::yaml::Document;
@@ -15,6 +16,7 @@ use crate::report::search::{Outcome, amount};
 use crate::tune::session::Findings;
 use crate::tune::store::Winner;
 use crate::tune::subject::Subject;
+use crate::tune::worker;
 
 /// The first words of the comment that starts a winner's file.
 const HEADING: &str = "Tuned for";
@@ -68,6 +70,11 @@ pub fn write_winner(experiment: &Experiment, winner: &mut Winner, path: &Path) -
     write_atomically(path, (comment + &winner.verdict.pipeline).as_bytes())?;
     winner.output = Some(std::path::absolute(path)?);
     Ok(())
+}
+
+/// The lines that say how to build the winner.
+pub fn instructions(experiment: &Experiment, winner: &Path) -> Result<String> {
+    worker::instructions(&experiment.program, &Board::load(&experiment.board)?, winner)
 }
 
 /// With several objectives, writes the Pareto front's pipelines beside the winner, and lists them.

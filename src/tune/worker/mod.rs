@@ -31,6 +31,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::config::experiment::{Limits, Measures, Target};
+pub use build::script::instructions;
 pub use pool::Pool;
 pub use reproduce::reproduce;
 pub use server::serve;

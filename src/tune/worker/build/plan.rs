@@ -50,7 +50,7 @@ impl Plan {
         let flags = compile_flags(program, board);
         let mut words: Vec<_> = flags.iter().cloned().map(Word::Text).collect();
         let mut units = Vec::new();
-        for source in program.sources.iter().cloned() {
+        for source in sources(program) {
             if is_source(&source) {
                 words.push(Word::Object(units.len()));
                 units.push(Unit { language, folder: folder.clone(), flags: flags.clone(), source });
@@ -72,7 +72,7 @@ impl Unit {
 
 /// The arguments of the one `cortune cc` that builds a program from its sources.
 pub fn arguments(program: &Program, board: &Board) -> Vec<String> {
-    let sources = program.sources.iter().map(|source| source.display().to_string());
+    let sources = sources(program).map(|source| source.display().to_string());
     compile_flags(program, board).into_iter().chain(sources).chain(link_flags(program)).collect()
 }
 
@@ -85,6 +85,15 @@ pub fn target_flags(board: &Board) -> Vec<String> {
 pub fn is_source(path: &Path) -> bool {
     let kinds = [&CXX_EXTENSIONS[..], &OTHER_IR_EXTENSIONS, &ASSEMBLY_EXTENSIONS];
     kinds.iter().any(|extensions| has_extension(path, extensions))
+}
+
+/// The sources as a user in the program's folder writes them, which `__FILE__` puts into the code.
+fn sources(program: &Program) -> impl Iterator<Item = PathBuf> {
+    program.sources.iter().map(|source| {
+        let short = source.strip_prefix(&program.folder).unwrap_or(source);
+        let looks_like_option = short.to_string_lossy().starts_with(['-', '@']);
+        if looks_like_option { Path::new(".").join(short) } else { short.to_owned() }
+    })
 }
 
 fn compile_flags(program: &Program, board: &Board) -> Vec<String> {

@@ -54,6 +54,23 @@ pub fn write(
     Ok(fs::set_permissions(script, Permissions::from_mode(EXECUTABLE))?)
 }
 
+/// Tells the user how to build a program with a pipeline's file, just as it was measured.
+pub fn instructions(program: &Program, board: &Board, pipeline: &Path) -> Result<String> {
+    let is_here = program.build.is_none() && program.folder == std::env::current_dir()?;
+    let pipeline = if is_here { pipeline.to_owned() } else { std::path::absolute(pipeline)? };
+    let driver = format!("cortune cc --pipeline={}", quote(pipeline));
+    if program.build.is_some() {
+        let flags = quote_all(&[plan::target_flags(board), program.flags.clone()].concat());
+        return Ok(format!(
+            "Build with this as $CC, and with c++ for cc as $CXX:\n  {driver} {flags}"
+        ));
+    }
+    let move_there =
+        if is_here { String::new() } else { format!("cd {} && ", quote(&program.folder)) };
+    let arguments = quote_all(&plan::arguments(program, board));
+    Ok(format!("Build with:\n  {move_there}{driver} {arguments}"))
+}
+
 fn from_sources(program: &Program, board: &Board) -> Vec<String> {
     let arguments = quote_all(&plan::arguments(program, board));
     vec![
