@@ -17,6 +17,8 @@ use crate::search::{Part, Score};
 
 /// The store keeps the costs of this many functions for each run.
 const MOST_FUNCTIONS: usize = 96;
+const RUN_HINT: &str = "\nIt runs in a scratch folder. An experiment's file can give a workload more \
+                        'inputs', or another exit 'status'.";
 
 /// What became of a pipeline.
 pub struct Evaluation {
@@ -333,7 +335,11 @@ pub(super) fn baseline_error(
     let workload = failure.workload.and_then(|index| workloads.get(index));
     let place = workload.map(|it| format!(" on {}", it.name)).unwrap_or_default();
     let cause = &failure.message;
-    Unfit(format!("{name} fails{place} even with the baseline's pipeline: {cause}")).into()
+    let hint = match failure.kind {
+        FailureKind::WrongOutput => RUN_HINT,
+        _ => "",
+    };
+    Unfit(format!("{name} fails{place} even with the baseline's pipeline: {cause}{hint}")).into()
 }
 
 fn build_error(name: &str, failure: &Failure) -> anyhow::Error {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
 use super::run::parse_time;
 use crate::config::best10::Ten;
@@ -15,7 +15,7 @@ use crate::config::space::Space;
 use crate::report::search::{Outcome, Progress};
 use crate::tune::session::{self, Findings};
 use crate::tune::store::Store;
-use crate::tune::subject::{self, Subject};
+use crate::tune::subject::{self, Subject, Unfit};
 use crate::tune::worker::Pool;
 use crate::tune::{package, verdict};
 pub use finished::Finished;
@@ -23,6 +23,8 @@ pub use results::{check_destinations, check_winner_file, instructions, is_free, 
 pub use sources::Options as Sources;
 
 const DEFAULT_STORE: &str = "cortune.db";
+const STOPPED: &str =
+    "the search has stopped; its results are kept, and the same command resumes it";
 pub const DEFAULT_WINNER: &str = "best.yaml";
 
 /// Search for a pipeline that makes a program faster, or smaller
@@ -87,7 +89,7 @@ impl Args {
         let found = session::search(&subject, &experiment, started, &mut |found, fault| {
             progress.trial(&experiment, found, fault);
         })
-        .context("the search has stopped; its results are kept, and the same command resumes it")?;
+        .map_err(|error| if error.is::<Unfit>() { error } else { error.context(STOPPED) })?;
 
         progress.step("measuring the winner again");
         let mut winner = verdict::choose(&subject, &found.records)?;
@@ -156,6 +158,7 @@ impl Args {
 /// The experiment that a YAML file describes, or else source files and their options.
 pub fn load_experiment(files: &[PathBuf], sources: &Sources) -> Result<Experiment> {
     let Some(file) = files.iter().find(|file| is_yaml(file)) else {
+        sources.warn_of_unused_input();
         return sources.experiment(files);
     };
     let (is_alone, name) = (files.len() == 1 && *sources == Sources::default(), file.display());

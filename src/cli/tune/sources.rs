@@ -68,6 +68,17 @@ impl Options {
         Ok(experiment)
     }
 
+    /// Warns of `cortune tune a.c <input`, which would tune for no input.
+    pub fn warn_of_unused_input(&self) {
+        let is_redirected =
+            Path::new("/dev/stdin").metadata().is_ok_and(|it| it.is_file() && it.len() > 0);
+        if is_redirected && self.stdin.is_none() {
+            eprintln!(
+                "cortune: warning: the program does not get this standard input; use --stdin"
+            );
+        }
+    }
+
     fn workload<'a>(&self, name: &str, args: impl Iterator<Item = &'a str>) -> Result<Workload> {
         let mut workload = Workload {
             name: name.to_owned(),
