@@ -6,7 +6,7 @@ use std::io::Read;
 use std::marker::PhantomData;
 use std::path::Path;
 
-use anyhow::{Context, Error, Result, anyhow, ensure};
+use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 use serde::de::{self, DeserializeOwned, IntoDeserializer, Visitor};
 use serde::{Deserialize, Deserializer};
 
@@ -41,6 +41,7 @@ impl Document {
 
     /// Parses the text. Give `T` `#[serde(deny_unknown_fields)]` to have keys checked.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
+        self.check_keys_differ()?;
         serde_yaml::from_str(&self.text).map_err(|error| {
             let text = error.to_string();
             let Some(place) = error.location() else {
@@ -48,8 +49,32 @@ impl Document {
             };
             let text =
                 text.replace(&format!(" at line {} column {}", place.line(), place.column()), "");
-            anyhow!("{}:{}: {}", self.origin, place.line(), with_suggestion(&text).unwrap_or(text))
+            let mut text = with_suggestion(&text).unwrap_or(text);
+            if self.text.lines().nth(place.line() - 1).is_some_and(is_indented_with_tabs) {
+                text += "; indent with spaces, not tabs";
+            }
+            anyhow!("{}:{}: {text}", self.origin, place.line())
         })
+    }
+
+    /// Serde would keep the last value of a key that a map has twice.
+    fn check_keys_differ(&self) -> Result<()> {
+        let Err(error) = serde_yaml::from_str::<serde_yaml::Value>(&self.text) else {
+            return Ok(());
+        };
+        let text = error.to_string();
+        let key =
+            text.split_once("duplicate entry with key \"").and_then(|it| it.1.split_once('"'));
+        let Some(((key, _), map)) = key.zip(error.location()) else {
+            return Ok(());
+        };
+        let lines = (1..).zip(self.text.lines()).skip(map.line() - 1);
+        let mut entries = lines.filter(|(_, line)| {
+            let entry = line.get(map.column() - 1..).and_then(|it| it.strip_prefix(key));
+            entry.is_some_and(|rest| rest.starts_with(':'))
+        });
+        let line = entries.nth(1).map_or(map.line(), |(number, _)| number);
+        bail!("{}:{line}: duplicate key '{key}'", self.origin)
     }
 
     /// An error found after parsing, placed at the first line that holds `word`.
@@ -119,6 +144,10 @@ pub fn one_or_many<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
             out.write_str("a list")
         }
 
+        fn visit_unit<E: de::Error>(self) -> Result<Vec<T>, E> {
+            Ok(Vec::new())
+        }
+
         fn visit_str<E: de::Error>(self, word: &str) -> Result<Vec<T>, E> {
             Ok(vec![T::deserialize(word.into_deserializer())?])
         }
@@ -132,6 +161,10 @@ pub fn one_or_many<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
         }
     }
     deserializer.deserialize_any(Items(PhantomData))
+}
+
+fn is_indented_with_tabs(line: &str) -> bool {
+    line.trim_start_matches(' ').starts_with('\t')
 }
 
 fn holds_word(line: &str, word: &str) -> bool {

@@ -16,6 +16,10 @@ fn a_fault_gets_its_line_and_cause_and_nothing_is_written() {
         ("objective: [cycles,\n  speed]", "4: objective[1]: unknown value 'speed'"),
         ("cpu: cortex-a7", "3: unknown CPU 'cortex-a7'"),
         ("baseline: stok", "3: unknown pipeline 'stok'; did you mean 'stock'?"),
+        ("cpu: cortex-a8\n\ncpu: cortex-a9", "5: duplicate key 'cpu'"),
+        ("space:\n  settings:\n    lto: [thin]\n    lto: [full]", "6: duplicate key 'lto'"),
+        ("workloads:\n\t- args: [1]", "indent with spaces"),
+        ("workloads:\n  stdin: .", "4: 'stdin' names a folder"),
         ("workers: 0", "3: workers must be from 1 to"),
         ("workloads:\n- weight: 1\n- weight: -2", "5: weight must be from"),
         ("workloads:\n- args: []\n  stdin: none.txt", "5: cannot read none.txt"),
@@ -87,6 +91,10 @@ fn line_ends_and_short_forms_make_no_difference() {
         Experiment::load(&project.path("e.yaml"), package::fetch).unwrap()
     });
     assert_eq!(clean, typed);
+
+    project.write("e.yaml", format!("{PROGRAM}workloads: {{inputs: loops.c}}\nheld-out:\n"));
+    let short = Experiment::load(&project.path("e.yaml"), package::fetch).unwrap();
+    assert_eq!((short.workloads[0].inputs.len(), short.held_out.len()), (1, 0));
 }
 
 #[test]

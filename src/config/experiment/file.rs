@@ -282,6 +282,12 @@ impl Reader {
             for path in files.chain(&mut workload.inputs) {
                 *path = self.existing(section, path)?;
             }
+            for (key, file) in [("stdin", &workload.stdin), ("expected", &workload.expected)] {
+                let is_folder = file.as_deref().is_some_and(Path::is_dir);
+                self.require(!is_folder, &[section, key], format!("'{key}' names a folder"))?;
+            }
+            let are_named = workload.inputs.iter().all(|path| path.file_name().is_some());
+            self.require(are_named, &[section, "inputs"], "an input must not end in '..'")?;
             let names: BTreeSet<_> = workload.inputs.iter().map(|path| path.file_name()).collect();
             let message = "two inputs have one name, and both would go into the scratch folder";
             self.require(names.len() == workload.inputs.len(), &[section, "inputs"], message)?;

@@ -20,6 +20,7 @@ pub struct Program {
     #[serde(deserialize_with = "one_or_many")]
     pub sources: Vec<PathBuf>,
     /// Files that `sources` should not match.
+    #[serde(deserialize_with = "one_or_many")]
     pub exclude: Vec<PathBuf>,
     /// clang's arguments for each source, after `-O3`.
     pub flags: Vec<String>,
@@ -67,9 +68,11 @@ pub struct Workload {
     /// A file to read as standard input.
     pub stdin: Option<PathBuf>,
     /// Files that are copied into the scratch folder, under their own names.
+    #[serde(deserialize_with = "one_or_many")]
     pub inputs: Vec<PathBuf>,
     /// Files that the program writes, relative to the scratch folder; `-` is standard output.
     /// With none, the emulator checks all that it writes there.
+    #[serde(deserialize_with = "one_or_many")]
     pub outputs: Vec<PathBuf>,
     /// A file that standard output must equal, the baseline's too.
     pub expected: Option<PathBuf>,
