@@ -173,10 +173,12 @@ impl Store {
     }
 
     /// Finds or adds a subject. If it is new beside an older one of its name, also returns the
-    /// names of the inputs that differ.
+    /// names of the inputs that differ. One that has had no search yet still counts as new.
     pub fn subject(&self, name: &str, inputs: &Inputs) -> Result<(SubjectId, Vec<String>)> {
         let row = params![name, serde_json::to_string(inputs)?];
-        let newest = "SELECT max(id) FROM subjects WHERE name = ?1";
+        let newest = "
+            SELECT coalesce(max(id) FILTER (WHERE id IN (SELECT subject FROM searches)), max(id))
+            FROM subjects WHERE name = ?1";
         let older: Option<i64> = self.with(|db| db.query_row(newest, [name], |row| row.get(0)))?;
         self.execute("INSERT OR IGNORE INTO subjects (name, inputs_json) VALUES (?1, ?2)", row)?;
         let id =
