@@ -1,9 +1,9 @@
 //! What a subject's measures depend on, so that results from before a change are never mixed in.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::store::Inputs;
 use crate::compile::toolchain::llvm_tool;
@@ -42,12 +42,25 @@ pub fn of(experiment: &Experiment, code: &str, binary: &str) -> Result<Inputs> {
         ]
         .map(|(name, hash)| (name.to_owned(), hash)),
     );
-    let plugin = crate::config::plugin_override();
-    let data = workloads.iter().flat_map(|workload| workload.files());
-    for path in program.sources.iter().chain(&plugin).chain(data) {
-        inputs.insert(path.display().to_string(), contents(path)?);
+    for path in files(experiment) {
+        inputs.insert(path.display().to_string(), contents(&path)?);
     }
     Ok(inputs)
+}
+
+/// Fails if a file is no longer what [`of`] has found.
+pub fn check_unchanged(experiment: &Experiment, inputs: &Inputs) -> Result<()> {
+    for path in files(experiment) {
+        let name = path.display().to_string();
+        let is_same = inputs.get(&name) == Some(&contents(&path)?);
+        ensure!(is_same, "{name} has changed meanwhile; undo that, or the results start afresh");
+    }
+    Ok(())
+}
+
+fn files(experiment: &Experiment) -> impl Iterator<Item = PathBuf> {
+    let data = experiment.workloads.iter().flat_map(|workload| workload.files());
+    experiment.program.sources.iter().chain(data).cloned().chain(crate::config::plugin_override())
 }
 
 /// A hash of a file, or of all that a folder holds.

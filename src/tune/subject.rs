@@ -5,9 +5,11 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result, bail};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use super::inputs;
-use super::store::{Store, SubjectId};
+use super::store::{Inputs, Store, SubjectId};
 use super::summary::Fault;
 use super::worker::{self, Binary, Failure, FailureKind, Method, Outcome, Pool, Setup};
 use crate::config::experiment::{Experiment, Objective, Workload};
@@ -58,6 +60,7 @@ pub struct Subject<'a> {
     /// The source file of each function that a pipeline can change.
     modules: BTreeMap<String, PathBuf>,
     profile: OnceLock<String>,
+    inputs: Inputs,
 }
 
 /// The workers and targets that an experiment asks for.
@@ -120,7 +123,18 @@ impl<'a> Subject<'a> {
         }
         let modules = store.remember((id, "modules", ""), || pool.modules(program))?;
         let profile = OnceLock::new();
-        Ok(Self { experiment, store, id, changes, reference, baseline, pool, modules, profile })
+        Ok(Self {
+            experiment,
+            store,
+            id,
+            changes,
+            reference,
+            baseline,
+            pool,
+            modules,
+            profile,
+            inputs,
+        })
     }
 
     /// A warning for each workload on which a wrong candidate could pass.
@@ -142,13 +156,25 @@ impl<'a> Subject<'a> {
         space::apply(&self.experiment.baseline, settings, profile)
     }
 
+    /// Like [`Store::remember`], but stores nothing that was made from a file edited meanwhile.
+    fn remember<T: Serialize + DeserializeOwned>(
+        &self,
+        (kind, key): (&'static str, &str),
+        make: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        self.store.remember((self.id, kind, key), || {
+            let made = make();
+            inputs::check_unchanged(self.experiment, &self.inputs).and(made)
+        })
+    }
+
     fn profile(&self) -> Result<&str> {
         if let Some(profile) = self.profile.get() {
             return Ok(profile);
         }
         let Experiment { program, baseline, workloads, .. } = self.experiment;
         let make = || self.pool.profile(program, baseline, workloads);
-        let profile = self.store.remember((self.id, "profile", ""), make).context(
+        let profile = self.remember(("profile", ""), make).context(
             "cannot profile the program; to do without, put 'without: [profile]' in the space",
         )?;
         Ok(self.profile.get_or_init(|| profile))
@@ -161,7 +187,7 @@ impl<'a> Subject<'a> {
             return Ok(Method::Fast);
         }
         let make = || self.pool.draft(program, baseline, workloads, &self.reference);
-        Ok(self.store.remember((self.id, "draft", ""), make)?.map_or(Method::Fast, Method::Draft))
+        Ok(self.remember(("draft", ""), make)?.map_or(Method::Fast, Method::Draft))
     }
 
     /// The hash of a pipeline's binary.
@@ -181,7 +207,7 @@ impl<'a> Subject<'a> {
             Method::Driver => "driver build",
             Method::Draft(_) => "draft build",
         };
-        self.store.remember((self.id, kind, &key_of(pipeline)?), || {
+        self.remember((kind, &key_of(pipeline)?), || {
             Ok(match self.pool.build(&self.experiment.program, pipeline, method)? {
                 Ok(binary) => Ok(built.insert(binary).hash.clone()),
                 Err(failure) => Err(self.fault(pipeline, &[], failure)?),
@@ -219,7 +245,7 @@ impl<'a> Subject<'a> {
                 result: Ok(self.trimmed(reference.clone())),
             });
         }
-        let result = self.store.remember((self.id, "run", &format!("{series} {hash}")), || {
+        let result = self.remember(("run", &format!("{series} {hash}")), || {
             let rebuild = || self.pool.build(&self.experiment.program, pipeline, method);
             let outcome = match built.map_or_else(rebuild, |binary| Ok(Ok(binary)))? {
                 Ok(binary) => self.pool.run(&binary, workloads, Some(reference), to_beat)?,
@@ -242,7 +268,7 @@ impl<'a> Subject<'a> {
     /// Fails if the baseline's own output differs from run to run.
     pub fn check_that_output_repeats(&self) -> Result<()> {
         let Experiment { name, workloads, .. } = self.experiment;
-        self.store.remember((self.id, "repeats", ""), || {
+        self.remember(("repeats", ""), || {
             match self.pool.run(&self.baseline, workloads, Some(&self.reference), None)? {
                 Ok(_) => Ok(()),
                 Err(failure) => bail!(Unfit(format!(

@@ -249,3 +249,23 @@ fn the_printed_command_builds_what_was_measured() {
     let measured = summary(&project, "e.db").verdict.unwrap().training.winner;
     assert_eq!(run["cycles"].as_f64(), measured.cycles);
 }
+
+#[test]
+fn an_edit_during_a_search_stops_it_and_blames_no_candidate() {
+    // The build makes the edit, once it meets the only candidate.
+    let project = Project::new()
+        .with("src/a.c", "#include <stdio.h>\nint main(void) { putchar(getchar()); }");
+    let edit = format!("echo b >{}", project.path("in.txt").display());
+    let build = format!(
+        "$CC -r a.c -o a.o; $CC -static a.o -o a; ! $CC -dM -E a.c | grep -q OPTIMIZE_SIZE || {edit}"
+    );
+    let experiment = serde_json::json!({
+        "program": {"folder": "src", "build": build, "binary": "a"},
+        "workloads": {"stdin": "in.txt"},
+        "space": {"settings": {"level": ["Os"]}},
+    });
+    let project = project.with("in.txt", "a").with("e.yaml", experiment.to_string());
+    let error = messages(&project, "cortune tune e.yaml");
+    assert!(error.contains("in.txt has changed"), "{error}");
+    assert_eq!(summary(&project, "e.db").trials.len(), 1);
+}
