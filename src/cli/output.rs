@@ -15,20 +15,31 @@ const CODE: [&str; 12] = ["c", "cc", "cpp", "cxx", "h", "hh", "hpp", "bc", "ll",
 /// Checks, before the work starts, that the files can be written and would destroy nothing.
 pub fn check<'a>(
     outputs: &[&Option<PathBuf>],
-    inputs: impl Iterator<Item = &'a PathBuf> + Clone,
+    inputs: impl Iterator<Item = &'a PathBuf>,
 ) -> Result<()> {
-    let mut taken = HashSet::new();
-    for path in outputs.iter().copied().flatten() {
+    let paths: Vec<&Path> = outputs.iter().filter_map(|path| path.as_deref()).collect();
+    for path in &paths {
         let name = path.display();
-        ensure!(taken.insert(std::path::absolute(path)?), "two reports would go to {name}");
         let is_code = path
             .extension()
             .is_some_and(|it| CODE.iter().any(|code| it.eq_ignore_ascii_case(code)));
         let is_input = is_code || path.ends_with("compile_commands.json");
         ensure!(!(is_input && path.is_file()), "{name} looks like an input, so it is not replaced");
-        inputs.clone().try_for_each(|input| check_destination(path, input))?;
     }
-    Ok(())
+    check_apart(&paths, inputs)
+}
+
+/// Refuses files that would replace each other, or one of `inputs`.
+pub fn check_apart<'a>(
+    paths: &[&Path],
+    mut inputs: impl Iterator<Item = &'a PathBuf>,
+) -> Result<()> {
+    let mut taken = HashSet::new();
+    for path in paths {
+        let is_apart = taken.insert(std::path::absolute(path)?);
+        ensure!(is_apart, "two results would go to {}", path.display());
+    }
+    inputs.try_for_each(|input| paths.iter().try_for_each(|path| check_destination(path, input)))
 }
 
 /// Prints a summary, unless standard output is taken by one of `outputs`.

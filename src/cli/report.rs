@@ -1,17 +1,12 @@
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 
 use super::output::{self, STANDARD_OUTPUT};
-use super::run::check_destination;
 use super::tune::Finished;
 use crate::report::experiment;
 use crate::tune::store::read_summary;
-use crate::tune::summary::Summary;
-
-type Format = fn(&Summary) -> Result<String>;
 
 /// Describe a finished or running search as an HTML page, JSON or CSV
 ///
@@ -36,22 +31,16 @@ impl Args {
         let store = self.search.store();
         let is_default = self.json.is_none() && self.csv.is_none();
         let html = self.html.or(is_default.then(|| store.with_extension("html")));
-        let formats: [(_, Format); 3] =
-            [(html, experiment::html), (self.json, experiment::json), (self.csv, experiment::csv)];
-        let wanted: Vec<_> =
-            formats.into_iter().filter_map(|(path, format)| Some((path?, format))).collect();
-
-        let mut taken = HashSet::new();
-        for (path, _) in &wanted {
+        let outputs = [&html, &self.json, &self.csv];
+        for path in outputs.into_iter().flatten() {
             let name = path.display();
-            ensure!(taken.insert(std::path::absolute(path)?), "two reports would go to {name}");
             ensure!(!is_input(path), "{name} looks like an input; name it before the options");
-            check_destination(path, &store)?;
         }
+        output::check(&outputs, [&store].into_iter())?;
         let summary = read_summary(&store)?;
-        for (path, format) in wanted {
-            output::write(Some(&path), || format(&summary))?;
-        }
+        output::write(html.as_deref(), || experiment::html(&summary))?;
+        output::write(self.json.as_deref(), || experiment::json(&summary))?;
+        output::write(self.csv.as_deref(), || experiment::csv(&summary))?;
         Ok(ExitCode::SUCCESS)
     }
 }

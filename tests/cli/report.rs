@@ -157,7 +157,7 @@ fn the_command_writes_each_format_and_replaces_no_input() {
     let refusals = [
         ("--db e.db --json e.yaml", "looks like an input"),
         ("e.yaml --html e.db", "looks like an input"),
-        ("e.db --json out --csv ./out", "two reports would go to"),
+        ("e.db --json out --csv ./out", "two results would go to"),
         ("loops.c", "loops.c"),
         ("--csv", "cannot read cortune.db"),
     ];

@@ -1,12 +1,11 @@
 //! The files that a search writes, and those that it must not replace.
 
-use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::cli::run::check_destination;
+use crate::cli::output;
 use crate::config::Pipeline;
 use crate::config::board::Board;
 use crate::config::cache::write_atomically;
@@ -27,17 +26,9 @@ pub fn check_destinations<'a>(
     inputs: impl Iterator<Item = &'a PathBuf>,
     experiment: &'a Experiment,
 ) -> Result<()> {
-    let mut taken = HashSet::new();
-    for path in destinations {
-        let is_apart = taken.insert(std::path::absolute(path)?);
-        ensure!(is_apart, "the store and each result need a file each, not {}", path.display());
-    }
     let workloads = experiment.workloads.iter().chain(&experiment.held_out);
     let inputs = inputs.chain(&experiment.program.sources).chain(&experiment.baseline.files);
-    for input in inputs.chain(workloads.flat_map(|it| it.files())) {
-        destinations.iter().try_for_each(|path| check_destination(path, input))?;
-    }
-    Ok(())
+    output::check_apart(destinations, inputs.chain(workloads.flat_map(|it| it.files())))
 }
 
 /// Refuses to replace a file that no search wrote, unless the user has named it and it is a pipeline.
