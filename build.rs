@@ -10,6 +10,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 /// Sources that use this macro embed files from `configs/cores`.
 const CONFIGS_MACRO: &str = "\nCORTUNE_EMBED_CONFIG";
+const COMMON_HEADER: &str = "llvm-passes/support/Precompiled.h";
 
 fn main() {
     let root = PathBuf::from(variable("CARGO_MANIFEST_DIR"));
@@ -104,8 +105,7 @@ impl Compiler {
     }
 
     fn precompile_header(&self) -> Option<PathBuf> {
-        let header = self.root.join("llvm-passes/support/Precompiled.h");
-        if !self.tool.is_like_clang() || !header.exists() {
+        if !self.tool.is_like_clang() {
             return None;
         }
         let output = self.objects.join("Precompiled.pch");
@@ -117,7 +117,7 @@ impl Compiler {
                 "-Xclang",
                 "-fno-pch-timestamp",
             ]);
-            compile(command, &header, &output);
+            compile(command, &self.root.join(COMMON_HEADER), &output);
         }
         Some(output)
     }
@@ -128,6 +128,8 @@ impl Compiler {
         if let Some(header) = header {
             command.arg("-include-pch").arg(header);
             unlisted_inputs.push(header.to_owned());
+        } else {
+            command.arg("-include").arg(self.root.join(COMMON_HEADER));
         }
         if fs::read_to_string(source).expect("sources are text").contains(CONFIGS_MACRO) {
             let configs = self.root.join("configs");
