@@ -45,8 +45,12 @@ std::string readable(const GlobalValue &Global) {
   std::string Name;
   if (nonMicrosoftDemangle(Global.getName(), Name, true, /*ParseParams=*/false))
     return Name;
-  if (const auto *F = dyn_cast<Function>(&Global); F && F->isIntrinsic())
-    return Intrinsic::getBaseName(F->getIntrinsicID()).rsplit('.').second.str();
+  if (const auto *F = dyn_cast<Function>(&Global); F && F->getIntrinsicID()) {
+    StringRef Base = Intrinsic::getBaseName(F->getIntrinsicID());
+    Base.consume_front("llvm.");
+    Base.consume_front("arm.neon.");
+    return Base.str();
+  }
   return Global.getName().str();
 }
 
@@ -100,6 +104,12 @@ struct Offset {
       return Somewhere;
     if (Terms.empty())
       return itostr(Whole);
+    // A shift or a mask binds less tightly than the sum.
+    for (std::string &Term : Terms)
+      if ((Whole != 0 || Terms.size() > 1) &&
+          (StringRef(Term).contains(">>") ||
+           Term.find_first_of("<&|^?") != std::string::npos))
+        Term = grouped(Term);
     const std::string Sign = Whole < 0 ? " - " : " + ";
     return join(Terms, " + ") + (Whole ? Sign + itostr(std::abs(Whole)) : "");
   }

@@ -15,7 +15,8 @@ const OUR_VECTORISERS: [&str; 2] = ["cortune-vectorize", "cortune-interleave"];
 const LLVM_VECTORISER: &str = "loop-vectorize";
 /// A pass speaks once for each version of a loop, in much the same words.
 const MOST_FOR_A_PASS: usize = 2;
-const CALLS: &str = "calls a function";
+/// These stop one pass after another.
+const COMMON_REASONS: [&str; 2] = ["calls a function", "small part of its function"];
 const MOST_SUBJECTS: usize = 4;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -77,7 +78,7 @@ pub fn from_remarks(remarks: &[&Remark]) -> Vec<Note> {
     for remark in remarks {
         let pass = remark.pass.as_str();
         let advice = match advice::for_refusal(&remark.message) {
-            _ if pass == "cortune-unfuse" => continue,
+            _ if ["cortune-unfuse", "cortune-rank-loops"].contains(&pass) => continue,
             _ if remark.is_applied => None,
             // What a pass says of a loop's slow fallback is no news if it served the main version.
             _ if acted.contains(&family(pass)) => continue,
@@ -97,10 +98,9 @@ pub fn from_remarks(remarks: &[&Remark]) -> Vec<Note> {
         if is_vector && !remark.is_applied {
             text = text.replace("not vectorised", "left to LLVM's vectoriser");
         }
-        // A call stops one pass after another.
-        let is_about_call = !remark.is_applied && text.contains(CALLS);
-        let gist =
-            if is_about_call { CALLS } else { &text }.replace(|c: char| c.is_ascii_digit(), "");
+
+        let common = COMMON_REASONS.into_iter().find(|it| !remark.is_applied && text.contains(it));
+        let gist = common.unwrap_or(&text).replace(|c: char| c.is_ascii_digit(), "");
         let is_repeated = advice.is_some() && notes.iter().any(|note| note.advice == advice);
         let is_talkative = notes.iter().filter(|note| note.by == pass).count() >= MOST_FOR_A_PASS;
         if !is_repeated && !is_talkative && said.insert(gist) {
@@ -209,7 +209,8 @@ fn word(
             ("kept in memory throughout the loop", "touch", advice::WORK_ON_LOCAL)
         }
         Waste::Reloaded => ("loaded again", "change", advice::KEEP_IN_LOCAL),
-        Waste::DeadStore => ("stored and then overwritten or lost", "read", advice::STORE_ONCE),
+        Waste::DeadStore if culprit.is_none() => ("stored, but never read", "", ""),
+        Waste::DeadStore => ("stored more than once", "read", advice::STORE_ONCE),
         Waste::Invariant => ("the same in every iteration", "", advice::COMPUTE_BEFORE),
         Waste::Hoistable => ("computed on every path from a branch", "", advice::COMPUTE_ABOVE),
         Waste::Recomputed => ("computed again, though still known", "", ""),

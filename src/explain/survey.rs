@@ -75,8 +75,7 @@ pub struct Focus<'a> {
     pub versions: Vec<&'a Version<'a>>,
     /// The symbol of the function that the user chose: this one, or one that is inlined into it.
     pub chosen: Option<&'a str>,
-    /// The symbol to follow through the passes: the chosen one, or else the hottest.
-    pub traced: Option<&'a str>,
+    pub is_hottest: bool,
 }
 
 pub struct Survey<'a> {
@@ -153,8 +152,8 @@ impl<'a> Survey<'a> {
             let unit = self.unit_of(symbol, function);
             if !focus.iter().any(|it| (it.symbol, it.unit) == (symbol, unit)) {
                 let versions = versions.iter().filter(|it| Some(it.function) == index).collect();
-                let traced = chosen.or(focus.is_empty().then_some(symbol));
-                focus.push(Focus { symbol, unit, function, versions, chosen, traced });
+                let is_hottest = focus.is_empty();
+                focus.push(Focus { symbol, unit, function, versions, chosen, is_hottest });
             }
         };
         let users = || (0..functions.len()).filter(|&index| self.is_users(&functions[index]));
@@ -229,14 +228,14 @@ impl<'a> Survey<'a> {
 
     /// Adds the data flow and the passes' changes.
     fn add_details(&self, unit: usize, subjects: &[Subject], studies: &mut [Study]) -> Result<()> {
-        let symbols: Vec<_> = subjects.iter().filter_map(|subject| subject.focus.traced).collect();
+        let symbols: Vec<_> = subjects.iter().filter_map(Subject::traced).collect();
         let log =
             if symbols.is_empty() { String::new() } else { self.builds.changes(unit, &symbols)? };
         let context = Context::create();
         let unoptimised = Module::read(&context, &self.builds.unoptimised(unit)?)?;
         for (subject, study) in subjects.iter().zip(studies) {
             study.flows = subject.flows(&unoptimised)?;
-            if let Some(symbol) = subject.focus.traced {
+            if let Some(symbol) = subject.traced() {
                 study.passes = passes::changes(&log, symbol);
             }
         }

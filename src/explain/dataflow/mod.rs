@@ -97,6 +97,8 @@ impl Flow {
 fn statements(program: &Program, block: usize) -> Vec<Statement> {
     let (values, code) = (&program.ir.values, &program.ir.blocks[block].code);
     let operands: BTreeSet<_> = code.iter().flat_map(|&it| &values[it].operands).collect();
+    let accesses = code.iter().map(|&it| &values[it]).filter(|it| it.location.is_some());
+    let addresses: BTreeSet<_> = accesses.filter_map(|access| access.operands.last()).collect();
     let describe = |index: &usize| {
         let value = &values[*index];
         // In the source's terms, most instructions are parts of a later one.
@@ -110,7 +112,9 @@ fn statements(program: &Program, block: usize) -> Vec<Statement> {
             _ => value.text.clone(),
         };
         let line = value.frames.first().map(|place| place.line);
-        (!is_part && !text.is_empty()).then_some(Statement { line, text })
+        // An access spells out its own address.
+        let is_spelled_later = value.text.starts_with('&') && addresses.contains(index);
+        (!is_part && !is_spelled_later && !text.is_empty()).then_some(Statement { line, text })
     };
     code.iter().filter_map(describe).collect()
 }

@@ -23,6 +23,10 @@ use crate::llvm::symbols::short_name;
 /// The blocks of a data-flow graph that are kept, and those of a function that the user chose.
 const MOST_BLOCKS: usize = 32;
 const MOST_BLOCKS_IF_CHOSEN: usize = 300;
+/// In values times loops: LLVM prints a traced function around every pass on each of its loops.
+const LARGEST_TRACED: usize = 30_000;
+/// A loop with more blocks is a parser or an interpreter, which no rule of thumb reshapes.
+const MOST_BLOCKS_TO_RESHAPE: usize = 24;
 const MOST_SOURCE_FUNCTIONS: usize = 2;
 const MOST_FINDINGS: usize = 12;
 const MOST_FINDINGS_IN_A_LOOP: usize = 4;
@@ -122,6 +126,13 @@ impl<'a> Subject<'a> {
         notes::from_findings(&self.ir, &found, self.survey.builds.inputs)
     }
 
+    /// The symbol to follow through the passes: the chosen one, or else the hottest if it is small.
+    pub fn traced(&self) -> Option<&'a str> {
+        let size = self.ir.values.len() * (self.ir.loops.len() + 1);
+        let is_cheap = self.focus.is_hottest && size <= LARGEST_TRACED;
+        self.focus.chosen.or(is_cheap.then_some(self.focus.symbol))
+    }
+
     pub fn study(&self) -> Study {
         let mut findings = self.hot_findings(self.code(), |_| true);
         findings.truncate(MOST_FINDINGS);
@@ -207,6 +218,12 @@ impl<'a> Subject<'a> {
         notes.extend(said);
         notes.extend(self.idle_vectors(&notes, hottest));
         notes.extend(causes::spill_note(&registers, hottest));
+        let blocks = self.ir.blocks.iter().filter(|block| block.within == family.model);
+        if family.model.is_some() && blocks.count() > MOST_BLOCKS_TO_RESHAPE {
+            notes.retain(|note| note.kind != Mood::Refused || note.is_vectorisation());
+            let reshaping = notes.iter_mut().filter(|note| note.kind != Mood::Measured);
+            reshaping.for_each(|note| note.advice = None);
+        }
         let is_inside = |finding: &Finding| {
             let around = self.ir.blocks[finding.block].within;
             ![Waste::Hoistable, Waste::Recomputed].contains(&finding.waste)
@@ -220,6 +237,10 @@ impl<'a> Subject<'a> {
             notes.iter_mut().for_each(|note| note.advice = None);
         }
         notes.sort_by_key(|note| note.kind);
+        let mut given = HashSet::new();
+        for note in &mut notes {
+            note.advice = note.advice.filter(|advice| given.insert(*advice));
+        }
 
         let each = hottest.cost.cycles as f64 / hottest.iterations.max(1) as f64;
         let holder = self.holder(family).unwrap_or(self.focus.symbol);

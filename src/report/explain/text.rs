@@ -67,7 +67,7 @@ impl Text<'_> {
         let is_telling = |note: &&Note| {
             note.kind != Mood::Applied
                 && !SMALL_GAINS.contains(&note.by.as_str())
-                && (note.advice.is_some() || note.kind == Mood::Measured || note.is_vectorisation())
+                && (note.advice.is_some() || note.kind != Mood::Refused || note.is_vectorisation())
         };
         let done = found.notes.iter().filter(is_vectorised).take(1);
         done.chain(found.notes.iter().filter(is_telling).take(NOTES))
@@ -76,8 +76,12 @@ impl Text<'_> {
 
     /// What data flow found outside the loops, in the functions that the user named.
     fn findings(&self, out: &mut Formatter) -> fmt::Result {
-        let is_new =
-            |finding: &&Note| self.0.loops.iter().all(|found| !found.notes.contains(finding));
+        let is_new = |finding: &&Note| {
+            self.0
+                .loops
+                .iter()
+                .all(|found| found.notes.iter().all(|note| note.text != finding.text))
+        };
         for study in self.0.studies.iter().filter(|study| study.is_chosen) {
             let findings: Vec<_> = study.findings.iter().filter(is_new).take(NOTES).collect();
             if !findings.is_empty() {

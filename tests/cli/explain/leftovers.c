@@ -10,7 +10,7 @@ int reloaded(struct Stream *s) {
   return before * s->level;
 }
 
-// FINDS: overwritten: `s->flags` is stored and then overwritten or lost, as the call of `log_event`
+// FINDS: overwritten: `s->flags` is stored more than once, as the call of `log_event`
 void overwritten(struct Stream *s) {
   s->flags = 1;
   log_event();
