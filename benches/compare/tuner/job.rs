@@ -20,7 +20,7 @@ use crate::support::program::Program;
 use crate::support::{repository, sources, stem};
 
 /// A kernel's elements, and its calls: enough for it to outweigh the set-up.
-pub const KERNEL_ARGS: [&str; 2] = ["2048", "100"];
+pub const KERNEL_ARGS: [&str; 2] = ["1024", "500"];
 /// What makes `benches/programs/tunable.c` use other data.
 const HELD_OUT_ARG: &str = "41";
 

@@ -31,6 +31,8 @@ const ACROSS_VALUES: f64 = 0.25;
 const ACROSS_GROUP: f64 = 0.03;
 /// Evidence from elsewhere changes odds by at most this factor.
 const MOST_HEARSAY: f64 = 8.0;
+/// How fast a site's odds of hurting follow its losses. Most moves act on a large function.
+const ADAPTATION: f64 = 0.5;
 /// For taking back a choice that was part of a win.
 const UNSET_ODDS: Odds = Odds { helps: 3.0, hurts: 12.0, gain: 2.0 };
 
@@ -80,6 +82,8 @@ pub struct Beliefs {
     pub moves: Vec<Move>,
     local: BTreeMap<Site, Vec<Evidence>>,
     hearsay: Vec<Evidence>,
+    /// A factor on the odds that any move hurts at a site.
+    fragility: BTreeMap<Site, f64>,
 }
 
 impl Beliefs {
@@ -105,18 +109,23 @@ impl Beliefs {
                 }
             }
         }
-        Self { hearsay: vec![Evidence::NONE; moves.len()], local: BTreeMap::new(), moves }
+        let hearsay = vec![Evidence::NONE; moves.len()];
+        Self { moves, local: BTreeMap::new(), hearsay, fragility: BTreeMap::new() }
     }
 
-    /// The chances that a move helps and that it hurts.
-    fn chances(&self, local: Option<&Vec<Evidence>>, index: usize) -> (f64, f64) {
-        let Odds { helps, hurts, .. } = self.moves[index].odds;
-        let here = local.map_or(Evidence::NONE, |evidence| evidence[index]);
-        let idles = (100.0 - helps - hurts).max(1.0);
-        let helps = helps * here.helps * self.hearsay[index].helps;
-        let hurts = hurts * here.hurts * self.hearsay[index].hurts;
-        let sum = helps + hurts + idles;
-        (helps / sum, hurts / sum)
+    /// For each move, the chances that it helps and that it hurts at a site.
+    fn chances(&self, site: &Site) -> impl Fn(usize) -> (f64, f64) {
+        let local = self.local.get(site);
+        let fragility = self.fragility.get(site).copied().unwrap_or(1.0);
+        move |index| {
+            let Odds { helps, hurts, .. } = self.moves[index].odds;
+            let here = local.map_or(Evidence::NONE, |evidence| evidence[index]);
+            let idles = (100.0 - helps - hurts).max(1.0);
+            let helps = helps * here.helps * self.hearsay[index].helps;
+            let hurts = hurts * here.hurts * self.hearsay[index].hurts * fragility;
+            let sum = helps + hurts + idles;
+            (helps / sum, hurts / sum)
+        }
     }
 
     /// The moves that promise most together at `site`, starting from `point`. `worth` scales each
@@ -128,12 +137,12 @@ impl Beliefs {
         dice: &mut Dice,
         worth: impl Fn(usize, &Move) -> f64,
     ) -> Bundle {
-        let local = self.local.get(site);
+        let chances = self.chances(site);
         let mut offers = Vec::new();
         for (index, candidate) in self.moves.iter().enumerate() {
             let worth = worth(index, candidate);
             if worth > 0.0 && changes(candidate, site, point) {
-                let (helps, hurts) = self.chances(local, index);
+                let (helps, hurts) = chances(index);
                 let luck = 1.0 + dice.random_range(-JITTER..JITTER);
                 offers.push((index, helps * candidate.odds.gain / 100.0 * worth * luck, hurts));
             }
@@ -161,8 +170,14 @@ impl Beliefs {
 
     /// Learns from a bundle's effect at a site.
     pub fn observe(&mut self, site: &Site, bundle: &[usize], effect: Effect) {
-        let local = self.local.get(site);
-        let chances: Vec<_> = bundle.iter().map(|&index| self.chances(local, index)).collect();
+        let chances: Vec<_> = bundle.iter().copied().map(self.chances(site)).collect();
+        if !bundle.is_empty() {
+            let expected = 1.0 - chances.iter().map(|it| 1.0 - it.1).product::<f64>();
+            let surprise = f64::from(effect == Effect::Worse) - expected;
+            let fragility = self.fragility.entry(site.clone()).or_insert(1.0);
+            *fragility *= (ADAPTATION * surprise).exp();
+            *fragility = fragility.clamp(MOST_HEARSAY.recip(), MOST_HEARSAY);
+        }
         for (place, &index) in bundle.iter().enumerate() {
             let others = || chances.iter().enumerate().filter(|(other, _)| *other != place);
             let other_helps = 1.0 - others().map(|(_, it)| 1.0 - it.0).product::<f64>();

@@ -25,6 +25,8 @@ const MOST_SOLOISTS: usize = 6;
 /// A site's cost must change by this share to count as changed. Less is often a chance shift of
 /// the layout, and not worth the settings that come with it, which may slow every later build.
 const LEAST_CHANGE: f64 = 0.002;
+/// Wins get a trial once their sum, times the results since the last such trial, reaches this.
+const RIPE_GAIN: f64 = 0.02;
 /// If wins fail together, so many of them are tried alone, if they promise this much.
 const MOST_RETRIES: usize = 3;
 const LEAST_RETRIED_GAIN: f64 = 0.002;
@@ -99,6 +101,8 @@ pub struct Guided {
     beliefs: Beliefs,
     width: Option<usize>,
     results: usize,
+    /// The results that there were when wins were last put together.
+    last_merge: usize,
     best: Arc<Known>,
     under_way: VecDeque<Trial>,
     /// Changes that helped but that the best point lacks: to try together, and to try alone.
@@ -116,6 +120,7 @@ impl Guided {
             weights,
             width,
             results: 0,
+            last_merge: 0,
             under_way: VecDeque::new(),
             wins: Vec::new(),
             retries: Vec::new(),
@@ -144,7 +149,11 @@ impl Guided {
         if self.under_way.iter().any(|trial| trial.merges) {
             return None;
         }
-        let mut wins = std::mem::take(&mut self.wins);
+        let gain: f64 = self.wins.iter().map(|win| win.gain).sum();
+        let mut wins = Vec::new();
+        if gain * (self.results - self.last_merge) as f64 >= RIPE_GAIN {
+            (wins, self.last_merge) = (std::mem::take(&mut self.wins), self.results);
+        }
         wins.sort_by(|a, b| a.gain.total_cmp(&b.gain));
         self.propose(&wins, true).or_else(|| {
             let retry = self.retries.pop()?;
