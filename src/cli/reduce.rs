@@ -21,7 +21,8 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
         let text = self.search.reduced(|subject, winner, before, _| {
-            let output = self.output.clone().or(winner.output.clone()).context("give --output")?;
+            let output = self.output.clone().or(winner.output.clone());
+            let output = output.context("the search has not ended, so give --output")?;
             let store = subject.store.path();
             check_destinations(&[store, &output], [].iter(), subject.experiment)?;
             check_winner_file(&output, self.output.is_some())?;

@@ -7,6 +7,7 @@ use std::marker::PhantomData;
 use std::path::Path;
 
 use anyhow::{Context, Error, Result, anyhow, bail, ensure};
+use clap::ValueEnum;
 use serde::de::{self, DeserializeOwned, IntoDeserializer, Visitor};
 use serde::{Deserialize, Deserializer};
 
@@ -165,6 +166,27 @@ pub fn one_or_many<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
 
 fn is_indented_with_tabs(line: &str) -> bool {
     line.trim_start_matches(' ').starts_with('\t')
+}
+
+/// Reads one of the words that the command line takes for `T`, in any letter case.
+pub fn word<'de, D: Deserializer<'de>, T: ValueEnum>(deserializer: D) -> Result<T, D::Error> {
+    struct Word<T>(PhantomData<T>);
+
+    impl<T: ValueEnum> Visitor<'_> for Word<T> {
+        type Value = T;
+
+        fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
+            out.write_str("a name")
+        }
+
+        fn visit_str<E: de::Error>(self, word: &str) -> Result<T, E> {
+            T::from_str(word, true).map_err(|_| {
+                let values = T::value_variants().iter().filter_map(T::to_possible_value);
+                E::custom(names::unknown("value", word, values.map(|it| it.get_name().to_owned())))
+            })
+        }
+    }
+    deserializer.deserialize_str(Word(PhantomData))
 }
 
 fn holds_word(line: &str, word: &str) -> bool {

@@ -108,6 +108,25 @@ pub fn search(
     Ok(session.findings)
 }
 
+/// The baseline and the best candidate, if another is better, of a search that has not ended.
+pub fn records_so_far(subject: &Subject, search: SearchId) -> Result<Vec<Candidate>> {
+    let mut front = Front::default();
+    let trials = subject.store.trials(search, None)?;
+    let worked: Vec<_> = trials.iter().filter_map(|it| Some((it.number, it.measures?))).collect();
+    for &(number, measures) in &worked {
+        front.offer(
+            measures.all(&subject.experiment.objectives).unwrap_or_default(),
+            (number, measures),
+        );
+    }
+    let baseline = worked.first().context("the search has not measured the baseline yet")?;
+    let best = front.items().next().filter(|best| *best != baseline);
+    let candidate = |&(number, measures): &(usize, Measures)| {
+        Ok(Candidate { number, settings: subject.store.settings(search, number)?, measures })
+    };
+    [baseline].into_iter().chain(best).map(candidate).collect()
+}
+
 /// What the threads share.
 struct Plan<'a> {
     subject: &'a Subject<'a>,

@@ -111,8 +111,8 @@ impl Store {
         Ok(store)
     }
 
-    /// Opens a store that a search may be writing to.
-    pub fn open_to_read(path: &Path) -> Result<Self> {
+    /// Opens an existing store, which a search may be writing to.
+    pub fn open_shared(path: &Path) -> Result<Self> {
         path.metadata().with_context(|| format!("cannot read {}", path.display()))?;
         let store = Self::connect(path, OpenFlags::empty())?;
         store.check_version()?;
@@ -217,7 +217,7 @@ impl Store {
         }
         let value = make()?;
         let row = params![subject.0, kind, key, serde_json::to_string(&value)?];
-        self.execute("INSERT INTO results VALUES (?1, ?2, ?3, ?4)", row)?;
+        self.execute("INSERT OR IGNORE INTO results VALUES (?1, ?2, ?3, ?4)", row)?;
         Ok(value)
     }
 
@@ -318,7 +318,7 @@ impl Store {
 
 /// What the latest search in a store has found, also while it runs.
 pub fn read_summary(path: &Path) -> Result<Summary> {
-    let store = Store::open_to_read(path)?;
+    let store = Store::open_shared(path)?;
     let Saved { id, experiment, winner, .. } = store.latest()?;
     let budget = experiment.budget.most_evaluations();
     let trials = store.trials(id, budget)?;
@@ -420,6 +420,6 @@ mod tests {
         let error = |result: Result<Store>| result.err().unwrap().to_string();
         assert!(error(Store::open(store.path())).contains("another cortune"));
         store.execute("PRAGMA user_version = 2", []).unwrap();
-        assert!(error(Store::open_to_read(store.path())).contains("schema version 2"));
+        assert!(error(Store::open_shared(store.path())).contains("schema version 2"));
     }
 }

@@ -84,7 +84,7 @@ fn a_fault_gets_its_line_and_cause_and_nothing_is_written() {
 fn line_ends_and_short_forms_make_no_difference() {
     let clean = "program:\n  sources: [loops.c]\nworkloads:\n- args: ['10']\nobjective: [size]\n";
     let typed =
-        "\u{feff}program:\r\n  sources: '*.c'\r\n\r\nworkloads: {args: [10]}\r\nobjective: size";
+        "\u{feff}program:\r\n  sources: '*.c'\r\n\r\nworkloads: {args: [10]}\r\nobjective: Size";
     let project = Project::new();
     let [clean, typed] = [clean, typed].map(|text| {
         project.write("e.yaml", text);

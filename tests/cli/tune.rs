@@ -112,6 +112,7 @@ fn neither_workers_nor_interruptions_change_the_result() {
         child.wait().unwrap();
         assert!(stored() >= trials_first);
     }
+    assert!(project.run("cortune reduce rough.db -o early.yaml").contains("cortune-vectorize"));
     assert!(messages(&project, &tune("rough", 2)).contains("resuming after"));
     assert_eq!(trials(&project, "rough.db"), trials(&project, "calm.db"));
     assert_eq!(project.read("rough.yaml"), project.read("calm.yaml"));

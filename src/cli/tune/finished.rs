@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
 use super::{DEFAULT_STORE, is_yaml, named_after};
 use crate::report::search::Progress;
@@ -10,6 +10,7 @@ use crate::tune::reduce::reduce;
 use crate::tune::store::{Saved, Store, Winner};
 use crate::tune::subject::{self, Subject};
 use crate::tune::worker::Pool;
+use crate::tune::{session, verdict};
 
 /// The store that an argument means: itself, an experiment's, or with none the default one.
 fn locate_store(argument: Option<&Path>) -> PathBuf {
@@ -38,18 +39,15 @@ impl Finished {
     }
 
     /// Reduces the winner of the store's latest search, lets `work` go on with it, and saves it.
+    /// For a search that has not ended, that is the best so far, which is not saved.
     /// `work` also gets the number of settings that there were.
     pub fn reduced<T>(
         &self,
         work: impl FnOnce(&Subject, &mut Winner, usize, &Progress) -> Result<T>,
     ) -> Result<T> {
         let path = self.store();
-        Store::open_to_read(&path)?;
-        let store = Store::open(&path)?;
+        let store = Store::open_shared(&path)?;
         let Saved { id, subject: searched, experiment, winner } = store.latest()?;
-        let mut winner = winner.context(
-            "the search has not ended; `cortune tune` resumes it, or ends it with a smaller budget",
-        )?;
 
         let progress = Progress::new("building the baseline");
         let pool = Pool::start(subject::setup(&experiment))?;
@@ -59,11 +57,18 @@ impl Finished {
             "tune again, since these have changed after the search: {}",
             store.differences(searched, subject.id)?.join(", ")
         );
+        let has_ended = winner.is_some();
+        let mut winner = match winner {
+            Some(winner) => winner,
+            None => verdict::choose(&subject, &session::records_so_far(&subject, id)?)?,
+        };
         let before = winner.settings.len();
         let show = |left| progress.step(&format!("reducing: trying {left} of {before} settings"));
         winner.describe(&subject, reduce(&subject, &winner.settings, show)?)?;
         let result = work(&subject, &mut winner, before, &progress)?;
-        store.set_winner(id, Some(&winner))?;
+        if has_ended {
+            store.set_winner(id, Some(&winner))?;
+        }
         Ok(result)
     }
 }

@@ -28,6 +28,7 @@ const POSITIVE: RangeInclusive<f64> = 0.001..=1e6;
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields, default, rename_all = "kebab-case")]
+#[serde(expecting = "keys such as 'program'")]
 struct File {
     name: Option<String>,
     cpu: Option<String>,

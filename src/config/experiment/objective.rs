@@ -2,10 +2,10 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 /// A measure to minimise.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Objective {
     /// Cycles: modelled on the emulator, counted on a board
@@ -24,6 +24,12 @@ impl Objective {
     /// Every objective.
     pub const ALL: [Self; 5] =
         [Self::Cycles, Self::Instructions, Self::Time, Self::Size, Self::Energy];
+}
+
+impl<'de> Deserialize<'de> for Objective {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        crate::config::yaml::word(deserializer)
+    }
 }
 
 impl fmt::Display for Objective {

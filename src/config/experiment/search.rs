@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 /// The strategy and its parameters.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -37,11 +37,10 @@ impl Default for Search {
 }
 
 /// A way to search.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum StrategyName {
     /// Tries likely changes on all hot functions at once, and learns from each
-    #[serde(alias = "default")]
     #[value(alias = "default")]
     Guided,
     /// Independent random points
@@ -50,6 +49,12 @@ pub enum StrategyName {
     Genetic,
     /// Simulated annealing
     Annealing,
+}
+
+impl<'de> Deserialize<'de> for StrategyName {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        crate::config::yaml::word(deserializer)
+    }
 }
 
 impl fmt::Display for StrategyName {
