@@ -19,7 +19,7 @@ const PEER_PROGRAMS: [&str; 6] =
     ["crc32_table", "fir_s16", "frame_decode", "sobel", "transform4x4", "yuyv_to_rgb"];
 /// Our runs have no budget in CPU time, so they get a multiple of OpenTuner's evaluations, are made
 /// again with a margin if that was too few, and are cut to its time.
-const FIRST_GUESS: f64 = 1.8;
+const FIRST_GUESS: f64 = 3.0;
 const MARGIN: f64 = 1.2;
 const WINDOW: usize = 1000;
 
