@@ -41,6 +41,8 @@ constexpr unsigned CallSize = 40;
 constexpr double RareChance = 0.25;
 constexpr unsigned LargeFunctionBlocks = 40;
 constexpr double MainShare = 0.9;
+/// More loops of equal weight than this are too many to copy.
+constexpr unsigned MostStages = 12;
 
 double sizeOf(const BasicBlock &Block) {
   double Size = 0;
@@ -76,6 +78,17 @@ public:
     const Loop &Nest = *L.getOutermostLoop();
     const double Elsewhere = Total - Within.lookup(&Nest);
     return Within.lookup(&L) / (Within.lookup(&Nest) + chanceOf(L) * Elsewhere);
+  }
+
+  /// True for one of a few loops that divide most of the work between them, as
+  /// the stages of a filter do, or the copies of an inlined function.
+  bool isStage(const Loop &L) const {
+    const Loop *Outer = L.getParentLoop();
+    if (!Outer || Outer->getSubLoops().size() > MostStages)
+      return false;
+    return 2 * shareOf(*Outer) > 1 && all_of(*Outer, [&](const Loop *Other) {
+             return shareOf(*Other) <= 2 * shareOf(L);
+           });
   }
 
   double chanceOf(const Loop &L) const {
@@ -134,7 +147,8 @@ PreservedAnalyses run(PassContext &Context) {
     if (isRemainder(*L) || hasVectorizeTransformation(L) == TM_ForcedByUser)
       continue;
     const bool IsRare = IsLarge && Estimate.chanceOf(*L) < RareChance;
-    if (100 * Estimate.shareIfReached(*L) < Context[MinorBelow]) {
+    if (100 * Estimate.shareIfReached(*L) < Context[MinorBelow] &&
+        !Estimate.isStage(*L)) {
       // Many tests may come before the nest that a function is there for.
       const bool IsAside =
           IsRare && Estimate.shareOf(*L->getOutermostLoop()) < MainShare;

@@ -229,5 +229,5 @@ fn the_tutorial_s_commands_give_its_results() {
             cycles.push(cycles_in(&printed));
         }
     }
-    assert!(cycles[0] > 5 * cycles[1] && cycles[1] > cycles[2] * 11 / 10, "{cycles:?}");
+    assert!(cycles[0] > 20 * cycles[1], "{cycles:?}");
 }
