@@ -67,6 +67,11 @@ impl Ten {
         Ok((Pipeline::load(&ten.baseline, &cpu)? == baseline).then_some(ten))
     }
 
+    /// Resolves a `NAME|FILE` that a file in `folder` gives.
+    pub fn locate(name_or_file: &Path, folder: &Path) -> PathBuf {
+        builtin::locate(FOLDER, name_or_file, folder)
+    }
+
     /// The names of the built-in sets.
     pub fn builtin_names() -> Vec<&'static str> {
         builtin::names(FOLDER)

@@ -1,5 +1,9 @@
 # Learns ten changes to the core's default pipeline, from the tuner's whole space. Its size suits
 # two cores; with more, search every program and merge more often.
+space:
+  extends: default
+  # On a whole program it unrolls every loop of a nest, which can take minutes to compile.
+  without: [options.unroll-count]
 pools:
   - name: guided
     search: {strategy: guided}

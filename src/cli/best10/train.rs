@@ -36,7 +36,7 @@ pub struct Args {
     /// Where to write the ten, for `apply --ten`
     #[arg(short, long, value_name = "TEN.yaml", default_value = "ten.yaml")]
     output: PathBuf,
-    /// How to learn them: default, stock, paper, paper-small, or a file
+    /// How to learn them: default, adapt, stock, paper, paper-small, or a file
     #[arg(long, value_name = "NAME|FILE", default_value = "default")]
     method: PathBuf,
     /// The candidates of each search [default: the method's]

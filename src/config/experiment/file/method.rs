@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::{File, Reader};
-use crate::config::best10::{self, Changes};
+use crate::config::best10::{self, Changes, Ten};
 use crate::config::experiment::{Budget, DEFAULT, Objective, Search};
 use crate::config::space::{Space, SpaceFile, Unit};
 use crate::config::yaml::{Either, one_or_many};
@@ -86,6 +86,7 @@ struct MethodFile {
 #[serde(deny_unknown_fields, default)]
 struct PoolFile {
     name: String,
+    ten: Option<PathBuf>,
     pipelines: Vec<Changes>,
     #[serde(deserialize_with = "one_or_many")]
     of: Vec<String>,
@@ -126,16 +127,20 @@ impl Method {
 
 impl Reader {
     fn pool(&self, pool: PoolFile, space: &Space, earlier: &[PoolRecipe]) -> Result<PoolRecipe> {
-        let PoolFile { name, pipelines, search, budget, programs, keep, merges, .. } = pool;
+        let PoolFile { name, mut pipelines, search, budget, programs, keep, merges, .. } = pool;
         let known = || earlier.iter().map(|pool| &pool.name);
         let keys = ["pools", &name];
         let is_new = !name.is_empty() && known().all(|other| *other != name);
         self.require(is_new, &keys, "each pool needs a 'name' of its own")?;
+        pipelines.iter().try_for_each(|changes| best10::check(changes, &self.text))?;
+        if let Some(ten) = &pool.ten {
+            let ten = Ten::load(&Ten::locate(ten, &self.folder));
+            pipelines.extend(self.under(&["pools", &name, "ten"], ten)?.pipelines);
+        }
         let has_source = search.is_some() || !pipelines.is_empty() || !pool.of.is_empty();
-        self.require(has_source, &keys, "a pool needs 'search', 'pipelines' or 'of'")?;
+        self.require(has_source, &keys, "a pool needs 'search', 'pipelines', 'ten' or 'of'")?;
         let is_whole = search.is_some() || (budget.is_none() && programs.or(keep).is_none());
         self.require(is_whole, &keys, "'budget', 'programs' and 'keep' need a 'search'")?;
-        pipelines.iter().try_for_each(|changes| best10::check(changes, &self.text))?;
 
         let number = |wanted: &String| {
             let unknown = || names::unknown("earlier pool", wanted, known());
