@@ -198,7 +198,7 @@ fn the_shipped_files_are_sound() {
     for method in glob::glob(&repository("configs/best10/methods/*").to_string_lossy()).unwrap() {
         Method::load(&method.unwrap()).unwrap();
     }
-    for name in Ten::builtin_names() {
+    for name in ["cortex-a8", "cortex-a9", "stock"] {
         assert_eq!(Ten::load(Path::new(name)).unwrap().pipelines.len(), SLOTS);
     }
 }
