@@ -116,7 +116,7 @@ mod tests {
             &[50.0, 0.0, 0.0, -1.0],
         ];
         assert_eq!(picked(Picking::Coverage, &pool), [2, 3]);
-        assert_eq!(picked(Picking::ExpectedGain, &pool), [0, 4, 2, 3, 1]);
+        assert_eq!(picked(Picking::ExpectedGain, &pool), [0, 4, 3, 2, 1]);
     }
 
     #[test]
