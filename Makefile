@@ -3,7 +3,7 @@ PACKAGES := llvm-$(LLVM)-dev llvm-$(LLVM)-tools clang-$(LLVM) lld-$(LLVM) libcla
 	g++ g++-arm-linux-gnueabihf cmake ninja-build pkg-config dpkg-dev libglib2.0-dev python3-venv libsqlite3-dev
 TEST_PACKAGES := m4 valgrind autoconf automake libtool tcl ccache meson csmith libcsmith-dev gcc-12-source libc6-dev-armel-cross \
 	libgcc-12-dev-armel-cross openssh-client openssh-server chromium slurmctld slurmd slurm-client munge iproute2
-LINT_PACKAGES := clang-format-$(LLVM) clang-tidy-$(LLVM) flake8 shellcheck yamllint
+LINT_PACKAGES := clang-format-$(LLVM) clang-tidy-$(LLVM) flake8 mypy shellcheck yamllint
 
 CARGO_FLAGS := --release --locked
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
@@ -56,6 +56,7 @@ lint: packages
 	@clang-format-$(LLVM) --dry-run --Werror $(FORMATTED)
 	yamllint --strict configs benches tests .yamllint .clang-tidy .clang-format
 	flake8 --max-line-length=100 tests/lit/lit.cfg.py benches/compare/tuner
+	mypy --cache-dir=target/mypy --ignore-missing-imports --disallow-untyped-defs benches/compare/tuner
 	shellcheck .ci/run src/target/machine/bootstrap.sh
 	cargo clippy $(CARGO_FLAGS) --all-targets --test verify -- -D warnings
 	clang-tidy-$(LLVM) --quiet src/target/machine/agent.c -- -Wall -Wextra

@@ -5,6 +5,8 @@ ordered. Each point goes out as a line of JSON, and its cost comes back as one:
 a number, or null for a failure. The search ends with the input.
 """
 
+from __future__ import annotations
+
 import argparse
 import json
 import os
@@ -16,9 +18,9 @@ import opentuner
 
 
 class Peer(opentuner.MeasurementInterface):
-    genes = json.loads(sys.stdin.readline())
+    genes: list[tuple[int, bool]] = json.loads(sys.stdin.readline())
 
-    def manipulator(self):
+    def manipulator(self) -> opentuner.ConfigurationManipulator:
         manipulator = opentuner.ConfigurationManipulator()
         for index, (values, ordered) in enumerate(self.genes):
             if ordered and values > 1:
@@ -28,11 +30,13 @@ class Peer(opentuner.MeasurementInterface):
             manipulator.add_parameter(gene)
         return manipulator
 
-    def seed_configurations(self):
+    def seed_configurations(self) -> list[dict[str, int]]:
         """Starts from the baseline, as Cortune does."""
         return [{str(index): 0 for index in range(len(self.genes))}]
 
-    def run(self, desired_result, input, limit):
+    def run(
+        self, desired_result: opentuner.resultsdb.models.DesiredResult, input: object, limit: float
+    ) -> opentuner.Result:
         data = desired_result.configuration.data
         point = [int(data[str(index)]) for index in range(len(self.genes))]
         print(json.dumps(point), flush=True)
