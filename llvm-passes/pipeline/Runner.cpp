@@ -96,6 +96,10 @@ struct Host {
   bool shouldRun(StringRef ClassName, const Any &Unit) const {
     if (IsFinished)
       return is_contained(NeededPasses, ClassName);
+    // Each default order ends with this pass, whose flag a module may have
+    // once.
+    if (ClassName == "CGProfilePass")
+      return !any_cast<const Module *>(Unit)->getModuleFlag("CG Profile");
     StringRef Names = Skipped;
     if (const auto *const *F = any_cast<const Function *>(&Unit))
       Names = skippedIn(**F);

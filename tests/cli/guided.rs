@@ -56,3 +56,18 @@ fn a_program_without_debug_information_is_told_to_get_some() {
     assert!(!output.status.success());
     assert!(String::from_utf8_lossy(&output.stderr).contains("build the program with -g"));
 }
+
+#[test]
+fn a_profile_goes_with_two_default_orders() {
+    let project = Project::new()
+        .with("app.c", SOURCE)
+        .with("twice.yaml", "passes: [default<O1>, default<O3>]\n");
+    project.run("cortune cc -O3 -g -fdebug-info-for-profiling app.c -o app");
+    project.run("cortune run --sample-profile app.prof -- ./app");
+    for lto in ["-fno-lto", "-flto=thin"] {
+        project.run(&format!(
+            "cortune cc --pipeline=twice.yaml {lto} -fprofile-sample-use=app.prof app.c -o guided"
+        ));
+        project.run("cortune run --no-model -- ./guided");
+    }
+}
