@@ -2,6 +2,7 @@
 
 use std::env;
 use std::fs;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -79,6 +80,14 @@ impl Project {
             .env_remove("CC")
             .env_remove("CXX")
             .current_dir(&self.0);
+        // Tests that were started in a shell's background would hand on an ignored Ctrl-C.
+        // SAFETY: `signal` may be called between `fork` and `exec`.
+        unsafe {
+            command.pre_exec(|| {
+                libc::signal(libc::SIGINT, libc::SIG_DFL);
+                Ok(())
+            });
+        }
         command
     }
 
