@@ -65,5 +65,7 @@
   package: {registry: debian, name: sqlite3, version: 3.40.1}
   script: |
     ./configure --host=arm-linux-gnueabihf --disable-shared --disable-tcl --disable-readline
+    # Debian's patches would build the parser generator for the target.
+    make lemon LTLINK=gcc
     make speedtest1
     $RUN ./speedtest1 --memdb --size 5 --verify
