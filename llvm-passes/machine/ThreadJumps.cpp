@@ -2,8 +2,8 @@
 //
 // These cores predict that an indirect jump goes where it went last time. Clang
 // merges all the computed gotos of a function into one, and LLVM copies that
-// back only if it has at most ten instructions. The copies are made after
-// register allocation, which is slow and worse with so many edges.
+// back only if it has at most ten instructions. The copies come after
+// register allocation, because their many edges would slow the allocator.
 
 #include "machine/common/MachinePass.h"
 #include "machine/common/Memory.h"
