@@ -2,6 +2,7 @@
 
 pub mod best10;
 mod inputs;
+mod minimise;
 pub mod package;
 pub mod queue;
 pub mod rank;

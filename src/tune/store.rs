@@ -241,7 +241,7 @@ impl Store {
         let row: Option<(i64, i64, String)> =
             self.with(|db| db.query_row(query, [], |row| row.try_into()).optional())?;
         let Some((id, subject, experiment)) = row else {
-            bail!("{} holds no search yet", self.path.display());
+            bail!("{} holds no search by `cortune tune`", self.path.display());
         };
         let (id, subject) = (SearchId(id), SubjectId(subject));
         Ok(Saved { id, subject, experiment: self.parse(&experiment)?, winner: self.winner(id)? })

@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use super::inputs;
 use super::store::{Inputs, Store, SubjectId};
 use super::summary::Fault;
-use super::worker::{self, Binary, Failure, FailureKind, Method, Outcome, Pool, Setup};
+use super::worker::{self, Binary, Code, Failure, FailureKind, Method, Outcome, Pool, Setup};
 use crate::config::experiment::{Experiment, Objective, Workload};
 use crate::config::space::{self, Setting, Unit};
 use crate::config::{Pipeline, cache};
@@ -190,9 +190,18 @@ impl<'a> Subject<'a> {
         Ok(self.remember(("draft", ""), make)?.map_or(Method::Fast, Method::Draft))
     }
 
-    /// The hash of a pipeline's binary.
-    pub fn binary_hash(&self, pipeline: &Pipeline) -> Result<Result<String, Fault>> {
-        self.build(pipeline, &Method::Fast, &mut None)
+    /// The hashes of a pipeline's binary, and of those functions that a pipeline can change.
+    pub fn code(&self, pipeline: &Pipeline) -> Result<Result<Code, Fault>> {
+        self.remember(("code", &key_of(pipeline)?), || {
+            Ok(match self.pool.build(&self.experiment.program, pipeline, &Method::Fast)? {
+                Ok(binary) => {
+                    let mut code = binary.code()?;
+                    code.functions.retain(|name, _| self.modules.contains_key(name));
+                    Ok(code)
+                }
+                Err(failure) => Err(self.fault(pipeline, &[], failure)?),
+            })
+        })
     }
 
     /// Builds unless the hash is known. If it does build, it leaves the binary in `built`.

@@ -82,6 +82,15 @@ impl Setting {
         reach(&self.name).1
     }
 
+    /// A rank for how much code a setting of its kind tends to change.
+    pub fn breadth(&self) -> u8 {
+        match split(&self.name).0 {
+            "parameters" => 0,
+            "instruction-set" | "level" | "lto" | "profile" => 2,
+            _ => 1,
+        }
+    }
+
     /// Whether it turns off something that the baseline does.
     pub fn turns_off_default(&self) -> bool {
         let (kind, rest) = split(&self.name);

@@ -16,11 +16,12 @@ use crate::config::experiment::{
     Corpus, Experiment, Method, Objective, PoolRecipe, PoolSearch, StrategyName, Target,
 };
 use crate::config::space::Setting;
+use crate::tune::minimise::minimise;
 use crate::tune::store::Store;
 use crate::tune::subject::{Subject, Unfit};
 use crate::tune::summary::Fault;
 use crate::tune::worker::{self, Pool};
-use crate::tune::{queue, reduce, session};
+use crate::tune::{queue, session};
 
 /// Each search has a thread for every worker, so only this many run at once.
 const MOST_SEARCHES: usize = 32;
@@ -220,9 +221,7 @@ impl<'a> Trainer<'a> {
     fn essentials(&self, subject: &Subject, settings: &[Setting]) -> Result<Vec<Setting>> {
         let whole = self.try_out(subject, settings)?.unwrap_or(0.0);
         let least = whole - (whole * SHARE_SPARED).max(GAIN_SPARED);
-        reduce::minimise(settings, |rest| {
-            Ok(self.try_out(subject, rest)?.is_ok_and(|it| it >= least))
-        })
+        minimise(settings, |rest| Ok(self.try_out(subject, rest)?.is_ok_and(|it| it >= least)))
     }
 
     /// Measures each pipeline on each program.

@@ -112,6 +112,16 @@ impl<'a> Image<'a> {
         functions
     }
 
+    /// A hash of each function's code, which does not change when it or others move.
+    pub fn code_hashes(&self) -> BTreeMap<String, u64> {
+        let (mut hashes, contents) = (BTreeMap::<String, u64>::new(), self.contents());
+        for Symbol { name, place } in self.functions() {
+            let sum = hashes.entry(name.to_owned()).or_default();
+            *sum = sum.wrapping_add(self.code_hash(&place, &contents));
+        }
+        hashes
+    }
+
     fn contents(&self) -> BTreeMap<usize, Content> {
         let mapping = |symbol: ElfSymbol32<LE>| {
             let content = match symbol.name_bytes().ok()?.get(..2)? {

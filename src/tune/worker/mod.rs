@@ -23,7 +23,7 @@ mod run;
 mod scratch;
 mod server;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::PathBuf;
 
@@ -89,6 +89,21 @@ impl Binary {
         let image = image::Image::parse(&bytes)?;
         Ok(Self { hash: image.hash()?, size: image.size(), bytes })
     }
+
+    /// What tells it, and each of its functions, from those of another build.
+    pub fn code(&self) -> Result<Code> {
+        let functions = image::Image::parse(&self.bytes)?.code_hashes();
+        Ok(Code { binary: self.hash.clone(), functions })
+    }
+}
+
+/// The hashes of an executable.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Code {
+    /// As in [`Binary::hash`].
+    pub binary: String,
+    /// As in [`FunctionCost::code`], by symbol.
+    pub functions: BTreeMap<String, u64>,
 }
 
 impl fmt::Debug for Binary {
