@@ -63,7 +63,7 @@ pub struct Args {
 }
 
 /// Flags for the compiler.
-#[derive(clap::Args)]
+#[derive(clap::Args, Default, PartialEq)]
 pub struct Flags {
     /// A folder of headers
     #[arg(short = 'I', value_name = "FOLDER")]

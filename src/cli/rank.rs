@@ -2,7 +2,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use super::tune::Finished;
+use super::tune::{Common, Finished};
 use crate::report::search::Ranking;
 use crate::tune::rank::rank;
 
@@ -14,19 +14,18 @@ use crate::tune::rank::rank;
 pub struct Args {
     #[command(flatten)]
     search: Finished,
-    /// Print the table as JSON
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    common: Common,
 }
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        let ranking = self.search.reduced(|subject, winner, _, progress| {
-            let show = |left| progress.step(&format!("ranking: {left} settings left"));
+        let ranking = self.search.reduced(&self.common, |subject, winner, _, progress| {
+            let show = |left| progress.step(&format!("ranking: trying {left} settings"));
             winner.ranking = rank(subject, &winner.settings, show)?;
             Ok(winner.ranking.clone())
         })?;
-        super::print(&match self.json {
+        super::print(&match self.common.json {
             true => serde_json::to_string(&ranking)? + "\n",
             false => Ranking(&ranking).to_string(),
         })

@@ -3,7 +3,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 
-use super::tune::{Finished, check_destinations, check_winner_file, write_winner};
+use super::tune::{Common, Finished, check_destinations, check_winner_file, write_winner};
 
 /// Drop every setting of a search's winner that leaves its binary unchanged
 #[derive(clap::Args)]
@@ -13,21 +13,20 @@ pub struct Args {
     /// Where to write the pipeline [default: where `tune` wrote it]
     #[arg(short, long, value_name = "BEST.yaml")]
     output: Option<PathBuf>,
-    /// Print the result as JSON
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    common: Common,
 }
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        let text = self.search.reduced(|subject, winner, before, _| {
+        let text = self.search.reduced(&self.common, |subject, winner, before, _| {
             let output = self.output.clone().or(winner.output.clone());
             let output = output.context("the search has not ended, so give --output")?;
             let store = subject.store.path();
             check_destinations(&[store, &output], [].iter(), subject.experiment)?;
             check_winner_file(&output, self.output.is_some())?;
             write_winner(subject.experiment, winner, &output)?;
-            if self.json {
+            if self.common.json {
                 return Ok(serde_json::to_string(&winner.verdict)? + "\n");
             }
             let kept = &winner.verdict.settings;

@@ -1,6 +1,7 @@
 //! A search in the terminal: its progress, its result and the ranking of the winner's settings.
 
 use std::fmt::{self, Display, Formatter};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
@@ -15,17 +16,25 @@ const BAR_STEPS: u64 = 1000;
 const FAILURES_SHOWN: usize = 3;
 /// Without a terminal, a line is printed when the gain has grown by this many percentage points.
 const NOTABLE_GAIN: f64 = 0.1;
+/// Without a terminal, one step is printed in so many seconds.
+const STEP_SECONDS: u64 = 10;
 
 /// A line on standard error that shows what is going on.
 pub struct Progress {
     bar: ProgressBar,
     gain_shown: f64,
+    /// The last span of [`STEP_SECONDS`] in which a step was printed.
+    span_shown: AtomicU64,
 }
 
 impl Progress {
     /// Starts with a step of unknown length.
     pub fn new(step: &str) -> Self {
-        let progress = Self { bar: ProgressBar::new(BAR_STEPS), gain_shown: 0.0 };
+        let progress = Self {
+            bar: ProgressBar::new(BAR_STEPS),
+            gain_shown: 0.0,
+            span_shown: AtomicU64::new(0),
+        };
         progress.step(step);
         progress.bar.enable_steady_tick(TICK);
         progress
@@ -39,6 +48,10 @@ impl Progress {
     pub fn step(&self, step: &str) {
         self.set_template("{spinner} {elapsed} {wide_msg}");
         self.bar.set_message(step.to_owned());
+        let span = self.bar.elapsed().as_secs() / STEP_SECONDS;
+        if self.bar.is_hidden() && self.span_shown.fetch_max(span, Ordering::Relaxed) < span {
+            self.note(step);
+        }
     }
 
     /// Prints a line that stays.

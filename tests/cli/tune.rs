@@ -73,11 +73,12 @@ fn the_winner_rebuilds_exactly_and_reduces_to_what_matters() {
     let run: serde_json::Value = serde_json::from_slice(&project.read("run.json")).unwrap();
     assert_eq!(run["cycles"].as_f64(), Some(cycles));
 
-    project.run("cortune reduce");
+    project.run("cortune reduce -j1");
     assert!(project.read("best.yaml").len() < pipeline.len());
     assert!(build() == binary);
 
-    let ranking: Vec<Ranked> = serde_json::from_str(&project.run("cortune rank --json")).unwrap();
+    let ranking: Vec<Ranked> =
+        serde_json::from_str(&project.run("cortune rank -j2 --json")).unwrap();
     assert!(
         ranking[0].essential && ranking[0].setting.contains("cortune-vectorize"),
         "{ranking:?}"
@@ -269,4 +270,13 @@ fn an_edit_during_a_search_stops_it_and_blames_no_candidate() {
     let error = messages(&project, "cortune tune e.yaml");
     assert!(error.contains("in.txt has changed"), "{error}");
     assert_eq!(summary(&project, "e.db").trials.len(), 1);
+}
+
+#[test]
+fn takes_folders_of_headers_and_macros_as_a_compiler_does() {
+    let project = Project::new()
+        .with("include/status.h", "enum { status = STATUS };")
+        .with("a.c", "#include <status.h>\nint main() { return status; }");
+    let printed = project.run("cortune tune a.c -Iinclude -D STATUS=0 --evaluations 0");
+    assert!(printed.contains("-Iinclude") && printed.contains("-DSTATUS=0"), "{printed}");
 }

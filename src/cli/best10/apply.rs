@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use serde::Serialize;
 
 use crate::cli::print;
-use crate::cli::tune::{self, Sources};
+use crate::cli::tune::{self, Common, Sources};
 use crate::config::Pipeline;
 use crate::config::best10::Ten;
 use crate::config::board::Board;
@@ -43,12 +43,8 @@ pub struct Args {
     /// The store of results [default: BEST.db]
     #[arg(long, value_name = "FILE")]
     db: Option<PathBuf>,
-    /// How many pipelines to work on at once [default: one a core]
-    #[arg(short = 'j', long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
-    workers: Option<u16>,
-    /// Print the result as JSON
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    common: Common,
     #[command(flatten)]
     sources: Sources,
 }
@@ -94,7 +90,7 @@ impl Args {
         drop(progress);
 
         let (builds, verdict) = (attempts.len() + 1, &winner.verdict);
-        if self.json {
+        if self.common.json {
             let report = Report { builds, attempts: &attempts, verdict };
             return print(&(serde_json::to_string(&report)? + "\n"));
         }
@@ -118,7 +114,7 @@ impl Args {
             }
         }
         experiment.objectives = vec![self.objective.unwrap_or(experiment.objectives[0])];
-        experiment.workers = self.workers.map(usize::from).or(experiment.workers);
+        self.common.set_workers(&mut experiment);
         let has_parts = experiment.objectives != [Objective::Size];
         ensure!(has_parts || !self.per_function, "--per-function cannot minimise size");
         Ok((experiment, ten))

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 
 use crate::cli::print;
-use crate::cli::tune::{self, Sources};
+use crate::cli::tune::{self, Common, Sources};
 use crate::config::best10::Ten;
 use crate::config::board::Board;
 use crate::config::cache::write_atomically;
@@ -51,12 +51,8 @@ pub struct Args {
     /// Where to write the report [default: TEN.html]
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
-    /// How many candidates to work on at once [default: one a core]
-    #[arg(short = 'j', long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
-    workers: Option<u16>,
-    /// Print the result as JSON
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    common: Common,
     #[command(flatten)]
     sources: Sources,
 }
@@ -93,7 +89,7 @@ impl Args {
         let count = self.write_ten(&method, &study)?;
         let name = self.corpus.file_stem().unwrap_or(self.corpus.as_os_str()).to_string_lossy();
         write_atomically(&page, best10::html(&name, &study)?.as_bytes())?;
-        if self.json {
+        if self.common.json {
             return print(&(serde_json::to_string(&study)? + "\n"));
         }
         let (output, page) = (self.output.display(), page.display());
@@ -141,7 +137,7 @@ impl Args {
         for experiment in corpus.training.iter_mut().chain(&mut corpus.test) {
             experiment.baseline = baseline.clone();
             experiment.objectives = vec![method.objective];
-            experiment.workers = self.workers.map(usize::from).or(experiment.workers);
+            self.common.set_workers(experiment);
         }
         Ok(corpus)
     }

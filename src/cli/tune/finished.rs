@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
-use super::{DEFAULT_STORE, is_yaml, named_after};
+use super::{Common, DEFAULT_STORE, is_yaml, named_after};
 use crate::report::search::Progress;
 use crate::tune::reduce::reduce;
 use crate::tune::store::{Saved, Store, Winner};
@@ -43,11 +43,13 @@ impl Finished {
     /// `work` also gets the number of settings that there were.
     pub fn reduced<T>(
         &self,
+        common: &Common,
         work: impl FnOnce(&Subject, &mut Winner, usize, &Progress) -> Result<T>,
     ) -> Result<T> {
         let path = self.store();
         let store = Store::open_shared(&path)?;
-        let Saved { id, subject: searched, experiment, winner } = store.latest()?;
+        let Saved { id, subject: searched, mut experiment, winner } = store.latest()?;
+        common.set_workers(&mut experiment);
 
         let progress = Progress::new("building the baseline");
         let pool = Pool::start(subject::setup(&experiment))?;

@@ -1,3 +1,4 @@
+mod common;
 mod finished;
 mod results;
 mod sources;
@@ -18,6 +19,7 @@ use crate::tune::store::Store;
 use crate::tune::subject::{self, Subject, Unfit};
 use crate::tune::worker::Pool;
 use crate::tune::{package, verdict};
+pub use common::Common;
 pub use finished::Finished;
 pub use results::{check_destinations, check_winner_file, instructions, is_free, write_winner};
 pub use sources::Options as Sources;
@@ -60,12 +62,8 @@ pub struct Args {
     /// What may be tried: a built-in space or a file
     #[arg(long, value_name = "NAME|FILE")]
     space: Option<PathBuf>,
-    /// How many candidates to work on at once [default: one a core]
-    #[arg(short = 'j', long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
-    workers: Option<u16>,
-    /// Print the result as JSON
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    common: Common,
     #[command(flatten)]
     sources: sources::Options,
 }
@@ -103,7 +101,7 @@ impl Args {
         let front = results::write_front(&subject, &found, &output)?;
         drop(progress);
 
-        if self.json {
+        if self.common.json {
             return super::print(&(serde_json::to_string(&winner.verdict)? + "\n"));
         }
         let Findings { evaluations, failures, elapsed, .. } = found;
@@ -133,7 +131,7 @@ impl Args {
         }
         experiment.search.strategy = self.strategy.unwrap_or(experiment.search.strategy);
         experiment.search.seed = self.seed.unwrap_or(experiment.search.seed);
-        experiment.workers = self.workers.map(usize::from).or(experiment.workers);
+        self.common.set_workers(&mut experiment);
         if experiment.objectives != [Objective::Size]
             && let Some(ten) = Ten::shipped_for(&experiment)?
         {

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf, absolute};
 
 use anyhow::{Context, Result, ensure};
 
+use crate::cli::explain::Flags;
 use crate::config::Pipeline;
 use crate::config::board::Board;
 use crate::config::experiment::{Experiment, Program, Target, Workload};
@@ -21,9 +22,8 @@ pub struct Options {
     /// The pipeline to start from and to beat
     #[arg(long, value_name = "NAME|FILE")]
     pub baseline: Option<PathBuf>,
-    /// A flag for the compiler, such as -Iinclude
-    #[arg(long, allow_hyphen_values = true)]
-    flag: Vec<String>,
+    #[command(flatten)]
+    flags: Flags,
     /// A file for the program's standard input
     #[arg(long, value_name = "FILE")]
     stdin: Option<PathBuf>,
@@ -44,7 +44,7 @@ impl Options {
         program.sources = files.iter().map(|file| existing(file)).collect::<Result<_>>()?;
         let is_for_link =
             |flag: &String| ["-l", "-L", "-Wl,"].iter().any(|it| flag.starts_with(it));
-        (program.link, program.flags) = self.flag.iter().cloned().partition(is_for_link);
+        (program.link, program.flags) = self.flags.words().into_iter().partition(is_for_link);
 
         let board = match &self.board {
             Some(board) => board.as_path(),
