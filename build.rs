@@ -33,7 +33,8 @@ fn main() {
         .objects(plugin.iter().chain(&shim).map(|source| compiler.object(source)))
         .link_lib_modifier("+whole-archive")
         .compile("cortune_passes");
-    bind_shim(&passes.join("shim/Shim.h"), &out.join("shim.rs"));
+    bind_shim(&passes, &out.join("shim.rs"));
+    build_executor(&root, &out.join("executor"));
     build_tracer(&root, &out.join("libcortune_tracer.so"));
 }
 
@@ -46,6 +47,16 @@ fn build_tracer(root: &Path, output: &Path) {
         .args(["-Copt-level=3", "-Cpanic=abort", "-Cstrip=symbols", "-Ccodegen-units=1"])
         .arg(root.join("src/target/tracer/plugin.rs"))
         .arg("-o")
+        .arg(output));
+}
+
+/// The host's executor is built in, so that the first `cortune jit` starts as fast as any other.
+fn build_executor(root: &Path, output: &Path) {
+    println!("cargo::rerun-if-changed=src/tier/executor/executor.c");
+    println!("cargo::rerun-if-changed=src/tier/executor/flags.txt");
+    run(Command::new(Path::new(&llvm_config("--bindir")).join("clang"))
+        .current_dir(root.join("src/tier/executor"))
+        .args(["executor.c", "@flags.txt", "-o"])
         .arg(output));
 }
 
@@ -175,13 +186,15 @@ fn is_stale(output: &Path, others: &[PathBuf]) -> bool {
     inputs.any(|input| modified(&input).is_none_or(|changed| changed > built))
 }
 
-fn bind_shim(header: &Path, output: &Path) {
+fn bind_shim(passes: &Path, output: &Path) {
     bindgen::builder()
-        .header(header.to_string_lossy())
+        .header(passes.join("shim/jit/Jit.h").to_string_lossy())
+        .clang_arg(format!("-I{}", passes.display()))
         .clang_arg(format!("-I{}", llvm_config("--includedir")))
         .allowlist_item("[cC]ortune.*")
         .blocklist_type("LLVM.*")
         .layout_tests(false)
+        .derive_default(true)
         .formatter(bindgen::Formatter::None)
         .generate()
         .expect("the shim's header is valid C")

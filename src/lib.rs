@@ -10,6 +10,8 @@ pub mod tune;
 
 mod explain;
 
+pub mod tier;
+
 pub mod search;
 
 pub mod target;

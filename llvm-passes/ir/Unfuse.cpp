@@ -9,6 +9,7 @@
 // not. Results would then depend on which operands an optimisation happens to
 // make constant, so the split comes before everything else.
 
+#include "ir/Unfuse.h"
 #include "support/PassContext.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
@@ -19,26 +20,21 @@ using namespace llvm;
 namespace cortune {
 namespace {
 
-void split(IntrinsicInst &Call) {
-  IRBuilder<> Builder(&Call);
-  Builder.setFastMathFlags(Call.getFastMathFlags());
-  Value *Product = Builder.CreateFMul(Call.getOperand(0), Call.getOperand(1));
-  Value *Sum = Builder.CreateFAdd(Product, Call.getOperand(2));
-  Call.replaceAllUsesWith(Sum);
-  Call.eraseFromParent();
+bool isMultiplyAdd(const Instruction &I) {
+  const auto *Call = dyn_cast<IntrinsicInst>(&I);
+  return Call && Call->getIntrinsicID() == Intrinsic::fmuladd;
 }
 
 PreservedAnalyses run(PassContext &Context) {
   bool Changed = false;
   for (Instruction &I :
        make_early_inc_range(instructions(Context.function()))) {
-    auto *Call = dyn_cast<IntrinsicInst>(&I);
-    if (!Call || Call->getIntrinsicID() != Intrinsic::fmuladd)
+    if (!isMultiplyAdd(I))
       continue;
     if (!Changed)
       Context.applied(I, "Unfused",
                       "multiply-adds in this function round their product");
-    split(*Call);
+    splitMultiplyAdd(I);
     Changed = true;
   }
   if (!Changed)
@@ -51,4 +47,15 @@ const PassInfo Info("cortune-unfuse",
                     run);
 
 } // namespace
+
+void splitMultiplyAdd(Instruction &I) {
+  if (!isMultiplyAdd(I))
+    return;
+  IRBuilder<> Builder(&I);
+  Builder.setFastMathFlags(I.getFastMathFlags());
+  Value *Product = Builder.CreateFMul(I.getOperand(0), I.getOperand(1));
+  I.replaceAllUsesWith(Builder.CreateFAdd(Product, I.getOperand(2)));
+  I.eraseFromParent();
+}
+
 } // namespace cortune

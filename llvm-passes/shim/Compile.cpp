@@ -31,37 +31,6 @@ namespace {
 
 constexpr StringLiteral DefaultTriple = "armv7-unknown-linux-gnueabihf";
 
-/// Sends errors to the driver, and leaves warnings and remarks to LLVM's own
-/// printer.
-class ErrorForwarder : public DiagnosticHandler {
-public:
-  explicit ErrorForwarder(CortuneSink Errors) : Errors(Errors) {}
-
-  bool handleDiagnostics(const DiagnosticInfo &Diagnostic) override {
-    if (Diagnostic.getSeverity() != DS_Error)
-      return false;
-    std::string Message;
-    raw_string_ostream Stream(Message);
-    DiagnosticPrinterRawOStream Printer(Stream);
-    Diagnostic.print(Printer);
-    send(Errors, StringRef(Message).trim());
-    return true;
-  }
-
-private:
-  CortuneSink Errors;
-};
-
-OptimizationLevel parseLevel(StringRef Name) {
-  return StringSwitch<OptimizationLevel>(Name)
-      .Case("O0", OptimizationLevel::O0)
-      .Case("O1", OptimizationLevel::O1)
-      .Case("O2", OptimizationLevel::O2)
-      .Case("Os", OptimizationLevel::Os)
-      .Case("Oz", OptimizationLevel::Oz)
-      .Default(OptimizationLevel::O3);
-}
-
 /// The features for the object's build attributes and for functions that name
 /// none. Functions choose their own instruction set.
 std::string moduleFeatures(const Module &M) {
@@ -138,7 +107,38 @@ PGOOptions sampleUse(const Module &M, const char *Profile) {
           HasDiscriminators};
 }
 
-void optimise(Module &M, TargetMachine &Machine, OptimizationLevel Level) {
+void generateCode(Module &M, TargetMachine &Machine, CodeGenFileType Type,
+                  raw_pwrite_stream &Stream) {
+  legacy::PassManager Passes;
+  addCodeGenerator(Passes, Machine, Type, Stream);
+  Passes.run(M);
+}
+
+} // namespace
+
+bool ErrorForwarder::handleDiagnostics(const DiagnosticInfo &Diagnostic) {
+  if (Diagnostic.getSeverity() != DS_Error)
+    return IsQuiet;
+  std::string Message;
+  raw_string_ostream Stream(Message);
+  DiagnosticPrinterRawOStream Printer(Stream);
+  Diagnostic.print(Printer);
+  send(Errors, StringRef(Message).trim());
+  return true;
+}
+
+OptimizationLevel cortune::parseLevel(StringRef Name) {
+  return StringSwitch<OptimizationLevel>(Name)
+      .Case("O0", OptimizationLevel::O0)
+      .Case("O1", OptimizationLevel::O1)
+      .Case("O2", OptimizationLevel::O2)
+      .Case("Os", OptimizationLevel::Os)
+      .Case("Oz", OptimizationLevel::Oz)
+      .Default(OptimizationLevel::O3);
+}
+
+void cortune::optimise(Module &M, TargetMachine &Machine,
+                       OptimizationLevel Level, StringRef Passes) {
   bool WorksOnLoops = Level.getSpeedupLevel() > 1;
   PipelineTuningOptions Tuning;
   Tuning.LoopUnrolling = WorksOnLoops;
@@ -167,21 +167,23 @@ void optimise(Module &M, TargetMachine &Machine, OptimizationLevel Level) {
   Builder.registerFunctionAnalyses(Functions);
   Builder.registerLoopAnalyses(Loops);
   Builder.crossRegisterProxies(Loops, Functions, CallGraph, Modules);
-  Builder.buildPerModuleDefaultPipeline(Level).run(M, Modules);
+  ModulePassManager Pipeline;
+  if (Passes.empty())
+    Pipeline = Builder.buildPerModuleDefaultPipeline(Level);
+  else
+    cantFail(Builder.parsePassPipeline(Pipeline, Passes));
+  Pipeline.run(M, Modules);
 }
 
-void generateCode(Module &M, TargetMachine &Machine, CodeGenFileType Type,
-                  raw_pwrite_stream &Stream) {
-  legacy::PassManager Passes;
+void cortune::addCodeGenerator(legacy::PassManager &Passes,
+                               TargetMachine &Machine, CodeGenFileType Type,
+                               raw_pwrite_stream &Stream) {
   Passes.add(
       createTargetTransformInfoWrapperPass(Machine.getTargetIRAnalysis()));
-  Passes.add(new TargetLibraryInfoWrapperPass(M.getTargetTriple()));
+  Passes.add(new TargetLibraryInfoWrapperPass(Machine.getTargetTriple()));
   if (Machine.addPassesToEmitFile(Passes, Stream, nullptr, Type))
     reportFatalUsageError("LLVM cannot write this kind of file");
-  Passes.run(M);
 }
-
-} // namespace
 
 void cortune::generateAndDiscard(Module &M, StringRef CPU) {
   raw_null_ostream Nowhere;

@@ -1,11 +1,13 @@
 // State that LLVM keeps for the whole process: its options and its way of
 // failing.
 
+#include "shim/Process.h"
 #include "pipeline/Options.h"
 #include "shim/Sink.h"
 
 #include "llvm/Support/Allocator.h"
 #include "llvm/Support/CommandLine.h"
+#include "llvm/Support/CrashRecoveryContext.h"
 #include "llvm/Support/ErrorHandling.h"
 
 #include <array>
@@ -19,7 +21,10 @@ using namespace cortune;
 
 namespace {
 
+constexpr StringLiteral Crashed = "LLVM crashed on this input";
+
 std::string FailurePrefix;
+thread_local std::string RecoveredCause;
 
 /// Uses only calls that are safe in a signal handler.
 [[noreturn]] void exitBecause(StringRef Cause) {
@@ -32,10 +37,14 @@ std::string FailurePrefix;
 
 void onFatalError(void * /*Context*/, const char *Reason,
                   bool /*WantsReport*/) {
+  if (CrashRecoveryContext *Recovery = CrashRecoveryContext::GetCurrent()) {
+    RecoveredCause = StringRef(Reason).trim();
+    Recovery->HandleExit(EXIT_FAILURE);
+  }
   exitBecause(StringRef(Reason).trim());
 }
 
-void onCrash(int /*Signal*/) { exitBecause("LLVM crashed on this input"); }
+void onCrash(int /*Signal*/) { exitBecause(Crashed); }
 
 /// LLVM prints an option's complaint straight to standard error; the driver
 /// words its own.
@@ -58,6 +67,13 @@ private:
 };
 
 } // namespace
+
+void cortune::recovering(CortuneSink Errors, function_ref<void()> Work) {
+  CrashRecoveryContext::Enable();
+  RecoveredCause = Crashed;
+  if (!CrashRecoveryContext().RunSafely(Work))
+    send(Errors, RecoveredCause);
+}
 
 void cortuneListOptions(CortuneSink Names) {
   for (const auto &[Name, Option] : cl::getRegisteredOptions())

@@ -5,6 +5,7 @@ mod cc;
 mod completions;
 mod explain;
 mod exports;
+mod jit;
 mod opt;
 mod output;
 mod passes;
@@ -44,6 +45,7 @@ enum Command {
     Rank(rank::Args),
     Report(report::Args),
     Best10(Box<best10::Args>),
+    Jit(jit::Args),
     Setup(setup::Args),
     Passes(passes::Args),
     PluginPath(plugin_path::Args),
@@ -59,6 +61,7 @@ Examples:
   cortune best10 apply main.c -o best.yaml -- 1000
   cortune explain main.c --html main.html -- 1000
   cortune tune main.c -o best.yaml -- 1000
+  cortune jit program.bc -- 1000
   cortune opt module.bc -o module.o --pipeline textbook";
 
 /// Runs the command that the process's arguments name.
@@ -75,6 +78,7 @@ pub fn run() -> Result<ExitCode> {
         Command::Rank(args) => args.run(),
         Command::Report(args) => args.run(),
         Command::Best10(args) => args.run(),
+        Command::Jit(args) => args.run(),
         Command::Setup(args) => args.run(),
         Command::Passes(args) => args.run(),
         Command::PluginPath(args) => args.run(),

@@ -18,9 +18,12 @@ pub fn compile_bitcode(
     for (name, value) in profile::OPTIONS.iter().filter(|_| profile.is_some()) {
         llvm::set_option(name, value)?;
     }
-    for (name, value) in pipeline.llvm_options()? {
-        llvm::set_option(&name, &value)?;
-    }
+    adopt(pipeline)?;
     let profile = profile.as_ref().map(|profile| profile.path.as_path());
     module.compile(cpu, &pipeline.level().to_string(), profile, format)
+}
+
+/// Makes `pipeline` the one that this process's default pipelines follow.
+pub fn adopt(pipeline: &Pipeline) -> Result<()> {
+    pipeline.llvm_options()?.iter().try_for_each(|(name, value)| llvm::set_option(name, value))
 }

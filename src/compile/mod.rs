@@ -7,7 +7,7 @@ mod profile;
 pub mod toolchain;
 
 pub use arguments::group;
-pub use bitcode::compile_bitcode;
+pub use bitcode::{adopt, compile_bitcode};
 pub use clang::{Compilation, Language};
 
 /// The core that code is compiled for unless the user names one.

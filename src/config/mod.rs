@@ -11,6 +11,7 @@ pub mod pipeline;
 pub mod profile;
 pub mod space;
 pub mod ssh;
+pub mod tiers;
 pub mod yaml;
 
 use std::path::{Component, Path, PathBuf};

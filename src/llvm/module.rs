@@ -9,6 +9,7 @@ use inkwell::context::Context;
 use inkwell::memory_buffer::MemoryBuffer;
 use inkwell::module::Linkage;
 use inkwell::values::{AnyValue, FunctionValue};
+use llvm_sys::prelude::LLVMModuleRef;
 
 use super::{VERSION, shim};
 
@@ -66,12 +67,18 @@ pub enum Effort {
     Unused,
 }
 
-/// Valid IR for a target that the cores can run.
-pub struct Module<'context>(pub(super) inkwell::module::Module<'context>);
+/// The contents of a file of bitcode or textual IR.
+pub struct Bytes {
+    /// What messages call the file.
+    pub name: String,
+    /// With the zero at the end that LLVM's parser needs.
+    pub(super) terminated: Vec<u8>,
+    is_bitcode: bool,
+}
 
-impl<'context> Module<'context> {
-    /// Reads and verifies bitcode or textual IR.
-    pub fn read(context: &'context Context, path: &Path) -> Result<Self> {
+impl Bytes {
+    /// Refuses what is plainly something else.
+    pub fn read(path: &Path) -> Result<Self> {
         let name = path.display().to_string();
         let mut bytes = std::fs::read(path).with_context(|| format!("cannot read {name}"))?;
         ensure!(!bytes.is_empty(), "{name}: the file is empty");
@@ -82,23 +89,56 @@ impl<'context> Module<'context> {
             ensure!(!bytes.contains(&0), "{name}: neither LLVM bitcode nor LLVM IR as text");
             bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).to_vec();
         }
+        bytes.push(0);
+        Ok(Self { name, terminated: bytes, is_bitcode })
+    }
 
-        let buffer = MemoryBuffer::create_from_memory_range_copy(&bytes, &name);
-        let module = context.create_module_from_ir(buffer).map_err(|error| {
-            let message = first_line(&error.to_string_lossy()).replacen(" error:", "", 1);
-            if !is_bitcode {
-                return anyhow!(message);
-            }
-            let cause = message.rsplit_once(&name).map_or("", |(_, cause)| cause);
-            anyhow!("{name}: truncated or damaged bitcode{cause}")
-        })?;
-        // SAFETY: the module and the sink outlive the call.
-        shim::check(|errors| unsafe { shim::cortuneCheckTarget(module.as_mut_ptr(), errors) })
-            .context(name.clone())?;
-        if let Err(error) = module.verify() {
+    /// Words the complaint of LLVM's reader.
+    pub(super) fn unreadable(&self, complaint: &str) -> anyhow::Error {
+        let message = first_line(complaint).replacen(" error:", "", 1);
+        if !self.is_bitcode {
+            return anyhow!(message);
+        }
+        let cause = message.rsplit_once(&self.name).map_or("", |(_, cause)| cause);
+        anyhow!("{}: truncated or damaged bitcode{cause}", self.name)
+    }
+}
+
+/// A module of LLVM IR.
+pub struct Module<'context>(pub(super) inkwell::module::Module<'context>);
+
+impl<'context> Module<'context> {
+    /// Reads and verifies bitcode or textual IR for a target that the cores can run.
+    pub fn read(context: &'context Context, path: &Path) -> Result<Self> {
+        let bytes = Bytes::read(path)?;
+        let name = &bytes.name;
+        let contents = &bytes.terminated[..bytes.terminated.len() - 1];
+        let buffer = MemoryBuffer::create_from_memory_range_copy(contents, name);
+        let module = context.create_module_from_ir(buffer);
+        let module = Self(module.map_err(|error| bytes.unreadable(&error.to_string_lossy()))?);
+        module.check_target().context(name.clone())?;
+        if let Err(error) = module.0.verify() {
             bail!("{name}: invalid IR: {}", first_line(&error.to_string_lossy()));
         }
-        Ok(Self(module))
+        Ok(module)
+    }
+
+    /// # Safety
+    /// The module must be live, and nothing else may dispose of it.
+    pub(super) unsafe fn own(module: LLVMModuleRef) -> Self {
+        // SAFETY: the caller's promise.
+        Self(unsafe { inkwell::module::Module::new(module) })
+    }
+
+    /// Refuses a module that the cores cannot run.
+    pub fn check_target(&self) -> Result<()> {
+        // SAFETY: the module and the sink outlive the call.
+        shim::check(|errors| unsafe { shim::cortuneCheckTarget(self.0.as_mut_ptr(), errors) })
+    }
+
+    /// Empty if it names no target.
+    pub fn triple(&self) -> String {
+        self.0.get_triple().as_str().to_string_lossy().into_owned()
     }
 
     /// The CPU that the first function to name one was compiled for.
@@ -219,7 +259,7 @@ impl<'context> Module<'context> {
 
     /// Changes the CPU of each function. Its features stay, as they say which FPU the chip has,
     /// except for those that only the former CPU implies.
-    fn retarget(&self, cpu: &str) {
+    pub fn retarget(&self, cpu: &str) {
         for function in self.0.get_functions().filter(|function| function.count_basic_blocks() > 0)
         {
             let former = cpu_of(function);

@@ -11,14 +11,18 @@ mod generated {
 }
 pub use generated::*;
 
+/// # Safety
+/// Unless `size` is zero, `data` must point to as many bytes that outlive the result.
+pub unsafe fn bytes<'a>(data: *const c_char, size: usize) -> &'a [u8] {
+    // SAFETY: the caller's promise.
+    if size == 0 { &[] } else { unsafe { std::slice::from_raw_parts(data.cast(), size) } }
+}
+
 /// Gathers the strings that `call` sends to a sink, which is valid until it returns.
 pub fn collect(call: impl FnOnce(CortuneSink)) -> Vec<Vec<u8>> {
     unsafe extern "C" fn receive(context: *mut c_void, data: *const c_char, size: usize) {
         // SAFETY: the context is the vector below, and the shim passes `size` readable bytes.
-        unsafe {
-            let bytes = if size == 0 { &[] } else { std::slice::from_raw_parts(data.cast(), size) };
-            (*context.cast::<Vec<Vec<u8>>>()).push(bytes.to_vec());
-        }
+        unsafe { (*context.cast::<Vec<Vec<u8>>>()).push(bytes(data, size).to_vec()) };
     }
     let mut received = Vec::new();
     call(CortuneSink { Context: (&raw mut received).cast(), Receive: Some(receive) });
@@ -31,10 +35,11 @@ pub fn collect_text(call: impl FnOnce(CortuneSink)) -> Vec<String> {
 }
 
 /// Fails with the first error that `call` sends.
-pub fn check(call: impl FnOnce(CortuneSink)) -> Result<()> {
-    match collect_text(call).first() {
+pub fn check<T>(call: impl FnOnce(CortuneSink) -> T) -> Result<T> {
+    let mut result = None;
+    match collect_text(|errors| result = Some(call(errors))).first() {
         Some(error) => bail!("{error}"),
-        None => Ok(()),
+        None => Ok(result.expect("the call was made")),
     }
 }
 

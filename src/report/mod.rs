@@ -6,6 +6,7 @@ pub mod experiment;
 pub(crate) mod explain;
 pub(crate) mod exports;
 pub mod hardware;
+pub mod jit;
 pub mod plot;
 pub mod profile;
 pub mod run;

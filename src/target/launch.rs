@@ -14,6 +14,7 @@ use anyhow::{Context, Result, ensure};
 use super::elf::Elf;
 use super::run::Run;
 use super::{emulator, process};
+use crate::config::board::Board;
 
 /// Where Debian's cross packages keep the target's libraries.
 const DEFAULT_SYSROOT: &str = "/usr/arm-linux-gnueabihf";
@@ -32,26 +33,42 @@ pub fn is_program_copy(mapped: &str) -> bool {
         .is_some_and(|name| name.as_bytes().starts_with(PROGRAM_COPY.to_bytes()))
 }
 
-/// The command that runs a program, traced into the shared memory at `ring` if there is one.
-pub fn command(run: &Run, ring: Option<&str>) -> Result<Command> {
-    let elf = Elf::read(&run.program)?;
-    let sysroot = run.sysroot.as_deref().unwrap_or(Path::new(DEFAULT_SYSROOT));
+/// The emulator's command for a program that is not measured. Its options, the program and the
+/// program's arguments are still to be added.
+pub fn unmeasured(program: &Path, board: &Board, sysroot: Option<&Path>) -> Result<Command> {
+    emulator_for(program, &Elf::read(program)?, board, sysroot)
+}
+
+fn emulator_for(
+    program: &Path,
+    elf: &Elf,
+    board: &Board,
+    sysroot: Option<&Path>,
+) -> Result<Command> {
+    let sysroot = sysroot.unwrap_or(Path::new(DEFAULT_SYSROOT));
     if let Some(loader) = &elf.interpreter {
         let in_sysroot = sysroot.join(loader.strip_prefix("/").unwrap_or(loader));
         ensure!(
             in_sysroot.exists() || loader.exists(),
             "{} needs {}, which is not under {}; install libc6-armhf-cross or pass --sysroot",
-            run.program.display(),
+            program.display(),
             loader.display(),
             sysroot.display()
         );
     }
-
     let mut command = Command::new(emulator::path()?);
-    let board = run.board_or_default()?;
     let features = if board.neon { "" } else { ",neon=off,vfp-d32=off" };
     command.args(["-cpu", &format!("{}{features}", board.core.name)]);
-    command.args(["-seed", "1", "-s", STACK_BYTES, "-L"]).arg(std::path::absolute(sysroot)?);
+    command.arg("-L").arg(std::path::absolute(sysroot)?);
+    Ok(command)
+}
+
+/// The command that runs a program, traced into the shared memory at `ring` if there is one.
+pub fn command(run: &Run, ring: Option<&str>) -> Result<Command> {
+    let elf = Elf::read(&run.program)?;
+    let mut command =
+        emulator_for(&run.program, &elf, &*run.board_or_default()?, run.sysroot.as_deref())?;
+    command.args(["-seed", "1", "-s", STACK_BYTES]);
     if let Some(ring) = ring {
         let tracer = emulator::tracer()?.to_string_lossy().replace(',', ",,");
         command.arg("-plugin").arg(format!("file={tracer},ring={ring}"));

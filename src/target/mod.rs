@@ -14,11 +14,12 @@
 pub mod debian;
 mod elf;
 pub mod emulator;
-mod launch;
+pub(crate) mod helper;
+pub(crate) mod launch;
 mod machine;
 mod measurement;
 mod place;
-mod process;
+pub(crate) mod process;
 pub(crate) mod profile;
 #[allow(dead_code, reason = "the tracer uses the rest")]
 mod protocol;
@@ -34,6 +35,7 @@ mod tracer_encoding;
 pub use crate::config::stays_inside;
 pub use elf::check_program;
 pub use machine::Vanished;
+pub(crate) use machine::{SidePipes, run_with_side_pipes};
 pub use measurement::{BlockCost, Ending, Measurement, Output, Source};
 pub use place::Target;
 pub use profile::sample_profile;

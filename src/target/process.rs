@@ -8,6 +8,8 @@ use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::sync::atomic::{AtomicI32, Ordering};
 
+use super::Ending;
+
 /// Signals that ask a command to end, which the guest should get in our place.
 const FORWARDED: [c_int; 4] = [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM];
 
@@ -45,6 +47,31 @@ pub fn prepare(command: &mut Command, inherited: Option<(File, c_int)>) {
     unsafe { command.pre_exec(in_child) };
 }
 
+/// Lets programs that are started from now on inherit `descriptor`. Unlike [`prepare`], this
+/// spares them the fork of our large process.
+pub fn bequeath(descriptor: &impl AsRawFd) {
+    // SAFETY: the call takes plain numbers.
+    unsafe { libc::fcntl(descriptor.as_raw_fd(), libc::F_SETFD, 0) };
+}
+
+/// Ends this process as a program ended, at once: other threads may still be inside LLVM.
+pub fn end_like(ending: Ending) -> ! {
+    // SAFETY: the calls take plain numbers.
+    unsafe {
+        if let Ending::Signal(signal) = ending {
+            libc::prctl(libc::PR_SET_DUMPABLE, 0);
+            libc::signal(signal.into(), libc::SIG_DFL);
+            libc::raise(signal.into());
+        }
+        libc::_exit(ending.status().into())
+    }
+}
+
+/// The most memory that this process has had resident.
+pub fn own_peak_bytes() -> u64 {
+    status_bytes("self", "VmHWM:")
+}
+
 /// Makes `command` deaf to the signals that ask a command to end.
 pub fn ignore_requests_to_end(command: &mut Command) {
     let in_child = || {
@@ -76,8 +103,12 @@ pub fn limit_files(command: &mut Command, bytes: Option<u64>) {
 
 /// The resident memory of a process, less what files back.
 pub fn memory_in_use(process: i32) -> u64 {
+    status_bytes(&process.to_string(), "RssAnon:")
+}
+
+fn status_bytes(process: &str, key: &str) -> u64 {
     let status = std::fs::read_to_string(format!("/proc/{process}/status")).unwrap_or_default();
-    let kib = status.lines().find_map(|line| line.strip_prefix("RssAnon:")?.strip_suffix("kB"));
+    let kib = status.lines().find_map(|line| line.strip_prefix(key)?.strip_suffix("kB"));
     kib.and_then(|kib| kib.trim().parse::<u64>().ok()).unwrap_or(0) << 10
 }
 

@@ -1,13 +1,11 @@
 //! Builds `agent.c` for a machine, once, into the user's cache.
 
 use std::fs;
-use std::process::Command;
 
 use anyhow::{Context, Result, bail};
 
-use crate::compile::toolchain::{TRIPLE, llvm_tool};
-use crate::config::cache;
-use crate::target::debian;
+use crate::compile::toolchain::TRIPLE;
+use crate::target::helper;
 
 const SOURCE: &str = include_str!("agent.c");
 const FLAGS: [&str; 6] =
@@ -23,27 +21,19 @@ pub fn for_machine(machine: &str) -> Result<Vec<u8>> {
         }
         other => bail!("it is neither ARM nor like this machine, but {other}"),
     };
-    let name = cache::hash(format!("{SOURCE}{FLAGS:?}{target:?}{}", std::env::consts::ARCH));
-    let path = cache::folder("agents")?.join(name);
-    if !path.exists() {
-        let work = tempfile::tempdir()?;
-        fs::write(work.path().join("agent.c"), SOURCE)?;
-        let mut clang = Command::new(llvm_tool("clang")?);
-        clang.args(target).args(FLAGS).args(["agent.c", "-o", "agent"]).current_dir(&work);
-        debian::run(&mut clang).context("cannot build the program that measures there")?;
-        cache::write_atomically(&path, &fs::read(work.path().join("agent"))?)?;
-    }
-    Ok(fs::read(path)?)
+    let flags = target.iter().map(String::as_str).chain(FLAGS);
+    let path = helper::build(SOURCE, &flags.collect::<Vec<_>>());
+    Ok(fs::read(path.context("cannot build the program that measures there")?)?)
 }
 
 #[cfg(test)]
 mod tests {
     use std::io::Write;
-    use std::process::Stdio;
+    use std::process::{Command, Stdio};
 
     use super::*;
     use crate::target::machine::protocol::{self, Job, Reply};
-    use crate::target::{Ending, emulator};
+    use crate::target::{Ending, debian, emulator};
 
     #[test]
     fn the_agent_for_arm_speaks_the_protocol() {

@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Error, Result, anyhow};
 
 use super::protocol::{self, End, Job, MOST_PAYLOAD, Reply};
-use super::{Vanished, agent};
+use super::{SidePipes, Vanished, agent};
 use crate::config::ssh::Ssh;
 use crate::target::process::{self, SignalForwarding};
 use crate::target::{Output, debian};
@@ -56,6 +56,8 @@ pub enum Streams {
     Captured(Vec<u8>),
     /// Our own streams, and the signals that ask us to end.
     Ours,
+    /// Input, output and errors, live.
+    Pipes(SidePipes),
 }
 
 pub struct Link {
@@ -119,10 +121,16 @@ impl Link {
     pub fn run(&mut self, job: &Job, streams: Streams) -> Result<(Output, End)> {
         self.send(protocol::start(job)?);
         let signals = matches!(streams, Streams::Ours).then(SignalForwarding::to_caller);
+        let mut live: Option<[Box<dyn Write>; 2]> =
+            signals.as_ref().map(|_| [Box::new(io::stdout()) as _, Box::new(io::stderr()) as _]);
         let feeder = match streams {
             _ if job.input_file.is_some() => None,
             Streams::Captured(bytes) => Some(Feeder::start(io::Cursor::new(bytes), &self.outgoing)),
             Streams::Ours => Some(Feeder::start(io::stdin(), &self.outgoing)),
+            Streams::Pipes(SidePipes { input, outputs }) => {
+                live = Some(outputs.map(|pipe| Box::new(pipe) as _));
+                Some(Feeder::start(input, &self.outgoing))
+            }
         };
         let patience = job.limits.time.map(|limit| limit.saturating_add(PATIENCE));
         let [mut stdout, mut stderr] = [Vec::new(), Vec::new()];
@@ -140,13 +148,13 @@ impl Link {
                 }
                 _ => return Err(self.lost("vanished")),
             };
-            match reply {
-                Reply::Stdout(bytes) if signals.is_some() => self.pass(&bytes, io::stdout()),
-                Reply::Stderr(bytes) if signals.is_some() => self.pass(&bytes, io::stderr()),
-                Reply::Stdout(bytes) => stdout.extend(bytes),
-                Reply::Stderr(bytes) => stderr.extend(bytes),
-                Reply::WantsInput | Reply::Ready => feeder.iter().for_each(Feeder::ask),
-                Reply::End(end) => return Ok((Output::new(end.ending, stdout, stderr), end)),
+            match (reply, &mut live) {
+                (Reply::Stdout(bytes), Some([stream, _]))
+                | (Reply::Stderr(bytes), Some([_, stream])) => self.pass(&bytes, stream),
+                (Reply::Stdout(bytes), None) => stdout.extend(bytes),
+                (Reply::Stderr(bytes), None) => stderr.extend(bytes),
+                (Reply::WantsInput | Reply::Ready, _) => feeder.iter().for_each(Feeder::ask),
+                (Reply::End(end), _) => return Ok((Output::new(end.ending, stdout, stderr), end)),
             }
             last_heard = Instant::now();
         }

@@ -13,6 +13,7 @@ mod agent;
 mod link;
 mod protocol;
 mod series;
+mod side;
 
 use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
@@ -25,6 +26,7 @@ use anyhow::{Context, Result, bail, ensure};
 use self::link::{Link, Streams};
 use self::protocol::{Job, Sample};
 use self::series::Series;
+pub use self::side::{SidePipes, run_with_side_pipes};
 use super::scratch;
 use super::{Ending, Measurement, Output, Run};
 use crate::config::cache;

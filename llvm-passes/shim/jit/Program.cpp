@@ -1,0 +1,216 @@
+#include "shim/jit/Program.h"
+
+#include "shim/Process.h"
+#include "shim/Sink.h"
+#include "shim/jit/Prepare.h"
+
+#include "llvm/ADT/PostOrderIterator.h"
+#include "llvm/Analysis/InlineCost.h"
+#include "llvm/IR/DebugInfo.h"
+#include "llvm/IR/GVMaterializer.h"
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/Verifier.h"
+#include "llvm/IRReader/IRReader.h"
+#include "llvm/Support/SourceMgr.h"
+
+using namespace llvm;
+using namespace cortune;
+using namespace cortune::jit;
+
+namespace {
+
+/// A larger frame stays out of its callers, which may be recursive.
+constexpr uint64_t MostInlinedFrameBytes = 512;
+
+bool dependsOnFrame(const CallBase &Call) {
+  switch (Call.getIntrinsicID()) {
+  case Intrinsic::addressofreturnaddress:
+  case Intrinsic::eh_dwarf_cfa:
+  case Intrinsic::eh_sjlj_longjmp:
+  case Intrinsic::eh_sjlj_setjmp:
+  case Intrinsic::eh_typeid_for:
+  case Intrinsic::frameaddress:
+  case Intrinsic::localescape:
+  case Intrinsic::returnaddress:
+  case Intrinsic::sponentry:
+  case Intrinsic::stackrestore:
+  case Intrinsic::stacksave:
+  case Intrinsic::vastart:
+    return true;
+  default:
+    return Call.hasFnAttr(Attribute::ReturnsTwice) || Call.hasOperandBundles();
+  }
+}
+
+bool isPinned(const Instruction &I) {
+  if (const auto *Call = dyn_cast<CallInst>(&I))
+    return dependsOnFrame(*Call) && !isa<AssumeInst>(Call);
+  return isa<AllocaInst>(I) || I.isEHPad() ||
+         (I.isTerminator() && !isa<BranchInst, SwitchInst, UnreachableInst>(I));
+}
+
+bool isInlinable(Function &F) {
+  uint64_t FrameBytes = 0;
+  for (const BasicBlock &Block : F) {
+    for (const Instruction &I : Block) {
+      const auto *Variable = dyn_cast<AllocaInst>(&I);
+      if (Variable && !Variable->isStaticAlloca())
+        return false;
+      if (Variable)
+        FrameBytes += *Variable->getAllocationSize(F.getDataLayout());
+      const auto *Call = dyn_cast<CallInst>(&I);
+      if (Call && (isPinned(I) || Call->isMustTailCall()))
+        return false;
+    }
+  }
+  return FrameBytes <= MostInlinedFrameBytes && !F.isVarArg() &&
+         !F.hasFnAttribute(Attribute::NoInline) &&
+         !F.hasFnAttribute(Attribute::Naked);
+}
+
+void read(Function &F) {
+  if (Error Failure = F.materialize())
+    reportFatalUsageError("damaged bitcode: " +
+                          Twine(toString(std::move(Failure))));
+  stripDebugInfo(F);
+  std::string Problem;
+  raw_string_ostream Stream(Problem);
+  if (verifyFunction(F, &Stream))
+    reportFatalUsageError("invalid IR: " +
+                          StringRef(Problem).split('\n').first);
+}
+
+std::unique_ptr<Source> describe(Function &F, const CortuneProgram &Program) {
+  DominatorTree Dominators;
+  CycleInfo Loops;
+  prepare(F, Dominators, Loops);
+
+  auto Result = std::make_unique<Source>();
+  Result->IsInlinable = isInlinable(F);
+  DenseMap<const BasicBlock *, uint32_t> Indices;
+  for (BasicBlock *Block : ReversePostOrderTraversal<Function *>(&F)) {
+    Indices[Block] = Result->Blocks.size();
+    Result->Blocks.push_back(Block);
+  }
+  const auto HeaderOf = [&](const Cycle *Loop) {
+    return Loop ? Indices[Loop->getHeader()] : CortuneNone;
+  };
+  for (BasicBlock *Block : Result->Blocks) {
+    CortuneBlock &Shape = Result->Shape.emplace_back();
+    const DomTreeNode *Above = Dominators[Block]->getIDom();
+    Shape.Dominator = Above ? Indices[Above->getBlock()] : CortuneNone;
+    const Cycle *Loop = Loops.getCycle(Block);
+    Shape.Loop = HeaderOf(Loop);
+    Shape.OuterLoop = HeaderOf(Loop ? Loop->getParentCycle() : nullptr);
+
+    auto &Successors = Result->Lists.emplace_back();
+    for (const BasicBlock *Successor : successors(Block))
+      Successors.push_back(Indices[Successor]);
+    Shape.Successors = {Successors.data(), Successors.size()};
+    auto &Callees = Result->Lists.emplace_back();
+    for (const Instruction &I : *Block) {
+      Shape.Size += !isa<PHINode, AllocaInst>(I) && !I.isLifetimeStartOrEnd();
+      Shape.IsPinned |= isPinned(I);
+      if (const uint32_t Callee = Program.calleeOf(I); Callee != CortuneNone)
+        Callees.push_back(Callee);
+    }
+    Shape.Callees = {Callees.data(), Callees.size()};
+  }
+  return Result;
+}
+
+/// Versions lie in objects of their own, so every variable needs a name for
+/// the linker. A static one must not hide a function of the C library.
+void nameVariables(Module &M) {
+  SmallVector<GlobalValue *> NamedInAssembly;
+  collectUsedGlobalVariables(M, NamedInAssembly, /*CompilerUsed=*/false);
+  collectUsedGlobalVariables(M, NamedInAssembly, /*CompilerUsed=*/true);
+  const SmallPtrSet<GlobalValue *, 8> Kept(from_range, NamedInAssembly);
+  for (auto [Index, Variable] : enumerate(M.globals()))
+    if (!Variable.hasName() ||
+        (Variable.hasLocalLinkage() && !Kept.contains(&Variable)))
+      Variable.setName(".data." + Twine(Index));
+}
+
+bool isImport(const GlobalObject &Global) {
+  const bool IsElsewhere = isa<Function>(Global)
+                               ? Global.isDeclaration()
+                               : Global.isDeclarationForLinker();
+  return IsElsewhere && !Global.hasExternalWeakLinkage() &&
+         !Global.getName().starts_with("llvm.");
+}
+
+} // namespace
+
+const Source &CortuneProgram::source(uint32_t Function) {
+  if (!Sources[Function]) {
+    read(*Functions[Function]);
+    Sources[Function] = describe(*Functions[Function], *this);
+  }
+  return *Sources[Function];
+}
+
+uint32_t CortuneProgram::calleeOf(const Instruction &I) const {
+  const auto *Call = dyn_cast<CallBase>(&I);
+  return Call ? Indices.lookup_or(Call->getCalledFunction(), CortuneNone)
+              : CortuneNone;
+}
+
+CortuneProgram *cortuneOpenProgram(const char *Data, size_t Size,
+                                   const char *Name, CortuneSink Errors) {
+  auto Program = std::make_unique<CortuneProgram>();
+  SMDiagnostic Failure;
+  Program->Module =
+      getLazyIRModule(MemoryBuffer::getMemBuffer(StringRef(Data, Size), Name),
+                      Failure, Program->Context);
+  if (!Program->Module) {
+    std::string Message;
+    raw_string_ostream Stream(Message);
+    Failure.print(nullptr, Stream, /*ShowColors=*/false);
+    send(Errors, Message);
+    return nullptr;
+  }
+  Program->Context.setDiscardValueNames(true);
+  for (Function &F : *Program->Module) {
+    if (F.isDeclaration())
+      continue;
+    Program->Indices[&F] = Program->Functions.size();
+    Program->Functions.push_back(&F);
+  }
+  Program->Sources.resize(Program->Functions.size());
+  nameVariables(*Program->Module);
+  return Program.release();
+}
+
+LLVMModuleRef cortuneProgramModule(CortuneProgram *Program) {
+  return wrap(Program->Module.get());
+}
+
+void cortuneListProgram(CortuneProgram *Program, CortuneSink Functions,
+                        CortuneSink Imports) {
+  for (const Function *F : Program->Functions)
+    send(Functions, GlobalValue::dropLLVMManglingEscape(F->getName()));
+  for (const GlobalObject &Global : Program->Module->global_objects())
+    if (isImport(Global))
+      send(Imports, GlobalValue::dropLLVMManglingEscape(Global.getName()));
+}
+
+bool cortuneUsesImport(CortuneProgram *Program, const char *Name) {
+  const GlobalValue *Import = Program->Module->getNamedValue(Name);
+  for (Function *F : Program->Functions)
+    consumeError(F->materialize());
+  return !Import || !Import->materialized_use_empty();
+}
+
+CortuneShape cortuneReadFunction(CortuneProgram *Program, uint32_t Function,
+                                 CortuneSink Errors) {
+  CortuneShape Shape = {};
+  recovering(Errors, [&] {
+    const Source &Read = Program->source(Function);
+    const llvm::Function &F = *Program->Functions[Function];
+    Shape = {Read.Shape.data(), Read.Shape.size(),
+             F.hasOptNone() || F.hasFnAttribute(Attribute::Naked),
+             Read.IsInlinable};
+  });
+  return Shape;
+}

@@ -1,0 +1,125 @@
+use std::ffi::OsString;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+use crate::config::cache::write_atomically;
+use crate::config::tiers::Thresholds;
+use crate::report::jit::Table;
+use crate::target::{Ending, process};
+use crate::{llvm, tier};
+
+/// Run bitcode: it starts at once, and what is hot is optimised meanwhile
+///
+/// Bitcode for this machine runs here; ARM bitcode runs on the emulator or a board. The
+/// program's streams, environment and exit status pass through.
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    program: Program,
+    /// The runs after which code moves to tier 1 and to tier 2, such as 500,100000. One count
+    /// skips tier 1, and either may be 'never' [default: derived from recorded programs]
+    #[arg(long, value_name = "N[,M]", alias = "threshold")]
+    thresholds: Option<Thresholds>,
+    /// [default: dynamic, or static with --thresholds]
+    #[arg(long, ignore_case = true)]
+    policy: Option<Policy>,
+    /// Stop a thread while its code is optimised, which makes tiers repeatable
+    #[arg(long)]
+    blocking: bool,
+    /// Show time by tier, compile time by phase and the thresholds' history, on standard error
+    #[arg(long)]
+    stats: bool,
+    /// Write those statistics as JSON
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+}
+
+/// What to run, and where.
+#[derive(clap::Args)]
+pub struct Program {
+    /// A .bc or .ll file with a main function
+    pub file: PathBuf,
+    /// A shared library: a path, a name such as libz.so.1, or z for libz.so
+    #[arg(short, long, value_name = "LIBRARY")]
+    library: Vec<OsString>,
+    /// For ARM: cortex-a8 or cortex-a9 [default: the bitcode's, or else cortex-a8]
+    #[arg(long, conflicts_with = "board")]
+    cpu: Option<String>,
+    /// For ARM: a board's name or YAML file, or ssh://[USER@]HOST[:PORT]
+    #[arg(long, value_name = "NAME|FILE")]
+    board: Option<PathBuf>,
+    /// For ARM: the top tier's pipeline, built in or a YAML file
+    #[arg(long, value_name = "NAME|FILE")]
+    pipeline: Option<PathBuf>,
+    /// For ARM: the folder that holds the C library
+    #[arg(long, value_name = "FOLDER")]
+    sysroot: Option<PathBuf>,
+    /// The program's arguments
+    #[arg(last = true, value_name = "ARGS")]
+    arguments: Vec<OsString>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Policy {
+    /// Keep the thresholds
+    Static,
+    /// Correct them as the program runs
+    Dynamic,
+}
+
+impl Args {
+    pub fn run(self) -> Result<ExitCode> {
+        let file = &self.program.file;
+        super::output::check(&[&self.json], [file].into_iter())?;
+        llvm::exit_on_failure(&super::failure_prefix(file))?;
+        let ending = self.execute().unwrap_or_else(|error| {
+            eprintln!("cortune: error: {error:#}");
+            Ending::Exit(1)
+        });
+        process::end_like(ending)
+    }
+
+    fn execute(self) -> Result<Ending> {
+        let Program { file, library, cpu, board, pipeline, sysroot, arguments } = self.program;
+        let (ending, statistics) = tier::run(&tier::Options {
+            program: file,
+            arguments,
+            libraries: library.into_iter().filter_map(file_name).collect(),
+            cpu,
+            board,
+            pipeline,
+            sysroot,
+            thresholds: self.thresholds,
+            is_dynamic: self.policy.map_or(self.thresholds.is_none(), |it| it == Policy::Dynamic),
+            is_blocking: self.blocking,
+            wants_statistics: self.stats || self.json.is_some(),
+        })?;
+        if let Some(statistics) = &statistics {
+            if self.stats {
+                // A closed pipe must not hide the program's own status.
+                _ = write!(std::io::stderr(), "{}", Table(statistics));
+            }
+            if let Some(path) = &self.json {
+                write_atomically(path, (serde_json::to_string(statistics)? + "\n").as_bytes())?;
+            }
+        }
+        Ok(ending)
+    }
+}
+
+/// What to hand to `dlopen`. The C library's own parts are always there, and their `.so` files are
+/// scripts for the linker.
+fn file_name(library: OsString) -> Option<OsString> {
+    const BUILT_IN: [&str; 7] = ["c", "m", "dl", "pthread", "rt", "stdc++", "atomic"];
+    match library.to_str() {
+        Some(name) if BUILT_IN.contains(&name) => None,
+        Some(name) if !name.contains('/') && !name.contains(".so") => {
+            Some(format!("lib{name}.so").into())
+        }
+        _ if Path::new(&library).is_file() => Some(Path::new(".").join(library).into()),
+        _ => Some(library),
+    }
+}

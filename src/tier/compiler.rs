@@ -1,0 +1,107 @@
+//! Turns plans into objects. Each thread has a compiler, and so an LLVM context, of its own.
+
+use std::mem::ManuallyDrop;
+use std::time::Instant;
+
+use anyhow::Result;
+
+use super::TOP;
+use super::executor::layout::{Array, Processor};
+use super::statistics::Phases;
+use crate::config::tiers::TIERS;
+use crate::llvm::jit::{Backend, Program, Shape, Version};
+use crate::llvm::{Bytes, Module};
+
+/// Enough to clean up after inlining, and after clang if it has not optimised.
+const MIDDLE_PASSES: &str = "function(lower-expect,sroa,early-cse,simplifycfg)";
+
+/// What code is compiled from and for.
+#[derive(Clone)]
+pub struct Source {
+    pub bytes: &'static Bytes,
+    pub processor: Processor,
+    pub triple: String,
+    pub cpu: String,
+    /// Such as `O3`.
+    pub top_level: String,
+}
+
+/// After an error it must not be used again.
+pub struct Compiler {
+    source: Source,
+    pub program: Program,
+    backends: [Option<Backend>; TIERS],
+}
+
+impl Compiler {
+    pub fn new(source: Source, program: Program) -> Self {
+        Self { source, program, backends: Default::default() }
+    }
+
+    pub fn open(source: &Source) -> Result<Self> {
+        Ok(Self::new(source.clone(), Program::open(source.bytes)?))
+    }
+
+    pub fn read(&self, function: usize, phases: &mut Phases) -> Result<Shape> {
+        timed(&mut phases.read, || self.program.shape(function))
+    }
+
+    /// The object of all variables, and of one more called `symbol`.
+    pub fn data(&mut self, symbol: &str) -> Result<Vec<u8>> {
+        let backend = backend(&mut self.backends, &self.source, 0)?;
+        using(self.program.data(symbol)?, |module| backend.generate(module, symbol))
+    }
+
+    /// `is_final` says which functions can be called without their stub and slot.
+    pub fn compile(
+        &mut self,
+        version: &Version,
+        symbol: &str,
+        is_final: &[bool],
+        phases: &mut Phases,
+    ) -> Result<Vec<u8>> {
+        let (source, tier) = (&self.source, version.tier);
+        let backend = backend(&mut self.backends, source, tier)?;
+        using(timed(&mut phases.copy, || self.program.build(version))?, |module| {
+            if source.processor == Processor::Arm {
+                module.retarget(&source.cpu);
+            }
+            if tier > 0 {
+                let middle = std::env::var("MIDDLE").unwrap_or(MIDDLE_PASSES.to_owned());
+                let top = std::env::var("TOPP").unwrap_or_default();
+                let passes = if tier == TOP { &top } else { &middle };
+                timed(&mut phases.optimise, || backend.optimise(module, passes))?;
+                Backend::bypass_stubs(module, source.processor.address(Array::Code, 0), is_final);
+            }
+            timed(&mut phases.generate, || backend.generate(module, symbol))
+        })
+    }
+}
+
+fn backend<'a>(
+    all: &'a mut [Option<Backend>],
+    source: &Source,
+    tier: usize,
+) -> Result<&'a Backend> {
+    let level = ["O0", "O1", &source.top_level][tier];
+    Ok(match &mut all[tier] {
+        Some(backend) => backend,
+        none => none.insert(Backend::new(&source.triple, &source.cpu, level)?),
+    })
+}
+
+/// Frees `module` afterwards, unless a failure has left it in an unknown state.
+fn using<T>(module: Module, work: impl FnOnce(&Module) -> Result<T>) -> Result<T> {
+    let module = ManuallyDrop::new(module);
+    let result = work(&module)?;
+    drop(ManuallyDrop::into_inner(module));
+    Ok(result)
+}
+
+/// Adds the time that `work` takes to `seconds`.
+pub fn timed<T>(seconds: &mut f64, work: impl FnOnce() -> T) -> T {
+    let start = Instant::now();
+    let result = work();
+    *seconds += start.elapsed().as_secs_f64();
+    result
+}

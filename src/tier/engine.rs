@@ -1,0 +1,182 @@
+//! What the thread that serves the program and the optimiser's thread share.
+
+use std::ops::Range;
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+
+use super::TOP;
+use super::compiler::{Compiler, timed};
+use super::executor::layout::Array;
+use super::flow::Flow;
+use super::image::Image;
+use super::ledger::{Counts, Ledger, Limit};
+use super::plan::{Plan, Planner};
+use super::queue::Queue;
+use super::statistics::{Phases, Statistics};
+use crate::llvm::symbols::demangle;
+
+pub struct Engine {
+    pub names: Vec<String>,
+    pub started: Instant,
+    state: Mutex<State>,
+    pub has_work: Condvar,
+}
+
+/// Nothing is compiled while this is locked.
+pub struct State {
+    pub image: Image,
+    pub ledger: Ledger,
+    pub queue: Queue,
+    pub statistics: Statistics,
+    /// The addresses of each object, in order, with its tier.
+    pub code: Vec<(Range<u64>, usize)>,
+    /// What the program has waited for parts that had been left out, in seconds.
+    pub waited_for_parts: f64,
+    /// Since when it has been waiting for code, if it is.
+    pub waiting_since: Option<Instant>,
+}
+
+impl Engine {
+    pub fn new(names: Vec<String>, image: Image, ledger: Ledger, started: Instant) -> Self {
+        let state = State {
+            image,
+            ledger,
+            queue: Queue::default(),
+            statistics: Statistics::default(),
+            code: Vec::new(),
+            waited_for_parts: 0.0,
+            waiting_since: None,
+        };
+        Self { names, started, state: Mutex::new(state), has_work: Condvar::new() }
+    }
+
+    pub fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// For how long the program has been free to run.
+    pub fn running_time(&self, state: &State) -> Duration {
+        let now = state.waiting_since.unwrap_or_else(Instant::now);
+        let lost = state.statistics.start_up + state.statistics.waiting;
+        (now - self.started).saturating_sub(Duration::from_secs_f64(lost))
+    }
+
+    pub fn name_of(&self, state: &State, site: u32) -> String {
+        demangle(&self.names[state.ledger.site(site).function])
+    }
+
+    /// Gives a site its first code.
+    pub fn supply(&self, compiler: &mut Compiler, site: u32) -> Result<()> {
+        let mut supply = || {
+            let mut phases = Phases::default();
+            let is_function = (site as usize) < self.names.len();
+            if self.state().ledger.site(site).tier.is_some() {
+                return Ok(());
+            }
+            if is_function {
+                let flow = Flow::new(compiler.read(site as usize, &mut phases)?);
+                self.state().ledger.add_function(site as usize, flow)?;
+            }
+            self.compile(compiler, site, 0, &Counts::default(), &mut phases)?;
+            let mut state = self.state();
+            if !is_function {
+                state.statistics.parts_reached += 1;
+                state.waited_for_parts += phases.total();
+            }
+            state.publish()
+        };
+        supply().with_context(|| format!("cannot compile {}", self.name_of(&self.state(), site)))
+    }
+
+    /// Compiles a site for `tier`, and switches the code in with the next [`State::publish`].
+    pub fn compile(
+        &self,
+        compiler: &mut Compiler,
+        site: u32,
+        tier: usize,
+        counts: &Counts,
+        phases: &mut Phases,
+    ) -> Result<()> {
+        let (plan, is_final) = timed(&mut phases.copy, || self.state().plan(site, tier, counts))?;
+        let symbol = format!(".tier{tier}.{site}");
+        let object = compiler.compile(&plan.version, &symbol, &is_final, phases)?;
+        let mut state = self.state();
+        let (address, code) = timed(&mut phases.link, || state.image.link(&object, &symbol))?;
+        state.code.push((code, tier));
+        state.install(site, tier, address);
+        if std::env::var_os("TRACE").is_some() && tier > 0 {
+            eprintln!(
+                "{:.3} t{tier} {} b{} size {} out {} {:.1}ms",
+                self.started.elapsed().as_secs_f64(),
+                self.name_of(&state, site),
+                state.ledger.site(site).block,
+                plan.size,
+                plan.parts_left_out,
+                phases.total() * 1e3
+            );
+            if let Ok(dir) = std::env::var("DUMP") {
+                std::fs::write(
+                    format!(
+                        "{dir}/{}.{}.t{tier}.o",
+                        self.name_of(&state, site),
+                        state.ledger.site(site).block
+                    ),
+                    &object,
+                )?;
+            }
+        }
+
+        let figures = &mut state.statistics.tiers[tier];
+        *(if plan.version.part.is_empty() {
+            &mut figures.functions
+        } else {
+            &mut figures.parts
+        }) += 1;
+        figures.parts_left_out += plan.parts_left_out;
+        figures.instructions += u64::from(plan.size);
+        figures.compiling += *phases;
+        Ok(())
+    }
+}
+
+impl State {
+    fn plan(&mut self, site: u32, tier: usize, counts: &Counts) -> Result<(Plan, Vec<bool>)> {
+        let processor = self.image.channel().processor;
+        let plan = Planner { ledger: &mut self.ledger, counts, processor, tier }.plan(site)?;
+        Ok((plan, if tier > 0 { self.image.is_final() } else { Vec::new() }))
+    }
+
+    /// The words change in an order that the program may watch: the new code's limits, the code,
+    /// its rank, and then the limits that send old code there.
+    fn install(&mut self, site: u32, tier: usize, address: u64) {
+        if self.ledger.site(site).tier >= Some(tier) {
+            return;
+        }
+        self.ledger.send_limits(self.image.channel());
+        self.image.channel().set(Array::Code, site, &[address]);
+        self.image.channel().set(Array::Rank, site, &[tier as u64 + 1]);
+        self.ledger.sites[site as usize].tier = Some(tier);
+        (0..tier).for_each(|lower| self.ledger.set_limit(site, lower, Limit::Always));
+        if tier == TOP && self.ledger.site(site).block == 0 {
+            self.image.set_final(site as usize, address);
+        }
+    }
+
+    pub fn count(&mut self, site: u32, tier: usize) -> Result<u64> {
+        Ok(self.image.channel().get(Array::Counts(tier), site..site + 1)?[0])
+    }
+
+    /// Sends all changes to the program.
+    pub fn publish(&mut self) -> Result<()> {
+        self.ledger.send_limits(self.image.channel());
+        self.image.channel().wake()
+    }
+
+    /// Notes that the program starts or stops waiting for code.
+    pub fn set_waiting(&mut self, is_waiting: bool) {
+        let since = std::mem::replace(&mut self.waiting_since, is_waiting.then(Instant::now));
+        self.statistics.waiting += since.map_or(0.0, |since| since.elapsed().as_secs_f64());
+    }
+}

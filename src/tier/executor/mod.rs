@@ -1,0 +1,125 @@
+//! Starts the process that runs the program: on this machine, under the emulator or on a board.
+
+mod channel;
+pub mod layout;
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{self, PipeReader, Write};
+use std::os::fd::{AsRawFd, RawFd};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::thread::{self, JoinHandle};
+
+use anyhow::{Context, Result, anyhow};
+
+pub use self::channel::{Channel, End, Event, Start};
+use self::layout::Processor;
+use crate::compile::toolchain::TRIPLE;
+use crate::config::board::Board;
+use crate::target::process::{self, SignalForwarding};
+use crate::target::{Run, SidePipes, helper, launch, run_with_side_pipes};
+
+static FOR_HOST: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/executor"));
+const SOURCE: &str = include_str!("executor.c");
+const FLAGS: &str = include_str!("flags.txt");
+/// The emulator's guests cannot enlarge their own stack.
+const EMULATED_STACK: &str = "100M";
+
+/// Where a program runs.
+pub enum Place {
+    Host,
+    /// Over SSH if the board says how, or else under the emulator.
+    Arm {
+        board: Box<Board>,
+        sysroot: Option<PathBuf>,
+    },
+}
+
+impl Place {
+    pub fn processor(&self) -> Processor {
+        match self {
+            Self::Host => Processor::X86,
+            Self::Arm { .. } => Processor::Arm,
+        }
+    }
+
+    /// Whether the program takes its processor time from the machine that compiles.
+    pub fn is_here(&self) -> bool {
+        !matches!(self, Self::Arm { board, .. } if board.ssh.is_some())
+    }
+}
+
+/// A running executor, which ends when its [`Channel`] is dropped.
+pub enum Executor {
+    Child(i32),
+    OnBoard(JoinHandle<Result<()>>),
+}
+
+impl Executor {
+    /// `command` is the program's name and arguments. Returns the stream of [`Event`]s too.
+    pub fn start(place: &Place, command: &[OsString]) -> Result<(Self, Channel, PipeReader)> {
+        let (input, commands) = io::pipe()?;
+        let ((replies, first), (events, second)) = (io::pipe()?, io::pipe()?);
+        let pipes = SidePipes { input, outputs: [first, second] };
+        let executor = match place {
+            Place::Host => {
+                let mut file: File = process::memory_file(c"cortune-executor")?;
+                file.write_all(FOR_HOST)?;
+                let path = format!("/proc/self/fd/{}", file.as_raw_fd());
+                Self::spawn(Command::new(path), &pipes, command)?
+            }
+            Place::Arm { board, sysroot } => {
+                let program = build_for_arm(sysroot.as_deref())?;
+                if let Some(ssh) = board.ssh.clone() {
+                    let run = Run::new(program).args(["7", "8", "9"]).args(command);
+                    let (run, name) =
+                        (run.inherit_environment(true).interactive(), board.name.clone());
+                    Self::OnBoard(thread::spawn(move || {
+                        run_with_side_pipes(&name, &ssh, &run, pipes)
+                    }))
+                } else {
+                    let mut emulator = launch::unmeasured(&program, board, sysroot.as_deref())?;
+                    emulator.args(["-s", EMULATED_STACK]).arg(program);
+                    Self::spawn(emulator, &pipes, command)?
+                }
+            }
+        };
+        Ok((executor, Channel::new(place.processor(), commands, replies), events))
+    }
+
+    fn spawn(mut executor: Command, pipes: &SidePipes, command: &[OsString]) -> Result<Self> {
+        let [replies, events] = &pipes.outputs;
+        let descriptors: [RawFd; 3] =
+            [pipes.input.as_raw_fd(), replies.as_raw_fd(), events.as_raw_fd()];
+        descriptors.iter().for_each(process::bequeath);
+        executor.args(descriptors.map(|descriptor| descriptor.to_string())).args(command);
+        let child = executor.spawn().context("cannot start the executor")?;
+        Ok(Self::Child(child.id().cast_signed()))
+    }
+
+    /// A board's connection forwards signals by itself.
+    pub fn forward_signals(&self) -> Option<SignalForwarding> {
+        match self {
+            Self::Child(child) => Some(SignalForwarding::to(*child)),
+            Self::OnBoard(_) => None,
+        }
+    }
+
+    /// Waits until the last of the program's output has arrived. The channel must be closed.
+    pub fn finish(self) -> Result<()> {
+        match self {
+            Self::Child(_) => Ok(()),
+            Self::OnBoard(run) => run.join().map_err(|_| anyhow!("the connection failed"))?,
+        }
+    }
+}
+
+fn build_for_arm(sysroot: Option<&Path>) -> Result<PathBuf> {
+    let mut flags = vec![format!("--target={TRIPLE}"), "-mfpu=vfpv3-d16".to_owned()];
+    if let Some(sysroot) = sysroot {
+        flags.push(format!("--sysroot={}", std::path::absolute(sysroot)?.display()));
+    }
+    let flags = flags.iter().map(String::as_str).chain(FLAGS.split_whitespace());
+    helper::build(SOURCE, &flags.collect::<Vec<_>>()).context("cannot build the executor for ARM")
+}

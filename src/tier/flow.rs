@@ -1,0 +1,163 @@
+//! A function's control flow: which blocks to count, what the counts imply, and its parts.
+
+use crate::llvm::jit::{Block, Shape};
+
+pub struct Flow {
+    pub shape: Shape,
+    /// Each block's distinct successors, predecessors, and the blocks it dominates directly.
+    successors: Vec<Vec<usize>>,
+    predecessors: Vec<Vec<usize>>,
+    dominated: Vec<Vec<usize>>,
+    /// Whether tier 0 counts the block's runs. The others' follow from those.
+    pub is_counted: Vec<bool>,
+}
+
+/// How often each block has run in tier 0.
+pub struct Profile {
+    pub runs: Vec<u64>,
+    /// How often it went to each distinct successor, where the counts tell.
+    ways: Vec<Option<Vec<u64>>>,
+}
+
+impl Flow {
+    pub fn new(shape: Shape) -> Self {
+        let count = shape.blocks.len();
+        let (mut predecessors, mut dominated) = (vec![Vec::new(); count], vec![Vec::new(); count]);
+        let mut successors = Vec::new();
+        for (index, block) in shape.blocks.iter().enumerate() {
+            let mut distinct = block.successors.clone();
+            distinct.sort_unstable();
+            distinct.dedup();
+            distinct.iter().for_each(|&next| predecessors[next].push(index));
+            successors.push(distinct);
+            block.dominator.inspect(|&above| dominated[above].push(index));
+        }
+        let mut flow = Self { shape, successors, predecessors, dominated, is_counted: Vec::new() };
+        flow.is_counted = flow.choose_counted();
+        flow
+    }
+
+    pub fn blocks(&self) -> &[Block] {
+        &self.shape.blocks
+    }
+
+    pub fn is_header(&self, block: usize) -> bool {
+        self.blocks()[block].in_loop == Some(block)
+    }
+
+    /// The innermost loop around the part that starts at `block`.
+    pub fn enclosing_loop(&self, block: usize) -> Option<usize> {
+        let shape = &self.blocks()[block];
+        if self.is_header(block) { shape.outer_loop } else { shape.in_loop }
+    }
+
+    fn is_in(&self, header: usize, block: usize) -> bool {
+        let first = self.blocks()[block].in_loop;
+        std::iter::successors(first, |&inner| self.blocks()[inner].outer_loop)
+            .any(|it| it == header)
+    }
+
+    fn choose_counted(&self) -> Vec<bool> {
+        let mut below: Vec<u32> = self.blocks().iter().map(|block| block.size).collect();
+        for (index, block) in self.blocks().iter().enumerate().rev() {
+            block.dominator.inspect(|&above| below[above] += below[index]);
+        }
+        let mut is_counted: Vec<_> =
+            (0..below.len()).map(|it| it == 0 || self.is_header(it)).collect();
+        for (block, successors) in self.successors.iter().enumerate() {
+            let own = |&next: &usize| self.predecessors[next].len() == 1;
+            // What the other successors leave of a block's runs went to one of them.
+            let implied =
+                successors.iter().all(own).then(|| successors.iter().min_by_key(|&&it| below[it]));
+            for next in successors {
+                let in_loop = self.blocks()[block].in_loop;
+                // Better code may finish a loop, and counts nothing on its way out.
+                let leaves_loop = in_loop.is_some_and(|header| !self.is_in(header, *next));
+                let is_chosen = own(next) && implied.flatten() != Some(next);
+                is_counted[*next] |= is_chosen || leaves_loop || *next <= block;
+            }
+        }
+        is_counted
+    }
+
+    /// `counter` gives the count of each counted block; `apart` the runs of a block that were
+    /// calls of a part that had been left out.
+    pub fn profile(&self, counter: impl Fn(usize) -> u64, apart: impl Fn(usize) -> u64) -> Profile {
+        let count = self.blocks().len();
+        let (mut runs, mut inflow, mut ways) = (vec![0; count], vec![0; count], Vec::new());
+        for (block, successors) in self.successors.iter().enumerate() {
+            let own = if self.is_counted[block] { counter(block) } else { inflow[block] };
+            runs[block] = own + apart(block);
+            let mut left = runs[block];
+            let mut known = |next: usize| {
+                let is_only_way = self.is_counted[next] && self.predecessors[next].len() == 1;
+                let taken = match next <= block {
+                    true => runs[next].saturating_sub(inflow[next]).min(left),
+                    false => is_only_way.then(|| counter(next))?,
+                };
+                left = left.saturating_sub(taken);
+                Some(taken)
+            };
+            // Back edges come first in the list, but get only what the others leave.
+            let mut taken: Vec<_> = successors.iter().rev().map(|&next| known(next)).collect();
+            taken.reverse();
+            let open = taken.iter().filter(|way| way.is_none()).count() as u64;
+            let taken: Vec<_> =
+                taken.iter().map(|way| way.unwrap_or_else(|| left.div_ceil(open))).collect();
+            successors.iter().zip(&taken).for_each(|(&next, way)| inflow[next] += way);
+            ways.push((open <= 1).then_some(taken));
+        }
+        Profile { runs, ways }
+    }
+
+    /// How often `block` went along each of its edges, if that is known.
+    pub fn ways(&self, profile: &Profile, block: usize) -> Option<Vec<u64>> {
+        let (distinct, mut taken) = (&self.successors[block], profile.ways[block].clone()?);
+        let way =
+            |next| distinct.binary_search(next).map_or(0, |at| std::mem::take(&mut taken[at]));
+        Some(self.blocks()[block].successors.iter().map(way).collect())
+    }
+
+    /// The blocks of what starts at `head`, which comes first: the function, a loop, or else all
+    /// that `head` dominates within its loop.
+    pub fn part(&self, head: usize) -> Vec<u32> {
+        let within = self.blocks()[head].in_loop;
+        let next = if self.is_header(head) { &self.successors } else { &self.dominated };
+        let mut blocks = std::collections::BTreeSet::new();
+        let mut pending = vec![head];
+        while let Some(block) = pending.pop() {
+            for &next in &next[block] {
+                let belongs = next != head && within.is_none_or(|header| self.is_in(header, next));
+                pending.extend((belongs && blocks.insert(next as u32)).then_some(next));
+            }
+        }
+        [head as u32].into_iter().chain(blocks).collect()
+    }
+
+    pub fn size(&self, part: &[u32]) -> u32 {
+        part.iter().map(|&block| self.blocks()[block as usize].size).sum()
+    }
+
+    /// Whether `part` can run in a frame of its own.
+    pub fn is_movable(&self, part: &[u32]) -> bool {
+        part.iter().all(|&block| !self.blocks()[block as usize].is_pinned)
+    }
+
+    /// Whether control comes into `part` only at its head.
+    pub fn has_one_entry(&self, part: &[u32]) -> bool {
+        let (head, rest) = (part[0], &part[1..]);
+        let is_inside =
+            |&block: &usize| block == head as usize || rest.binary_search(&(block as u32)).is_ok();
+        rest.iter().all(|&block| self.predecessors[block as usize].iter().all(is_inside))
+    }
+
+    /// For each block, whether nothing that it dominates has run or is pinned.
+    pub fn untouched(&self, profile: &Profile) -> Vec<bool> {
+        let mut untouched = vec![true; self.blocks().len()];
+        for (index, block) in self.blocks().iter().enumerate().rev() {
+            untouched[index] &= profile.runs[index] == 0 && !block.is_pinned;
+            block.dominator.inspect(|&above| untouched[above] &= untouched[index]);
+        }
+        untouched
+    }
+}

@@ -1,0 +1,56 @@
+//! Tiered execution of bitcode. `docs/jit.md` describes the tiers and the thresholds.
+//!
+//! The program runs in another process, the executor. Here, one thread compiles each function
+//! quickly when it is first called, and a second optimises what the counters show to be hot.
+
+mod compiler;
+mod engine;
+mod executor;
+mod flow;
+mod heat;
+mod image;
+mod ledger;
+mod optimiser;
+mod plan;
+mod queue;
+mod session;
+pub mod statistics;
+mod target;
+pub mod threshold;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use crate::config::tiers::{TIERS, Thresholds};
+
+pub use session::run;
+
+/// The tier whose code is final, and has no counters.
+const TOP: usize = TIERS - 1;
+
+/// What to run, and how.
+#[derive(Debug, Clone, Default)]
+pub struct Options {
+    /// Bitcode, or IR as text.
+    pub program: PathBuf,
+    /// Those after the program's name.
+    pub arguments: Vec<OsString>,
+    /// Shared libraries, as `dlopen` takes them.
+    pub libraries: Vec<OsString>,
+    /// The core for ARM bitcode. The default is the bitcode's own.
+    pub cpu: Option<String>,
+    /// A board for ARM bitcode, in place of the core's usual one.
+    pub board: Option<PathBuf>,
+    /// The top tier's pipeline for ARM bitcode.
+    pub pipeline: Option<PathBuf>,
+    /// Where the C library for ARM bitcode is.
+    pub sysroot: Option<PathBuf>,
+    /// In place of the derived ones.
+    pub thresholds: Option<Thresholds>,
+    /// Whether the thresholds are corrected during the run.
+    pub is_dynamic: bool,
+    /// Whether a thread waits while its code is optimised.
+    pub is_blocking: bool,
+    /// Whether to gather statistics, which has a timer sample the program.
+    pub wants_statistics: bool,
+}
