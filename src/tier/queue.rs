@@ -1,5 +1,7 @@
 //! What to optimise when a counter passes its threshold, and in which order.
 
+use std::collections::BTreeMap;
+
 use super::TOP;
 use super::heat::Survey;
 use super::ledger::{Counts, Ledger, Limit};
@@ -125,10 +127,13 @@ fn hot_callers(ledger: &Ledger, counts: &Counts, site: u32, tier: usize) -> Vec<
     let hot_in = |calls: &[(usize, usize)]| {
         let caller = ledger.function(calls[0].0);
         let runs = caller.profile(counts).runs;
-        let is_hot =
-            |block: &usize| runs[*block].saturating_mul(HOT_CALLER) >= counts.of(site, 0).max(1);
+        let is_hot = |made: u64| made.saturating_mul(HOT_CALLER) >= counts.of(site, 0).max(1);
         let around = |block: usize| caller.sites[&caller.flow.blocks()[block].in_loop.unwrap_or(0)];
-        calls.iter().map(|call| call.1).filter(is_hot).map(around).collect::<Vec<_>>()
+        let mut made = BTreeMap::new();
+        for &(_, block) in calls {
+            *made.entry(around(block)).or_default() += runs[block];
+        }
+        made.into_iter().filter_map(move |(place, made)| is_hot(made).then_some(place))
     };
     let by_caller = ledger.callers[callee.function].chunk_by(|one, next| one.0 == next.0);
     let running = by_caller.flat_map(hot_in).filter(|&it| counts.of(it, tier) >= LEAST_STARTS);
