@@ -4,6 +4,9 @@
 #include "shim/jit/Prepare.h"
 
 #include "llvm/IR/Constants.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Transforms/Utils/ModuleUtils.h"
 
 using namespace llvm;
 
@@ -24,6 +27,47 @@ bool shapesCode(StringRef Flag) {
 GlobalValue::LinkageTypes linkageOfDeclaration(const GlobalValue &Old) {
   return Old.hasExternalWeakLinkage() ? GlobalValue::ExternalWeakLinkage
                                       : GlobalValue::ExternalLinkage;
+}
+
+/// Gives an ifunc what a static link would: an entry that jumps through a slot.
+/// It is assembly since it must leave any call's arguments as they are.
+std::string entryOfIFunc(const Triple &Target, StringRef Name, StringRef Slot) {
+  const std::string Head = formatv(
+      R"(.text; .p2align 2; .globl "{0}"; .type "{0}", %function)", Name);
+  if (Target.isX86())
+    return formatv(R"({0}; "{1}": jmp *{2}(%rip))", Head, Name, Slot);
+  return formatv(R"(.arm; {0}; "{1}": ldr ip, [pc]; ldr pc, [ip]; .word {2})",
+                 Head, Name, Slot);
+}
+
+/// Fills the slots of ifuncs, before any constructor of the program.
+void defineIFuncs(Module &Old, Importer &Into) {
+  constexpr unsigned AtHwcap = 16;
+  Module &New = Into.module();
+  IRBuilder<> Builder(New.getContext());
+  Function *Resolve =
+      Function::Create(FunctionType::get(Builder.getVoidTy(), false),
+                       GlobalValue::InternalLinkage, ".resolve", New);
+  Builder.SetInsertPoint(BasicBlock::Create(New.getContext(), "", Resolve));
+  Type *Word = Builder.getIntPtrTy(Old.getDataLayout());
+  PointerType *Pointer = Builder.getPtrTy();
+  // ARM's resolvers take the processor's features.
+  Value *Features =
+      Builder.CreateCall(New.getOrInsertFunction("getauxval", Word, Word),
+                         ConstantInt::get(Word, AtHwcap));
+  for (auto [Index, Each] : enumerate(Old.ifuncs())) {
+    auto *Slot = new GlobalVariable(
+        New, Pointer, false, GlobalValue::InternalLinkage,
+        ConstantPointerNull::get(Pointer), ".slot." + Twine(Index));
+    Builder.CreateStore(
+        Builder.CreateCall(FunctionType::get(Pointer, Word, false),
+                           Into.import(Each.getResolver()), Features),
+        Slot);
+    New.appendModuleInlineAsm(
+        entryOfIFunc(Old.getTargetTriple(), Each.getName(), Slot->getName()));
+  }
+  Builder.CreateRetVoid();
+  appendToGlobalCtors(New, Resolve, /*Priority=*/0);
 }
 
 } // namespace
@@ -56,9 +100,10 @@ Value *Importer::materialize(Value *Old) {
                     this);
   if (const auto *Label = dyn_cast<BlockAddress>(Old))
     return numberOf(*Label);
-  if (isa<GlobalIFunc>(Old))
-    reportFatalUsageError(Old->getName() +
-                          " is an ifunc, which cannot be run from bitcode");
+  if (const auto *Chosen = dyn_cast<GlobalIFunc>(Old))
+    return Function::Create(cast<FunctionType>(Chosen->getValueType()),
+                            GlobalValue::ExternalLinkage, Chosen->getName(),
+                            *New);
   return nullptr;
 }
 
@@ -112,6 +157,8 @@ void Importer::defineData() {
     if (Old.hasAppendingLinkage())
       Variable->setLinkage(GlobalValue::AppendingLinkage);
   }
+  if (!Program.Module->ifunc_empty())
+    defineIFuncs(*Program.Module, *this);
 }
 
 } // namespace cortune::jit

@@ -4,9 +4,12 @@
 #include "shim/Sink.h"
 #include "shim/jit/Jit.h"
 
+#include "llvm/ExecutionEngine/JITLink/aarch32.h"
+#include "llvm/ExecutionEngine/JITLink/x86_64.h"
 #include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
 #include "llvm/ExecutionEngine/Orc/ObjectLinkingLayer.h"
 #include "llvm/ExecutionEngine/Orc/SelfExecutorProcessControl.h"
+#include "llvm/Object/ELF.h"
 
 using namespace llvm;
 using namespace llvm::jitlink;
@@ -99,19 +102,122 @@ private:
 };
 
 /// Nothing refers to constructors and unwinding tables, yet they are needed.
-class KeepEverything : public ObjectLinkingLayer::Plugin {
+Error keepEverything(LinkGraph &Graph) {
+  for (Section &Each : Graph.sections())
+    if (Each.getMemLifetime() == MemLifetime::Standard)
+      for (Block *Content : Each.blocks())
+        Graph.addAnonymousSymbol(*Content, 0, 0, /*IsCallable=*/false,
+                                 /*IsLive=*/true);
+  return Error::success();
+}
+
+bool isArm(const Triple &Target) { return Target.isARM() || Target.isThumb(); }
+
+/// The references of one kind, in some sections, to other objects' symbols.
+SmallVector<Edge *> importsOf(LinkGraph &Graph, StringRef Sections,
+                              Edge::Kind Kind) {
+  SmallVector<Edge *> Imports;
+  for (Block *Content : Graph.blocks())
+    if (Content->getSection().getName().starts_with(Sections))
+      for (Edge &Use : Content->edges())
+        if (Use.getKind() == Kind && Use.getTarget().isExternal())
+          Imports.push_back(&Use);
+  return Imports;
+}
+
+/// A jump to the address in its last word.
+struct Veneer {
+  StringLiteral Code;
+  Edge::Kind Address;
+};
+
+/// ldr pc, [pc, #-4]
+constexpr Veneer ArmVeneer = {
+    StringLiteral::withInnerNUL("\x04\xf0\x1f\xe5\0\0\0\0"),
+    aarch32::Data_Pointer32};
+/// jmp *0(%rip)
+constexpr Veneer X86Veneer = {
+    StringLiteral::withInnerNUL("\xff\x25\0\0\0\0\0\0\0\0\0\0\0\0"),
+    x86_64::Pointer64};
+
+/// Unwinding tables name a personality routine in too few bits for a library.
+Error addVeneers(LinkGraph &Graph) {
+  const bool IsArm = isArm(Graph.getTargetTriple());
+  const auto Far = IsArm ? importsOf(Graph, ".ARM.ex", aarch32::Data_PRel31)
+                         : importsOf(Graph, ".eh_frame", x86_64::Pointer32);
+  if (Far.empty())
+    return Error::success();
+  const auto &[Code, Address] = IsArm ? ArmVeneer : X86Veneer;
+  const unsigned WordBytes = Graph.getPointerSize();
+  Section &Veneers =
+      Graph.createSection(".veneers", MemProt::Read | MemProt::Exec);
+  for (Edge *Use : Far) {
+    Block &Jump = Graph.createContentBlock(
+        Veneers, ArrayRef(Code.data(), Code.size()), {}, WordBytes, 0);
+    Jump.addEdge(Address, Code.size() - WordBytes, Use->getTarget(), 0);
+    Use->setTarget(Graph.addAnonymousSymbol(
+        Jump, 0, Code.size(), /*IsCallable=*/true, /*IsLive=*/true));
+  }
+  return Error::success();
+}
+
+/// JITLink leaves the mark of Thumb code out of a pointer to it.
+Error markThumbPointers(LinkGraph &Graph) {
+  for (Block *Content : Graph.blocks())
+    for (Edge &Use : Content->edges())
+      if (Use.getKind() == aarch32::Data_Pointer32 &&
+          aarch32::hasTargetFlags(Use.getTarget(), aarch32::ThumbSymbol))
+        Use.setAddend(Use.getAddend() | 1);
+  return Error::success();
+}
+
+/// On x86-64 a handler names its type in 32 bits, so a library's type needs a
+/// copy in low memory. Types are compared by name.
+void useCopiesOfTypes(LinkGraph &Graph, const CortuneProcess &Process) {
+  for (Edge *Use : importsOf(Graph, ".gcc_except_table", x86_64::Pointer32)) {
+    const std::string Name = (".copy." + *Use->getTarget().getName()).str();
+    if (const uint64_t Copy =
+            Process.Find(Process.Context, Name.data(), Name.size())) {
+      Symbol *Known = Graph.findAbsoluteSymbolByName(Graph.intern(Name));
+      Use->setTarget(Known ? *Known
+                           : Graph.addAbsoluteSymbol(
+                                 Name, ExecutorAddr(Copy), 0, Linkage::Strong,
+                                 Scope::Local, /*IsLive=*/true));
+    }
+  }
+}
+
+/// ARM leaves the meaning of R_ARM_TARGET2, by which handlers name types, to
+/// the platform, and JITLink has no platform's.
+void settleTarget2(WritableMemoryBuffer &Object) {
+  const auto File = cantFail(object::ELF32LEFile::create(
+      StringRef(Object.getBufferStart(), Object.getBufferSize())));
+  for (const auto &Header : cantFail(File.sections())) {
+    if (Header.sh_type != ELF::SHT_REL)
+      continue;
+    auto *First = reinterpret_cast<object::ELF32LE::Rel *>(
+        Object.getBufferStart() + Header.sh_offset);
+    for (auto &Each : MutableArrayRef(First, Header.sh_size / sizeof *First))
+      if (Each.getType(/*isMips64EL=*/false) == ELF::R_ARM_TARGET2)
+        Each.setType(ELF::R_ARM_GOT_PREL, /*IsMips64EL=*/false);
+  }
+}
+
+class Passes : public ObjectLinkingLayer::Plugin {
 public:
+  explicit Passes(const CortuneProcess &Process) : Process(Process) {}
+
   void modifyPassConfig(MaterializationResponsibility & /*Duty*/,
-                        LinkGraph & /*Graph*/,
-                        PassConfiguration &Config) override {
-    Config.PrePrunePasses.push_back([](LinkGraph &Graph) {
-      for (Section &Each : Graph.sections())
-        if (Each.getMemLifetime() == MemLifetime::Standard)
-          for (Block *Content : Each.blocks())
-            Graph.addAnonymousSymbol(*Content, 0, 0, /*IsCallable=*/false,
-                                     /*IsLive=*/true);
-      return Error::success();
-    });
+                        LinkGraph &Graph, PassConfiguration &Config) override {
+    Config.PrePrunePasses.emplace_back(keepEverything);
+    Config.PostPrunePasses.emplace_back(addVeneers);
+    if (isArm(Graph.getTargetTriple()))
+      Config.PostPrunePasses.emplace_back(markThumbPointers);
+    else
+      Config.PostPrunePasses.emplace_back([this](LinkGraph &Graph) {
+        useCopiesOfTypes(Graph, Process);
+        return Error::success();
+      });
   }
   Error notifyFailed(MaterializationResponsibility & /*Duty*/) override {
     return Error::success();
@@ -122,6 +228,9 @@ public:
   }
   void notifyTransferringResources(JITDylib & /*Library*/, ResourceKey /*To*/,
                                    ResourceKey /*From*/) override {}
+
+private:
+  const CortuneProcess &Process;
 };
 
 } // namespace
@@ -134,7 +243,7 @@ struct CortuneLinker {
             std::make_unique<InPlaceTaskDispatcher>(), Target, PageBytes,
             std::make_unique<Memory>(Process))),
         Layer(Session), Library(Session.createBareJITDylib("program")) {
-    Layer.addPlugin(std::make_shared<KeepEverything>());
+    Layer.addPlugin(std::make_shared<Passes>(Process));
     Library.addGenerator(std::make_unique<ProcessSymbols>(Process));
   }
 
@@ -156,9 +265,11 @@ uint64_t cortuneLink(CortuneLinker *Linker, CortuneProcess Process,
   };
   Linker->Process = Process;
   Linker->Session.setErrorReporter(Report);
-  if (Error Failure = Linker->Layer.add(
-          Linker->Library,
-          MemoryBuffer::getMemBufferCopy(StringRef(Object, Size), Symbol))) {
+  auto Copy = WritableMemoryBuffer::getNewUninitMemBuffer(Size, Symbol);
+  std::copy_n(Object, Size, Copy->getBufferStart());
+  if (isArm(Linker->Session.getTargetTriple()))
+    settleTarget2(*Copy);
+  if (Error Failure = Linker->Layer.add(Linker->Library, std::move(Copy))) {
     Report(std::move(Failure));
     return 0;
   }
