@@ -44,7 +44,7 @@ test: test-setup
 verify: test-setup
 	cargo test $(CARGO_FLAGS) --test verify -- $(or $(ARGS),all)
 
-FORMATTED := $(call sources,llvm-passes src benches tests/exec tests/verify)
+FORMATTED := $(call sources,llvm-passes src benches tests/exec tests/cli/jit tests/verify)
 
 format:
 	cargo fmt

@@ -10,6 +10,7 @@ mod explain;
 mod exports;
 mod generated_code;
 mod guided;
+mod jit;
 mod pipelines;
 mod project;
 mod report;
