@@ -110,6 +110,10 @@ impl<'a> Optimiser<'a> {
             };
             state.ledger.set_limit(asker, job.from, limit);
         }
+        // A blocked thread waits for the callers that were taken along too.
+        if self.settings.is_blocking && !state.queue.is_empty() {
+            return Ok(());
+        }
         state.publish()
     }
 
