@@ -1,5 +1,6 @@
 //! Random programs from Csmith.
 
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
@@ -12,8 +13,8 @@ use crate::{
 };
 
 /// Csmith does not promise that its programs end. Those that do are nearly always quick.
-const REFERENCE_TIME_LIMIT: Duration = Duration::from_secs(2);
-const FLAGS: [&str; 3] = ["-w", "-Wno-incompatible-pointer-types", "-I/usr/include/csmith"];
+pub const REFERENCE_TIME_LIMIT: Duration = Duration::from_secs(2);
+pub const FLAGS: [&str; 3] = ["-w", "-Wno-incompatible-pointer-types", "-I/usr/include/csmith"];
 
 /// Csmith's random programs
 #[derive(clap::Args)]
@@ -39,16 +40,24 @@ impl Args {
     }
 }
 
-fn check(seed: u64, targets: &[Target], options: &Options) -> Result<Vec<Result<Verdict>>> {
-    let scratch = tempfile::tempdir()?;
-    let name = format!("csmith_{seed}.c");
-    let source = scratch.path().join(&name);
-    std::fs::write(scratch.path().join("platform.info"), "integer size = 4\npointer size = 4\n")?;
+/// Writes the program of `seed` into `folder`.
+pub fn generate(seed: u64, folder: &Path) -> Result<PathBuf> {
+    let name = name_of(seed);
+    std::fs::write(folder.join("platform.info"), "integer size = 4\npointer size = 4\n")?;
     // Pointers to members of packed structs are undefined behaviour, and fault on ARM.
     let mut csmith = Command::new("csmith");
     csmith.args(["--no-packed-struct", "--seed", &seed.to_string(), "-o", &name]);
-    output_of(csmith.current_dir(&scratch))?;
+    output_of(csmith.current_dir(folder))?;
+    Ok(folder.join(name))
+}
 
+pub fn name_of(seed: u64) -> String {
+    format!("csmith_{seed}.c")
+}
+
+fn check(seed: u64, targets: &[Target], options: &Options) -> Result<Vec<Result<Verdict>>> {
+    let scratch = tempfile::tempdir()?;
+    let (name, source) = (name_of(seed), generate(seed, scratch.path())?);
     let reference = Compiler::reference(targets[0]).with(&FLAGS).with(&["-O0"]);
     let Ok(expected) = build_and_run(&reference, &[&source], REFERENCE_TIME_LIMIT) else {
         return Ok(vec![Ok(Verdict::Excused)]);

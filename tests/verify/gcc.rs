@@ -15,7 +15,7 @@ use crate::support::{self, CORES, files, output_of};
 use crate::{Options, Verdict, build_and_run, check_all, on_targets, target_for};
 use cortune::tune::package::made_once;
 
-const TIME_LIMIT: Duration = Duration::from_secs(30);
+pub const TIME_LIMIT: Duration = Duration::from_secs(30);
 const TORTURE: &str = "gcc.c-torture/execute";
 const VECT: &str = "gcc.dg/vect";
 /// Much of the suite predates C99.
@@ -63,13 +63,9 @@ impl Args {
         let mut tests = files(&root.join(VECT), "*.c");
         tests.retain(|test| text_of(test).contains("main ("));
         if !self.speed {
-            tests.extend(files(&root.join(TORTURE), "*.c"));
+            tests.extend(torture_tests()?);
         }
-        tests.retain(|test| test.to_string_lossy().contains(self.filter.as_deref().unwrap_or("")));
-        if let Some(count) = self.sample {
-            tests.shuffle(&mut rand_pcg::Pcg32::seed_from_u64(self.seed));
-            tests.truncate(count);
-        }
+        choose(&mut tests, self.filter.as_deref(), self.sample, self.seed);
         if self.speed {
             return CORES
                 .iter()
@@ -96,6 +92,19 @@ impl Args {
     }
 }
 
+pub fn torture_tests() -> Result<Vec<PathBuf>> {
+    Ok(files(&unpacked()?.join(TORTURE), "*.c"))
+}
+
+/// Keeps the tests whose path holds `filter`, or a sample of them.
+pub fn choose(tests: &mut Vec<PathBuf>, filter: Option<&str>, sample: Option<usize>, seed: u64) {
+    tests.retain(|test| test.to_string_lossy().contains(filter.unwrap_or("")));
+    if let Some(count) = sample {
+        tests.shuffle(&mut rand_pcg::Pcg32::seed_from_u64(seed));
+        tests.truncate(count);
+    }
+}
+
 fn unpacked() -> Result<PathBuf> {
     made_once("gcc-12-testsuite", |scratch| {
         let archive = files(Path::new("/usr/src/gcc-12"), "gcc-*.tar.xz").pop();
@@ -115,6 +124,10 @@ fn text_of(test: &Path) -> String {
 }
 
 fn for_test(compiler: Compiler, test: &Path) -> Compiler {
+    compiler.with(&flags_for(test))
+}
+
+pub fn flags_for(test: &Path) -> Vec<String> {
     let text = text_of(test);
     let requests = text.lines().filter(|line| line.contains("dg-") && line.contains("options"));
     let mut asked: Vec<_> = requests.flat_map(|line| line.split([' ', '"'])).collect();
@@ -122,7 +135,7 @@ fn for_test(compiler: Compiler, test: &Path) -> Compiler {
     if support::stem(test).starts_with("fast-math-") {
         asked.push("-ffast-math");
     }
-    compiler.with(&FLAGS).with(&asked)
+    FLAGS.into_iter().chain(asked).map(String::from).collect()
 }
 
 /// Prints geometric means over whole programs, less what an empty program takes.

@@ -5,6 +5,7 @@ mod builds;
 mod csmith;
 mod gcc;
 mod generator;
+mod jit;
 mod loops;
 mod programs;
 #[path = "../support/mod.rs"]
@@ -42,6 +43,7 @@ enum Suite {
     Gcc(gcc::Args),
     Csmith(csmith::Args),
     Builds(builds::Args),
+    Jit(jit::Args),
 }
 
 #[derive(clap::Args)]
@@ -168,13 +170,21 @@ fn run(suite: Suite, options: &Options) -> Result<usize> {
             "gcc --sample 100",
             "csmith --count 12",
             "builds zlib",
+            "jit gcc --count 16",
+            "jit csmith --count 3",
         ]),
-        Suite::All => {
-            run_each(&["programs", "loops --count 20000", "gcc", "csmith --count 2000", "builds"])
-        }
+        Suite::All => run_each(&[
+            "programs",
+            "loops --count 20000",
+            "gcc",
+            "csmith --count 2000",
+            "builds",
+            "jit",
+        ]),
         Suite::Programs(args) => args.run(options),
         Suite::Loops(args) => args.run(options),
         Suite::Builds(args) => args.run(options),
+        Suite::Jit(args) => args.run(options),
         Suite::Gcc(args) => args.run(options),
         Suite::Csmith(args) => args.run(options),
     }
