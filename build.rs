@@ -53,6 +53,7 @@ fn build_tracer(root: &Path, output: &Path) {
 /// The host's executor is built in, so that the first `cortune jit` starts as fast as any other.
 fn build_executor(root: &Path, output: &Path) {
     println!("cargo::rerun-if-changed=src/tier/executor/executor.c");
+    println!("cargo::rerun-if-changed=src/tier/executor/symbols.def");
     println!("cargo::rerun-if-changed=src/tier/executor/flags.txt");
     run(Command::new(Path::new(&llvm_config("--bindir")).join("clang"))
         .current_dir(root.join("src/tier/executor"))

@@ -118,7 +118,9 @@ impl Image {
             main: stub(main),
             is_blocking: false,
             is_sampled: false,
-            constructors: self.arrays_by_priority(".init_array"),
+            constructors: [".preinit_array", ".init_array"]
+                .map(|kind| self.arrays_by_priority(kind))
+                .concat(),
             destructors: self.arrays_by_priority(".fini_array"),
         })
     }

@@ -119,7 +119,7 @@ fn unpacked() -> Result<PathBuf> {
     })
 }
 
-fn text_of(test: &Path) -> String {
+pub fn text_of(test: &Path) -> String {
     String::from_utf8_lossy(&std::fs::read(test).unwrap_or_default()).replace("main(", "main (")
 }
 

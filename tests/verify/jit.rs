@@ -68,6 +68,8 @@ impl Args {
         let mut failures = 0;
         if self.programs != Some(Programs::Csmith) {
             let mut tests = gcc::torture_tests()?;
+            // These expect a call to return to one address, but each tier has its own.
+            tests.retain(|test| !gcc::text_of(test).contains("__builtin_return_address"));
             gcc::choose(&mut tests, self.filter.as_deref(), self.count, self.seed);
             let numbered: Vec<_> = (self.seed..).zip(tests).collect();
             failures += check_all("jit gcc", &numbered, |&(number, ref source)| {

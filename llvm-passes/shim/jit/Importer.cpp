@@ -6,7 +6,8 @@
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/Support/FormatVariadic.h"
-#include "llvm/Transforms/Utils/ModuleUtils.h"
+
+#include <map>
 
 using namespace llvm;
 
@@ -40,15 +41,9 @@ std::string entryOfIFunc(const Triple &Target, StringRef Name, StringRef Slot) {
                  Head, Name, Slot);
 }
 
-/// Fills the slots of ifuncs, before any constructor of the program.
-void defineIFuncs(Module &Old, Importer &Into) {
+void resolveIFuncs(Module &Old, Importer &Into, IRBuilder<> &Builder) {
   constexpr unsigned AtHwcap = 16;
   Module &New = Into.module();
-  IRBuilder<> Builder(New.getContext());
-  Function *Resolve =
-      Function::Create(FunctionType::get(Builder.getVoidTy(), false),
-                       GlobalValue::InternalLinkage, ".resolve", New);
-  Builder.SetInsertPoint(BasicBlock::Create(New.getContext(), "", Resolve));
   Type *Word = Builder.getIntPtrTy(Old.getDataLayout());
   PointerType *Pointer = Builder.getPtrTy();
   // ARM's resolvers take the processor's features.
@@ -66,11 +61,77 @@ void defineIFuncs(Module &Old, Importer &Into) {
     New.appendModuleInlineAsm(
         entryOfIFunc(Old.getTargetTriple(), Each.getName(), Slot->getName()));
   }
+}
+
+/// Inline functions and templates are left out: a library's copy is the same.
+bool isExported(const GlobalValue &Global) {
+  return !Global.isDeclaration() && Global.hasDefaultVisibility() &&
+         !Global.isThreadLocal() && !isa<GlobalIFunc>(Global) &&
+         (Global.hasExternalLinkage() || Global.hasWeakAnyLinkage() ||
+          Global.hasCommonLinkage());
+}
+
+Constant *addConstant(Module &M, Constant *Value) {
+  return new GlobalVariable(M, Value->getType(), true,
+                            GlobalValue::PrivateLinkage, Value);
+}
+
+/// Has the executor bind libraries to the program's definitions. A function
+/// goes by its index, which costs the start less than a symbol would.
+void exportSymbols(CortuneProgram &Program, Importer &Into,
+                   IRBuilder<> &Builder) {
+  std::map<StringRef, GlobalObject *> Sorted;
+  for (GlobalValue &Global : Program.Module->global_values()) {
+    GlobalObject *Object = Global.getAliaseeObject();
+    if (Object && isExported(Global) &&
+        Global.stripPointerCastsAndAliases() == Object)
+      Sorted[GlobalValue::dropLLVMManglingEscape(Global.getName())] = Object;
+  }
+  Module &New = Into.module();
+  IntegerType *Word = Builder.getIntPtrTy(Program.Module->getDataLayout());
+  std::string Names;
+  SmallVector<Constant *> Words;
+  for (auto [Name, Object] : Sorted) {
+    Words.push_back(ConstantInt::get(Word, Names.size()));
+    Words.push_back(isa<Function>(Object)
+                        ? ConstantInt::get(Word, Program.Indices.at(Object))
+                        : ConstantExpr::getPtrToInt(
+                              cast<Constant>(Into.import(Object)), Word));
+    Names.append(Name).push_back('\0');
+  }
+  PointerType *Pointer = Builder.getPtrTy();
+  Builder.CreateCall(
+      New.getOrInsertFunction("cortune_export", Builder.getVoidTy(), Pointer,
+                              Pointer, Word),
+      {addConstant(New, ConstantDataArray::getString(New.getContext(), Names)),
+       addConstant(
+           New, ConstantArray::get(ArrayType::get(Word, Words.size()), Words)),
+       ConstantInt::get(Word, Sorted.size())});
+}
+
+/// Does the dynamic linker's work, before any constructor of the program.
+void addStartUp(CortuneProgram &Program, Importer &Into) {
+  IRBuilder<> Builder(Program.Context);
+  Function *StartUp =
+      Function::Create(FunctionType::get(Builder.getVoidTy(), false),
+                       GlobalValue::InternalLinkage, ".start", Into.module());
+  StartUp->setDoesNotThrow();
+  Builder.SetInsertPoint(BasicBlock::Create(Program.Context, "", StartUp));
+  exportSymbols(Program, Into, Builder);
+  if (!Program.Module->ifunc_empty())
+    resolveIFuncs(*Program.Module, Into, Builder);
   Builder.CreateRetVoid();
-  appendToGlobalCtors(New, Resolve, /*Priority=*/0);
+  auto *Entry = cast<GlobalVariable>(addConstant(Into.module(), StartUp));
+  Entry->setSection(".preinit_array.0");
 }
 
 } // namespace
+
+bool isDefinedInAssembly(const GlobalObject &Global) {
+  const StringRef Assembly = Global.getParent()->getModuleInlineAsm();
+  return !Assembly.empty() && Global.isDeclaration() &&
+         Assembly.contains((Global.getName() + ":").str());
+}
 
 Importer::Importer(CortuneProgram &Program)
     : Program(Program), New(std::make_unique<Module>("", Program.Context)),
@@ -157,8 +218,10 @@ void Importer::defineData() {
     if (Old.hasAppendingLinkage())
       Variable->setLinkage(GlobalValue::AppendingLinkage);
   }
-  if (!Program.Module->ifunc_empty())
-    defineIFuncs(*Program.Module, *this);
+  for (const GlobalObject &Old : Program.Module->global_objects())
+    if (isDefinedInAssembly(Old))
+      New->appendModuleInlineAsm((".globl " + Old.getName()).str());
+  addStartUp(Program, *this);
 }
 
 } // namespace cortune::jit

@@ -11,6 +11,9 @@ namespace cortune::jit {
 /// With its index, the name of the stub that is a function's address for good.
 constexpr llvm::StringLiteral StubPrefix = ".stub.";
 
+/// Whether a declaration names a label in its module's own assembly.
+bool isDefinedInAssembly(const llvm::GlobalObject &Global);
+
 /// Declares in the new module what the copied code refers to.
 class Importer final : public llvm::ValueMaterializer {
 public:

@@ -2,6 +2,7 @@
 
 #include "shim/Process.h"
 #include "shim/Sink.h"
+#include "shim/jit/Importer.h"
 #include "shim/jit/Prepare.h"
 
 #include "llvm/ADT/PostOrderIterator.h"
@@ -136,7 +137,8 @@ bool isImport(const GlobalObject &Global) {
   const bool IsElsewhere = isa<Function>(Global)
                                ? Global.isDeclaration()
                                : Global.isDeclarationForLinker();
-  return IsElsewhere && !Global.hasExternalWeakLinkage() &&
+  return IsElsewhere && !isDefinedInAssembly(Global) &&
+         !Global.hasExternalWeakLinkage() &&
          !Global.getName().starts_with("llvm.");
 }
 

@@ -12,7 +12,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <link.h>
 #include <linux/futex.h>
 #include <pthread.h>
 #include <signal.h>
@@ -31,7 +30,7 @@
 #include <unistd.h>
 
 enum { SITES = 1 << 20, COUNTED_TIERS = 2, FAILED = 125 };
-enum { LIBRARY_VARIABLES = 1 << 12, COPIED_WORDS = 1 << 16 };
+enum { STUB_BYTES = 32, LIBRARY_VARIABLES = 1 << 12, COPIED_WORDS = 1 << 16 };
 enum Operation { MAP, OPEN, FIND, WRITE, READ, WAKE, START };
 /* A site asks for its first code, or for better code than that of a tier. */
 enum Event { MISSING, HOT, ENDED = HOT + COUNTED_TIERS, KINDS = 4 };
@@ -68,6 +67,7 @@ static struct Table {
   /* The driver does not use the rest. A set of bits needs no lock, and stays
    * whole if a thread dies at any point. */
   atomic_uint wanted[SITES * KINDS / 32], last_wanted, requests, answers;
+  /* What the loader finds for the program after it has started. */
   struct Variable variables[LIBRARY_VARIABLES];
   uintptr_t copies[COPIED_WORDS];
 } *const table = (struct Table *)TABLE_ADDRESS;
@@ -174,17 +174,6 @@ int cortune_hot(uint32_t site, uint32_t tier, void *buffer) {
   return buffer ? ((Part *)table->code[site])(buffer) : -1;
 }
 
-void *__tls_get_addr(struct Variable *variable);
-static void *(*emulated_address)(void *control);
-
-/* Our code reaches all thread-local variables as emulated ones, but those of
- * libraries are real. */
-static void *thread_local_address(void *control) {
-  uintptr_t offset = (uintptr_t)control - (uintptr_t)table->variables;
-  return offset < sizeof table->variables ? __tls_get_addr(control)
-                                          : emulated_address(control);
-}
-
 static size_t frame_count(void) { return table->frame_words / 4; }
 
 /* The unwinder asks these for the tables of an address. */
@@ -262,7 +251,9 @@ static void run(int count, char **arguments) {
   mprotect((void *)CODE_ADDRESS, DATA_ADDRESS - CODE_ADDRESS,
            PROT_READ | PROT_EXEC);
   enlarge_stack();
-  emulated_address = dlsym(RTLD_DEFAULT, "__emutls_get_address");
+  /* Our failed searches are not the program's to see, or to free. */
+  while (dlerror()) {
+  }
   program_invocation_name = arguments[0];
   program_invocation_short_name = basename(arguments[0]);
   if (start->is_sampled)
@@ -378,76 +369,7 @@ static int map(uintptr_t address, uint64_t size, int sharing) {
               sharing | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0) == wanted;
 }
 
-/* Turns an address of this thread's, in `offset`, into a module and an offset.
- */
-static int locate(struct dl_phdr_info *library, size_t size, void *wanted) {
-  (void)size;
-  struct Variable *variable = wanted;
-  uintptr_t offset = variable->offset - (uintptr_t)library->dlpi_tls_data;
-  for (int i = 0; i < library->dlpi_phnum; i++) {
-    if (library->dlpi_phdr[i].p_type == PT_TLS &&
-        offset < library->dlpi_phdr[i].p_memsz) {
-      *variable = (struct Variable){library->dlpi_tls_modid, offset};
-      return 1;
-    }
-  }
-  return 0;
-}
-
-static uint64_t find_thread_local(const char *name) {
-  static size_t count;
-  struct Variable found = {.offset = (uintptr_t)dlsym(RTLD_DEFAULT, name)};
-  if (!found.offset || count == LIBRARY_VARIABLES ||
-      !dl_iterate_phdr(locate, &found))
-    return 0;
-  table->variables[count] = found;
-  return (uintptr_t)&table->variables[count++];
-}
-
-/* Copies a library's constant to where 32 bits can name it. */
-static uint64_t find_copy(const char *name) {
-  static size_t used;
-  const void *original = dlsym(RTLD_DEFAULT, name);
-  const ElfW(Sym) *symbol = NULL;
-  Dl_info library;
-  if (!dladdr1(original, &library, (void **)&symbol, RTLD_DL_SYMENT) ||
-      !symbol || symbol->st_size > (COPIED_WORDS - used) * sizeof(uintptr_t))
-    return 0;
-  void *copy = memcpy(&table->copies[used], original, symbol->st_size);
-  used += (symbol->st_size + sizeof(uintptr_t) - 1) / sizeof(uintptr_t);
-  return (uintptr_t)copy;
-}
-
-#ifdef __x86_64__
-extern char __cpu_model[], __cpu_features2[];
-int __cpu_indicator_init(void);
-#endif
-
-static uint64_t find(const char *name) {
-  static const char control[] = "__emutls_v.", copy[] = ".copy.";
-  if (strncmp(name, copy, strlen(copy)) == 0)
-    return find_copy(name + strlen(copy));
-  if (strncmp(name, control, strlen(control)) == 0)
-    return find_thread_local(name + strlen(control));
-  /* A link would take these from libc_nonshared.a, libgcc.a and crtbegin.o. */
-  static const struct {
-    const char *name;
-    const void *address;
-  } own[] = {{"atexit", atexit},
-             {"at_quick_exit", at_quick_exit},
-             {"pthread_atfork", pthread_atfork},
-#ifdef __x86_64__
-             {"__cpu_model", __cpu_model},
-             {"__cpu_features2", __cpu_features2},
-             {"__cpu_indicator_init", __cpu_indicator_init},
-#endif
-             {"__emutls_get_address", thread_local_address},
-             {"__dso_handle", &start}};
-  for (size_t i = 0; i < sizeof own / sizeof *own; i++)
-    if (strcmp(name, own[i].name) == 0)
-      return (uintptr_t)own[i].address;
-  return (uintptr_t)dlsym(RTLD_DEFAULT, name);
-}
+#include "symbols.def"
 
 static void find_all(const char *names, size_t size) {
   uint64_t *found = malloc((size + 1) * sizeof *found), *next = found;

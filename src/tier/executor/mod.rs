@@ -22,6 +22,7 @@ use crate::target::{Run, SidePipes, helper, launch, run_with_side_pipes};
 
 static FOR_HOST: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/executor"));
 const SOURCE: &str = include_str!("executor.c");
+const SYMBOLS: &str = include_str!("symbols.def");
 const FLAGS: &str = include_str!("flags.txt");
 /// The emulator's guests cannot enlarge their own stack.
 const EMULATED_STACK: &str = "100M";
@@ -121,5 +122,6 @@ fn build_for_arm(sysroot: Option<&Path>) -> Result<PathBuf> {
         flags.push(format!("--sysroot={}", std::path::absolute(sysroot)?.display()));
     }
     let flags = flags.iter().map(String::as_str).chain(FLAGS.split_whitespace());
-    helper::build(SOURCE, &flags.collect::<Vec<_>>()).context("cannot build the executor for ARM")
+    let source = SOURCE.replace(r#"#include "symbols.def""#, SYMBOLS);
+    helper::build(&source, &flags.collect::<Vec<_>>()).context("cannot build the executor for ARM")
 }

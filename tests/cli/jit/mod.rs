@@ -121,6 +121,11 @@ fn exceptions_and_a_librarys_thread_local_variables() {
 }
 
 #[test]
+fn replacements_of_malloc_and_operator_new() {
+    behaves_like_its_static_build("replacing.cpp");
+}
+
+#[test]
 fn text_with_debugging_information_runs_with_the_default_policy() {
     let project = Project::new();
     for (target, level) in [(HOST, "-O0"), (HOST, OPTIMISED), (ARM, "-O0")] {
@@ -132,11 +137,12 @@ fn text_with_debugging_information_runs_with_the_default_policy() {
 #[test]
 fn libraries_are_found_by_path_and_by_name() {
     let project = Project::new()
-        .with("extra.c", "int base = 30; __thread int own = 5; int extra(void) { return own; }")
+        .with("extra.c", "int base = 30; __thread int own = 5; int back(void); int extra(void) { return own + back(); }")
         .with(
             "app.c",
             "extern int base; extern __thread int own; int extra(void);
-             int main(void) { own += 7; return base + extra(); }",
+             int back(void) { return 3; }
+             int main(void) { own += 4; return base + extra(); }",
         );
     for target in [HOST, ARM] {
         project.clang(&format!("{target} -fuse-ld=lld -shared -fPIC -x c extra.c -o libextra.so"));

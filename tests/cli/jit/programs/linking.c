@@ -14,6 +14,17 @@ SAY(early_destructor, destructor(2000))
 SAY(first_registered, used)
 SAY(second_registered, used)
 
+SAY(before_constructors, used)
+__attribute__((used, section(".preinit_array"))) static void (*earliest)(void) =
+    before_constructors;
+
+__asm__(
+    ".pushsection .rodata; .p2align 2; from_assembly: .long 77; .popsection");
+extern const int from_assembly;
+
+// ARM converts these with functions that only the static libgcc has.
+volatile _Float16 half = 1.5;
+
 int counter = 3;
 int bump(void) { return ++counter; }
 extern int same_counter __attribute__((alias("counter")));
@@ -43,7 +54,7 @@ int main(void) {
   atexit(second_registered);
   double total = 0;
   for (int i = 0; i < 30; i++) {
-    total += same_bump() + replaceable() + cloned(i);
+    total += same_bump() + replaceable() + cloned(i) + from_assembly + half++;
     total += chosen(0.5, i) + to_chosen(1.5, i);
     total += absent_function ? absent_function() : &absent_variable == NULL;
     for (int *entry = __start_entries; entry < __stop_entries; entry++)

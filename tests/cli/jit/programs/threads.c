@@ -21,8 +21,13 @@ STEP(third, second, 7)
 STEP(fourth, third, 11)
 STEP(fifth, fourth, 13)
 
+static pthread_key_t key;
+
+static void at_thread_end(void *result) { *(unsigned *)result += own; }
+
 static void *work(void *result) {
   unsigned value = *(unsigned *)result;
+  pthread_setspecific(key, result);
   pthread_barrier_wait(&together);
   for (int round = 0; round < ROUNDS; round++, rounds++)
     value = fifth(value);
@@ -33,6 +38,8 @@ static void *work(void *result) {
 int main(void) {
   pthread_t threads[THREADS];
   unsigned results[THREADS];
+  zeroed++;
+  pthread_key_create(&key, at_thread_end);
   pthread_barrier_init(&together, NULL, THREADS);
   for (int i = 0; i < THREADS; i++) {
     results[i] = i;
