@@ -30,7 +30,7 @@ impl Archive {
 
     fn open(kind: &str, release: &str, architecture: Option<&str>) -> Result<Self> {
         let state = tempfile::tempdir()?;
-        let entry = format!("{kind} [signed-by={KEYRING}] {} {release} main\n", mirror()?);
+        let entry = format!("{kind} [signed-by={KEYRING}] {} {release} main\n", mirror(release)?);
         fs::write(state.path().join("sources.list"), entry)?;
         fs::write(state.path().join("status"), "")?;
         for folder in ["lists/partial", "cache/archives/partial", "nothing"] {
@@ -101,8 +101,8 @@ fn files(folder: &Path, extension: &str) -> Result<Vec<PathBuf>> {
         .collect())
 }
 
-/// The address of Debian's main archive in apt's own configuration.
-fn mirror() -> Result<String> {
+/// The address in apt's own configuration of Debian's main archive, or of its security updates.
+fn mirror(release: &str) -> Result<String> {
     let format = "$(REPO_URI) $(RELEASE) $(COMPONENT)";
     let targets = run(Command::new("apt-get").args([
         "indextargets",
@@ -112,7 +112,8 @@ fn mirror() -> Result<String> {
     ]))?;
     let system = fs::read_to_string("/etc/os-release").unwrap_or_default();
     let codename = system.lines().find_map(|line| line.strip_prefix("VERSION_CODENAME="));
-    pick_mirror(&targets, codename.unwrap_or_default())
+    let suffix = if release.ends_with("-security") { "-security" } else { "" };
+    pick_mirror(&targets, &format!("{}{suffix}", codename.unwrap_or_default()))
         .filter(|_| Path::new(KEYRING).exists())
         .map(str::to_owned)
         .context("apt is not set up with a Debian mirror")
