@@ -1,5 +1,6 @@
-background: [1000, 100000]
-blocking: [30000, 3000000]
+# Written by `cortune thresholds derive`. A threshold of null is never.
+background: [45600, 45600]
+blocking: [6080000, 6080000]
 costs:
-  run_ns: [0.3, 0.1, 0.08]
-  compile_ns: [20000, 40000]
+  run_ns: [0.174, 0.111, 0.0748]
+  compile_ns: [38500.0, 44700.0]

@@ -62,6 +62,26 @@ pub struct Program {
     arguments: Vec<OsString>,
 }
 
+impl Program {
+    /// The arguments that say the same to another `cortune jit`.
+    pub fn words(&self) -> Vec<OsString> {
+        let single = [
+            ("--cpu=", self.cpu.as_deref().map(Path::new)),
+            ("--board=", self.board.as_deref()),
+            ("--pipeline=", self.pipeline.as_deref()),
+            ("--sysroot=", self.sysroot.as_deref()),
+        ];
+        let libraries = self.library.iter().map(|name| ("--library=", Some(Path::new(name))));
+        let options = single.into_iter().chain(libraries).filter_map(|(option, value)| {
+            Some(OsString::from_iter([option.as_ref(), value?.as_os_str()]))
+        });
+        options
+            .chain([self.file.clone().into(), "--".into()])
+            .chain(self.arguments.clone())
+            .collect()
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Policy {
     /// Keep the thresholds

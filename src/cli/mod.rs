@@ -15,6 +15,7 @@ mod reduce;
 mod report;
 mod run;
 mod setup;
+mod thresholds;
 mod tune;
 mod worker;
 
@@ -46,6 +47,7 @@ enum Command {
     Report(report::Args),
     Best10(Box<best10::Args>),
     Jit(jit::Args),
+    Thresholds(thresholds::Args),
     Setup(setup::Args),
     Passes(passes::Args),
     PluginPath(plugin_path::Args),
@@ -79,6 +81,7 @@ pub fn run() -> Result<ExitCode> {
         Command::Report(args) => args.run(),
         Command::Best10(args) => args.run(),
         Command::Jit(args) => args.run(),
+        Command::Thresholds(args) => args.run(),
         Command::Setup(args) => args.run(),
         Command::Passes(args) => args.run(),
         Command::PluginPath(args) => args.run(),

@@ -82,4 +82,20 @@ impl Derived {
     pub fn shipped() -> Result<Self> {
         builtin::document("jit", "thresholds", "thresholds")?.parse()
     }
+
+    /// The text of a file that holds them.
+    pub fn to_yaml(&self) -> Result<String> {
+        // JSON's lists are YAML too, and stay on one line.
+        fn list(items: impl Serialize) -> Result<String> {
+            Ok(serde_json::to_string(&items)?.replace(',', ", "))
+        }
+        Ok(format!(
+            "# Written by `cortune thresholds derive`. A threshold of null is never.\n\
+             background: {}\nblocking: {}\ncosts:\n  run_ns: {}\n  compile_ns: {}\n",
+            list(self.background)?,
+            list(self.blocking)?,
+            list(self.costs.run_ns)?,
+            list(self.costs.compile_ns)?,
+        ))
+    }
 }

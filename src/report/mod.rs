@@ -12,3 +12,4 @@ pub mod profile;
 pub mod run;
 pub mod search;
 pub mod spreadsheet;
+pub mod thresholds;

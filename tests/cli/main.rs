@@ -21,6 +21,7 @@ mod sshd;
 #[path = "../support/mod.rs"]
 mod support;
 mod targets;
+mod thresholds;
 mod tune;
 mod tune_on_boards;
 mod workers;

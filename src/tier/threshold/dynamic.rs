@@ -1,15 +1,12 @@
 //! Corrects the thresholds while a program runs, by following the slope of their cost.
 
-use super::{Counter, Move};
+use super::{Counter, HIGHEST, LOWEST, Move};
 use crate::config::tiers::{COUNTED_TIERS, Thresholds};
 
 /// Steps, as powers of two.
 const FIRST_STEP: f64 = 0.25;
 const LONGEST_STEP: f64 = 2.0;
 const LENGTHENING: f64 = 1.5;
-/// Below this, too little has run to tell which paths matter.
-const LOWEST: f64 = 100.0;
-const HIGHEST: f64 = 1e9;
 /// Of each so many corrections, the last few are a probe.
 const PROBE_PERIOD: u32 = 64;
 const PROBE_LENGTH: u32 = 4;
@@ -74,5 +71,86 @@ impl Dynamic {
         let raised = if is_probing { f64::from(PROBE_REACH).exp2() } else { 1.0 };
         let [first, second] = self.walks.map(|walk| walk.map(|it| (it.threshold * raised) as u64));
         Thresholds([first, second.map(|second| second.max(first.unwrap_or(0)))])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const UP: Move = Move { saving: 1.0, price: 10_000.0 };
+    const BEFORE_PROBE: u32 = PROBE_PERIOD - PROBE_LENGTH - 1;
+
+    /// So many functions with so many runs, for each group.
+    fn program(groups: &[(usize, u64)]) -> Vec<Counter> {
+        let counter = |runs| Counter { runs, instructions: 10 * runs, size: 60 };
+        groups.iter().flat_map(|&(count, runs)| vec![counter(runs); count]).collect()
+    }
+
+    fn starting_at(threshold: u64) -> Dynamic {
+        Dynamic::new(Thresholds([Some(threshold), None]))
+    }
+
+    /// The first threshold after each correction.
+    fn history(dynamic: &mut Dynamic, counters: &[Counter], corrections: u32) -> Vec<f64> {
+        let correct = |_| dynamic.correct(counters, [UP; COUNTED_TIERS]).0[0].unwrap() as f64;
+        (0..corrections).map(correct).collect()
+    }
+
+    fn cheapest(counters: &[Counter]) -> f64 {
+        let places = (0..400).map(|step| LOWEST * (f64::from(step) / 20.0).exp2());
+        let cost = |threshold: &f64| UP.cost(counters, *threshold);
+        places.min_by(|one, other| cost(one).total_cmp(&cost(other))).unwrap()
+    }
+
+    fn is_near(threshold: f64, goal: f64) -> bool {
+        (threshold / goal).log2().abs() < 3.0 * FIRST_STEP
+    }
+
+    #[test]
+    fn it_converges_from_both_sides() {
+        let counters = program(&[(100, 1000), (3, 1_000_000_000)]);
+        let best = cheapest(&counters);
+        assert!((5_000.0..100_000.0).contains(&best), "{best}");
+        for start in [200, 100_000_000] {
+            let history = history(&mut starting_at(start), &counters, BEFORE_PROBE);
+            assert!(history[30..].iter().all(|&it| is_near(it, best)), "{best}: {history:?}");
+        }
+    }
+
+    #[test]
+    fn its_step_lengthens_while_the_direction_holds() {
+        let mut walk = Walk { threshold: LOWEST, step: 0.0 };
+        let steps = [-1.0; 8].map(|slope| {
+            walk.follow(slope);
+            walk.step
+        });
+        assert!(steps.is_sorted() && steps[0] == FIRST_STEP && steps[7] == LONGEST_STEP);
+        walk.follow(1.0);
+        assert_eq!(walk.step, -FIRST_STEP);
+    }
+
+    #[test]
+    fn a_probe_escapes_a_local_minimum() {
+        // Just above the lowest threshold, waiting only costs. Further on, it spares the lukewarm.
+        let counters = program(&[(100, 5000), (3, 1_000_000_000)]);
+        let (mut dynamic, best) = (starting_at(LOWEST as u64), cheapest(&counters));
+        let stuck = history(&mut dynamic, &counters, BEFORE_PROBE);
+        assert!(stuck.iter().all(|&it| it == LOWEST) && best > 100.0 * LOWEST, "{best}: {stuck:?}");
+
+        let raised = history(&mut dynamic, &counters, PROBE_LENGTH);
+        assert!(dynamic.is_probing() && raised.iter().all(|&it| it > 10.0 * LOWEST), "{raised:?}");
+        let free = history(&mut dynamic, &counters, BEFORE_PROBE);
+        assert!(!dynamic.is_probing() && is_near(free[free.len() - 1], best), "{best}: {free:?}");
+    }
+
+    #[test]
+    fn the_second_threshold_is_never_below_the_first() {
+        let counters = program(&[(100, 1000), (3, 1_000_000_000)]);
+        let moves = [UP, Move { price: 0.0, ..UP }];
+        let mut dynamic = Dynamic::new(Thresholds([Some(1000), Some(2000)]));
+        for _ in 0..2 * PROBE_PERIOD {
+            assert!(dynamic.correct(&counters, moves).0.is_sorted());
+        }
     }
 }

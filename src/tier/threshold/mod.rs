@@ -13,6 +13,8 @@
 
 pub mod derive;
 pub(super) mod dynamic;
+pub mod record;
+pub mod recording;
 
 use serde::{Deserialize, Serialize};
 
@@ -23,6 +25,9 @@ pub const FIXED_SIZE: u32 = 40;
 pub const BACKGROUND_SHARE: f64 = 0.05;
 /// A count is taken to be uncertain by about the factor e to this power, which gives F a density.
 const BLUR: f64 = 0.5;
+/// Below this, too little has run to tell which paths matter.
+const LOWEST: f64 = 100.0;
+const HIGHEST: f64 = 1e9;
 
 /// How much one function runs.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -33,6 +38,12 @@ pub struct Counter {
     pub instructions: u64,
     /// The instructions in the blocks that run.
     pub size: u32,
+}
+
+impl Counter {
+    fn size_to_compile(&self) -> f64 {
+        f64::from(self.size) + f64::from(FIXED_SIZE)
+    }
 }
 
 /// A move from one tier to another, in nanoseconds for one instruction.
@@ -67,7 +78,7 @@ impl Move {
         let of = |counter: &Counter| {
             let runs = counter.runs as f64;
             let saving = self.saving * counter.instructions as f64 / runs;
-            term(saving, self.price * f64::from(counter.size + FIXED_SIZE), runs)
+            term(saving, self.price * counter.size_to_compile(), runs)
         };
         counters.iter().filter(|counter| counter.runs > 0).map(of).sum()
     }
