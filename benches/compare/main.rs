@@ -1,6 +1,7 @@
 //! Measures Cortune beside clang and gcc. `docs/benchmarks.md` describes the method.
 
 mod compile_time;
+mod jit;
 mod kernels;
 mod measure;
 mod programs;
@@ -33,6 +34,7 @@ enum Command {
     Kernels(kernels::Args),
     Programs(programs::Args),
     Tuner(tuner::Args),
+    Jit(jit::Args),
     /// Compare the time of `cortune cc` with clang's, and of `cortune opt` with opt's and llc's
     CompileTime {
         /// Also time SQLite, which takes minutes
@@ -112,6 +114,7 @@ fn main() -> Result<()> {
     let failures = match command {
         Some(Command::Kernels(args)) => args.run(&options)?,
         Some(Command::Programs(args)) => args.run(&options)?,
+        Some(Command::Jit(args)) => args.run(&options)?,
         Some(Command::Tuner(args)) => return args.run(&options),
         Some(Command::CompileTime { sqlite }) => return compile_time::run(&options, sqlite),
         None => {
