@@ -5,6 +5,7 @@ use std::ffi::{CString, c_char, c_void};
 use anyhow::{Context, Result, bail};
 
 #[allow(non_camel_case_types, non_snake_case, non_upper_case_globals)]
+#[allow(clippy::undocumented_unsafe_blocks)]
 mod generated {
     use llvm_sys::prelude::{LLVMModuleRef, LLVMValueRef};
     include!(concat!(env!("OUT_DIR"), "/shim.rs"));
