@@ -6,9 +6,11 @@ use std::time::Instant;
 use anyhow::Result;
 
 use super::TOP;
+use super::baseline::{self, Blob, Symbols, Variables};
 use super::executor::layout::{Array, Processor};
 use super::statistics::Phases;
 use crate::config::tiers::TIERS;
+use crate::llvm::jit::view::View;
 use crate::llvm::jit::{Backend, Program, Shape, Version};
 use crate::llvm::{Bytes, Module};
 
@@ -24,6 +26,18 @@ pub struct Source {
     pub cpu: String,
     /// Such as `O3`.
     pub top_level: String,
+}
+
+impl Source {
+    fn has_own_generator(&self) -> bool {
+        self.processor == Processor::X86
+    }
+}
+
+/// What comes from our own generator is ready to be copied; what comes from LLVM must be linked.
+pub enum Output<T> {
+    Ready(T),
+    Object(Vec<u8>),
 }
 
 /// After an error it must not be used again.
@@ -46,10 +60,25 @@ impl Compiler {
         timed(&mut phases.read, || self.program.shape(function))
     }
 
-    /// The object of all variables, and of one more called `symbol`.
-    pub fn data(&mut self, symbol: &str) -> Result<Vec<u8>> {
-        let backend = backend(&mut self.backends, &self.source, 0)?;
-        using(self.program.data(symbol)?, |module| backend.generate(module, symbol))
+    /// All variables, for the addresses `starts`. An object has one more, called `symbol`.
+    pub fn data(
+        &mut self,
+        symbol: &str,
+        symbols: &mut dyn Symbols,
+        starts: [u64; 2],
+    ) -> Result<Output<Variables>> {
+        using(self.program.data(symbol)?, |module| {
+            let own = self
+                .source
+                .has_own_generator()
+                .then(|| baseline::place_variables(View::new(module), symbols, starts));
+            match own.flatten() {
+                Some(variables) => Ok(Output::Ready(variables)),
+                None => backend(&mut self.backends, &self.source, 0)?
+                    .generate(module, symbol)
+                    .map(Output::Object),
+            }
+        })
     }
 
     /// `is_final` says which functions can be called without their stub and slot.
@@ -58,11 +87,22 @@ impl Compiler {
         version: &Version,
         symbol: &str,
         is_final: &[bool],
+        symbols: &mut dyn Symbols,
         phases: &mut Phases,
-    ) -> Result<Vec<u8>> {
+    ) -> Result<Output<Blob>> {
         let (source, tier) = (&self.source, version.tier);
-        let backend = backend(&mut self.backends, source, tier)?;
         using(timed(&mut phases.copy, || self.program.build(version))?, |module| {
+            if tier == 0
+                && source.has_own_generator()
+                && let Some(blob) =
+                    timed(&mut phases.generate, || baseline::compile(View::new(module), symbols))
+            {
+                return Ok(Output::Ready(blob));
+            }
+            if tier == 0 && std::env::var_os("TRACE").is_some() {
+                eprintln!("declined {}", View::new(module).function().unwrap().name());
+            }
+            let backend = backend(&mut self.backends, source, tier)?;
             if source.processor == Processor::Arm {
                 module.retarget(&source.cpu);
             }
@@ -73,7 +113,7 @@ impl Compiler {
                 timed(&mut phases.optimise, || backend.optimise(module, passes))?;
                 Backend::bypass_stubs(module, source.processor.address(Array::Code, 0), is_final);
             }
-            timed(&mut phases.generate, || backend.generate(module, symbol))
+            timed(&mut phases.generate, || backend.generate(module, symbol)).map(Output::Object)
         })
     }
 }

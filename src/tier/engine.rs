@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 
 use super::TOP;
-use super::compiler::{Compiler, timed};
+use super::baseline::Symbols;
+use super::compiler::{Compiler, Output, timed};
 use super::executor::layout::Array;
 use super::flow::Flow;
 use super::image::Image;
@@ -101,7 +102,7 @@ impl Engine {
     ) -> Result<()> {
         let (plan, is_final) = timed(&mut phases.copy, || self.state().plan(site, tier, counts))?;
         let symbol = format!(".tier{tier}.{site}");
-        let object = compiler.compile(&plan.version, &symbol, &is_final, phases)?;
+        let object = compiler.compile(&plan.version, &symbol, &is_final, &mut &*self, phases)?;
         let mut state = self.state();
         let (address, code) = timed(&mut phases.link, || state.image.link(&object, &symbol))?;
         state.code.push((code, tier));
@@ -116,7 +117,9 @@ impl Engine {
                 plan.parts_left_out,
                 phases.total() * 1e3
             );
-            if let Ok(dir) = std::env::var("DUMP") {
+            if let Ok(dir) = std::env::var("DUMP")
+                && let Output::Object(object) = &object
+            {
                 std::fs::write(
                     format!(
                         "{dir}/{}.{}.t{tier}.o",
@@ -138,6 +141,16 @@ impl Engine {
         figures.instructions += u64::from(plan.size);
         figures.compiling += *phases;
         Ok(())
+    }
+}
+
+impl Symbols for &Engine {
+    fn address(&mut self, symbol: &str) -> Option<u64> {
+        self.state().image.address(symbol)
+    }
+
+    fn slot(&self, symbol: &str) -> Option<u64> {
+        self.state().image.slot(symbol)
     }
 }
 

@@ -1,11 +1,14 @@
 //! The program's memory in the executor: its stubs, its variables and each piece of code.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::ops::Range;
 
 use anyhow::{Context, Result, anyhow, bail};
+use rustc_hash::FxHashMap;
 
+use super::baseline::{Blob, Symbols, Variables};
+use super::compiler::Output;
 use super::executor::layout::{self, Array, STUB_BYTES};
 use super::executor::{Channel, Start};
 use crate::llvm::jit::{Linker, Process};
@@ -16,6 +19,7 @@ const ALWAYS_OPEN: [&str; 2] = ["libm.so.6", "libgcc_s.so.1"];
 const OPEN_ON_DEMAND: [&str; 2] = ["libstdc++.so.6", "libatomic.so.1"];
 /// Code that is new never shares a cache line with code that has run.
 const CODE_ALIGNMENT: u64 = 64;
+const FULL: &str = "no memory is left for it";
 const SYMBOLS_NAMED: usize = 5;
 /// The frames of one object take this many words of the table.
 const FRAME_WORDS: u32 = 4;
@@ -29,11 +33,11 @@ pub struct Image {
 struct Memory {
     channel: Channel,
     /// The index of each function that assembly might name.
-    functions: HashMap<String, usize>,
+    functions: FxHashMap<String, usize>,
     /// The top tier's code of each function, if it has any.
     finals: Vec<Option<u64>>,
-    /// What libraries define, with zero for what they lack.
-    found: HashMap<String, u64>,
+    /// The variables, and what libraries define, with zero for what they lack.
+    found: FxHashMap<String, u64>,
     free_code: u64,
     /// None once the variables have been placed.
     free_data: Option<u64>,
@@ -48,7 +52,7 @@ impl Image {
             channel,
             functions: functions.iter().cloned().zip(0..).collect(),
             finals: vec![None; functions.len()],
-            found: HashMap::new(),
+            found: FxHashMap::default(),
             free_code: stub(functions.len()),
             free_data: Some(layout::DATA),
             sections: BTreeMap::new(),
@@ -97,8 +101,13 @@ impl Image {
         Ok(())
     }
 
-    /// Places the stubs and the object that holds the variables, and says how to start `main`.
-    pub fn load(&mut self, data: &[u8], symbol: &str, main: usize) -> Result<Start> {
+    /// Where constants and other variables would go.
+    pub fn data_starts(&self) -> [u64; 2] {
+        [self.memory.free_code.next_multiple_of(CODE_ALIGNMENT), layout::DATA]
+    }
+
+    /// Places the stubs and the variables, and says how to start `main`.
+    pub fn load(&mut self, data: Output<Variables>, symbol: &str, main: usize) -> Result<Start> {
         let first_call =
             self.memory.find("cortune_first_call").context("the executor is damaged")?;
         let processor = self.channel().processor;
@@ -111,7 +120,18 @@ impl Image {
         self.channel().write(stub(0), &stubs);
         self.channel().set(Array::Code, 0, &slots);
 
-        self.linker.link(&mut self.memory, data, symbol).map_err(reword)?;
+        match data {
+            Output::Object(object) => {
+                _ = self.linker.link(&mut self.memory, &object, symbol).map_err(reword)?
+            }
+            Output::Ready(Variables { areas, addresses }) => {
+                for (area, is_writable) in areas.iter().zip([false, true]) {
+                    self.memory.reserve(area.size, 1, is_writable).context(FULL)?;
+                    self.memory.write(area.start, &area.bytes);
+                }
+                self.memory.found.extend(addresses);
+            }
+        }
         self.memory.data_sections = std::mem::take(&mut self.memory.sections);
         self.memory.free_data = None;
         Ok(Start {
@@ -137,10 +157,23 @@ impl Image {
     }
 
     /// Links code. Returns the address of `symbol`, and the addresses that the object takes.
-    pub fn link(&mut self, object: &[u8], symbol: &str) -> Result<(u64, Range<u64>)> {
+    pub fn link(&mut self, code: &Output<Blob>, symbol: &str) -> Result<(u64, Range<u64>)> {
         let start = self.memory.free_code;
         self.memory.sections.clear();
-        let address = self.linker.link(&mut self.memory, object, symbol).map_err(reword)?;
+        let address = match code {
+            Output::Object(object) => {
+                self.linker.link(&mut self.memory, object, symbol).map_err(reword)?
+            }
+            Output::Ready(Blob { bytes, unwinding_offset }) => {
+                let address = self.memory.reserve(bytes.len() as u64, 1, false).context(FULL)?;
+                self.memory.write(address, bytes);
+                self.memory.note_section(
+                    ".eh_frame",
+                    address + *unwinding_offset as u64..self.memory.free_code,
+                );
+                address
+            }
+        };
         let code = start..self.memory.free_code;
         let is_unwinding = |name: &str| name == ".eh_frame" || name.starts_with(".ARM.exidx");
         if let Some((_, table)) = self.memory.sections.iter().find(|(name, _)| is_unwinding(name)) {
@@ -159,6 +192,17 @@ impl Image {
 
     pub fn is_final(&self) -> Vec<bool> {
         self.memory.finals.iter().map(Option::is_some).collect()
+    }
+}
+
+impl Symbols for Image {
+    fn address(&mut self, symbol: &str) -> Option<u64> {
+        self.memory.find(symbol)
+    }
+
+    fn slot(&self, symbol: &str) -> Option<u64> {
+        let function = symbol.strip_prefix(".stub.")?.parse().ok()?;
+        Some(self.memory.channel.processor.address(Array::Code, function))
     }
 }
 
@@ -224,6 +268,12 @@ impl Process for Memory {
 
     fn write(&mut self, address: u64, bytes: &[u8]) {
         self.channel.write(address, bytes);
+    }
+
+    fn note_symbol(&mut self, name: &str, address: u64) {
+        if self.free_data.is_some() {
+            self.found.insert(name.to_owned(), address);
+        }
     }
 
     fn note_section(&mut self, name: &str, range: Range<u64>) {

@@ -3,6 +3,7 @@
 //! The program runs in another process, the executor. Here, one thread compiles each function
 //! quickly when it is first called, and a second optimises what the counters show to be hot.
 
+mod baseline;
 mod compiler;
 mod engine;
 mod executor;

@@ -86,13 +86,16 @@ struct Session<'a> {
 
 impl Session<'_> {
     fn load(&mut self, imports: &[String], main: usize, thresholds: Thresholds) -> Result<()> {
-        // The executor starts up meanwhile.
-        let data = self.compiler.data(DATA_SYMBOL).context("cannot compile its variables")?;
         let mut state = self.engine.state();
         let is_used = |name: &str| self.compiler.program.uses(name);
         state.image.import(&self.options.libraries, imports, is_used)?;
+        let starts = state.image.data_starts();
+        let data = self
+            .compiler
+            .data(DATA_SYMBOL, &mut state.image, starts)
+            .context("cannot compile its variables")?;
         let mut start =
-            state.image.load(&data, DATA_SYMBOL, main).context("cannot load its variables")?;
+            state.image.load(data, DATA_SYMBOL, main).context("cannot load its variables")?;
         (start.is_blocking, start.is_sampled) =
             (self.options.is_blocking, self.options.wants_statistics);
         state.image.channel().start(&start)?;

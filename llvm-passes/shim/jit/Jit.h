@@ -109,6 +109,16 @@ LLVMModuleRef cortuneBuildVersion(struct CortuneProgram *Program,
 LLVMModuleRef cortuneBuildData(struct CortuneProgram *Program,
                                const char *Symbol, struct CortuneSink Errors);
 
+struct CortuneTraits {
+  bool IsSigned, IsUnsigned, IsResultAddress;
+  bool ReturnsTwice, GuardsArrays;
+  /* Whether anything else changes the code that is needed. */
+  bool IsUnusual;
+};
+
+/* Index is as in the C interface's functions for attributes. */
+struct CortuneTraits cortuneTraits(LLVMValueRef CallOrFunction, uint32_t Index);
+
 /* Optimises and generates code for one tier, for one thread at a time. */
 struct CortuneBackend;
 
@@ -140,6 +150,8 @@ struct CortuneProcess {
   void (*Write)(void *Context, uint64_t Address, const char *Data, size_t Size);
   void (*NoteSection)(void *Context, const char *Name, size_t Size,
                       uint64_t Start, uint64_t End);
+  void (*NoteSymbol)(void *Context, const char *Name, size_t Size,
+                     uint64_t Address);
 };
 
 /* An ORC session, for one thread at a time. */

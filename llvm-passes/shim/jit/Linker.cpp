@@ -69,6 +69,13 @@ public:
                           Range.getStart().getValue(),
                           Range.getEnd().getValue());
     }
+    for (const Symbol *Each : Graph.defined_symbols()) {
+      if (Each->getScope() == Scope::Local)
+        continue;
+      const StringRef Name = *Each->getName();
+      Process.NoteSymbol(Process.Context, Name.data(), Name.size(),
+                         Each->getAddress().getValue());
+    }
     Done(std::move(Result));
   }
 

@@ -181,6 +181,7 @@ void prepare(Function &F, DominatorTree &Dominators, CycleInfo &Loops) {
   lowerComputedGotos(F);
   returnAfterTailCalls(F);
   EliminateUnreachableBlocks(F);
+  F.renumberBlocks();
   unfuse(F);
   Dominators.recalculate(F);
   if (!F.hasOptNone())

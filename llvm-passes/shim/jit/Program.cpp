@@ -5,7 +5,6 @@
 #include "shim/jit/Importer.h"
 #include "shim/jit/Prepare.h"
 
-#include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/Analysis/InlineCost.h"
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/GVMaterializer.h"
@@ -81,6 +80,37 @@ void read(Function &F) {
                           StringRef(Problem).split('\n').first);
 }
 
+/// Quick code is laid out in the reverse of this order. The successor that is
+/// visited last comes next: one that stays in the loop, or else the one that
+/// came first in the source.
+std::vector<BasicBlock *> postOrder(Function &F, const CycleInfo &Loops) {
+  std::vector<BasicBlock *> Order;
+  BitVector IsSeen(F.getMaxBlockNumber());
+  SmallVector<std::pair<BasicBlock *, bool>> Pending{{&F.front(), false}};
+  while (!Pending.empty()) {
+    const auto [Block, IsFinished] = Pending.pop_back_val();
+    if (IsFinished)
+      Order.push_back(Block);
+    if (IsSeen[Block->getNumber()])
+      continue;
+    IsSeen.set(Block->getNumber());
+    Pending.emplace_back(Block, true);
+    const size_t First = Pending.size();
+    for (BasicBlock *Next : successors(Block))
+      if (!IsSeen[Next->getNumber()])
+        Pending.emplace_back(Next, false);
+    const Cycle *Loop = Loops.getCycle(Block);
+    const auto Rank = [&](const BasicBlock *Next) {
+      return std::pair(Loop && !Loop->contains(Next), Next->getNumber());
+    };
+    std::sort(Pending.begin() + First, Pending.end(),
+              [&](auto One, auto Other) {
+                return Rank(One.first) < Rank(Other.first);
+              });
+  }
+  return Order;
+}
+
 std::unique_ptr<Source> describe(Function &F, const CortuneProgram &Program) {
   DominatorTree Dominators;
   CycleInfo Loops;
@@ -89,7 +119,8 @@ std::unique_ptr<Source> describe(Function &F, const CortuneProgram &Program) {
   auto Result = std::make_unique<Source>();
   Result->IsInlinable = isInlinable(F);
   DenseMap<const BasicBlock *, uint32_t> Indices;
-  for (BasicBlock *Block : ReversePostOrderTraversal<Function *>(&F)) {
+  const std::vector<BasicBlock *> Order = postOrder(F, Loops);
+  for (BasicBlock *Block : reverse(Order)) {
     Indices[Block] = Result->Blocks.size();
     Result->Blocks.push_back(Block);
   }

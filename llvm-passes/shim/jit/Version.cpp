@@ -261,7 +261,7 @@ private:
     for (const auto &[Next, Exit] : Called.Exits)
       Arrivals.push_back(arrive(Next, Exit));
     Builder.SetInsertPoint(Test);
-    // The quick instruction selector knows no switch.
+    // LLVM's quick instruction selector knows no switch.
     for (const auto &[Number, Arrival] : enumerate(Arrivals)) {
       BasicBlock *Next = addBlock();
       Builder.CreateCondBr(

@@ -16,6 +16,8 @@ pub trait Process {
     fn write(&mut self, address: u64, bytes: &[u8]);
     /// Hears where each section of the object goes.
     fn note_section(&mut self, name: &str, range: Range<u64>);
+    /// Hears where each of its global symbols goes.
+    fn note_symbol(&mut self, name: &str, address: u64);
 }
 
 /// Remembers the symbols of all that it has linked.
@@ -45,6 +47,7 @@ impl Linker {
             Reserve: Some(reserve::<P>),
             Write: Some(write::<P>),
             NoteSection: Some(note_section::<P>),
+            NoteSymbol: Some(note_symbol::<P>),
         };
         let (data, size) = (object.as_ptr().cast(), object.len());
         // SAFETY: everything outlives the call, and the shim calls back only during it.
@@ -85,4 +88,15 @@ unsafe extern "C" fn note_section<P: Process>(
     // SAFETY: as in `find`.
     let (process, name) = unsafe { (&mut *to.cast::<P>(), shim::bytes(name, size)) };
     process.note_section(&String::from_utf8_lossy(name), start..end);
+}
+
+unsafe extern "C" fn note_symbol<P: Process>(
+    to: *mut c_void,
+    name: *const c_char,
+    size: usize,
+    at: u64,
+) {
+    // SAFETY: as in `find`.
+    let (process, name) = unsafe { (&mut *to.cast::<P>(), shim::bytes(name, size)) };
+    process.note_symbol(&String::from_utf8_lossy(name), at);
 }

@@ -5,6 +5,7 @@
 mod backend;
 mod linker;
 mod program;
+pub mod view;
 
 pub use backend::Backend;
 pub use linker::{Linker, Process};

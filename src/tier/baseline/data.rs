@@ -1,0 +1,101 @@
+//! Lays out and fills plain variables, so that a small program starts without LLVM's generator.
+
+use rustc_hash::FxHashMap;
+
+use super::constants::{Scalar, Symbols, evaluate};
+use crate::llvm::jit::view::{Kind, TypeKind, Value, View};
+
+/// Variables in place: constants, and those that the program may write.
+pub struct Variables {
+    pub areas: [Area; 2],
+    pub addresses: Vec<(String, u64)>,
+}
+
+pub struct Area {
+    pub start: u64,
+    /// Zeros follow these.
+    pub bytes: Vec<u8>,
+    pub size: u64,
+}
+
+struct Placed<'a, 'module> {
+    own: FxHashMap<&'module str, u64>,
+    others: &'a mut dyn Symbols,
+}
+
+impl Symbols for Placed<'_, '_> {
+    fn address(&mut self, symbol: &str) -> Option<u64> {
+        self.own.get(symbol).copied().or_else(|| self.others.address(symbol))
+    }
+
+    fn slot(&self, symbol: &str) -> Option<u64> {
+        self.others.slot(symbol)
+    }
+}
+
+/// Puts the module's constants and its other variables at `starts`, unless any is unusual.
+pub fn place_variables(
+    module: View,
+    symbols: &mut dyn Symbols,
+    starts: [u64; 2],
+) -> Option<Variables> {
+    let mut variables: Vec<_> = module.variables().filter(|it| !it.is_declaration()).collect();
+    let is_unusual = |it: &Value| {
+        it.is_thread_local()
+            || it.has_section()
+            || it.name().is_empty()
+            || it.name().starts_with("llvm.")
+    };
+    if module.has_assembly() || variables.iter().any(is_unusual) {
+        return None;
+    }
+    variables.sort_by_cached_key(|variable| variable.operand(0).is_zero_or_undefined());
+
+    let mut areas = starts.map(|start| Area { start, bytes: Vec::new(), size: 0 });
+    let mut placed = Placed { own: FxHashMap::default(), others: symbols };
+    for variable in &variables {
+        let area = &mut areas[usize::from(!variable.is_constant())];
+        let address = (area.start + area.size).next_multiple_of(variable.alignment().max(1));
+        area.size =
+            (address - area.start).checked_add(module.size_of(variable.inner_type()).max(1))?;
+        // A linker says what is wrong with more.
+        u32::try_from(area.size).ok()?;
+        placed.own.insert(variable.name(), address);
+    }
+    for variable in variables.iter().filter(|it| !it.operand(0).is_zero_or_undefined()) {
+        let area = &mut areas[usize::from(!variable.is_constant())];
+        let offset = (placed.own[variable.name()] - area.start) as usize;
+        area.bytes.resize(offset + module.size_of(variable.inner_type()) as usize, 0);
+        fill(module, &mut placed, variable.operand(0), &mut area.bytes[offset..])?;
+    }
+    let addresses = placed.own.into_iter().map(|(name, address)| (name.to_owned(), address));
+    Some(Variables { areas, addresses: addresses.collect() })
+}
+
+fn fill<'m>(
+    module: View<'m>,
+    symbols: &mut dyn Symbols,
+    constant: Value<'m>,
+    bytes: &mut [u8],
+) -> Option<()> {
+    let whole = constant.type_of();
+    match constant.kind() {
+        _ if constant.is_zero_or_undefined() => {}
+        Kind::LLVMConstantDataArrayValueKind | Kind::LLVMConstantDataVectorValueKind => {
+            bytes[..constant.bytes().len()].copy_from_slice(constant.bytes());
+        }
+        // The lanes of other vectors may be packed more tightly than bytes.
+        _ if whole.has_members() && whole.kind() != TypeKind::LLVMVectorTypeKind => {
+            for index in 0..whole.count() {
+                let offset = module.member(whole, index).1 as usize;
+                fill(module, symbols, constant.member(index as usize)?, &mut bytes[offset..])?;
+            }
+        }
+        _ => {
+            let size = Scalar::of(whole)?.bits.div_ceil(8) as usize;
+            bytes[..size]
+                .copy_from_slice(&evaluate(module, symbols, constant)?.to_le_bytes()[..size]);
+        }
+    }
+    Some(())
+}

@@ -1,0 +1,303 @@
+//! Turns IR into operations. A vector or a flat structure becomes one operand for each lane.
+//!
+//! Everything here returns None for what it does not know.
+
+mod arithmetic;
+mod calls;
+mod intrinsics;
+mod memory;
+
+use rustc_hash::FxHashMap;
+
+use super::code::{
+    Binary, Block, BlockId, Condition, EdgeMove, Function, Operand, Operation, Test, ValueId,
+};
+use super::constants::{Scalar, Symbols, evaluate};
+use crate::llvm::jit::view::{Kind, Opcode, Type, TypeKind, Value, View};
+
+const MOST_LANES: u64 = 64;
+
+pub fn lower(module: View, symbols: &mut dyn Symbols) -> Option<Function> {
+    let source = module.function()?;
+    let blocks: Vec<_> = source.blocks().collect();
+    let mut lowering = Lowering {
+        module,
+        source,
+        symbols,
+        function: Function::default(),
+        blocks: blocks.iter().copied().zip(0..).collect(),
+        first_lanes: FxHashMap::with_capacity_and_hasher(8 * blocks.len(), Default::default()),
+        lanes: Vec::new(),
+        definitions: Vec::new(),
+        block_start: 0,
+        phis: Vec::new(),
+        variadic: None,
+    };
+    lowering.take_parameters()?;
+    blocks.into_iter().try_for_each(|block| lowering.block(block))?;
+    lowering.connect_blocks()?;
+    Some(Function { value_count: lowering.definitions.len() as u32, ..lowering.function })
+}
+
+struct Lowering<'a, 'module> {
+    module: View<'module>,
+    source: Value<'module>,
+    symbols: &'a mut dyn Symbols,
+    function: Function,
+    blocks: FxHashMap<Value<'module>, BlockId>,
+    /// Where in `lanes` the operands of each instruction and parameter begin.
+    first_lanes: FxHashMap<Value<'module>, usize>,
+    lanes: Vec<Operand>,
+    /// For each value, the index of the operation that gives it.
+    definitions: Vec<Option<usize>>,
+    /// The index of the present block's first operation.
+    block_start: usize,
+    phis: Vec<(Value<'module>, BlockId)>,
+    variadic: Option<calls::Variadic>,
+}
+
+fn lane_count(whole: Type) -> Option<usize> {
+    let count = match whole.kind() {
+        TypeKind::LLVMVoidTypeKind => 0,
+        _ if whole.has_members() => whole.count(),
+        _ => 1,
+    };
+    (count <= MOST_LANES).then_some(count as usize)
+}
+
+fn lane_type(whole: Type, lane: usize) -> Option<Scalar> {
+    Scalar::of(if whole.has_members() { whole.member(lane as u64) } else { whole })
+}
+
+impl<'module> Lowering<'_, 'module> {
+    fn block(&mut self, block: Value<'module>) -> Option<()> {
+        let first_phi = self.definitions.len() as ValueId;
+        let mut instructions = block.instructions().peekable();
+        while let Some(phi) = instructions.next_if(|it| it.opcode() == Opcode::LLVMPHI) {
+            self.phis.push((phi, self.function.blocks.len() as BlockId));
+            self.define(phi, |this, _, _| Some(Operand::Value(this.new_value())))?;
+        }
+        let phis = first_phi..self.definitions.len() as ValueId;
+        for instruction in instructions {
+            self.instruction(instruction)?;
+            if matches!(
+                self.function.operations[self.block_start..].last(),
+                Some(Operation::TailCall(_))
+            ) {
+                break;
+            }
+        }
+        let operations = self.block_start..self.function.operations.len();
+        self.block_start = operations.end;
+        self.function.blocks.push(Block { operations, phis, ..Block::default() });
+        Some(())
+    }
+
+    fn connect_blocks(&mut self) -> Option<()> {
+        for (phi, to) in std::mem::take(&mut self.phis) {
+            for lane in 0..lane_count(phi.type_of())? {
+                let Operand::Value(result) = self.lane(phi, lane)? else { return None };
+                for (value, from) in phi.incoming() {
+                    let edge = EdgeMove { to, result, input: self.lane(value, lane)? };
+                    let moves = &mut self.function.blocks[self.blocks[&from] as usize].moves;
+                    // A switch may have several edges to one block.
+                    if moves.last().is_none_or(|last| last.result != result) {
+                        moves.push(edge);
+                    }
+                }
+            }
+        }
+        let Function { blocks, operations, .. } = &mut self.function;
+        for from in 0..blocks.len() {
+            let end = blocks[from].operations.end;
+            let mut link = |to: BlockId| blocks[to as usize].predecessors.push(from as BlockId);
+            match &operations[end - 1] {
+                Operation::Jump(to) => link(*to),
+                Operation::Branch { then, otherwise, .. } => {
+                    [*then, *otherwise].into_iter().for_each(link)
+                }
+                Operation::Switch { cases, otherwise, .. } => {
+                    cases.iter().map(|case| case.1).chain([*otherwise]).for_each(link);
+                }
+                _ => {}
+            }
+        }
+        Some(())
+    }
+
+    fn instruction(&mut self, instruction: Value<'module>) -> Option<()> {
+        let operand = |index| instruction.operand(index);
+        match instruction.opcode() {
+            Opcode::LLVMBr => self.branch(instruction),
+            Opcode::LLVMSwitch => self.switch(instruction),
+            Opcode::LLVMRet => self.leave(instruction),
+            Opcode::LLVMUnreachable => self.push(Operation::Trap),
+            Opcode::LLVMCall => self.call(instruction),
+            Opcode::LLVMAlloca => self.variable(instruction),
+            Opcode::LLVMLoad => self.load_value(instruction),
+            Opcode::LLVMStore => self.store_value(instruction),
+            Opcode::LLVMGetElementPtr => {
+                self.define(instruction, |this, lane, _| this.element(instruction, lane))
+            }
+            Opcode::LLVMBitCast => self.regroup(instruction),
+            Opcode::LLVMFreeze => {
+                self.define(instruction, |this, lane, _| this.lane(operand(0), lane))
+            }
+            Opcode::LLVMExtractValue => {
+                let &[field] = instruction.indices() else { return None };
+                Scalar::of(instruction.type_of())?;
+                self.define(instruction, |this, _, _| this.lane(operand(0), field as usize))
+            }
+            Opcode::LLVMInsertValue => {
+                let &[field] = instruction.indices() else { return None };
+                self.define(instruction, |this, lane, _| {
+                    this.lane(operand(usize::from(lane == field as usize)), lane)
+                })
+            }
+            Opcode::LLVMExtractElement => self.define(instruction, |this, _, _| {
+                (0..lane_count(operand(0).type_of())?).try_fold(
+                    Operand::Constant(0),
+                    |found, lane| {
+                        let candidate = this.lane(operand(0), lane)?;
+                        this.if_index(operand(1), lane, candidate, found)
+                    },
+                )
+            }),
+            Opcode::LLVMInsertElement => self.define(instruction, |this, lane, _| {
+                let (old, new) = (this.lane(operand(0), lane)?, this.lane(operand(1), 0)?);
+                this.if_index(operand(2), lane, new, old)
+            }),
+            Opcode::LLVMShuffleVector => {
+                let (count, mut mask) = (lane_count(operand(0).type_of())?, instruction.mask());
+                self.define(instruction, |this, _, _| match mask.next()? {
+                    Some(lane) => this.lane(operand(lane / count), lane % count),
+                    None => Some(Operand::Constant(0)),
+                })
+            }
+            _ if lane_count(instruction.type_of())? == 0 => None,
+            opcode => self.define(instruction, |this, lane, scalar| {
+                this.compute(instruction, opcode, lane, scalar)
+            }),
+        }
+    }
+
+    fn if_index(
+        &mut self,
+        index: Value<'module>,
+        lane: usize,
+        then: Operand,
+        otherwise: Operand,
+    ) -> Option<Operand> {
+        Some(match self.lane(index, 0)? {
+            Operand::Constant(index) => {
+                if index == lane as u64 {
+                    then
+                } else {
+                    otherwise
+                }
+            }
+            index => self.select(
+                Condition::of(Test::Equal, 64, index, Operand::Constant(lane as u64)),
+                then,
+                otherwise,
+            ),
+        })
+    }
+
+    fn branch(&mut self, branch: Value<'module>) -> Option<()> {
+        let mut targets = branch.successors().map(|block| self.blocks[&block]);
+        let operation = match (targets.next()?, targets.next()) {
+            (to, None) => Operation::Jump(to),
+            (then, Some(otherwise)) => {
+                let flag = self.lane(branch.operand(0), 0)?;
+                Operation::Branch { condition: self.condition(flag), then, otherwise }
+            }
+        };
+        self.push(operation)
+    }
+
+    fn switch(&mut self, switch: Value<'module>) -> Option<()> {
+        let input = self.lane(switch.operand(0), 0)?;
+        let mut targets = switch.successors().map(|block| self.blocks[&block]);
+        let otherwise = targets.next()?;
+        let mut cases: Box<[_]> = switch.cases().map(Value::integer).zip(targets).collect();
+        cases.sort_unstable();
+        self.push(Operation::Switch { input, cases, otherwise })
+    }
+
+    /// Gives each lane of `value` the operand that `make` finds from its index and type.
+    fn define(
+        &mut self,
+        value: Value<'module>,
+        mut make: impl FnMut(&mut Self, usize, Scalar) -> Option<Operand>,
+    ) -> Option<()> {
+        let (whole, first) = (value.type_of(), self.lanes.len());
+        for lane in 0..lane_count(whole)? {
+            let operand = make(self, lane, lane_type(whole, lane)?)?;
+            self.lanes.push(operand);
+        }
+        self.first_lanes.insert(value, first);
+        Some(())
+    }
+
+    /// A scalar stands for any lane.
+    fn lane(&mut self, value: Value<'module>, lane: usize) -> Option<Operand> {
+        let has_lanes = lane > 0 && value.type_of().has_members();
+        match value.kind() {
+            Kind::LLVMInstructionValueKind | Kind::LLVMArgumentValueKind => {
+                Some(self.lanes[self.first_lanes.get(&value)? + if has_lanes { lane } else { 0 }])
+            }
+            Kind::LLVMInlineAsmValueKind | Kind::LLVMMetadataAsValueValueKind => None,
+            _ => {
+                let scalar =
+                    if value.type_of().has_members() { value.member(lane)? } else { value };
+                evaluate(self.module, self.symbols, scalar).map(Operand::Constant)
+            }
+        }
+    }
+
+    fn new_value(&mut self) -> ValueId {
+        self.definitions.push(None);
+        self.definitions.len() as ValueId - 1
+    }
+
+    fn push(&mut self, operation: Operation) -> Option<()> {
+        self.function.operations.push(operation);
+        Some(())
+    }
+
+    /// Adds an operation that has one result.
+    fn give(&mut self, operation: impl FnOnce(ValueId) -> Operation) -> Operand {
+        let result = self.definitions.len() as ValueId;
+        self.definitions.push(Some(self.function.operations.len()));
+        self.function.operations.push(operation(result));
+        Operand::Value(result)
+    }
+
+    /// The operation that gives `operand`, and whether it is in the present block.
+    fn origin(&self, operand: Operand) -> Option<(&Operation, bool)> {
+        let Operand::Value(value) = operand else { return None };
+        let index = self.definitions[value as usize]?;
+        Some((&self.function.operations[index], index >= self.block_start))
+    }
+
+    /// A cast between types of one size, perhaps with other lanes.
+    fn regroup(&mut self, cast: Value<'module>) -> Option<()> {
+        let input = cast.operand(0);
+        let from = lane_type(input.type_of(), 0)?.bits as usize;
+        self.define(cast, |this, lane, scalar| {
+            let to = scalar.bits as usize;
+            if from.is_multiple_of(to) {
+                let whole = this.lane(input, lane * to / from)?;
+                let shifted = this.shift_right(whole, (lane * to % from) as u32);
+                return Some(this.truncate(shifted, from as u32, scalar.bits));
+            }
+            to.is_multiple_of(from).then_some(())?;
+            (0..to / from).try_fold(Operand::Constant(0), |joined, piece| {
+                let bits = this.lane(input, lane * (to / from) + piece)?;
+                let moved = this.shift_left(bits, (piece * from) as u32);
+                Some(this.wide(Binary::Or, moved, joined))
+            })
+        })
+    }
+}
