@@ -33,6 +33,8 @@ fn main() {
         .objects(plugin.iter().chain(&shim).map(|source| compiler.object(source)))
         .link_lib_modifier("+whole-archive")
         .compile("cortune_passes");
+    // Most commands call few of the LLVM functions that the passes import.
+    println!("cargo::rustc-link-arg-bins=-Wl,-z,lazy");
     bind_shim(&passes, &out.join("shim.rs"));
     build_executor(&root, &out.join("executor"));
     build_tracer(&root, &out.join("libcortune_tracer.so"));

@@ -67,6 +67,19 @@ pub fn end_like(ending: Ending) -> ! {
     }
 }
 
+/// Keeps the calling thread, and those that it starts, on its present core, which it returns.
+pub fn stay_on_core() -> Option<u64> {
+    // SAFETY: all zeros is an empty set, the index is within it, and the size is its own.
+    unsafe {
+        let core = usize::try_from(libc::sched_getcpu())
+            .ok()
+            .filter(|&it| it < libc::CPU_SETSIZE as usize)?;
+        let mut cores = std::mem::zeroed();
+        libc::CPU_SET(core, &mut cores);
+        (libc::sched_setaffinity(0, size_of_val(&cores), &cores) == 0).then_some(core as u64)
+    }
+}
+
 /// The most memory that this process has had resident.
 pub fn own_peak_bytes() -> u64 {
     status_bytes("self", "VmHWM:")

@@ -8,14 +8,16 @@ use anyhow::Result;
 use super::TOP;
 use super::baseline::{self, Blob, Symbols, Variables};
 use super::executor::layout::{Array, Processor};
+use super::plan::Plan;
 use super::statistics::Phases;
 use crate::config::tiers::TIERS;
 use crate::llvm::jit::view::View;
 use crate::llvm::jit::{Backend, Program, Shape, Version};
 use crate::llvm::{Bytes, Module};
 
-/// Enough to clean up after inlining, and after clang if it has not optimised.
-const MIDDLE_PASSES: &str = "function(lower-expect,sroa,early-cse,simplifycfg)";
+/// Enough after inlining, for code that has been optimised before.
+const CLEAN_UP: &str =
+    "function(lower-expect,sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg)";
 
 /// What code is compiled from and for.
 #[derive(Clone)]
@@ -53,7 +55,7 @@ impl Compiler {
     }
 
     pub fn open(source: &Source) -> Result<Self> {
-        Ok(Self::new(source.clone(), Program::open(source.bytes)?))
+        Ok(Self::new(source.clone(), Program::open(source.bytes, false)?))
     }
 
     pub fn read(&self, function: usize, phases: &mut Phases) -> Result<Shape> {
@@ -81,41 +83,47 @@ impl Compiler {
         })
     }
 
-    /// `is_final` says which functions can be called without their stub and slot.
+    /// `is_final` says which functions can be called without their stub and slot. `deliver` gets
+    /// the code before the module is freed, for which the program need not wait.
     pub fn compile(
         &mut self,
-        version: &Version,
-        symbol: &str,
+        plan: &Plan,
         is_final: &[bool],
         symbols: &mut dyn Symbols,
-        phases: &mut Phases,
-    ) -> Result<Output<Blob>> {
-        let (source, tier) = (&self.source, version.tier);
+        mut phases: Phases,
+        deliver: impl FnOnce(Output<Blob>, Phases) -> Result<()>,
+    ) -> Result<()> {
+        let (source, version, tier) = (&self.source, &plan.version, plan.version.tier);
         using(timed(&mut phases.copy, || self.program.build(version))?, |module| {
-            if tier == 0
-                && source.has_own_generator()
-                && let Some(blob) =
-                    timed(&mut phases.generate, || baseline::compile(View::new(module), symbols))
-            {
-                return Ok(Output::Ready(blob));
-            }
-            if tier == 0 && std::env::var_os("TRACE").is_some() {
-                eprintln!("declined {}", View::new(module).function().unwrap().name());
+            if tier == 0 && source.has_own_generator() {
+                let own = || baseline::compile(View::new(module), symbols);
+                if let Some(blob) = timed(&mut phases.generate, own) {
+                    return deliver(Output::Ready(blob), phases);
+                }
             }
             let backend = backend(&mut self.backends, source, tier)?;
             if source.processor == Processor::Arm {
                 module.retarget(&source.cpu);
             }
             if tier > 0 {
-                let middle = std::env::var("MIDDLE").unwrap_or(MIDDLE_PASSES.to_owned());
-                let top = std::env::var("TOPP").unwrap_or_default();
-                let passes = if tier == TOP { &top } else { &middle };
+                let passes = match tier {
+                    TOP if plan.wants_all_passes || source.processor == Processor::Arm => "",
+                    _ => CLEAN_UP,
+                };
                 timed(&mut phases.optimise, || backend.optimise(module, passes))?;
                 Backend::bypass_stubs(module, source.processor.address(Array::Code, 0), is_final);
             }
-            timed(&mut phases.generate, || backend.generate(module, symbol)).map(Output::Object)
+            let object =
+                timed(&mut phases.generate, || backend.generate(module, &symbol(version)))?;
+            deliver(Output::Object(object), phases)
         })
     }
+}
+
+/// What the version's object calls it.
+pub fn symbol(version: &Version) -> String {
+    let own = &version.bodies[0];
+    format!(".tier{}.{}.{}", version.tier, own.function, own.steps[0].block)
 }
 
 fn backend<'a>(

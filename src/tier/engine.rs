@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 
 use super::TOP;
 use super::baseline::Symbols;
-use super::compiler::{Compiler, Output, timed};
+use super::compiler::{Compiler, symbol, timed};
 use super::executor::layout::Array;
 use super::flow::Flow;
 use super::image::Image;
@@ -76,71 +76,44 @@ impl Engine {
             if self.state().ledger.site(site).tier.is_some() {
                 return Ok(());
             }
+            self.state().set_waiting(true);
             if is_function {
                 let flow = Flow::new(compiler.read(site as usize, &mut phases)?);
                 self.state().ledger.add_function(site as usize, flow)?;
             }
-            self.compile(compiler, site, 0, &Counts::default(), &mut phases)?;
-            let mut state = self.state();
-            if !is_function {
-                state.statistics.parts_reached += 1;
-                state.waited_for_parts += phases.total();
-            }
-            state.publish()
+            self.compile(compiler, site, 0, &Counts::default(), phases, |state, seconds| {
+                if !is_function {
+                    state.statistics.parts_reached += 1;
+                    state.waited_for_parts += seconds;
+                }
+                state.set_waiting(false);
+                state.publish()
+            })
         };
         supply().with_context(|| format!("cannot compile {}", self.name_of(&self.state(), site)))
     }
 
-    /// Compiles a site for `tier`, and switches the code in with the next [`State::publish`].
+    /// Compiles a site for `tier`. The code is switched in by the next [`State::publish`], which
+    /// `then` may call; it also hears the seconds taken.
     pub fn compile(
         &self,
         compiler: &mut Compiler,
         site: u32,
         tier: usize,
         counts: &Counts,
-        phases: &mut Phases,
+        mut phases: Phases,
+        then: impl FnOnce(&mut State, f64) -> Result<()>,
     ) -> Result<()> {
         let (plan, is_final) = timed(&mut phases.copy, || self.state().plan(site, tier, counts))?;
-        let symbol = format!(".tier{tier}.{site}");
-        let object = compiler.compile(&plan.version, &symbol, &is_final, &mut &*self, phases)?;
-        let mut state = self.state();
-        let (address, code) = timed(&mut phases.link, || state.image.link(&object, &symbol))?;
-        state.code.push((code, tier));
-        state.install(site, tier, address);
-        if std::env::var_os("TRACE").is_some() && tier > 0 {
-            eprintln!(
-                "{:.3} t{tier} {} b{} size {} out {} {:.1}ms",
-                self.started.elapsed().as_secs_f64(),
-                self.name_of(&state, site),
-                state.ledger.site(site).block,
-                plan.size,
-                plan.parts_left_out,
-                phases.total() * 1e3
-            );
-            if let Ok(dir) = std::env::var("DUMP")
-                && let Output::Object(object) = &object
-            {
-                std::fs::write(
-                    format!(
-                        "{dir}/{}.{}.t{tier}.o",
-                        self.name_of(&state, site),
-                        state.ledger.site(site).block
-                    ),
-                    &object,
-                )?;
-            }
-        }
-
-        let figures = &mut state.statistics.tiers[tier];
-        *(if plan.version.part.is_empty() {
-            &mut figures.functions
-        } else {
-            &mut figures.parts
-        }) += 1;
-        figures.parts_left_out += plan.parts_left_out;
-        figures.instructions += u64::from(plan.size);
-        figures.compiling += *phases;
-        Ok(())
+        compiler.compile(&plan, &is_final, &mut &*self, phases, |code, mut phases| {
+            let mut state = self.state();
+            let link = || state.image.link(&code, &symbol(&plan.version));
+            let (address, addresses) = timed(&mut phases.link, link)?;
+            state.code.push((addresses, tier));
+            state.install(site, tier, address);
+            state.statistics.tiers[tier].add(&plan, phases);
+            then(&mut state, phases.total())
+        })
     }
 }
 

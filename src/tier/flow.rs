@@ -45,6 +45,10 @@ impl Flow {
         self.blocks()[block].in_loop == Some(block)
     }
 
+    pub fn is_outermost_loop(&self, block: usize) -> bool {
+        self.is_header(block) && self.enclosing_loop(block).is_none()
+    }
+
     /// The innermost loop around the part that starts at `block`.
     pub fn enclosing_loop(&self, block: usize) -> Option<usize> {
         let shape = &self.blocks()[block];

@@ -14,8 +14,9 @@ use super::executor::{Channel, Start};
 use crate::llvm::jit::{Linker, Process};
 use crate::llvm::symbols::demangle;
 
-/// Generated code may call these, whatever the bitcode imports.
-const ALWAYS_OPEN: [&str; 2] = ["libm.so.6", "libgcc_s.so.1"];
+/// Asked for along with the imports, which spares a small program a few round trips.
+const USUAL_SYMBOLS: [&str; 5] =
+    ["cortune_first_call", "cortune_export", "cortune_hot", "memcpy", "memset"];
 const OPEN_ON_DEMAND: [&str; 2] = ["libstdc++.so.6", "libatomic.so.1"];
 /// Code that is new never shares a cache line with code that has run.
 const CODE_ALIGNMENT: u64 = 64;
@@ -72,11 +73,10 @@ impl Image {
         imports: &[String],
         is_used: impl Fn(&str) -> bool,
     ) -> Result<()> {
-        let always = ALWAYS_OPEN.map(OsString::from);
-        for library in libraries.iter().chain(&always) {
+        for library in libraries {
             self.channel().open_library(library).context("cannot open a library")?;
         }
-        let imports = imports.iter().map(String::as_str);
+        let imports = imports.iter().map(String::as_str).chain(USUAL_SYMBOLS);
         let mut missing: Vec<_> = imports.filter(|name| section_end(name).is_none()).collect();
         let mut spare = OPEN_ON_DEMAND.iter();
         loop {
@@ -124,12 +124,13 @@ impl Image {
             Output::Object(object) => {
                 _ = self.linker.link(&mut self.memory, &object, symbol).map_err(reword)?
             }
-            Output::Ready(Variables { areas, addresses }) => {
+            Output::Ready(Variables { areas, addresses, sections }) => {
                 for (area, is_writable) in areas.iter().zip([false, true]) {
                     self.memory.reserve(area.size, 1, is_writable).context(FULL)?;
                     self.memory.write(area.start, &area.bytes);
                 }
                 self.memory.found.extend(addresses);
+                self.memory.sections = sections;
             }
         }
         self.memory.data_sections = std::mem::take(&mut self.memory.sections);
@@ -138,6 +139,7 @@ impl Image {
             main: stub(main),
             is_blocking: false,
             is_sampled: false,
+            core: None,
             constructors: [".preinit_array", ".init_array"]
                 .map(|kind| self.arrays_by_priority(kind))
                 .concat(),

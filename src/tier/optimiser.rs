@@ -123,7 +123,7 @@ impl<'a> Optimiser<'a> {
         let open =
             || super::compiler::timed(&mut phases.read, || Compiler::open(&self.settings.source));
         let mut compiler = self.compiler.take().map_or_else(open, Ok)?;
-        self.engine.compile(&mut compiler, site, tier, counts, &mut phases)?;
+        self.engine.compile(&mut compiler, site, tier, counts, phases, |_, _| Ok(()))?;
         self.compiler = Some(compiler);
         Ok(())
     }

@@ -10,10 +10,6 @@ use super::flow::{Flow, Profile};
 use super::ledger::{Counts, Ledger};
 use crate::llvm::jit::{Body, Step, Version};
 
-pub fn knob(name: &str, default: u32) -> u32 {
-    std::env::var(name).ok().and_then(|it| it.parse().ok()).unwrap_or(default)
-}
-
 /// A smaller part costs less to compile than the call that would replace it.
 const LEAST_LEFT_OUT: u32 = 40;
 /// A function of up to this many instructions is inlined wherever it is called.
@@ -25,6 +21,8 @@ const FREQUENT: u64 = 8;
 /// Inlining may add this many instructions, and as many again as the version has of its own.
 const GROWTH: u32 = 300;
 const DEEPEST_INLINING: usize = 6;
+/// An outermost loop of this many instructions is compiled once, for all the code around it.
+pub const LARGE_LOOP: u32 = 1000;
 /// Fewer runs say too little about a branch.
 const LEAST_WEIGHED: u64 = 32;
 /// A profile comes from early in a run, so an edge that it has not seen still gets about this
@@ -37,6 +35,8 @@ pub struct Plan {
     /// In instructions.
     pub size: u32,
     pub parts_left_out: u32,
+    /// Whether the whole pipeline is likely to repay its time, which is as much again.
+    pub wants_all_passes: bool,
 }
 
 pub struct Planner<'a> {
@@ -60,7 +60,7 @@ impl Planner<'_> {
         let (function, head) = (self.ledger.site(site).function, self.ledger.site(site).block);
         let blocks = self.ledger.function(function).flow.part(head);
         let own = self.draft(function, &blocks, &[])?;
-        let (mut size, budget) = (own.size, 2 * own.size + knob("GROWTH", GROWTH));
+        let (mut size, budget) = (own.size, 2 * own.size + GROWTH);
         let mut pending = VecDeque::from([own]);
         let mut bodies = Vec::new();
         while let Some(mut draft) = pending.pop_front() {
@@ -81,8 +81,19 @@ impl Planner<'_> {
         }
         let steps = bodies.iter().flat_map(|body| &body.steps);
         let parts_left_out = steps.filter(|step| step.is_left_out).count() as u32;
+        let shape = |body: &Body| &self.ledger.function(body.function).flow.shape;
+        let has_loop = |body: &Body| {
+            body.steps.iter().any(|it| shape(body).blocks[it.block].in_loop.is_some())
+        };
+        let wants_all_passes = bodies.iter().any(|body| shape(body).is_unoptimised)
+            || size < LARGE_LOOP && bodies.iter().any(has_loop);
         let part = if head == 0 { Vec::new() } else { blocks };
-        Ok(Plan { version: Version { tier: self.tier, part, bodies }, size, parts_left_out })
+        Ok(Plan {
+            version: Version { tier: self.tier, part, bodies },
+            size,
+            parts_left_out,
+            wants_all_passes,
+        })
     }
 
     fn draft(&mut self, function: usize, blocks: &[u32], callers: &[usize]) -> Result<Draft> {
@@ -95,8 +106,10 @@ impl Planner<'_> {
             if is_gone[block] {
                 continue;
             }
-            let may_go = position > 0 && untouched.as_ref().is_some_and(|it| it[block]);
-            if let Some(part) = may_go.then(|| self.left_out(function, block)).flatten() {
+            let is_untouched = untouched.as_ref().is_some_and(|it| it[block]);
+            if let Some(part) =
+                (position > 0).then(|| self.left_out(function, block, is_untouched)).flatten()
+            {
                 part.iter().for_each(|&block| is_gone[block as usize] = true);
                 let site = self.ledger.site_at(function, block)?;
                 self.ledger.sites[site as usize].is_left_out = true;
@@ -116,20 +129,21 @@ impl Planner<'_> {
         Ok(Draft { body: Body { function, steps }, size, runs: runs.unwrap_or_default(), chain })
     }
 
-    /// The part to leave out at a block that has not run. Final code keeps what lies in a loop: it
-    /// has no counters, so a run that stays in the loop could never move on to fuller code.
-    fn left_out(&self, function: usize, block: usize) -> Option<Vec<u32>> {
-        let flow = &self.ledger.function(function).flow;
-        if self.tier == TOP && flow.enclosing_loop(block).is_some() {
-            return None;
-        }
-        let part = flow.part(block);
-        let least = if self.tier == TOP {
-            knob("LEAST2", LEAST_LEFT_OUT)
-        } else {
-            knob("LEAST", LEAST_LEFT_OUT)
-        };
-        (flow.size(&part) >= least && flow.has_one_entry(&part)).then_some(part)
+    /// The part that starts at `block`, if it has not run, or is a large loop with good code.
+    fn left_out(&self, function: usize, block: usize, is_untouched: bool) -> Option<Vec<u32>> {
+        let read = self.ledger.function(function);
+        let has_code =
+            |site: &u32| self.tier > 0 && self.ledger.site(*site).tier >= Some(self.tier);
+        let least =
+            if read.flow.is_outermost_loop(block) && read.sites.get(&block).is_some_and(has_code) {
+                LARGE_LOOP
+            } else {
+                // A run that stays in a loop of final code could never move on to fuller code.
+                let is_for_good = self.tier == TOP && read.flow.enclosing_loop(block).is_some();
+                (is_untouched && !is_for_good).then_some(LEAST_LEFT_OUT)?
+            };
+        let part = read.flow.part(block);
+        (read.flow.size(&part) >= least && read.flow.has_one_entry(&part)).then_some(part)
     }
 
     fn counted(&self, function: usize, block: usize, is_head: bool) -> Step {
@@ -170,13 +184,13 @@ impl Planner<'_> {
         let (calls, entries) = (caller.runs[block], caller.runs[caller.body.steps[0].block]);
         let is_top = self.tier == TOP;
         let is_frequent = is_top && calls > 0 && calls.saturating_mul(FREQUENT) >= entries;
-        let most = if is_frequent { knob("MOST", MOST_INLINED) } else { SMALL };
+        let most = if is_frequent { MOST_INLINED } else { SMALL };
         let copies = caller.chain.iter().filter(|&&function| function == callee).count();
         let has_loop = flow.blocks().iter().any(|block| block.in_loop.is_some());
         let is_allowed = flow.shape.is_inlinable
             && !self.ledger.site(callee as u32).has_failed
             && caller.chain.len() <= DEEPEST_INLINING
-            && (copies == 0 || is_frequent && copies <= knob("COPIES", 1) as usize)
+            && (copies == 0 || is_frequent && copies == 1)
             // Tier 1 would count a loop's runs without those of its function.
             && (is_top || calls > 0 && !has_loop);
         if !is_allowed {
@@ -193,10 +207,10 @@ impl Planner<'_> {
 fn weights(flow: &Flow, profile: &Profile, block: usize) -> Vec<u32> {
     let ways = flow.ways(profile, block).unwrap_or_default();
     let total: u64 = ways.iter().sum();
-    if ways.len() < 2 || total < LEAST_WEIGHED || knob("WEIGHTS", 1) == 0 {
+    if ways.len() < 2 || total < LEAST_WEIGHED {
         return Vec::new();
     }
-    let doubt = 1.0 / (u64::from(knob("DOUBT", DOUBT as u32)) * ways.len() as u64) as f64;
+    let doubt = 1.0 / (DOUBT * ways.len() as u64) as f64;
     let weight = |way: &u64| ((*way as f64 / total as f64 + doubt) * f64::from(1 << 20)) as u32;
     ways.iter().map(weight).collect()
 }

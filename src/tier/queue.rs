@@ -5,13 +5,15 @@ use std::collections::BTreeMap;
 use super::TOP;
 use super::heat::Survey;
 use super::ledger::{Counts, Ledger, Limit};
-use super::plan::{SMALL, knob};
+use super::plan::{LARGE_LOOP, SMALL};
 use super::threshold::FIXED_SIZE;
 use crate::config::tiers::Costs;
 
 /// What has been started this often around a hot loop is likely to be started again, and is
 /// compiled in the loop's place.
 const LEAST_STARTS: u64 = 4;
+/// Tier 1 bridges the wait for the top tier, which is short for up to this many instructions.
+const MOST_SKIPPING: u32 = 200;
 /// A caller is hot if it has made one in so many of a small function's calls.
 const HOT_CALLER: u64 = 4;
 
@@ -84,9 +86,8 @@ impl Job {
     pub fn tier(&self, ledger: &Ledger, counts: &Counts) -> Option<usize> {
         let has_earned_top = ledger.thresholds.0[TOP - 1]
             .is_some_and(|runs| self.askers.iter().any(|&asker| counts.total(asker) >= runs));
-        // Tier 1 is there to bridge a long wait for the top tier, which small code does not have.
         let skips =
-            ledger.thresholds.skips_middle() || has_earned_top && self.size <= knob("SKIP", 200);
+            ledger.thresholds.skips_middle() || has_earned_top && self.size <= MOST_SKIPPING;
         can_improve(ledger, self.site, self.from).then_some(if skips { TOP } else { self.from + 1 })
     }
 }
@@ -107,8 +108,15 @@ fn can_improve(ledger: &Ledger, site: u32, from: usize) -> bool {
 /// that has better code already, the counter is in a run that began before, and needs its own.
 fn widest(ledger: &Ledger, counts: &Counts, site: u32, tier: usize) -> u32 {
     let function = ledger.function(ledger.site(site).function);
-    let outer =
-        |&block: &usize| (block != 0).then(|| function.flow.enclosing_loop(block).unwrap_or(0));
+    let is_large = |block: usize| {
+        let site = function.sites[&block];
+        function.flow.is_outermost_loop(block)
+            && size(ledger, site) >= LARGE_LOOP
+            && can_improve(ledger, site, tier)
+    };
+    let outer = |&block: &usize| {
+        (block != 0 && !is_large(block)).then(|| function.flow.enclosing_loop(block).unwrap_or(0))
+    };
     let around = std::iter::successors(Some(ledger.site(site).block), outer).skip(1);
     let restarted = around.map(|block| function.sites[&block]).take_while(|&outer| {
         counts.of(outer, tier) >= LEAST_STARTS && ledger.site(outer).tier <= Some(tier)

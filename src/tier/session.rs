@@ -35,7 +35,7 @@ const OPTIMISER_STACK_BYTES: usize = 256 << 20;
 pub fn run(options: &Options) -> Result<(Ending, Option<Statistics>)> {
     let started = Instant::now();
     let bytes: &'static Bytes = Box::leak(Bytes::read(&options.program)?.into());
-    let program = Program::open(bytes)?;
+    let program = Program::open(bytes, true)?;
     let name = || bytes.name.clone();
     let (place, source) = target::choose(&program.module(), bytes, options).with_context(name)?;
     let (names, imports) = program.symbols();
@@ -50,9 +50,9 @@ pub fn run(options: &Options) -> Result<(Ending, Option<Statistics>)> {
     let engine = Arc::new(Engine::new(names, image, ledger, started));
     let mut session = Session { engine, compiler: Compiler::new(source, program), options };
 
-    let outcome = session.load(&imports, main, thresholds).and_then(|()| {
+    let outcome = session.load(&imports, main, settings, place.is_here()).and_then(|()| {
         let _signals = executor.forward_signals();
-        let end = session.serve(BufReader::new(events), settings)?;
+        let end = session.serve(BufReader::new(events))?;
         let statistics = options.wants_statistics.then(|| session.sum_up(&end)).transpose()?;
         if end.has_heirs {
             session.provide_for_heirs()?;
@@ -85,7 +85,17 @@ struct Session<'a> {
 }
 
 impl Session<'_> {
-    fn load(&mut self, imports: &[String], main: usize, thresholds: Thresholds) -> Result<()> {
+    fn load(
+        &mut self,
+        imports: &[String],
+        main: usize,
+        settings: Settings,
+        is_here: bool,
+    ) -> Result<()> {
+        let engine = Arc::clone(&self.engine);
+        let optimiser = thread::Builder::new().stack_size(OPTIMISER_STACK_BYTES);
+        optimiser.spawn(move || Optimiser::new(&engine, settings).run())?;
+
         let mut state = self.engine.state();
         let is_used = |name: &str| self.compiler.program.uses(name);
         state.image.import(&self.options.libraries, imports, is_used)?;
@@ -98,24 +108,21 @@ impl Session<'_> {
             state.image.load(data, DATA_SYMBOL, main).context("cannot load its variables")?;
         (start.is_blocking, start.is_sampled) =
             (self.options.is_blocking, self.options.wants_statistics);
+        // We and the loader take turns, and waking a second core would take as long as a function.
+        start.core = is_here.then(process::stay_on_core).flatten();
         state.image.channel().start(&start)?;
         state.statistics.start_up = self.engine.started.elapsed().as_secs_f64();
+        let thresholds = state.ledger.thresholds;
         state.statistics.thresholds.push(Change { time: 0.0, thresholds, is_probe: false });
         drop(state);
         self.supply(main as u32)
     }
 
     fn supply(&mut self, site: u32) -> Result<()> {
-        self.engine.state().set_waiting(true);
-        self.engine.supply(&mut self.compiler, site)?;
-        self.engine.state().set_waiting(false);
-        Ok(())
+        self.engine.supply(&mut self.compiler, site)
     }
 
-    fn serve(&mut self, mut events: impl std::io::Read, settings: Settings) -> Result<End> {
-        let engine = Arc::clone(&self.engine);
-        let optimiser = thread::Builder::new().stack_size(OPTIMISER_STACK_BYTES);
-        optimiser.spawn(move || Optimiser::new(&engine, settings).run())?;
+    fn serve(&mut self, mut events: impl std::io::Read) -> Result<End> {
         loop {
             match Event::read(&mut events)? {
                 Event::Missing(site) => self.supply(site)?,

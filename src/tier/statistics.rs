@@ -4,6 +4,7 @@ use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 
+use super::plan::Plan;
 use super::threshold::Counter;
 use crate::config::tiers::{TIERS, Thresholds};
 
@@ -51,6 +52,17 @@ pub struct Tier {
     pub instructions: u64,
     /// What compiling took.
     pub compiling: Phases,
+}
+
+impl Tier {
+    pub(super) fn add(&mut self, plan: &Plan, phases: Phases) {
+        let is_whole = plan.version.part.is_empty();
+        self.functions += u32::from(is_whole);
+        self.parts += u32::from(!is_whole);
+        self.parts_left_out += plan.parts_left_out;
+        self.instructions += u64::from(plan.size);
+        self.compiling += phases;
+    }
 }
 
 /// The phases of compiling.

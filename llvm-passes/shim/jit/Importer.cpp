@@ -73,7 +73,7 @@ bool isExported(const GlobalValue &Global) {
 
 Constant *addConstant(Module &M, Constant *Value) {
   return new GlobalVariable(M, Value->getType(), true,
-                            GlobalValue::PrivateLinkage, Value);
+                            GlobalValue::PrivateLinkage, Value, ".own");
 }
 
 /// Has the executor bind libraries to the program's definitions. A function

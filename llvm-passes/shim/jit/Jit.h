@@ -21,9 +21,11 @@ struct CortuneList {
  * Functions are numbered in the file's order, blocks in reverse post-order. */
 struct CortuneProgram;
 
-/* The bytes must end in a zero that Size leaves out, and outlive the result. */
+/* The bytes must end in a zero that Size leaves out, and outlive the result.
+ * The first reader of a function checks it, and drops what only an optimiser
+ * needs. */
 struct CortuneProgram *cortuneOpenProgram(const char *Data, size_t Size,
-                                          const char *Name,
+                                          const char *Name, bool IsFirst,
                                           struct CortuneSink Errors);
 
 /* The program's module, which stays the program's. */
@@ -58,6 +60,8 @@ struct CortuneShape {
   /* Whether the source forbids optimising it. */
   bool IsFixed;
   bool IsInlinable;
+  /* Whether it kept in memory what an optimiser would have put in registers. */
+  bool IsUnoptimised;
 };
 
 /* The result lasts as long as the program. */

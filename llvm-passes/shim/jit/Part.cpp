@@ -13,8 +13,8 @@ Part::Part(const Source &Function, CortuneList Indices) {
     return I && Blocks.contains(I->getParent());
   };
   const auto Need = [&](Value *V) {
-    if (isa<Instruction, Argument>(V) && !IsInside(V))
-      Inputs.insert(V);
+    if (!IsInside(V))
+      take(V);
   };
   const auto ValuesFromInside = [&](PHINode &Phi) {
     SmallSetVector<Value *, 4> Values;
@@ -47,6 +47,20 @@ Part::Part(const Source &Function, CortuneList Indices) {
       }
     }
   }
+}
+
+void Part::take(Value *V) {
+  SmallVector<Instruction *, 2> Offsets;
+  while (auto *Offset = dyn_cast<GetElementPtrInst>(V)) {
+    if (!Offset->hasAllConstantIndices() || Derived.contains(Offset))
+      break;
+    Offsets.push_back(Offset);
+    V = Offset->getPointerOperand();
+  }
+  const auto *Base = dyn_cast<Instruction>(V);
+  if (isa<Argument>(V) || (Base && !Derived.contains(Base)))
+    Inputs.insert(V);
+  Derived.insert_range(reverse(Offsets));
 }
 
 Value *Cursor::next(Type *Type) {

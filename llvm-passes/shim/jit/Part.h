@@ -31,8 +31,14 @@ struct Part {
 
   /// The phis of its first block, and what it uses of the code before it.
   llvm::SetVector<llvm::Value *> Inputs;
+  /// The addresses at fixed offsets from inputs that it uses, each after its
+  /// base. They are computed again, or each would take a register throughout.
+  llvm::SetVector<llvm::Instruction *> Derived;
   /// By the block that follows.
   llvm::MapVector<llvm::BasicBlock *, Exit> Exits;
+
+private:
+  void take(llvm::Value *V);
 };
 
 /// Reads or writes values one after the other, from the start of a buffer.

@@ -87,13 +87,14 @@ void returnAfterTailCalls(Function &F) {
   }
 }
 
-void promoteVariables(Function &F, DominatorTree &Dominators) {
+bool promoteVariables(Function &F, DominatorTree &Dominators) {
   SmallVector<AllocaInst *> Variables;
   for (Instruction &I : F.getEntryBlock())
     if (auto *Variable = dyn_cast<AllocaInst>(&I))
       if (isAllocaPromotable(Variable))
         Variables.push_back(Variable);
   PromoteMemToReg(Variables, Dominators);
+  return !Variables.empty();
 }
 
 /// An optimiser folds the intrinsic as if it were fused, so that results would
@@ -177,17 +178,17 @@ Constant *numberOf(const BlockAddress &Label) {
                    Label);
 }
 
-void prepare(Function &F, DominatorTree &Dominators, CycleInfo &Loops) {
+bool prepare(Function &F, DominatorTree &Dominators, CycleInfo &Loops) {
   lowerComputedGotos(F);
   returnAfterTailCalls(F);
   EliminateUnreachableBlocks(F);
   F.renumberBlocks();
   unfuse(F);
   Dominators.recalculate(F);
-  if (!F.hasOptNone())
-    promoteVariables(F, Dominators);
+  const bool HadVariables = !F.hasOptNone() && promoteVariables(F, Dominators);
   Loops.compute(F);
   LoopCloser(Dominators, Loops).close(F);
+  return HadVariables;
 }
 
 } // namespace cortune::jit

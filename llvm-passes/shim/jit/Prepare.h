@@ -11,8 +11,9 @@ namespace cortune::jit {
 llvm::Constant *numberOf(const llvm::BlockAddress &Label);
 
 /// Afterwards variables are in registers, computed gotos are switches, and a
-/// value leaves its loop only through a phi. Computes both analyses.
-void prepare(llvm::Function &F, llvm::DominatorTree &Dominators,
+/// value leaves its loop only through a phi. Computes both analyses, and
+/// returns whether any variable had been in memory without need.
+bool prepare(llvm::Function &F, llvm::DominatorTree &Dominators,
              llvm::CycleInfo &Loops);
 
 } // namespace cortune::jit

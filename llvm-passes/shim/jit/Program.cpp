@@ -7,7 +7,7 @@
 
 #include "llvm/Analysis/InlineCost.h"
 #include "llvm/IR/DebugInfo.h"
-#include "llvm/IR/GVMaterializer.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Verifier.h"
 #include "llvm/IRReader/IRReader.h"
@@ -68,11 +68,20 @@ bool isInlinable(Function &F) {
          !F.hasFnAttribute(Attribute::Naked);
 }
 
-void read(Function &F) {
+void read(Function &F, bool IsFirst) {
   if (Error Failure = F.materialize())
     reportFatalUsageError("damaged bitcode: " +
                           Twine(toString(std::move(Failure))));
-  stripDebugInfo(F);
+  if (F.getSubprogram())
+    stripDebugInfo(F);
+  if (!IsFirst)
+    return;
+  for (Instruction &I : make_early_inc_range(instructions(F))) {
+    if (I.isLifetimeStartOrEnd())
+      I.eraseFromParent();
+    else
+      I.dropUnknownNonDebugMetadata();
+  }
   std::string Problem;
   raw_string_ostream Stream(Problem);
   if (verifyFunction(F, &Stream))
@@ -114,9 +123,8 @@ std::vector<BasicBlock *> postOrder(Function &F, const CycleInfo &Loops) {
 std::unique_ptr<Source> describe(Function &F, const CortuneProgram &Program) {
   DominatorTree Dominators;
   CycleInfo Loops;
-  prepare(F, Dominators, Loops);
-
   auto Result = std::make_unique<Source>();
+  Result->IsUnoptimised = prepare(F, Dominators, Loops);
   Result->IsInlinable = isInlinable(F);
   DenseMap<const BasicBlock *, uint32_t> Indices;
   const std::vector<BasicBlock *> Order = postOrder(F, Loops);
@@ -177,7 +185,7 @@ bool isImport(const GlobalObject &Global) {
 
 const Source &CortuneProgram::source(uint32_t Function) {
   if (!Sources[Function]) {
-    read(*Functions[Function]);
+    read(*Functions[Function], IsFirst);
     Sources[Function] = describe(*Functions[Function], *this);
   }
   return *Sources[Function];
@@ -190,8 +198,10 @@ uint32_t CortuneProgram::calleeOf(const Instruction &I) const {
 }
 
 CortuneProgram *cortuneOpenProgram(const char *Data, size_t Size,
-                                   const char *Name, CortuneSink Errors) {
+                                   const char *Name, bool IsFirst,
+                                   CortuneSink Errors) {
   auto Program = std::make_unique<CortuneProgram>();
+  Program->IsFirst = IsFirst;
   SMDiagnostic Failure;
   Program->Module =
       getLazyIRModule(MemoryBuffer::getMemBuffer(StringRef(Data, Size), Name),
@@ -243,7 +253,7 @@ CortuneShape cortuneReadFunction(CortuneProgram *Program, uint32_t Function,
     const llvm::Function &F = *Program->Functions[Function];
     Shape = {Read.Shape.data(), Read.Shape.size(),
              F.hasOptNone() || F.hasFnAttribute(Attribute::Naked),
-             Read.IsInlinable};
+             Read.IsInlinable, Read.IsUnoptimised};
   });
   return Shape;
 }

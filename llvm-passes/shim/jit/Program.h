@@ -21,6 +21,7 @@ struct Source {
   std::vector<CortuneBlock> Shape;
   std::deque<llvm::SmallVector<uint32_t, 2>> Lists;
   bool IsInlinable = false;
+  bool IsUnoptimised = false;
 };
 
 } // namespace cortune::jit
@@ -28,6 +29,7 @@ struct Source {
 struct CortuneProgram {
   llvm::LLVMContext Context;
   std::unique_ptr<llvm::Module> Module;
+  bool IsFirst = false;
   std::vector<llvm::Function *> Functions;
   llvm::DenseMap<const llvm::Value *, uint32_t> Indices;
   std::vector<std::unique_ptr<cortune::jit::Source>> Sources;

@@ -35,6 +35,8 @@ constexpr Attribute::AttrKind AttributesOfParts[] = {
     Attribute::StrictFP,
     Attribute::UWTable};
 
+constexpr unsigned ValuesPerBlock = 6;
+
 /// A call, and the index of the body that it is to run.
 using BoundCall = std::pair<CallBase *, uint32_t>;
 
@@ -70,6 +72,8 @@ public:
     Cursor Inputs(Builder, New->getArg(0));
     for (Value *Input : Own.Inputs)
       Values[Input] = Inputs.read(Input->getType());
+    for (Instruction *Address : Own.Derived)
+      copy(*Address);
     SmallVector<Value *> AtHead;
     for (PHINode &Phi : head()->phis())
       AtHead.push_back(Values[&Phi]);
@@ -105,6 +109,9 @@ private:
     New =
         Function::Create(Type, GlobalValue::ExternalLinkage, "", Into.module());
     New->setDSOLocal(true);
+    Values.reserve(ValuesPerBlock * Steps.size());
+    Starts.reserve(Steps.size());
+    Ends.reserve(Steps.size());
     Builder.SetInsertPoint(addBlock());
   }
 

@@ -31,6 +31,8 @@ pub struct Shape {
     /// Whether the source forbids optimising it.
     pub is_fixed: bool,
     pub is_inlinable: bool,
+    /// Whether it kept in memory what an optimiser would have put in registers.
+    pub is_unoptimised: bool,
 }
 
 /// What becomes of a block in a version. `llvm-passes/shim/jit/Jit.h` describes the fields.
@@ -72,13 +74,14 @@ pub struct Version {
 pub struct Program(*mut shim::CortuneProgram);
 
 impl Program {
-    /// Reads all but the functions' bodies.
-    pub fn open(bytes: &'static Bytes) -> Result<Self> {
+    /// Reads all but the functions' bodies. The first reader checks each body, and drops what only
+    /// an optimiser needs.
+    pub fn open(bytes: &'static Bytes, is_first: bool) -> Result<Self> {
         let (name, terminated) = (shim::c_string(bytes.name.as_str())?, &bytes.terminated);
         // SAFETY: the bytes end in a zero and last for ever; the name and the sink outlive the call.
         let open = |errors| unsafe {
             let (data, size) = (terminated.as_ptr().cast(), terminated.len() - 1);
-            shim::cortuneOpenProgram(data, size, name.as_ptr(), errors)
+            shim::cortuneOpenProgram(data, size, name.as_ptr(), is_first, errors)
         };
         shim::check(open).map(Self).map_err(|error| bytes.unreadable(&error.to_string()))
     }
@@ -129,8 +132,12 @@ impl Program {
                 successors: indices(block.Successors),
                 callees: indices(block.Callees),
             });
-            let (is_fixed, is_inlinable) = (shape.IsFixed, shape.IsInlinable);
-            Ok(Shape { blocks: blocks.collect(), is_fixed, is_inlinable })
+            Ok(Shape {
+                blocks: blocks.collect(),
+                is_fixed: shape.IsFixed,
+                is_inlinable: shape.IsInlinable,
+                is_unoptimised: shape.IsUnoptimised,
+            })
         }
     }
 

@@ -231,8 +231,9 @@ impl<'module> Value<'module> {
         LLVMIsAGlobalValue: fn is_optional(raw) -> bool { LLVMGetLinkage(raw) == LLVMLinkage::LLVMExternalWeakLinkage }
         LLVMIsAGlobalVariable: fn is_thread_local(raw) -> bool { LLVMIsThreadLocal(raw) != 0 }
         LLVMIsAGlobalVariable: fn is_constant(raw) -> bool { LLVMIsGlobalConstant(raw) != 0 }
-        LLVMIsAGlobalVariable: fn has_section(raw) -> bool {
-            Some(LLVMGetSection(raw)).is_some_and(|name| !name.is_null() && !CStr::from_ptr(name).is_empty())
+        LLVMIsAGlobalVariable: fn section(raw) -> Option<&'module str> {
+            let name = Some(LLVMGetSection(raw)).filter(|name| !name.is_null())?;
+            CStr::from_ptr(name).to_str().ok().filter(|name| !name.is_empty())
         }
         LLVMIsAGlobalVariable: fn alignment(raw) -> u64 { LLVMGetAlignment(raw).into() }
 

@@ -132,20 +132,16 @@ impl<'a> Allocator<'a> {
         }
     }
 
-    /// What a use counts in each block. Rare calls, and what follows from them, come last.
+    /// What a use counts in each block.
     fn block_weights(&self) -> Vec<u32> {
-        let Function { blocks, operations, .. } = self.function;
-        let is_rare = |it: &Operation| matches!(it, Operation::Call(call) if call.is_rare);
-        let usual = blocks
-            .iter()
-            .take_while(|block| !operations[block.operations.clone()].iter().any(is_rare))
-            .count();
+        let blocks = &self.function.blocks;
         let mut loop_ends: Vec<usize> = Vec::new();
         let weight = |index: usize| {
             let from = blocks[index].predecessors.iter().map(|&from| from as usize);
-            loop_ends.extend(from.filter(|from| (index..usual).contains(from)).max());
+            loop_ends.extend(from.filter(|&from| from >= index && !blocks[from].is_rare).max());
             loop_ends.retain(|&end| end >= index);
-            u32::from(index < usual) << (LOOP_SHIFT * DEEPEST_LOOP.min(loop_ends.len() as u32))
+            u32::from(!blocks[index].is_rare)
+                << (LOOP_SHIFT * DEEPEST_LOOP.min(loop_ends.len() as u32))
         };
         (0..blocks.len()).map(weight).collect()
     }

@@ -200,6 +200,8 @@ pub struct Block {
     /// Ordered by the block that they lead to.
     pub moves: Vec<EdgeMove>,
     pub predecessors: Vec<BlockId>,
+    /// Whether it makes a rare call, or follows only from such blocks.
+    pub is_rare: bool,
 }
 
 #[derive(Debug, Default)]

@@ -31,6 +31,8 @@ pub struct Start {
     /// Whether a hot counter waits for its answer.
     pub is_blocking: bool,
     pub is_sampled: bool,
+    /// The core for the loader to keep to. The program is free to use any.
+    pub core: Option<u64>,
     /// Arrays of functions, in a linker's order.
     pub constructors: Vec<Range<u64>>,
     pub destructors: Vec<Range<u64>>,
@@ -95,10 +97,15 @@ impl Channel {
 
     pub fn start(&mut self, start: &Start) -> Result<()> {
         let arrays = [&start.constructors, &start.destructors];
-        let words = [start.main, start.is_blocking.into(), start.is_sampled.into()]
-            .into_iter()
-            .chain(arrays.map(|arrays| arrays.len() as u64))
-            .chain(arrays.into_iter().flatten().flat_map(|array| [array.start, array.end]));
+        let words = [
+            start.main,
+            start.is_blocking.into(),
+            start.is_sampled.into(),
+            start.core.unwrap_or(u64::MAX),
+        ]
+        .into_iter()
+        .chain(arrays.map(|arrays| arrays.len() as u64))
+        .chain(arrays.into_iter().flatten().flat_map(|array| [array.start, array.end]));
         self.queue(Operation::Start, 0, &words.flat_map(u64::to_le_bytes).collect::<Vec<_>>());
         self.flush()
     }

@@ -14,6 +14,7 @@
 #include <limits.h>
 #include <linux/futex.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdint.h>
@@ -79,7 +80,7 @@ struct Range {
 };
 
 struct Start {
-  uint64_t main, is_blocking, is_sampled, constructors, destructors;
+  uint64_t main, is_blocking, is_sampled, core, constructors, destructors;
   struct Range arrays[];
 };
 
@@ -349,6 +350,12 @@ static void launch(int count, char **arguments) {
   }
   for (int stream = 0; stream <= STDERR_FILENO; stream++)
     close(stream);
+  if (start->core < CPU_SETSIZE) {
+    cpu_set_t cores;
+    CPU_ZERO(&cores);
+    CPU_SET(start->core, &cores);
+    sched_setaffinity(0, sizeof cores, &cores);
+  }
   pthread_t thread;
   if (program < 0 || pthread_create(&thread, NULL, report_requests, NULL) ||
       pthread_create(&thread, NULL, report_end, NULL))

@@ -24,15 +24,24 @@ const LEAST_TABLE_CASES: usize = 4;
 const TABLE_SPREAD: u64 = 10;
 
 pub fn emit(function: &Function, allocation: &Allocation) -> Vec<u8> {
-    let mut emitter =
-        Emitter { function, allocation, out: Encoder::default(), block: 0, detours: Vec::new() };
+    let mut emitter = Emitter {
+        function,
+        allocation,
+        out: Encoder::default(),
+        block: 0,
+        next: None,
+        detours: Vec::new(),
+    };
     // Each block's label has its index.
     function.blocks.iter().for_each(|_| _ = emitter.out.new_label());
     emitter.enter();
-    for (index, block) in function.blocks.iter().enumerate() {
-        emitter.block = index as BlockId;
-        emitter.out.place(index);
-        function.operations[block.operations.clone()].iter().for_each(|it| emitter.operation(it));
+    let mut order: Vec<BlockId> = (0..function.blocks.len() as BlockId).collect();
+    order[1..].sort_by_key(|&block| function.blocks[block as usize].is_rare);
+    for (position, &block) in order.iter().enumerate() {
+        (emitter.block, emitter.next) = (block, order.get(position + 1).copied());
+        emitter.out.place(block as Label);
+        let operations = function.blocks[block as usize].operations.clone();
+        function.operations[operations].iter().for_each(|it| emitter.operation(it));
     }
     for (label, from, to) in std::mem::take(&mut emitter.detours) {
         emitter.block = from;
@@ -48,6 +57,8 @@ struct Emitter<'a> {
     allocation: &'a Allocation,
     out: Encoder,
     block: BlockId,
+    /// The block that stands after it.
+    next: Option<BlockId>,
     /// The edges whose moves stand after all blocks.
     detours: Vec<(Label, BlockId, BlockId)>,
 }
@@ -98,7 +109,7 @@ impl<'a> Emitter<'a> {
 
     fn go_to(&mut self, to: BlockId) {
         self.take_edge(to);
-        if to != self.block + 1 {
+        if Some(to) != self.next {
             self.out.jump(to as Label);
         }
     }
@@ -121,7 +132,7 @@ impl<'a> Emitter<'a> {
         self.compare(condition);
         let is_loop_with_moves = |to: BlockId| to <= self.block && !self.is_direct(to);
         let goes_on_to_then =
-            is_loop_with_moves(then) || then == self.block + 1 && !is_loop_with_moves(otherwise);
+            is_loop_with_moves(then) || Some(then) == self.next && !is_loop_with_moves(otherwise);
         let (away, on) = if goes_on_to_then { (otherwise, then) } else { (then, otherwise) };
         let label = self.edge(away);
         // The last bit of a condition negates it.

@@ -109,9 +109,12 @@ impl<'module> Lowering<'_, 'module> {
         }
         let Function { blocks, operations, .. } = &mut self.function;
         for from in 0..blocks.len() {
-            let end = blocks[from].operations.end;
+            let (own, before) = (blocks[from].operations.clone(), &blocks[from].predecessors);
+            let is_rare = |it: &Operation| matches!(it, Operation::Call(call) if call.is_rare);
+            blocks[from].is_rare = operations[own.clone()].iter().any(is_rare)
+                || !before.is_empty() && before.iter().all(|&it| blocks[it as usize].is_rare);
             let mut link = |to: BlockId| blocks[to as usize].predecessors.push(from as BlockId);
-            match &operations[end - 1] {
+            match &operations[own.end - 1] {
                 Operation::Jump(to) => link(*to),
                 Operation::Branch { then, otherwise, .. } => {
                     [*then, *otherwise].into_iter().for_each(link)
