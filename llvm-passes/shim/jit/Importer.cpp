@@ -1,7 +1,6 @@
 #include "shim/jit/Importer.h"
 
 #include "shim/Process.h"
-#include "shim/jit/Prepare.h"
 
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/IRBuilder.h"
@@ -159,8 +158,10 @@ Value *Importer::materialize(Value *Old) {
   if (auto *Alias = dyn_cast<GlobalAlias>(Old))
     return MapValue(Alias->getAliasee(), Map, RF_NoModuleLevelChanges, nullptr,
                     this);
-  if (const auto *Label = dyn_cast<BlockAddress>(Old))
-    return numberOf(*Label);
+  if (const auto *Label = dyn_cast<BlockAddress>(Old)) {
+    const Function *Owner = Label->getFunction();
+    return Labels.try_emplace(Owner, *Owner).first->second.addressOf(*Label);
+  }
   if (const auto *Chosen = dyn_cast<GlobalIFunc>(Old))
     return Function::Create(cast<FunctionType>(Chosen->getValueType()),
                             GlobalValue::ExternalLinkage, Chosen->getName(),

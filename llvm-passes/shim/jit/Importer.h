@@ -2,6 +2,7 @@
 #ifndef CORTUNE_SHIM_JIT_IMPORTER_H
 #define CORTUNE_SHIM_JIT_IMPORTER_H
 
+#include "shim/jit/Prepare.h"
 #include "shim/jit/Program.h"
 
 #include "llvm/Transforms/Utils/ValueMapper.h"
@@ -41,6 +42,7 @@ private:
   llvm::ValueToValueMapTy Map;
   llvm::ValueMapper Mapper;
   llvm::SmallVector<llvm::GlobalVariable *> Constants;
+  llvm::DenseMap<const llvm::Function *, LabelNumbers> Labels;
 };
 
 } // namespace cortune::jit

@@ -3,36 +3,37 @@
 
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/PromoteMemToReg.h"
 #include "llvm/Transforms/Utils/SSAUpdater.h"
+#include "llvm/Transforms/Utils/ValueMapper.h"
 
 using namespace llvm;
 
 namespace cortune::jit {
-namespace {
 
-using Numbers = DenseMap<const BasicBlock *, unsigned>;
-
-/// Targets come first, so that their switch is dense. No label is null.
-Numbers numberLabels(const Function &F) {
-  Numbers Labels;
+LabelNumbers::LabelNumbers(const Function &F) {
   for (const BasicBlock &Block : F)
     if (isa<IndirectBrInst>(Block.getTerminator()))
       for (const BasicBlock *Target : successors(&Block))
-        Labels.try_emplace(Target, Labels.size() + 1);
+        Numbers.try_emplace(Target, Numbers.size() + 1);
   for (const BasicBlock &Block : F)
-    Labels.try_emplace(&Block, Labels.size() + 1);
-  return Labels;
+    Numbers.try_emplace(&Block, Numbers.size() + 1);
 }
 
-Constant *asAddress(unsigned Number, const BlockAddress &Label) {
-  return ConstantExpr::getIntToPtr(
-      ConstantInt::get(Type::getInt32Ty(Label.getContext()), Number),
-      Label.getType());
+ConstantInt *LabelNumbers::of(const BasicBlock &Block) const {
+  return ConstantInt::get(Type::getInt32Ty(Block.getContext()),
+                          Numbers.at(&Block));
 }
 
-void replaceWithSwitch(IndirectBrInst &Goto, const Numbers &Labels) {
+Constant *LabelNumbers::addressOf(const BlockAddress &Label) const {
+  return ConstantExpr::getIntToPtr(of(*Label.getBasicBlock()), Label.getType());
+}
+
+namespace {
+
+void replaceWithSwitch(IndirectBrInst &Goto, const LabelNumbers &Labels) {
   BasicBlock *Block = Goto.getParent();
   auto *Nowhere = BasicBlock::Create(Goto.getContext(), "", Block->getParent());
   IRBuilder<>(Nowhere).CreateUnreachable();
@@ -42,11 +43,29 @@ void replaceWithSwitch(IndirectBrInst &Goto, const Numbers &Labels) {
   SmallPtrSet<BasicBlock *, 16> Seen;
   for (BasicBlock *Target : Goto.successors()) {
     if (Seen.insert(Target).second)
-      Switch->addCase(Builder.getInt32(Labels.at(Target)), Target);
+      Switch->addCase(Labels.of(*Target), Target);
     else
       Target->removePredecessor(Block, /*KeepOneInputPHIs=*/true);
   }
   Goto.eraseFromParent();
+}
+
+/// Changing a table's labels one by one would copy it each time.
+void replaceInTables(Function &F, const LabelNumbers &Labels) {
+  ValueToValueMapTy Addresses;
+  SmallSetVector<ConstantArray *, 4> Tables;
+  for (BasicBlock &Block : F) {
+    if (BlockAddress *Label = BlockAddress::lookup(&Block)) {
+      Addresses[Label] = Labels.addressOf(*Label);
+      for (User *Each : Label->users())
+        if (auto *Table = dyn_cast<ConstantArray>(Each))
+          Tables.insert(Table);
+    }
+  }
+  for (ConstantArray *Table : Tables) {
+    Table->replaceAllUsesWith(MapValue(Table, Addresses));
+    Table->destroyConstant();
+  }
 }
 
 /// A label's real address would belong to one version, but programs keep it.
@@ -56,10 +75,11 @@ void lowerComputedGotos(Function &F) {
                isa<IndirectBrInst>(Block.getTerminator());
       }))
     return;
-  const Numbers Labels = numberLabels(F);
+  const LabelNumbers Labels(F);
+  replaceInTables(F, Labels);
   for (BasicBlock &Block : F) {
     if (BlockAddress *Label = BlockAddress::lookup(&Block)) {
-      Label->replaceAllUsesWith(asAddress(Labels.at(&Block), *Label));
+      Label->replaceAllUsesWith(Labels.addressOf(*Label));
       Label->destroyConstant();
     }
     if (auto *Goto = dyn_cast<IndirectBrInst>(Block.getTerminator()))
@@ -67,19 +87,26 @@ void lowerComputedGotos(Function &F) {
   }
 }
 
+/// What \p End follows in its block, apart from phis and lifetime markers.
+Instruction *workBefore(Instruction &End) {
+  Instruction *I = End.getPrevNode();
+  while (I && I->isLifetimeStartOrEnd())
+    I = I->getPrevNode();
+  return isa_and_nonnull<PHINode>(I) ? nullptr : I;
+}
+
 /// An optimised build turns these calls into jumps, and programs count on it.
 /// Quick code does so only if the return follows at once.
 void returnAfterTailCalls(Function &F) {
   for (BasicBlock &Block : F) {
     auto *Jump = dyn_cast<BranchInst>(Block.getTerminator());
-    auto *Call =
-        dyn_cast_or_null<CallInst>(Block.getTerminator()->getPrevNode());
+    auto *Call = dyn_cast_or_null<CallInst>(workBefore(*Block.getTerminator()));
     if (!Jump || Jump->isConditional() || !Call || !Call->isTailCall())
       continue;
     const Function *Callee = Call->getCalledFunction();
     BasicBlock *Next = Jump->getSuccessor(0);
-    auto *Return = dyn_cast<ReturnInst>(Next->getFirstNonPHIIt());
-    if (!Return || (Callee && Callee->isDeclaration()))
+    auto *Return = dyn_cast<ReturnInst>(Next->getTerminator());
+    if (!Return || workBefore(*Return) || (Callee && Callee->isDeclaration()))
       continue;
     const Value *Result = Return->getReturnValue();
     if (!Result || Result->DoPHITranslation(Next, &Block) == Call)
@@ -133,7 +160,7 @@ private:
   void close(Instruction &I, const Cycle &Loop) {
     SmallVector<Use *> Outside;
     for (Use &U : I.uses())
-      if (!Loop.contains(placeOf(U)))
+      if (!Loop.contains(placeOf(U)) && !isa<LifetimeIntrinsic>(U.getUser()))
         Outside.push_back(&U);
     if (Outside.empty() || I.getType()->isTokenTy())
       return;
@@ -172,11 +199,6 @@ private:
 };
 
 } // namespace
-
-Constant *numberOf(const BlockAddress &Label) {
-  return asAddress(numberLabels(*Label.getFunction()).at(Label.getBasicBlock()),
-                   Label);
-}
 
 bool prepare(Function &F, DominatorTree &Dominators, CycleInfo &Loops) {
   lowerComputedGotos(F);

@@ -83,3 +83,13 @@ fn a_failed_optimisation_leaves_the_old_tier_running() {
     assert!(statistics.failures.iter().any(|it| it.starts_with("broken: ")), "{statistics:?}");
     assert_eq!(["broken", "sound"].map(|name| tier_of(&statistics, name)), [0, TOP]);
 }
+
+#[test]
+fn lifetime_markers_give_no_tier_other_blocks() {
+    let project = Project::new();
+    project.clang(&format!("{HOST} -emit-llvm -c {FOLDER}/markers.ll -o app.bc"));
+    let (found, statistics) = project.jit("--blocking --thresholds 3,20", "");
+    assert_eq!(found, project.expected(HOST, ""));
+    assert_eq!(statistics.failures, [""; 0]);
+    assert_eq!(tier_of(&statistics, "tails"), TOP);
+}
