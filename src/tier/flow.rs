@@ -1,6 +1,12 @@
 //! A function's control flow: which blocks to count, what the counts imply, and its parts.
 
+use std::ops::Range;
+
 use crate::llvm::jit::{Block, Shape};
+
+/// So many of a nest's outermost and innermost levels can be entered while they run. Each costs
+/// a walk over all that lies within it.
+const ENTERED_LEVELS: usize = 16;
 
 pub struct Flow {
     pub shape: Shape,
@@ -8,8 +14,42 @@ pub struct Flow {
     successors: Vec<Vec<usize>>,
     predecessors: Vec<Vec<usize>>,
     dominated: Vec<Vec<usize>>,
+    /// By their header.
+    loops: Vec<Loop>,
     /// Whether tier 0 counts the block's runs. The others' follow from those.
     pub is_counted: Vec<bool>,
+}
+
+/// A loop's place among the others.
+#[derive(Clone, Default)]
+struct Loop {
+    /// Its own number in a walk that takes outer loops first, then those of the loops within it.
+    numbers: Range<usize>,
+    /// The levels of loops around it, and within it.
+    depth: usize,
+    height: usize,
+}
+
+fn nest(blocks: &[Block]) -> Vec<Loop> {
+    let mut inner = vec![Vec::new(); blocks.len()];
+    let mut pending = Vec::new();
+    for (header, block) in blocks.iter().enumerate().filter(|(at, it)| it.in_loop == Some(*at)) {
+        block.outer_loop.map_or(&mut pending, |outer| &mut inner[outer]).push(header);
+    }
+    let (mut loops, mut walk) = (vec![Loop::default(); blocks.len()], Vec::new());
+    while let Some(header) = pending.pop() {
+        let depth = blocks[header].outer_loop.map_or(0, |outer| loops[outer].depth + 1);
+        loops[header] = Loop { numbers: walk.len()..walk.len() + 1, depth, height: 0 };
+        walk.push(header);
+        pending.extend(&inner[header]);
+    }
+    for header in walk.into_iter().rev() {
+        if let Some(outer) = blocks[header].outer_loop {
+            loops[outer].numbers.end = loops[outer].numbers.end.max(loops[header].numbers.end);
+            loops[outer].height = loops[outer].height.max(loops[header].height + 1);
+        }
+    }
+    loops
 }
 
 /// How often each block has run in tier 0.
@@ -32,7 +72,9 @@ impl Flow {
             successors.push(distinct);
             block.dominator.inspect(|&above| dominated[above].push(index));
         }
-        let mut flow = Self { shape, successors, predecessors, dominated, is_counted: Vec::new() };
+        let loops = nest(&shape.blocks);
+        let mut flow =
+            Self { shape, successors, predecessors, dominated, loops, is_counted: Vec::new() };
         flow.is_counted = flow.choose_counted();
         flow
     }
@@ -56,9 +98,8 @@ impl Flow {
     }
 
     fn is_in(&self, header: usize, block: usize) -> bool {
-        let first = self.blocks()[block].in_loop;
-        std::iter::successors(first, |&inner| self.blocks()[inner].outer_loop)
-            .any(|it| it == header)
+        let number = self.blocks()[block].in_loop.map(|own| self.loops[own].numbers.start);
+        number.is_some_and(|number| self.loops[header].numbers.contains(&number))
     }
 
     fn choose_counted(&self) -> Vec<bool> {
@@ -142,9 +183,11 @@ impl Flow {
         part.iter().map(|&block| self.blocks()[block as usize].size).sum()
     }
 
-    /// Whether `part` can run in a frame of its own.
-    pub fn is_movable(&self, part: &[u32]) -> bool {
-        part.iter().all(|&block| !self.blocks()[block as usize].is_pinned)
+    /// The part that starts at `head`, if it can run in a frame of its own.
+    pub fn movable_part(&self, head: usize) -> Option<Vec<u32>> {
+        let Loop { depth, height, .. } = self.loops[head];
+        let part = (depth.min(height) < ENTERED_LEVELS).then(|| self.part(head))?;
+        part.iter().all(|&block| !self.blocks()[block as usize].is_pinned).then_some(part)
     }
 
     /// Whether control comes into `part` only at its head.

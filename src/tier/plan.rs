@@ -155,8 +155,8 @@ impl Planner<'_> {
             step.site = read.sites[&block];
             step.counter = self.processor.address(Array::Counts(self.tier), step.site);
             step.limit = self.processor.address(Array::Limits(self.tier), step.site);
-            let part = read.flow.is_header(block).then(|| read.flow.part(block));
-            step.part = part.filter(|part| read.flow.is_movable(part)).unwrap_or_default();
+            let part = read.flow.is_header(block).then(|| read.flow.movable_part(block));
+            step.part = part.flatten().unwrap_or_default();
         } else if let Some(index) = read.branches[block].filter(|_| self.tier == 0) {
             step.counter = self.processor.address(Array::BranchCounts, index);
         }

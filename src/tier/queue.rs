@@ -100,7 +100,7 @@ fn size(ledger: &Ledger, site: u32) -> u32 {
 fn can_improve(ledger: &Ledger, site: u32, from: usize) -> bool {
     let site = ledger.site(site);
     let flow = &ledger.function(site.function).flow;
-    let can_stand_alone = site.block == 0 || flow.is_movable(&flow.part(site.block));
+    let can_stand_alone = site.block == 0 || flow.movable_part(site.block).is_some();
     !site.has_failed && site.tier <= Some(from) && can_stand_alone && !flow.shape.is_fixed
 }
 

@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod promotion;
+mod scale;
 
 use std::fs::File;
 use std::process::{Command, ExitStatus};
