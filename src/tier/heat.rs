@@ -1,6 +1,6 @@
 //! What the counters say of each function: how much it has run, and how fast it is running.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::ledger::{Counts, Ledger};
 use super::{TOP, threshold};
@@ -8,6 +8,8 @@ use crate::config::tiers::COUNTED_TIERS;
 
 /// A rate forgets the past within about this time.
 const MEMORY: Duration = Duration::from_millis(50);
+/// An update visits every function, so the next waits so many times as long as it took.
+const REST: u32 = 8;
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Heat {
@@ -45,10 +47,19 @@ pub struct Survey {
     pub work: [f64; COUNTED_TIERS],
     /// The program's running time at the last update.
     pub time: Duration,
+    rests_until: Option<Instant>,
 }
 
 impl Survey {
     pub fn update(&mut self, ledger: &Ledger, counts: &Counts, time: Duration) {
+        let started = Instant::now();
+        if self.rests_until.is_none_or(|end| started >= end) {
+            self.visit(ledger, counts, time);
+            self.rests_until = Some(started + started.elapsed() * REST);
+        }
+    }
+
+    fn visit(&mut self, ledger: &Ledger, counts: &Counts, time: Duration) {
         self.functions.resize(ledger.functions.len(), Heat::default());
         let interval = time.saturating_sub(self.time).as_secs_f64();
         let kept = (-interval / MEMORY.as_secs_f64()).exp();

@@ -28,7 +28,7 @@ pub struct Block {
 #[derive(Debug, Clone, Default)]
 pub struct Shape {
     pub blocks: Vec<Block>,
-    /// Whether the source forbids optimising it.
+    /// Whether it must not be optimised.
     pub is_fixed: bool,
     pub is_inlinable: bool,
     /// Whether it kept in memory what an optimiser would have put in registers.

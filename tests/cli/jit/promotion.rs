@@ -7,7 +7,7 @@ use crate::project::Project;
 
 const TOP: usize = 2;
 
-fn tier_of(statistics: &Statistics, name: &str) -> usize {
+pub fn tier_of(statistics: &Statistics, name: &str) -> usize {
     statistics.functions.iter().find(|function| function.name == name).unwrap().tier
 }
 

@@ -1,5 +1,6 @@
 //! Generated code, larger than people write, runs too.
 
+use super::promotion::tier_of;
 use super::{HOST, UNOPTIMISED};
 use crate::project::Project;
 
@@ -40,4 +41,19 @@ fn tables_of_many_labels() {
          }}"
     );
     behaves_like_its_static_build(&source, "20,never");
+}
+
+#[test]
+fn a_function_with_a_vast_switch_stays_in_tier_0() {
+    let cases: String =
+        (0..5001).map(|case| format!("case {case}: return n * {case};\n")).collect();
+    let source = format!(
+        "int vast(int n) {{ switch (n) {{ {cases} }} return 0; }}
+         int main(void) {{ int sum = 0; for (int i = 0; i < 9; i++) sum += vast(i); return sum; }}"
+    );
+    let project = Project::new().with("app.c", source);
+    project.bitcode("app.c", &format!("{HOST} {UNOPTIMISED}"));
+    let (found, statistics) = project.jit("--blocking --thresholds 3", "");
+    assert_eq!(found.status.code(), Some(204));
+    assert_eq!(["vast", "main"].map(|name| tier_of(&statistics, name)), [0, 2]);
 }
