@@ -10,8 +10,9 @@ use std::sync::atomic::{AtomicI32, Ordering};
 
 use super::Ending;
 
-/// Signals that ask a command to end, which the guest should get in our place.
-const FORWARDED: [c_int; 4] = [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM];
+/// Signals that users send to a command, which the guest should get in our place.
+const FORWARDED: [c_int; 6] =
+    [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM, libc::SIGUSR1, libc::SIGUSR2];
 
 /// The child that gets them, or zero if they are left in `PENDING`.
 static FORWARD_TO: AtomicI32 = AtomicI32::new(0);
@@ -65,6 +66,16 @@ pub fn end_like(ending: Ending) -> ! {
         }
         libc::_exit(ending.status().into())
     }
+}
+
+/// Lets go of standard input and output, so that they end when a child closes them.
+pub fn release_streams() -> io::Result<()> {
+    let nothing = File::options().read(true).write(true).open("/dev/null")?;
+    for stream in [libc::STDIN_FILENO, libc::STDOUT_FILENO] {
+        // SAFETY: the call takes plain numbers, and leaves the stream's descriptor open.
+        unsafe { libc::dup2(nothing.as_raw_fd(), stream) };
+    }
+    Ok(())
 }
 
 /// Keeps the calling thread, and those that it starts, on its present core, which it returns.

@@ -44,6 +44,10 @@ pub fn run(options: &Options) -> Result<(Ending, Option<Statistics>)> {
 
     let command = [&[options.program.clone().into()], &options.arguments[..]].concat();
     let (executor, channel, events) = Executor::start(&place, &command)?;
+    // A board's streams pass through us, and statistics may go to /dev/stdout.
+    if place.is_here() && !options.wants_statistics {
+        process::release_streams()?;
+    }
     let (thresholds, settings) = policy(options, &place, &source)?;
     let image = Image::new(channel, &source.triple, &names)?;
     let ledger = Ledger::new(names.len(), thresholds).with_context(name)?;
@@ -52,6 +56,7 @@ pub fn run(options: &Options) -> Result<(Ending, Option<Statistics>)> {
 
     let outcome = session.load(&imports, main, settings, place.is_here()).and_then(|()| {
         let _signals = executor.forward_signals();
+        session.supply(main as u32)?;
         let end = session.serve(BufReader::new(events))?;
         let statistics = options.wants_statistics.then(|| session.sum_up(&end)).transpose()?;
         if end.has_heirs {
@@ -114,8 +119,7 @@ impl Session<'_> {
         state.statistics.start_up = self.engine.started.elapsed().as_secs_f64();
         let thresholds = state.ledger.thresholds;
         state.statistics.thresholds.push(Change { time: 0.0, thresholds, is_probe: false });
-        drop(state);
-        self.supply(main as u32)
+        Ok(())
     }
 
     fn supply(&mut self, site: u32) -> Result<()> {

@@ -326,10 +326,23 @@ static void *report_end(void *unused) {
   return unused;
 }
 
-/* What goes to the whole process group has reached the program already. */
+/* What goes to the whole process group has reached the program already. We get
+ * it from its sender, and at once again from the driver. On a board we lead the
+ * group, and every signal goes to all of it. */
 static void forward(int signal, siginfo_t *cause, void *context) {
+  enum { ECHO_MILLISECONDS = 200 };
+  static int64_t echo_until[NSIG];
   (void)context;
-  if (cause->si_code == SI_USER && cause->si_pid == getppid())
+  if (cause->si_code != SI_USER || getpgrp() == loader)
+    return;
+  struct timespec time;
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  int64_t now = time.tv_sec * INT64_C(1000) + time.tv_nsec / 1000000;
+  if (cause->si_pid != getppid())
+    echo_until[signal] = now + ECHO_MILLISECONDS;
+  else if (now < echo_until[signal] && getpgid(program) == getpgrp())
+    echo_until[signal] = 0;
+  else
     kill(program, signal);
 }
 
@@ -361,7 +374,8 @@ static void launch(int count, char **arguments) {
       pthread_create(&thread, NULL, report_end, NULL))
     _exit(FAILED);
 
-  static const int forwarded[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+  static const int forwarded[] = {SIGHUP,  SIGINT,  SIGQUIT,
+                                  SIGTERM, SIGUSR1, SIGUSR2};
   struct sigaction action = {.sa_sigaction = forward, .sa_flags = SA_SIGINFO};
   for (size_t i = 0; i < sizeof forwarded / sizeof *forwarded; i++) {
     sigaction(forwarded[i], &action, NULL);

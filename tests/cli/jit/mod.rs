@@ -1,10 +1,12 @@
 //! `cortune jit`: programs do what their static builds do, whichever tiers run them.
 
 mod bad_input;
+mod outside;
 mod promotion;
 mod scale;
 
 use std::fs::File;
+use std::path::PathBuf;
 use std::process::{Command, ExitStatus};
 
 use cortune::target::emulator;
@@ -155,12 +157,15 @@ fn libraries_are_found_by_path_and_by_name() {
     }
 }
 
+fn board_behind(sshd: &Sshd) -> PathBuf {
+    let prefix = [emulator::path().unwrap(), "-L".into(), "/usr/arm-linux-gnueabihf".into()];
+    sshd.board_with_prefix("bench", &prefix)
+}
+
 #[test]
 fn a_board_runs_what_is_compiled_here() {
     let (sshd, project) = (Sshd::start(), Project::new());
-    let emulator = emulator::path().unwrap();
-    let prefix = [emulator, "-L".into(), "/usr/arm-linux-gnueabihf".into()];
-    let board = sshd.board_with_prefix("bench", &prefix);
+    let board = board_behind(&sshd);
     project.bitcode(&format!("{FOLDER}/programs/linking.c"), &format!("{ARM} {OPTIMISED}"));
     let options = format!("--blocking --thresholds 3,20 --board {}", board.display());
     let (found, statistics) = project.jit(&options, "");
