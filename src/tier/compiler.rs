@@ -50,12 +50,13 @@ pub struct Compiler {
 }
 
 impl Compiler {
-    pub fn new(source: Source, program: Program) -> Self {
-        Self { source, program, backends: Default::default() }
+    pub fn new(source: Source, program: Program) -> Result<Self> {
+        program.set_target(&source.triple)?;
+        Ok(Self { source, program, backends: Default::default() })
     }
 
     pub fn open(source: &Source) -> Result<Self> {
-        Ok(Self::new(source.clone(), Program::open(source.bytes, false)?))
+        Self::new(source.clone(), Program::open(source.bytes, false)?)
     }
 
     pub fn read(&self, function: usize, phases: &mut Phases) -> Result<Shape> {

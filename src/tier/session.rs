@@ -52,7 +52,7 @@ pub fn run(options: &Options) -> Result<(Ending, Option<Statistics>)> {
     let image = Image::new(channel, &source.triple, &names)?;
     let ledger = Ledger::new(names.len(), thresholds).with_context(name)?;
     let engine = Arc::new(Engine::new(names, image, ledger, started));
-    let mut session = Session { engine, compiler: Compiler::new(source, program), options };
+    let mut session = Session { engine, compiler: Compiler::new(source, program)?, options };
 
     let outcome = session.load(&imports, main, settings, place.is_here()).and_then(|()| {
         let _signals = executor.forward_signals();

@@ -28,6 +28,9 @@ struct CortuneProgram *cortuneOpenProgram(const char *Data, size_t Size,
                                           const char *Name, bool IsFirst,
                                           struct CortuneSink Errors);
 
+/* Lays out its types as the target's backend will, whatever the file says. */
+void cortuneTargetProgram(struct CortuneProgram *Program, const char *Triple);
+
 /* The program's module, which stays the program's. */
 LLVMModuleRef cortuneProgramModule(struct CortuneProgram *Program);
 

@@ -225,6 +225,12 @@ CortuneProgram *cortuneOpenProgram(const char *Data, size_t Size,
   return Program.release();
 }
 
+void cortuneTargetProgram(CortuneProgram *Program, const char *TripleName) {
+  const Triple Target(TripleName);
+  Program->Module->setTargetTriple(Target);
+  Program->Module->setDataLayout(Target.computeDataLayout());
+}
+
 LLVMModuleRef cortuneProgramModule(CortuneProgram *Program) {
   return wrap(Program->Module.get());
 }

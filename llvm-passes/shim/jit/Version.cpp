@@ -344,9 +344,13 @@ std::unique_ptr<Module> build(CortuneProgram &Program,
                             : Builder.buildFunction());
     append_range(Bound, Builder.Bound);
   }
-  for (auto [Call, Body] : Bound)
-    if (Body == 0)
+  for (auto [Call, Body] : Bound) {
+    if (Body == 0) {
       Call->setCalledFunction(Bodies.front());
+      // A static function may have the name of one in the C library.
+      Call->addFnAttr(Attribute::NoBuiltin);
+    }
+  }
   for (auto [Call, Body] : reverse(Bound))
     if (Body != 0)
       inlineInto(*Call, *Bodies[Body]);

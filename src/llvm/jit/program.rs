@@ -86,6 +86,14 @@ impl Program {
         shim::check(open).map(Self).map_err(|error| bytes.unreadable(&error.to_string()))
     }
 
+    /// Lays out its types as the backend for `triple` will, whatever the file says.
+    pub fn set_target(&self, triple: &str) -> Result<()> {
+        let triple = shim::c_string(triple)?;
+        // SAFETY: the program and the string outlive the call.
+        unsafe { shim::cortuneTargetProgram(self.0, triple.as_ptr()) };
+        Ok(())
+    }
+
     /// The whole, in which most functions have no body yet.
     pub fn module(&self) -> ManuallyDrop<Module<'_>> {
         // SAFETY: the module is live, and stays the program's.

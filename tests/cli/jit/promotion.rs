@@ -93,3 +93,22 @@ fn lifetime_markers_give_no_tier_other_blocks() {
     assert_eq!(statistics.failures, [""; 0]);
     assert_eq!(tier_of(&statistics, "tails"), TOP);
 }
+
+#[test]
+fn all_tiers_lay_out_types_alike_if_the_file_names_no_target() {
+    let project = Project::new();
+    for options in ["", "--cpu cortex-a8"] {
+        let line = format!("cortune jit {FOLDER}/bare.ll --blocking --thresholds 3 {options}");
+        let outcome = project.outcome(&mut project.command(line.trim_end()));
+        assert_eq!(outcome.status.code(), Some(42), "{options}: {outcome:?}");
+    }
+}
+
+#[test]
+fn a_recursive_function_is_not_taken_for_its_namesake_in_the_library() {
+    let source = "static int ffs(int n) { return n < 2 ? n : ffs(n - 1) + ffs(n - 2); }
+                  int main(int count) { return ffs(10 + count); }";
+    let project = Project::new().with("app.c", source);
+    project.bitcode("app.c", &format!("{HOST} {UNOPTIMISED}"));
+    assert_eq!(project.jit("--blocking --thresholds 3", "").0.status.code(), Some(144));
+}
