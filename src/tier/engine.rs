@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 
 use super::TOP;
 use super::baseline::Symbols;
-use super::compiler::{Compiler, symbol, timed};
+use super::compiler::{Compiler, Output, symbol, timed};
 use super::executor::layout::Array;
 use super::flow::Flow;
 use super::image::Image;
@@ -112,6 +112,8 @@ impl Engine {
             state.code.push((addresses, tier));
             state.install(site, tier, address);
             state.statistics.tiers[tier].add(&plan, phases);
+            state.statistics.left_to_llvm +=
+                u32::from(tier == 0 && matches!(code, Output::Object(_)));
             then(&mut state, phases.total())
         })
     }

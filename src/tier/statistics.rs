@@ -25,6 +25,8 @@ pub struct Statistics {
     pub tiers: [Tier; TIERS],
     /// Parts that had been left out and were then needed.
     pub parts_reached: u32,
+    /// Versions in tier 0 that LLVM compiled, as our own generator could not.
+    pub left_to_llvm: u32,
     /// Each change, from the start.
     pub thresholds: Vec<Change>,
     /// The optimisations that failed.
