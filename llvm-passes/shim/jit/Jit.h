@@ -121,7 +121,13 @@ struct CortuneTraits {
   bool ReturnsTwice, GuardsArrays;
   /* Whether anything else changes the code that is needed. */
   bool IsUnusual;
+  /* Of an argument that is copied to the stack, or else zero. */
+  uint8_t CopyAlignment;
+  uint32_t CopyBytes;
 };
+
+/* The 64 bits of an integer constant that start at bit 64 * Index. */
+uint64_t cortuneConstantWord(LLVMValueRef Integer, uint32_t Index);
 
 /* Index is as in the C interface's functions for attributes. */
 struct CortuneTraits cortuneTraits(LLVMValueRef CallOrFunction, uint32_t Index);

@@ -3,13 +3,33 @@
 
 #include "shim/jit/Jit.h"
 
+#include "llvm/IR/Constants.h"
 #include "llvm/IR/Instructions.h"
+#include "llvm/IR/Module.h"
 
 using namespace llvm;
 
 namespace {
 
-void add(CortuneTraits &Traits, AttributeSet Attributes) {
+constexpr uint64_t StackAlignment = 16;
+constexpr uint64_t MostCopyBytes = 1 << 20;
+
+void addCopy(CortuneTraits &Traits, AttributeSet Attributes,
+             const Function &Owner) {
+  const uint64_t Bytes =
+      Owner.getDataLayout().getTypeAllocSize(Attributes.getByValType());
+  const MaybeAlign Alignment = Attributes.getAlignment();
+  if (!Alignment || *Alignment > StackAlignment || Bytes == 0 ||
+      Bytes > MostCopyBytes) {
+    Traits.IsUnusual = true;
+    return;
+  }
+  Traits.CopyAlignment = Alignment->value();
+  Traits.CopyBytes = Bytes;
+}
+
+void add(CortuneTraits &Traits, AttributeSet Attributes,
+         const Function &Owner) {
   for (const Attribute Each : Attributes) {
     if (Each.isStringAttribute()) {
       const StringRef Name = Each.getKindAsString();
@@ -38,6 +58,8 @@ void add(CortuneTraits &Traits, AttributeSet Attributes) {
       Traits.GuardsArrays = true;
       break;
     case Attribute::ByVal:
+      addCopy(Traits, Attributes, Owner);
+      break;
     case Attribute::InAlloca:
     case Attribute::InReg:
     case Attribute::Naked:
@@ -64,10 +86,19 @@ CortuneTraits cortuneTraits(LLVMValueRef CallOrFunction, uint32_t Index) {
   CortuneTraits Traits = {};
   const auto *F = dyn_cast<Function>(unwrap(CallOrFunction));
   if (const auto *Call = dyn_cast<CallInst>(unwrap(CallOrFunction))) {
-    add(Traits, Call->getAttributes().getAttributes(Index));
+    add(Traits, Call->getAttributes().getAttributes(Index),
+        *Call->getFunction());
     F = Call->getCalledFunction();
   }
   if (F)
-    add(Traits, F->getAttributes().getAttributes(Index));
+    add(Traits, F->getAttributes().getAttributes(Index), *F);
   return Traits;
+}
+
+uint64_t cortuneConstantWord(LLVMValueRef Integer, uint32_t Index) {
+  constexpr unsigned WordBits = 64;
+  const APInt &Value = unwrap<ConstantInt>(Integer)->getValue();
+  return Index < Value.getNumWords()
+             ? Value.lshr(WordBits * Index).zextOrTrunc(WordBits).getZExtValue()
+             : 0;
 }

@@ -211,8 +211,10 @@ impl<'module> Value<'module> {
             Type(inner, PhantomData)
         }
 
-        /// The low 64 bits.
+        /// One of at most 64 bits.
         LLVMIsAConstantInt: fn integer(raw) -> u64 { LLVMConstIntGetZExtValue(raw) }
+        /// The lowest 64 bits have the index zero.
+        LLVMIsAConstantInt: fn word(raw, index: u32) -> u64 { shim::cortuneConstantWord(raw, index) }
         LLVMIsAConstantFP: fn as_integer(raw, bits: u32) -> Self {
             let context = LLVMGetTypeContext(LLVMTypeOf(raw));
             value(LLVMConstBitCast(raw, LLVMIntTypeInContext(context, bits)))
@@ -237,6 +239,14 @@ impl<'module> Value<'module> {
         }
         LLVMIsAGlobalVariable: fn alignment(raw) -> u64 { LLVMGetAlignment(raw).into() }
 
+        LLVMIsAFunction: fn result_type(raw) -> Type<'module> { Type(LLVMGetReturnType(LLVMGlobalGetValueType(raw)), PhantomData) }
+        /// The text of an attribute such as `target-cpu`.
+        LLVMIsAFunction: fn setting(raw, name: &str) -> Option<&'module str> {
+            let found = LLVMGetStringAttributeAtIndex(raw, u32::MAX, name.as_ptr().cast(), name.len() as u32);
+            let mut length = 0;
+            let text = (!found.is_null()).then(|| LLVMGetStringAttributeValue(found, &raw mut length))?;
+            str::from_utf8(shim::bytes(text, length as usize)).ok()
+        }
         LLVMIsAFunction: fn parameters(raw) -> impl Iterator<Item = Self> { list(LLVMGetFirstParam(raw), LLVMGetNextParam) }
         LLVMIsAFunction: fn blocks(raw) -> impl Iterator<Item = Self> {
             let some = |block: llvm_sys::prelude::LLVMBasicBlockRef| (!block.is_null()).then_some(block);
@@ -249,6 +259,7 @@ impl<'module> Value<'module> {
 
         LLVMIsAInstruction: fn following(raw) -> Option<Self> { list(raw, LLVMGetNextInstruction).nth(1) }
         LLVMIsAAllocaInst: fn slot_alignment(raw) -> u64 { LLVMGetAlignment(raw).into() }
+        access: fn is_atomic(raw) -> bool { LLVMGetOrdering(raw) != LLVMAtomicOrdering::LLVMAtomicOrderingNotAtomic }
         access: fn is_sequentially_consistent(raw) -> bool {
             LLVMGetOrdering(raw) == LLVMAtomicOrdering::LLVMAtomicOrderingSequentiallyConsistent
         }

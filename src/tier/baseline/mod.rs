@@ -8,8 +8,8 @@
 //! IR -> lower -> code -> allocate -> emit -> bytes that can lie at any address
 //! ```
 //!
-//! Vectors and structures are split into scalars, and floats are kept as integers: such code does
-//! not stay in this tier for long if it matters.
+//! Vectors and structures are split into scalars, integers of up to 128 bits into halves, and
+//! floats are kept as integers: such code does not stay in this tier for long if it matters.
 
 mod allocate;
 mod code;

@@ -19,15 +19,15 @@ pub fn save_offset(index: usize) -> i32 {
     -8 * (index as i32 + 1)
 }
 
-fn stack_words(operation: &Operation) -> usize {
+fn stack_words(operation: &Operation) -> u32 {
     let Operation::Call(call) = operation else { return 0 };
-    call.arguments.iter().filter(|argument| matches!(argument.0, Passed::OnStack(_))).count()
+    let end = |place| if let Passed::OnStack(word) = place { word + 1 } else { 0 };
+    call.arguments.iter().map(|argument| end(argument.0)).max().unwrap_or(0)
 }
 
 impl Emitter<'_> {
     pub fn enter(&mut self) {
-        let outgoing =
-            8 * self.function.operations.iter().map(stack_words).max().unwrap_or(0) as u32;
+        let outgoing = 8 * self.function.operations.iter().map(stack_words).max().unwrap_or(0);
         let bytes = (self.allocation.frame_bytes + outgoing).next_multiple_of(STACK_ALIGNMENT);
         self.out.push(Rbp);
         self.out.instruction(LOAD, true, Rbp as u8, Rsp);

@@ -38,7 +38,7 @@ pub fn binary_of(opcode: Opcode) -> Option<Binary> {
     })
 }
 
-fn test_of(predicate: IntPredicate) -> Test {
+pub fn test_of(predicate: IntPredicate) -> Test {
     match predicate {
         IntPredicate::LLVMIntEQ => Test::Equal,
         IntPredicate::LLVMIntNE => Test::NotEqual,
@@ -92,6 +92,10 @@ impl<'module> Lowering<'_, 'module> {
             Opcode::LLVMSelect => {
                 let (then, otherwise) = (operand(self, 1)?, operand(self, 2)?);
                 self.select(self.condition(first), then, otherwise)
+            }
+            Opcode::LLVMFRem => {
+                let second = operand(self, 1)?;
+                self.call_mathematics("fmod", to, &[first, second])?
             }
             Opcode::LLVMFNeg => self.binary(Binary::Xor, from, first, Constant(1 << (from - 1))),
             Opcode::LLVMFPExt | Opcode::LLVMFPTrunc => {

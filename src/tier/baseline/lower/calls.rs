@@ -12,6 +12,8 @@ const INTEGER_REGISTERS: u8 = 6;
 const FLOAT_REGISTERS: u8 = 8;
 const RESULT_REGISTERS: u8 = 2;
 const VECTOR_BYTES: u64 = 16;
+/// A call that copies a larger argument is left to LLVM.
+const MOST_COPIED_BYTES: u32 = 1024;
 /// The executor's function for a counter that has reached its limit.
 const RARE_CALLEE: &str = "cortune_hot";
 
@@ -35,6 +37,13 @@ impl Places {
             self.words += 1;
             Passed::OnStack(self.words - 1)
         }
+    }
+
+    /// The first word of an argument that is copied to the stack.
+    fn next_copy(&mut self, traits: Traits) -> u32 {
+        let first = self.words.next_multiple_of(u32::from(traits.CopyAlignment).div_ceil(8));
+        self.words = first + traits.CopyBytes.div_ceil(8);
+        first
     }
 
     fn of_results(whole: Type) -> Option<Vec<(Passed, Scalar)>> {
@@ -62,10 +71,17 @@ impl<'module> Lowering<'_, 'module> {
         let source = self.source;
         usual(source, Place::Function).filter(|_| CONVENTIONS.contains(&source.convention()))?;
         usual(source, Place::Result)?;
+        // A result that needs more registers would bring a hidden first parameter.
+        Places::of_results(source.result_type())?;
         self.function.frame_bytes = SAVE_AREA_BYTES;
         let mut places = Places::default();
         for (index, parameter) in source.parameters().enumerate() {
-            usual(source, Place::Parameter(index))?;
+            let traits = usual(source, Place::Parameter(index))?;
+            if traits.CopyBytes > 0 {
+                let copy = Operand::Frame(FIRST_ARGUMENT + 8 * places.next_copy(traits) as i32);
+                self.define(parameter, |_, _, _| Some(copy))?;
+                continue;
+            }
             let scalar = Scalar::of(parameter.type_of())?;
             let whole = self.parameter(places.next(scalar));
             self.define(parameter, |this, _, _| Some(this.truncate(whole, 64, scalar.bits)))?;
@@ -142,6 +158,16 @@ impl<'module> Lowering<'_, 'module> {
             let (scalar, traits) =
                 (Scalar::of(call.operand(index).type_of())?, usual(call, Place::Parameter(index))?);
             let argument = self.lane(call.operand(index), 0)?;
+            if traits.CopyBytes > 0 {
+                (traits.CopyBytes <= MOST_COPIED_BYTES).then_some(())?;
+                let offsets = (0..traits.CopyBytes).step_by(8);
+                for (word, offset) in (places.next_copy(traits)..).zip(offsets) {
+                    let bytes = (traits.CopyBytes - offset).min(8);
+                    let piece = self.load_bytes(argument, offset.into(), bytes);
+                    arguments.push((Passed::OnStack(word), piece));
+                }
+                continue;
+            }
             let argument =
                 if traits.IsSigned { self.extend(argument, scalar.bits) } else { argument };
             arguments.push((places.next(scalar), argument));
@@ -155,11 +181,11 @@ impl<'module> Lowering<'_, 'module> {
         if call.must_be_jump() && self.variadic.is_some() {
             return None;
         }
+        let results = Places::of_results(call.type_of())?;
         if places.words == 0 && self.is_last(call) {
             return self.push(Operation::TailCall(made.into()));
         }
         (!call.must_be_jump()).then_some(())?;
-        let results = Places::of_results(call.type_of())?;
         let values: Vec<_> = results.iter().map(|_| self.new_value()).collect();
         made.results = results.iter().map(|result| result.0).zip(values.iter().copied()).collect();
         self.push(Operation::Call(made.into()));
@@ -175,7 +201,7 @@ impl<'module> Lowering<'_, 'module> {
             (traits.IsSigned, traits.IsUnsigned)
         };
         let returns_it = |exit: Value| match exit.operand_count() {
-            0 => Places::of_results(call.type_of()).is_some() && self.result_address().is_none(),
+            0 => self.result_address().is_none(),
             _ => exit.operand(0) == call && extension(call) == extension(self.source),
         };
         call.may_be_jump()

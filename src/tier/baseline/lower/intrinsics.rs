@@ -101,6 +101,9 @@ impl<'module> Lowering<'_, 'module> {
                 let arguments: Vec<_> = arguments.collect::<Option<_>>()?;
                 let input = lane_type(call.operand(0).type_of(), 0)?;
                 match input.is_float {
+                    true if name.starts_with("is.fpclass") => {
+                        Some(this.is_in_classes(input.bits, arguments[0], arguments[1]))
+                    }
                     true => this.on_floats(first, input, &arguments),
                     false => this.on_integers(first, rest, input.bits, result.bits, &arguments),
                 }
@@ -230,7 +233,7 @@ impl<'module> Lowering<'_, 'module> {
 
     /// The side that goes against the direction moves in two steps, as it may have to move by all
     /// of its bits.
-    fn funnel(
+    pub fn funnel(
         &mut self,
         goes_left: bool,
         bits: u32,
@@ -265,12 +268,54 @@ impl<'module> Lowering<'_, 'module> {
                 Some(self.binary(Binary::Or, bits, size, sign))
             }
             "sqrt" => Some(self.unary(Unary::SquareRoot, bits, arguments[0])),
-            _ if IN_LIBRARY.contains(&name) => self.call_library(
-                &format!("{name}{}", if bits == 32 { "f" } else { "" }),
-                scalar,
-                arguments,
-            ),
+            "fmuladd" if self.never_fuses() => {
+                let product = self.binary(Binary::FloatMultiply, bits, arguments[0], arguments[1]);
+                Some(self.binary(Binary::FloatAdd, bits, product, arguments[2]))
+            }
+            _ if IN_LIBRARY.contains(&name) => self.call_mathematics(name, scalar, arguments),
             _ => None,
         }
+    }
+
+    /// `classes` has a bit for signalling NaNs, one for quiet ones, and then one for each class of
+    /// numbers from minus infinity up.
+    fn is_in_classes(&mut self, bits: u32, input: Operand, classes: Operand) -> Operand {
+        const MINUS_ZERO: u64 = 5;
+        let (least_normal, infinity) = match bits {
+            32 => (f32::MIN_POSITIVE.to_bits().into(), f32::INFINITY.to_bits().into()),
+            _ => (f64::MIN_POSITIVE.to_bits(), f64::INFINITY.to_bits()),
+        };
+        let size = self.truncate(input, bits, bits - 1);
+        let from_zero = [1, least_normal, infinity].into_iter().fold(Constant(0), |sum, bound| {
+            let is_reached = self.flag(Test::AboveOrEqual, bits, size, Constant(bound));
+            self.wide(Binary::Add, is_reached, sum)
+        });
+        let above = self.wide(Binary::Add, from_zero, Constant(MINUS_ZERO + 1));
+        let below = self.wide(Binary::Subtract, Constant(MINUS_ZERO), from_zero);
+        let number = self.select(Condition::of(Test::Equal, bits, size, input), above, below);
+        let least_quiet = Constant(infinity + least_normal / 2);
+        let is_quiet = self.flag(Test::AboveOrEqual, bits, size, least_quiet);
+        let is_nan = Condition::of(Test::Above, bits, size, Constant(infinity));
+        let class = self.select(is_nan, is_quiet, number);
+        let shifted = self.wide(Binary::ShiftRight { is_signed: false }, classes, class);
+        self.truncate(shifted, 64, 1)
+    }
+
+    /// Whether the higher tiers will round a product before they add to it.
+    fn never_fuses(&self) -> bool {
+        let features = self.source.setting("target-features").unwrap_or_default();
+        self.source.setting("target-cpu") == Some("x86-64")
+            && !["+fma", "+avx512", "+avx10"].iter().any(|name| features.contains(name))
+    }
+
+    /// `name` is that of the C library's function for `double`.
+    pub fn call_mathematics(
+        &mut self,
+        name: &str,
+        scalar: Scalar,
+        arguments: &[Operand],
+    ) -> Option<Operand> {
+        let suffix = if scalar.bits == 32 { "f" } else { "" };
+        self.call_library(&format!("{name}{suffix}"), scalar, arguments)
     }
 }

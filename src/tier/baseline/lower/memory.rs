@@ -16,6 +16,14 @@ fn pieces(bytes: u32) -> impl Iterator<Item = (u32, u8)> {
     std::iter::successors(piece(0), move |&(offset, size)| piece(offset + u32::from(size)))
 }
 
+/// The bits of each lane and of all, for a vector whose lanes do not lie in memory like an array's
+/// elements.
+fn packing(whole: Type) -> Option<(u32, u32)> {
+    (whole.kind() == TypeKind::LLVMVectorTypeKind).then_some(())?;
+    let bits = lane_type(whole, 0)?.bits;
+    (!matches!(bits, 8 | 16 | 32 | 64)).then_some((bits, bits.saturating_mul(whole.count() as u32)))
+}
+
 impl<'module> Lowering<'_, 'module> {
     pub fn variable(&mut self, variable: Value<'module>) -> Option<()> {
         let Operand::Constant(count) = self.lane(variable.operand(0), 0)? else { return None };
@@ -103,27 +111,24 @@ impl<'module> Lowering<'_, 'module> {
         Some(self.pointer(address))
     }
 
-    /// The offset of a lane in memory.
-    fn offset_of(&self, whole: Type<'module>, lane: usize) -> Option<u64> {
-        if !whole.has_members() {
-            return Some(0);
-        }
-        let is_packed = whole.kind() == TypeKind::LLVMVectorTypeKind
-            && !matches!(lane_type(whole, 0)?.bits, 8 | 16 | 32 | 64);
-        (!is_packed).then(|| self.module.member(whole, lane as u64).1)
+    fn offset_of(&self, whole: Type<'module>, lane: usize) -> u64 {
+        if whole.has_members() { self.module.member(whole, lane as u64).1 } else { 0 }
     }
 
     pub fn load_value(&mut self, load: Value<'module>) -> Option<()> {
         let pointer = self.lane(load.operand(0), 0)?;
+        if let Some((bits, all_bits)) = packing(load.type_of()) {
+            let whole =
+                (all_bits <= 64).then(|| self.load_bytes(pointer, 0, all_bits.div_ceil(8)))?;
+            return self.define(load, |this, lane, _| {
+                let shifted = this.shift_right(whole, lane as u32 * bits);
+                Some(this.truncate(shifted, 64, bits))
+            });
+        }
         self.define(load, |this, lane, scalar| {
-            let (start, bytes) = (this.offset_of(load.type_of(), lane)?, scalar.bits.div_ceil(8));
-            let mut whole = None;
-            for (offset, size) in pieces(bytes) {
-                let piece = this.load(pointer, start + u64::from(offset), size);
-                let piece = this.shift_left(piece, 8 * offset);
-                whole = Some(whole.map_or(piece, |whole| this.wide(Binary::Or, whole, piece)));
-            }
-            Some(this.truncate(whole?, 8 * bytes, scalar.bits))
+            let (start, bytes) = (this.offset_of(load.type_of(), lane), scalar.bits.div_ceil(8));
+            let whole = this.load_bytes(pointer, start, bytes);
+            Some(this.truncate(whole, 8 * bytes, scalar.bits))
         })
     }
 
@@ -131,15 +136,36 @@ impl<'module> Lowering<'_, 'module> {
     pub fn store_value(&mut self, store: Value<'module>) -> Option<()> {
         (!store.is_sequentially_consistent()).then_some(())?;
         let (value, pointer) = (store.operand(0), self.lane(store.operand(1), 0)?);
+        if let Some((bits, all_bits)) = packing(value.type_of()) {
+            (all_bits <= 64).then_some(())?;
+            let whole = self.join(value, 0..lane_count(value.type_of())?, bits)?;
+            self.store_bytes(whole, pointer, 0, all_bits.div_ceil(8));
+            return Some(());
+        }
         for lane in 0..lane_count(value.type_of())? {
             let bytes = lane_type(value.type_of(), lane)?.bits.div_ceil(8);
-            let (start, whole) = (self.offset_of(value.type_of(), lane)?, self.lane(value, lane)?);
-            for (offset, size) in pieces(bytes) {
-                let piece = self.shift_right(whole, 8 * offset);
-                self.store(piece, pointer, start + u64::from(offset), size);
-            }
+            let (start, whole) = (self.offset_of(value.type_of(), lane), self.lane(value, lane)?);
+            self.store_bytes(whole, pointer, start, bytes);
         }
         Some(())
+    }
+
+    /// Loads any number of bytes from one to eight.
+    pub fn load_bytes(&mut self, pointer: Operand, start: u64, bytes: u32) -> Operand {
+        let mut whole = Operand::Constant(0);
+        for (offset, size) in pieces(bytes) {
+            let piece = self.load(pointer, start + u64::from(offset), size);
+            let piece = self.shift_left(piece, 8 * offset);
+            whole = if offset == 0 { piece } else { self.wide(Binary::Or, whole, piece) };
+        }
+        whole
+    }
+
+    pub fn store_bytes(&mut self, whole: Operand, pointer: Operand, start: u64, bytes: u32) {
+        for (offset, size) in pieces(bytes) {
+            let piece = self.shift_right(whole, 8 * offset);
+            self.store(piece, pointer, start + u64::from(offset), size);
+        }
     }
 
     pub fn load(&mut self, pointer: Operand, offset: u64, bytes: u8) -> Operand {

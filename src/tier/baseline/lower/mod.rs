@@ -6,6 +6,9 @@ mod arithmetic;
 mod calls;
 mod intrinsics;
 mod memory;
+mod pairs;
+
+use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
@@ -28,6 +31,7 @@ pub fn lower(module: View, symbols: &mut dyn Symbols) -> Option<Function> {
         blocks: blocks.iter().copied().zip(0..).collect(),
         first_lanes: FxHashMap::with_capacity_and_hasher(8 * blocks.len(), Default::default()),
         lanes: Vec::new(),
+        pairs: FxHashMap::default(),
         definitions: Vec::new(),
         block_start: 0,
         phis: Vec::new(),
@@ -48,6 +52,7 @@ struct Lowering<'a, 'module> {
     /// Where in `lanes` the operands of each instruction and parameter begin.
     first_lanes: FxHashMap<Value<'module>, usize>,
     lanes: Vec<Operand>,
+    pairs: FxHashMap<Value<'module>, pairs::Pair>,
     /// For each value, the index of the operation that gives it.
     definitions: Vec<Option<usize>>,
     /// The index of the present block's first operation.
@@ -75,11 +80,16 @@ impl<'module> Lowering<'_, 'module> {
         let mut instructions = block.instructions().peekable();
         while let Some(phi) = instructions.next_if(|it| it.opcode() == Opcode::LLVMPHI) {
             self.phis.push((phi, self.function.blocks.len() as BlockId));
-            self.define(phi, |this, _, _| Some(Operand::Value(this.new_value())))?;
+            let fresh = |this: &mut Self| Operand::Value(this.new_value());
+            if self.define(phi, |this, _, _| Some(fresh(this))).is_none() {
+                pairs::high_bits(phi.type_of())?;
+                let pair = [fresh(self), fresh(self)];
+                self.pairs.insert(phi, pair);
+            }
         }
         let phis = first_phi..self.definitions.len() as ValueId;
         for instruction in instructions {
-            self.instruction(instruction)?;
+            self.instruction(instruction).or_else(|| self.on_pairs(instruction))?;
             if matches!(
                 self.function.operations[self.block_start..].last(),
                 Some(Operation::TailCall(_))
@@ -95,10 +105,15 @@ impl<'module> Lowering<'_, 'module> {
 
     fn connect_blocks(&mut self) -> Option<()> {
         for (phi, to) in std::mem::take(&mut self.phis) {
-            for lane in 0..lane_count(phi.type_of())? {
-                let Operand::Value(result) = self.lane(phi, lane)? else { return None };
+            let is_pair = self.pairs.contains_key(&phi);
+            for lane in 0..if is_pair { 2 } else { lane_count(phi.type_of())? } {
+                let part = |this: &mut Self, value| match is_pair {
+                    true => Some(this.pair(value)?[lane]),
+                    false => this.lane(value, lane),
+                };
+                let Operand::Value(result) = part(self, phi)? else { return None };
                 for (value, from) in phi.incoming() {
-                    let edge = EdgeMove { to, result, input: self.lane(value, lane)? };
+                    let edge = EdgeMove { to, result, input: part(self, value)? };
                     let moves = &mut self.function.blocks[self.blocks[&from] as usize].moves;
                     // A switch may have several edges to one block.
                     if moves.last().is_none_or(|last| last.result != result) {
@@ -296,11 +311,16 @@ impl<'module> Lowering<'_, 'module> {
                 return Some(this.truncate(shifted, from as u32, scalar.bits));
             }
             to.is_multiple_of(from).then_some(())?;
-            (0..to / from).try_fold(Operand::Constant(0), |joined, piece| {
-                let bits = this.lane(input, lane * (to / from) + piece)?;
-                let moved = this.shift_left(bits, (piece * from) as u32);
-                Some(this.wide(Binary::Or, moved, joined))
-            })
+            this.join(input, lane * to / from..(lane + 1) * to / from, from as u32)
+        })
+    }
+
+    /// Puts some lanes of `bits` side by side, the first lowest.
+    fn join(&mut self, vector: Value<'module>, lanes: Range<usize>, bits: u32) -> Option<Operand> {
+        lanes.zip(0..).try_fold(Operand::Constant(0), |joined, (lane, position)| {
+            let piece = self.lane(vector, lane)?;
+            let moved = self.shift_left(piece, position * bits);
+            Some(self.wide(Binary::Or, moved, joined))
         })
     }
 }
