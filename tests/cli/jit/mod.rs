@@ -1,6 +1,7 @@
 //! `cortune jit`: programs do what their static builds do, whichever tiers run them.
 
 mod bad_input;
+mod generator;
 mod outside;
 mod promotion;
 mod scale;
