@@ -7,9 +7,10 @@ use crate::llvm::jit::{Block, Shape};
 /// So many of a nest's outermost and innermost levels can be entered while they run. Each costs
 /// a walk over all that lies within it.
 const ENTERED_LEVELS: usize = 16;
-/// A function with more instructions, or more ways out of one block, stays in tier 0. LLVM would
-/// take gigabytes, or time that grows with the square of the ways.
-const MOST_OPTIMISED: u64 = 500_000;
+/// A function with more of any of these stays in tier 0, without counters. LLVM would take
+/// gigabytes, or time that grows with the square of a switch's ways and, on ARM, of the counters.
+const MOST_INSTRUCTIONS: u64 = 500_000;
+const MOST_BLOCKS: usize = 30_000;
 const MOST_WAYS: usize = 5000;
 
 pub struct Flow {
@@ -77,7 +78,9 @@ impl Flow {
             block.dominator.inspect(|&above| dominated[above].push(index));
         }
         let size: u64 = shape.blocks.iter().map(|block| u64::from(block.size)).sum();
-        shape.is_fixed |= size > MOST_OPTIMISED || successors.iter().any(|it| it.len() > MOST_WAYS);
+        shape.is_fixed |= size > MOST_INSTRUCTIONS
+            || count > MOST_BLOCKS
+            || successors.iter().any(|it| it.len() > MOST_WAYS);
         let loops = nest(&shape.blocks);
         let mut flow =
             Self { shape, successors, predecessors, dominated, loops, is_counted: Vec::new() };
