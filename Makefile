@@ -60,6 +60,7 @@ lint: packages
 	shellcheck .ci/run src/target/machine/bootstrap.sh
 	cargo clippy $(CARGO_FLAGS) --all-targets --test verify -- -D warnings
 	clang-tidy-$(LLVM) --quiet src/target/machine/agent.c -- -Wall -Wextra
+	clang-tidy-$(LLVM) --quiet --checks=-performance-no-int-to-ptr --header-filter=src/ src/tier/executor/executor.c -- -Wall -Wextra
 	$(MAKE) --no-print-directory --keep-going -j$$(nproc) tidy
 
 # A stamp for each file, so that a second run checks only what has changed.

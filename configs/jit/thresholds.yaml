@@ -1,6 +1,6 @@
 # Written by `cortune thresholds derive`. A threshold of null is never.
-background: [45600, 45600]
-blocking: [6080000, 6080000]
+background: [175000, 175000]
+blocking: [25000000, 25000000]
 costs:
-  run_ns: [0.174, 0.111, 0.0748]
-  compile_ns: [38500.0, 44700.0]
+  run_ns: [0.132, 0.113, 0.079]
+  compile_ns: [42800.0, 44400.0]

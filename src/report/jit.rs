@@ -50,6 +50,9 @@ impl Display for Table<'_> {
             .concat())?;
         }
         writeln!(out, "  parts left out and then reached: {}", run.parts_reached)?;
+        if run.left_to_llvm > 0 {
+            writeln!(out, "  pieces of tier 0 that were left to LLVM: {}", run.left_to_llvm)?;
+        }
         let [program, compiler] =
             [run.program_peak_bytes, run.compiler_peak_bytes].map(|it| it >> 20);
         writeln!(

@@ -7,7 +7,8 @@ use askama::Template;
 use serde::Serialize;
 
 use super::plot::{Axis, Colour, Plot, Point};
-use crate::tier::threshold::derive::{Choice, Curve, Derivation, MOVES};
+use crate::tier::threshold::MOVES;
+use crate::tier::threshold::derive::{Choice, Curve, Derivation};
 use crate::tier::threshold::recording::Recording;
 
 /// A plot reaches up to this many times the least cost, which keeps its valleys visible.

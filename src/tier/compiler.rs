@@ -55,8 +55,8 @@ impl Compiler {
         Ok(Self { source, program, backends: Default::default() })
     }
 
-    pub fn open(source: &Source) -> Result<Self> {
-        Self::new(source.clone(), Program::open(source.bytes, false)?)
+    pub fn open(source: &Source, is_for_tier_0: bool) -> Result<Self> {
+        Self::new(source.clone(), Program::open(source.bytes, is_for_tier_0)?)
     }
 
     pub fn read(&self, function: usize, phases: &mut Phases) -> Result<Shape> {

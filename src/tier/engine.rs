@@ -15,6 +15,7 @@ use super::image::Image;
 use super::ledger::{Counts, Ledger, Limit};
 use super::plan::{Plan, Planner};
 use super::queue::Queue;
+use super::scout::Guesses;
 use super::statistics::{Phases, Statistics};
 use crate::llvm::symbols::demangle;
 
@@ -23,6 +24,8 @@ pub struct Engine {
     pub started: Instant,
     state: Mutex<State>,
     pub has_work: Condvar,
+    /// The program has begun to wait for code, or the scout has finished a function.
+    pub has_news: Condvar,
 }
 
 /// Nothing is compiled while this is locked.
@@ -30,6 +33,7 @@ pub struct State {
     pub image: Image,
     pub ledger: Ledger,
     pub queue: Queue,
+    pub guesses: Guesses,
     pub statistics: Statistics,
     /// The addresses of each object, in order, with its tier.
     pub code: Vec<(Range<u64>, usize)>,
@@ -45,12 +49,19 @@ impl Engine {
             image,
             ledger,
             queue: Queue::default(),
+            guesses: Guesses::default(),
             statistics: Statistics::default(),
             code: Vec::new(),
             waited_for_parts: 0.0,
             waiting_since: None,
         };
-        Self { names, started, state: Mutex::new(state), has_work: Condvar::new() }
+        Self {
+            names,
+            started,
+            state: Mutex::new(state),
+            has_work: Condvar::new(),
+            has_news: Condvar::new(),
+        }
     }
 
     pub fn state(&self) -> MutexGuard<'_, State> {
@@ -68,29 +79,51 @@ impl Engine {
         demangle(&self.names[state.ledger.site(site).function])
     }
 
-    /// Gives a site its first code.
+    /// Gives a site, for which the program waits, its first code.
     pub fn supply(&self, compiler: &mut Compiler, site: u32) -> Result<()> {
-        let mut supply = || {
-            let mut phases = Phases::default();
-            let is_function = (site as usize) < self.names.len();
-            if self.state().ledger.site(site).tier.is_some() {
-                return Ok(());
+        let mut state = self.state();
+        if state.ledger.site(site).tier.is_some() {
+            return Ok(());
+        }
+        state.set_waiting(true);
+        state.guesses.demanded = Some(site);
+        self.has_news.notify_all();
+        let is_taken = |state: &mut State| state.guesses.in_work == Some(site);
+        let mut state =
+            self.has_news.wait_while(state, is_taken).unwrap_or_else(PoisonError::into_inner);
+        if state.ledger.site(site).tier.is_some() {
+            state.set_waiting(false);
+            return Ok(());
+        }
+        drop(state);
+        let then = |state: &mut State, seconds| {
+            if site as usize >= self.names.len() {
+                state.statistics.parts_reached += 1;
+                state.waited_for_parts += seconds;
             }
-            self.state().set_waiting(true);
-            if is_function {
-                let flow = Flow::new(compiler.read(site as usize, &mut phases)?);
-                self.state().ledger.add_function(site as usize, flow)?;
-            }
-            self.compile(compiler, site, 0, &Counts::default(), phases, |state, seconds| {
-                if !is_function {
-                    state.statistics.parts_reached += 1;
-                    state.waited_for_parts += seconds;
-                }
-                state.set_waiting(false);
-                state.publish()
-            })
+            state.set_waiting(false);
+            state.publish()
         };
-        supply().with_context(|| format!("cannot compile {}", self.name_of(&self.state(), site)))
+        let outcome = self.compile_first(compiler, site, 1.0, then);
+        outcome.with_context(|| format!("cannot compile {}", self.name_of(&self.state(), site)))
+    }
+
+    /// Compiles a site for tier 0. `chance` is that of its being needed.
+    pub fn compile_first(
+        &self,
+        compiler: &mut Compiler,
+        site: u32,
+        chance: f32,
+        then: impl FnOnce(&mut State, f64) -> Result<()>,
+    ) -> Result<()> {
+        let (function, mut phases) = (site as usize, Phases::default());
+        if self.state().ledger.functions.get(function).is_some_and(Option::is_none) {
+            let flow = Flow::new(compiler.read(function, &mut phases)?);
+            let mut state = self.state();
+            state.guesses.add_callees(&flow, chance);
+            state.ledger.add_function(function, flow)?;
+        }
+        self.compile(compiler, site, 0, &Counts::default(), phases, then)
     }
 
     /// Compiles a site for `tier`. The code is switched in by the next [`State::publish`], which

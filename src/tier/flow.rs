@@ -164,6 +164,18 @@ impl Flow {
         Profile { runs, ways }
     }
 
+    /// The chance that a call reaches each block, if all branches are even.
+    pub fn chances(&self) -> Vec<f32> {
+        let mut chances = vec![0.0; self.blocks().len()];
+        chances[0] = 1.0;
+        for (block, successors) in self.successors.iter().enumerate() {
+            let onward = &successors[successors.partition_point(|&next| next <= block)..];
+            let share = chances[block] / onward.len() as f32;
+            onward.iter().for_each(|&next| chances[next] += share);
+        }
+        chances
+    }
+
     /// How often `block` went along each of its edges, if that is known.
     pub fn ways(&self, profile: &Profile, block: usize) -> Option<Vec<u64>> {
         let (distinct, mut taken) = (&self.successors[block], profile.ways[block].clone()?);

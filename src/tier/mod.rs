@@ -14,6 +14,7 @@ mod ledger;
 mod optimiser;
 mod plan;
 mod queue;
+mod scout;
 mod session;
 pub mod statistics;
 mod target;

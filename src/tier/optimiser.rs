@@ -5,14 +5,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::compiler::{Compiler, Source};
+use super::compiler::{Compiler, Source, timed};
 use super::engine::{Engine, State};
 use super::heat::Survey;
 use super::ledger::{Counts, Limit};
 use super::queue::Job;
-use super::statistics::{Change, Phases};
+use super::statistics::{Change, Phases, Tier};
 use super::threshold::dynamic::Dynamic;
-use super::threshold::{FIXED_SIZE, Move};
+use super::threshold::{FIXED_SIZE, MOVES, Move};
 use crate::config::tiers::{COUNTED_TIERS, Costs};
 
 /// Corrections come this far apart at first, and then so many in each doubling of the run.
@@ -120,8 +120,7 @@ impl<'a> Optimiser<'a> {
     /// Keeps the compiler only if it has succeeded.
     fn compile(&mut self, site: u32, tier: usize, counts: &Counts) -> Result<()> {
         let mut phases = Phases::default();
-        let open =
-            || super::compiler::timed(&mut phases.read, || Compiler::open(&self.settings.source));
+        let open = || timed(&mut phases.read, || Compiler::open(&self.settings.source, false));
         let mut compiler = self.compiler.take().map_or_else(open, Ok)?;
         self.engine.compile(&mut compiler, site, tier, counts, phases, |_, _| Ok(()))?;
         self.compiler = Some(compiler);
@@ -148,7 +147,7 @@ impl<'a> Optimiser<'a> {
     }
 
     /// What moving up gains and costs on this machine. None if no counter has moved.
-    fn measure(&mut self, state: &State) -> Option<[Move; COUNTED_TIERS]> {
+    fn measure(&mut self, state: &State) -> Option<[Move; MOVES.len()]> {
         let Costs { run_ns, compile_ns } = self.settings.costs;
         let in_tier_0 = |tier: usize| self.survey.work[tier] * run_ns[tier] / run_ns[0];
         let progress = (self.survey.time, (0..COUNTED_TIERS).map(in_tier_0).sum());
@@ -161,18 +160,23 @@ impl<'a> Optimiser<'a> {
         let pace = *self.pace.insert(self.pace.map_or(seen, |pace| pace.min(seen)).max(run_ns[0]));
 
         let optimised = &state.statistics.tiers[1..];
-        let size = |tier: &super::statistics::Tier| {
-            tier.instructions as f64
-                + f64::from((tier.functions + tier.parts) * FIXED_SIZE)
-                + PRIOR_INSTRUCTIONS
+        let size = |tier: &Tier| {
+            tier.instructions as f64 + f64::from((tier.functions + tier.parts) * FIXED_SIZE)
         };
-        let stalls = state.waited_for_parts * 1e9 / optimised.iter().map(size).sum::<f64>();
-        Some(std::array::from_fn(|from| {
-            let tier = &optimised[from];
-            let spent = tier.compiling.total() * 1e9 + compile_ns[from] * PRIOR_INSTRUCTIONS;
+        let compiled = optimised.iter().map(size).sum::<f64>() + PRIOR_INSTRUCTIONS;
+        let stalls = state.waited_for_parts * 1e9 / compiled;
+        // A tier that has seen little use is taken to differ from its shipped cost as the other does.
+        let spent = |tier: &Tier| tier.compiling.total() * 1e9;
+        let in_shipped_terms =
+            optimised.iter().zip(compile_ns).map(|(tier, cost)| spent(tier) / cost);
+        let slowness = (in_shipped_terms.sum::<f64>() + PRIOR_INSTRUCTIONS) / compiled;
+        Some(MOVES.map(|(from, to)| {
+            let (tier, prior) = (&optimised[to - 1], slowness * compile_ns[to - 1]);
+            let cost =
+                (spent(tier) + prior * PRIOR_INSTRUCTIONS) / (size(tier) + PRIOR_INSTRUCTIONS);
             Move {
-                saving: pace * (run_ns[from] - run_ns[from + 1]) / run_ns[0],
-                price: self.settings.share * spent / size(tier) + stalls,
+                saving: pace * (run_ns[from] - run_ns[to]) / run_ns[0],
+                price: self.settings.share * cost + stalls,
             }
         }))
     }

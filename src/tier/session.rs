@@ -18,7 +18,7 @@ use super::optimiser::{Optimiser, Settings};
 use super::statistics::{self, Change, Statistics};
 use super::threshold::BACKGROUND_SHARE;
 use super::threshold::dynamic::Dynamic;
-use super::{Options, target};
+use super::{Options, scout, target};
 use crate::config::tiers::{Derived, Thresholds};
 use crate::llvm::Bytes;
 use crate::llvm::jit::Program;
@@ -26,7 +26,7 @@ use crate::target::{Ending, process};
 
 const DATA_SYMBOL: &str = ".variables";
 /// LLVM recurses over large functions.
-const OPTIMISER_STACK_BYTES: usize = 256 << 20;
+const COMPILER_STACK_BYTES: usize = 256 << 20;
 
 /// Runs a program, whose streams are ours, to its end.
 ///
@@ -65,14 +65,18 @@ pub fn run(options: &Options) -> Result<(Ending, Option<Statistics>)> {
         Ok((end.ending, statistics))
     });
     session.engine.state().image.channel().close();
-    // What went wrong with a board says more than the silence that followed.
-    executor.finish()?;
+    // What went wrong with the executor says more than the silence that followed.
+    executor.finish(outcome.is_err())?;
     outcome.with_context(name)
+}
+
+fn has_spare_core() -> bool {
+    thread::available_parallelism().is_ok_and(|cores| cores.get() > 1)
 }
 
 fn policy(options: &Options, place: &Place, source: &Source) -> Result<(Thresholds, Settings)> {
     let Derived { background, blocking, costs } = Derived::shipped()?;
-    let shares_core = place.is_here() && thread::available_parallelism()?.get() == 1;
+    let shares_core = place.is_here() && !has_spare_core();
     let (derived, share) = match options.is_blocking || shares_core {
         true => (blocking, 1.0),
         false => (background, BACKGROUND_SHARE),
@@ -98,7 +102,13 @@ impl Session<'_> {
         is_here: bool,
     ) -> Result<()> {
         let engine = Arc::clone(&self.engine);
-        let optimiser = thread::Builder::new().stack_size(OPTIMISER_STACK_BYTES);
+        if engine.names.len() >= scout::LEAST_FUNCTIONS && has_spare_core() {
+            let (engine, source) = (Arc::clone(&engine), settings.source.clone());
+            thread::Builder::new()
+                .stack_size(COMPILER_STACK_BYTES)
+                .spawn(move || scout::run(&engine, &source))?;
+        }
+        let optimiser = thread::Builder::new().stack_size(COMPILER_STACK_BYTES);
         optimiser.spawn(move || Optimiser::new(&engine, settings).run())?;
 
         let mut state = self.engine.state();
@@ -191,6 +201,7 @@ impl Session<'_> {
                 counter: survey.functions[index].forecast(Duration::ZERO),
             });
         }
+        statistics.functions.retain(|function| function.counter.runs > 0);
         statistics.functions.sort_by_key(|function| std::cmp::Reverse(function.counter.runs));
         Ok(statistics)
     }

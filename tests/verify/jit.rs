@@ -16,6 +16,17 @@ use crate::{Options, TIME_LIMIT, Verdict, check_all, csmith, expect_same, gcc, t
 
 /// Quick code alone, each optimising tier at once, and all tiers in turn.
 const THRESHOLDS: [&str; 4] = ["never", "1,1", "2,never", "3,20"];
+/// These pass only by the grace of an optimiser, or print addresses.
+const UNFAIR: [&str; 6] = [
+    // Dead code calls a function that does not exist.
+    "20010119-1.c",
+    "medce-1.c",
+    // They read indeterminate values.
+    "921202-1.c",
+    "941014-2.c",
+    "pr60003.c",
+    "return-addr.c",
+];
 /// Optimised bitcode, and bitcode that leaves all optimising to the tiers.
 const LEVELS: [&[&str]; 2] = [&["-O2"], &["-O2", "-Xclang", "-disable-llvm-passes"]];
 const USUAL_CSMITH_COUNT: usize = 500;
@@ -70,6 +81,7 @@ impl Args {
             let mut tests = gcc::torture_tests()?;
             // These expect a call to return to one address, but each tier has its own.
             tests.retain(|test| !gcc::text_of(test).contains("__builtin_return_address"));
+            tests.retain(|test| !UNFAIR.iter().any(|name| test.ends_with(name)));
             gcc::choose(&mut tests, self.filter.as_deref(), self.count, self.seed);
             let numbered: Vec<_> = (self.seed..).zip(tests).collect();
             failures += check_all("jit gcc", &numbered, |&(number, ref source)| {

@@ -257,6 +257,7 @@ static void run(int count, char **arguments) {
   }
   program_invocation_name = arguments[0];
   program_invocation_short_name = basename(arguments[0]);
+  prctl(PR_SET_NAME, program_invocation_short_name);
   if (start->is_sampled)
     start_sampling();
   atexit(destruct);
@@ -355,7 +356,8 @@ static void launch(int count, char **arguments) {
   loader = getpid();
   program = fork();
   if (program == 0) {
-    (void)mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_SHARED, presence, 0);
+    if (mmap(NULL, 1, PROT_WRITE, MAP_SHARED, presence, 0) == MAP_FAILED)
+      perror("cortune: warning: children cannot outlive the program");
     close(presence), close(commands), close(replies), close(events);
     signal(SIGCHLD, on_child);
     sigprocmask(SIG_SETMASK, &before, NULL);

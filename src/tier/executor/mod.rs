@@ -7,18 +7,19 @@ use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, PipeReader, Write};
 use std::os::fd::{AsRawFd, RawFd};
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Child, Command};
 use std::thread::{self, JoinHandle};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, bail};
 
 pub use self::channel::{Channel, End, Event, Start};
 use self::layout::Processor;
 use crate::compile::toolchain::TRIPLE;
 use crate::config::board::Board;
 use crate::target::process::{self, SignalForwarding};
-use crate::target::{Run, SidePipes, helper, launch, run_with_side_pipes};
+use crate::target::{Ending, Run, SidePipes, helper, launch, run_with_side_pipes};
 
 static FOR_HOST: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/executor"));
 const SOURCE: &str = include_str!("executor.c");
@@ -53,7 +54,7 @@ impl Place {
 
 /// A running executor, which ends when its [`Channel`] is dropped.
 pub enum Executor {
-    Child(i32),
+    Child(Child),
     OnBoard(JoinHandle<Result<()>>),
 }
 
@@ -96,20 +97,25 @@ impl Executor {
         descriptors.iter().for_each(process::bequeath);
         executor.args(descriptors.map(|descriptor| descriptor.to_string())).args(command);
         let child = executor.spawn().context("cannot start the executor")?;
-        Ok(Self::Child(child.id().cast_signed()))
+        Ok(Self::Child(child))
     }
 
     /// A board's connection forwards signals by itself.
     pub fn forward_signals(&self) -> Option<SignalForwarding> {
         match self {
-            Self::Child(child) => Some(SignalForwarding::to(*child)),
+            Self::Child(child) => Some(SignalForwarding::to(child.id().cast_signed())),
             Self::OnBoard(_) => None,
         }
     }
 
-    /// Waits until the last of the program's output has arrived. The channel must be closed.
-    pub fn finish(self) -> Result<()> {
+    /// Waits until the last of the program's output has arrived, and after a failure says what
+    /// became of the executor. The channel must be closed.
+    pub fn finish(self, has_failed: bool) -> Result<()> {
         match self {
+            Self::Child(mut child) if has_failed => match child.wait()?.signal() {
+                Some(signal) => bail!("the program's loader {}", Ending::Signal(signal as u8)),
+                None => Ok(()),
+            },
             Self::Child(_) => Ok(()),
             Self::OnBoard(run) => run.join().map_err(|_| anyhow!("the connection failed"))?,
         }

@@ -11,11 +11,9 @@ use anyhow::{Result, ensure};
 use serde::Serialize;
 
 use super::recording::{LEAST_TIMED_SECONDS, Recording, Timing};
-use super::{BACKGROUND_SHARE, Counter, FIXED_SIZE, HIGHEST, LOWEST, Move};
+use super::{BACKGROUND_SHARE, Counter, FIXED_SIZE, HIGHEST, LOWEST, MOVES, Move};
 use crate::config::tiers::{COUNTED_TIERS, Costs, Derived, Thresholds};
 
-/// The tiers that each move leaves and enters.
-pub const MOVES: [(usize, usize); 3] = [(0, 1), (1, 2), (0, 2)];
 /// The slope is searched for changes of sign at so many thresholds in each factor of ten.
 const STEPS_PER_DECADE: f64 = 24.0;
 const BISECTIONS: u32 = 20;

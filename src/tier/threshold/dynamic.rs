@@ -1,6 +1,6 @@
 //! Corrects the thresholds while a program runs, by following the slope of their cost.
 
-use super::{Counter, HIGHEST, LOWEST, Move};
+use super::{Counter, HIGHEST, LOWEST, MOVES, Move};
 use crate::config::tiers::{COUNTED_TIERS, Thresholds};
 
 /// Steps, as powers of two.
@@ -42,22 +42,22 @@ impl Walk {
 }
 
 pub struct Dynamic {
-    /// None for a tier that is never left.
-    walks: [Option<Walk>; COUNTED_TIERS],
+    /// For each of [`MOVES`]. None for one that is never made.
+    walks: [Option<Walk>; MOVES.len()],
     corrections: u32,
 }
 
 impl Dynamic {
-    pub fn new(start: Thresholds) -> Self {
+    pub fn new(Thresholds([first, second]): Thresholds) -> Self {
         let walk = |runs: u64| Walk { threshold: (runs as f64).max(1.0), step: 0.0 };
-        Self { walks: start.0.map(|runs| runs.map(walk)), corrections: 0 }
+        Self { walks: [first, second, second].map(|runs| runs.map(walk)), corrections: 0 }
     }
 
     pub fn is_probing(&self) -> bool {
         self.corrections % PROBE_PERIOD >= PROBE_PERIOD - PROBE_LENGTH
     }
 
-    pub fn correct(&mut self, counters: &[Counter], moves: [Move; COUNTED_TIERS]) -> Thresholds {
+    pub fn correct(&mut self, counters: &[Counter], moves: [Move; MOVES.len()]) -> Thresholds {
         let was_probing = self.is_probing();
         self.corrections += 1;
         let is_probing = self.is_probing();
@@ -69,8 +69,12 @@ impl Dynamic {
             }
         }
         let raised = if is_probing { f64::from(PROBE_REACH).exp2() } else { 1.0 };
-        let [first, second] = self.walks.map(|walk| walk.map(|it| (it.threshold * raised) as u64));
-        Thresholds([first, second.map(|second| second.max(first.unwrap_or(0)))])
+        let thresholds = self.walks.map(|walk| walk.map(|it| it.threshold));
+        let cost = |step: usize| thresholds[step].map_or(0.0, |it| moves[step].cost(counters, it));
+        let [first, second, direct] = thresholds;
+        let skips_middle = direct.is_some() && (first >= second || cost(2) <= cost(0) + cost(1));
+        let chosen = if skips_middle { [direct; COUNTED_TIERS] } else { [first, second] };
+        Thresholds(chosen.map(|threshold| threshold.map(|it| (it * raised) as u64)))
     }
 }
 
@@ -93,7 +97,7 @@ mod tests {
 
     /// The first threshold after each correction.
     fn history(dynamic: &mut Dynamic, counters: &[Counter], corrections: u32) -> Vec<f64> {
-        let correct = |_| dynamic.correct(counters, [UP; COUNTED_TIERS]).0[0].unwrap() as f64;
+        let correct = |_| dynamic.correct(counters, [UP; MOVES.len()]).0[0].unwrap() as f64;
         (0..corrections).map(correct).collect()
     }
 
@@ -145,12 +149,19 @@ mod tests {
     }
 
     #[test]
-    fn the_second_threshold_is_never_below_the_first() {
-        let counters = program(&[(100, 1000), (3, 1_000_000_000)]);
-        let moves = [UP, Move { price: 0.0, ..UP }];
-        let mut dynamic = Dynamic::new(Thresholds([Some(1000), Some(2000)]));
-        for _ in 0..2 * PROBE_PERIOD {
-            assert!(dynamic.correct(&counters, moves).0.is_sorted());
-        }
+    fn the_middle_tier_is_used_only_while_it_pays() {
+        let counters = program(&[(100, 1000), (30, 1_000_000), (3, 1_000_000_000)]);
+        let settled = |middle_price| {
+            let top = Move { saving: 0.1, price: 1e6 };
+            let moves =
+                [Move { saving: 0.9, price: middle_price }, top, Move { saving: 1.0, ..top }];
+            let mut dynamic = Dynamic::new(Thresholds([Some(1000), Some(2000)]));
+            let history: Vec<_> =
+                (0..BEFORE_PROBE).map(|_| dynamic.correct(&counters, moves)).collect();
+            assert!(history.iter().all(|thresholds| thresholds.0.is_sorted()));
+            history[history.len() - 1]
+        };
+        assert!(!settled(1e3).skips_middle());
+        assert!(settled(1e6).skips_middle());
     }
 }

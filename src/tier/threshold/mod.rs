@@ -23,6 +23,8 @@ pub const FIXED_SIZE: u32 = 40;
 /// The share of an optimiser's time that the program loses although it has a core to itself: in
 /// shared caches, and because hotter code waits its turn.
 pub const BACKGROUND_SHARE: f64 = 0.05;
+/// The tiers that each move leaves and enters.
+pub const MOVES: [(usize, usize); 3] = [(0, 1), (1, 2), (0, 2)];
 /// A count is taken to be uncertain by about the factor e to this power, which gives F a density.
 const BLUR: f64 = 0.5;
 /// Below this, too little has run to tell which paths matter.
