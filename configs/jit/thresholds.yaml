@@ -1,6 +1,6 @@
 # Written by `cortune thresholds derive`. A threshold of null is never.
-background: [175000, 175000]
-blocking: [25000000, 25000000]
+background: [411000, 411000]
+blocking: [39800000, 39800000]
 costs:
-  run_ns: [0.132, 0.113, 0.079]
-  compile_ns: [42800.0, 44400.0]
+  run_ns: [0.129, 0.11, 0.0754]
+  compile_ns: [41600.0, 42700.0]

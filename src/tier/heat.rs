@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use super::ledger::{Counts, Ledger};
 use super::{TOP, threshold};
 use crate::config::tiers::COUNTED_TIERS;
+use crate::llvm::jit::Block;
 
 /// A rate forgets the past within about this time.
 const MEMORY: Duration = Duration::from_millis(50);
@@ -19,7 +20,7 @@ pub struct Heat {
     ticks: [u64; COUNTED_TIERS],
     /// The instructions that it has run in tier 0.
     pub work: u64,
-    /// The instructions of the blocks that have run.
+    /// The instructions of the blocks and the loops that have run.
     pub size: u32,
     /// Instructions a second of late, in each tier.
     pub rate: [f64; COUNTED_TIERS],
@@ -30,10 +31,11 @@ impl Heat {
         self.work as f64 / self.ticks[0].max(1) as f64
     }
 
-    /// As the threshold's model sees it, if it goes on at its present rate for `horizon`.
+    /// As the threshold's model sees it, if it goes on at its present rate for `horizon`. Programs
+    /// have phases, so no function is expected to run more than as much again.
     pub fn forecast(&self, horizon: Duration) -> threshold::Counter {
         let done = self.work_per_tick() * self.ticks.iter().sum::<u64>() as f64;
-        let work = done + self.rate.iter().sum::<f64>() * horizon.as_secs_f64();
+        let work = done + done.min(self.rate.iter().sum::<f64>() * horizon.as_secs_f64());
         let runs = self.runs as f64 * work / done.max(1.0);
         threshold::Counter { runs: runs as u64, instructions: work as u64, size: self.size }
     }
@@ -72,11 +74,13 @@ impl Survey {
                 std::array::from_fn(|tier| sites().map(|site| counts.of(site, tier)).sum());
             heat.runs = sites().map(|site| counts.total(site)).max().unwrap_or(0);
             if heat.ticks[0] != before[0] {
-                let blocks = function.flow.blocks().iter().zip(function.profile(counts).runs);
-                let ran = blocks.filter(|(_, runs)| *runs > 0);
-                (heat.work, heat.size) = ran.fold((0, 0), |(work, size), (block, runs)| {
-                    (work + runs * u64::from(block.size), size + block.size)
-                });
+                let (blocks, runs) = (function.flow.blocks(), function.profile(counts).runs);
+                let each = || blocks.iter().zip(&runs);
+                heat.work = each().map(|(block, runs)| runs * u64::from(block.size)).sum();
+                let is_kept = |(block, own): &(&Block, &u64)| {
+                    **own > 0 || block.in_loop.is_some_and(|it| runs[it] > 0)
+                };
+                heat.size = each().filter(is_kept).map(|(block, _)| block.size).sum();
             }
             let is_unseen = sites().any(|site| ledger.site(site).tier == Some(TOP));
             // Final code has no counters, so it is taken to go on as it did.

@@ -8,6 +8,7 @@ mod compiler;
 mod engine;
 mod executor;
 mod flow;
+mod gauge;
 mod heat;
 mod image;
 mod ledger;

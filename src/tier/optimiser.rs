@@ -7,26 +7,23 @@ use anyhow::Result;
 
 use super::compiler::{Compiler, Source, timed};
 use super::engine::{Engine, State};
+use super::gauge::Gauge;
 use super::heat::Survey;
 use super::ledger::{Counts, Limit};
 use super::queue::Job;
-use super::statistics::{Change, Phases, Tier};
+use super::statistics::{Change, Phases};
 use super::threshold::dynamic::Dynamic;
-use super::threshold::{FIXED_SIZE, MOVES, Move};
-use crate::config::tiers::{COUNTED_TIERS, Costs};
 
 /// Corrections come this far apart at first, and then so many in each doubling of the run.
 const FIRST_INTERVAL: Duration = Duration::from_millis(4);
 const CORRECTIONS_PER_DOUBLING: u32 = 16;
+/// A correction holds up first calls, so in a large program it takes at most one part in so many.
+const CORRECTION_SHARE: u32 = 50;
 const LONGEST_INTERVAL: Duration = Duration::from_secs(5);
-/// The shipped cost of compiling counts as a measurement of this many instructions.
-const PRIOR_INSTRUCTIONS: f64 = 500.0;
 
 pub struct Settings {
     pub source: Source,
-    pub costs: Costs,
-    /// The part of the optimiser's time that the program loses.
-    pub share: f64,
+    pub gauge: Gauge,
     pub is_blocking: bool,
     pub dynamic: Option<Dynamic>,
 }
@@ -37,10 +34,6 @@ pub struct Optimiser<'a> {
     compiler: Option<Compiler>,
     survey: Survey,
     next_correction: Instant,
-    /// The running time and the counted work, in instructions of tier 0, at the last correction.
-    last_progress: (Duration, f64),
-    /// The least that an instruction of tier 0 has been seen to take, in nanoseconds.
-    pace: Option<f64>,
 }
 
 impl<'a> Optimiser<'a> {
@@ -51,8 +44,6 @@ impl<'a> Optimiser<'a> {
             compiler: None,
             survey: Survey::default(),
             next_correction: Instant::now() + FIRST_INTERVAL,
-            last_progress: Default::default(),
-            pace: None,
         }
     }
 
@@ -68,14 +59,18 @@ impl<'a> Optimiser<'a> {
             let woken =
                 self.engine.has_work.wait_timeout_while(self.engine.state(), patience, is_idle);
             let (mut guard, _) = woken.unwrap_or_else(PoisonError::into_inner);
-            let state = &mut *guard;
+            let (state, woken) = (&mut *guard, Instant::now());
             let counts = state.ledger.read_counts(state.image.channel())?;
             self.survey.update(&state.ledger, &counts, self.engine.running_time(state));
-            if is_dynamic && Instant::now() >= self.next_correction {
-                self.correct(state)?;
+            if is_dynamic && woken >= self.next_correction {
+                let age = self.engine.started.elapsed();
+                self.correct(state, age)?;
+                let interval =
+                    (age / CORRECTIONS_PER_DOUBLING).max(woken.elapsed() * CORRECTION_SHARE);
+                self.next_correction = woken + interval.clamp(FIRST_INTERVAL, LONGEST_INTERVAL);
             }
             if let Some(job) =
-                state.queue.take(&state.ledger, &counts, &self.survey, &self.settings.costs)
+                state.queue.take(&state.ledger, &counts, &self.survey, &self.settings.gauge.shipped)
             {
                 drop(guard);
                 self.work_on(&job, &counts)?;
@@ -127,11 +122,10 @@ impl<'a> Optimiser<'a> {
         Ok(())
     }
 
-    fn correct(&mut self, state: &mut State) -> Result<()> {
-        let age = self.engine.started.elapsed();
-        let interval = (age / CORRECTIONS_PER_DOUBLING).clamp(FIRST_INTERVAL, LONGEST_INTERVAL);
-        self.next_correction = Instant::now() + interval;
-        let Some(moves) = self.measure(state) else { return Ok(()) };
+    fn correct(&mut self, state: &mut State, age: Duration) -> Result<()> {
+        let Some(moves) = self.settings.gauge.measure(&self.survey, state, age) else {
+            return Ok(());
+        };
         // A program is expected to go on for as long again as it has been running.
         let counters = self.survey.functions.iter().filter(|heat| heat.runs > 0);
         let counters: Vec<_> = counters.map(|heat| heat.forecast(self.survey.time)).collect();
@@ -144,40 +138,5 @@ impl<'a> Optimiser<'a> {
         state.statistics.thresholds.push(change);
         state.ledger.set_thresholds(thresholds);
         state.publish()
-    }
-
-    /// What moving up gains and costs on this machine. None if no counter has moved.
-    fn measure(&mut self, state: &State) -> Option<[Move; MOVES.len()]> {
-        let Costs { run_ns, compile_ns } = self.settings.costs;
-        let in_tier_0 = |tier: usize| self.survey.work[tier] * run_ns[tier] / run_ns[0];
-        let progress = (self.survey.time, (0..COUNTED_TIERS).map(in_tier_0).sum());
-        let (then, done) = std::mem::replace(&mut self.last_progress, progress);
-        if progress.1 <= done {
-            return None;
-        }
-        // Time in libraries, asleep or in final code only adds to this, so the least is the truest.
-        let seen = progress.0.saturating_sub(then).as_nanos() as f64 / (progress.1 - done);
-        let pace = *self.pace.insert(self.pace.map_or(seen, |pace| pace.min(seen)).max(run_ns[0]));
-
-        let optimised = &state.statistics.tiers[1..];
-        let size = |tier: &Tier| {
-            tier.instructions as f64 + f64::from((tier.functions + tier.parts) * FIXED_SIZE)
-        };
-        let compiled = optimised.iter().map(size).sum::<f64>() + PRIOR_INSTRUCTIONS;
-        let stalls = state.waited_for_parts * 1e9 / compiled;
-        // A tier that has seen little use is taken to differ from its shipped cost as the other does.
-        let spent = |tier: &Tier| tier.compiling.total() * 1e9;
-        let in_shipped_terms =
-            optimised.iter().zip(compile_ns).map(|(tier, cost)| spent(tier) / cost);
-        let slowness = (in_shipped_terms.sum::<f64>() + PRIOR_INSTRUCTIONS) / compiled;
-        Some(MOVES.map(|(from, to)| {
-            let (tier, prior) = (&optimised[to - 1], slowness * compile_ns[to - 1]);
-            let cost =
-                (spent(tier) + prior * PRIOR_INSTRUCTIONS) / (size(tier) + PRIOR_INSTRUCTIONS);
-            Move {
-                saving: pace * (run_ns[from] - run_ns[to]) / run_ns[0],
-                price: self.settings.share * cost + stalls,
-            }
-        }))
     }
 }

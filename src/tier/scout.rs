@@ -14,7 +14,8 @@ use super::flow::Flow;
 
 /// A smaller program has started before a second reader has opened it.
 pub const LEAST_FUNCTIONS: usize = 200;
-const LEAST_CHANCE: f32 = 0.01;
+/// Each call between a function that has run and a guess leaves this much of its chance.
+const TRUST: f32 = 0.5;
 
 /// The functions that may soon be called.
 #[derive(Default)]
@@ -28,11 +29,10 @@ pub struct Guesses {
 
 impl Guesses {
     pub fn add_callees(&mut self, caller: &Flow, chance: f32) {
-        let blocks = caller.blocks().iter().zip(caller.chances());
-        let calls =
-            blocks.flat_map(|(block, own)| block.callees.iter().map(move |&it| (own * chance, it)));
-        let likely = calls.filter(|call| call.0 >= LEAST_CHANCE);
-        self.likeliest.extend(likely.map(|(chance, callee)| (chance.to_bits(), callee)));
+        for (block, own) in caller.blocks().iter().zip(caller.chances()) {
+            let chance = (TRUST * chance * own).to_bits();
+            self.likeliest.extend(block.callees.iter().map(|&callee| (chance, callee)));
+        }
     }
 }
 

@@ -11,6 +11,7 @@ use super::compiler::{Compiler, Source};
 use super::engine::Engine;
 use super::executor::layout::{Array, SITES};
 use super::executor::{End, Event, Executor, Place};
+use super::gauge::Gauge;
 use super::heat::Survey;
 use super::image::Image;
 use super::ledger::Ledger;
@@ -83,8 +84,8 @@ fn policy(options: &Options, place: &Place, source: &Source) -> Result<(Threshol
     };
     let thresholds = options.thresholds.unwrap_or(derived);
     let dynamic = options.is_dynamic.then(|| Dynamic::new(thresholds));
-    let is_blocking = options.is_blocking;
-    Ok((thresholds, Settings { source: source.clone(), costs, share, is_blocking, dynamic }))
+    let (gauge, is_blocking) = (Gauge::new(costs, share, source.processor), options.is_blocking);
+    Ok((thresholds, Settings { source: source.clone(), gauge, is_blocking, dynamic }))
 }
 
 struct Session<'a> {

@@ -22,7 +22,7 @@ use serde::{Deserialize, Serialize};
 pub const FIXED_SIZE: u32 = 40;
 /// The share of an optimiser's time that the program loses although it has a core to itself: in
 /// shared caches, and because hotter code waits its turn.
-pub const BACKGROUND_SHARE: f64 = 0.05;
+pub const BACKGROUND_SHARE: f64 = 0.1;
 /// The tiers that each move leaves and enters.
 pub const MOVES: [(usize, usize); 3] = [(0, 1), (1, 2), (0, 2)];
 /// A count is taken to be uncertain by about the factor e to this power, which gives F a density.
@@ -38,7 +38,7 @@ pub struct Counter {
     pub runs: u64,
     /// The instructions of IR that those runs take.
     pub instructions: u64,
-    /// The instructions in the blocks that run.
+    /// The instructions in the blocks and the loops that run.
     pub size: u32,
 }
 
