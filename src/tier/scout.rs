@@ -12,8 +12,6 @@ use super::compiler::{Compiler, Source};
 use super::engine::{Engine, State};
 use super::flow::Flow;
 
-/// A smaller program has started before a second reader has opened it.
-pub const LEAST_FUNCTIONS: usize = 200;
 /// Each call between a function that has run and a guess leaves this much of its chance.
 const TRUST: f32 = 0.5;
 

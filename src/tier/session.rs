@@ -26,6 +26,8 @@ use crate::llvm::jit::Program;
 use crate::target::{Ending, process};
 
 const DATA_SYMBOL: &str = ".variables";
+/// With this many functions, the first calls are most of the start.
+const LARGE_PROGRAM: usize = 200;
 /// LLVM recurses over large functions.
 const COMPILER_STACK_BYTES: usize = 256 << 20;
 
@@ -103,7 +105,8 @@ impl Session<'_> {
         is_here: bool,
     ) -> Result<()> {
         let engine = Arc::clone(&self.engine);
-        if engine.names.len() >= scout::LEAST_FUNCTIONS && has_spare_core() {
+        let is_large = engine.names.len() >= LARGE_PROGRAM;
+        if is_large && has_spare_core() {
             let (engine, source) = (Arc::clone(&engine), settings.source.clone());
             thread::Builder::new()
                 .stack_size(COMPILER_STACK_BYTES)
@@ -125,7 +128,8 @@ impl Session<'_> {
         (start.is_blocking, start.is_sampled) =
             (self.options.is_blocking, self.options.wants_statistics);
         // We and the loader take turns, and waking a second core would take as long as a function.
-        start.core = is_here.then(process::stay_on_core).flatten();
+        // A small program makes too few first calls to repay a wait behind the optimiser.
+        start.core = (is_here && is_large).then(process::stay_on_core).flatten();
         state.image.channel().start(&start)?;
         state.statistics.start_up = self.engine.started.elapsed().as_secs_f64();
         let thresholds = state.ledger.thresholds;
