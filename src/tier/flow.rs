@@ -229,3 +229,59 @@ impl Flow {
         untouched
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use rand::seq::IndexedRandom;
+    use rand::{Rng, SeedableRng};
+    use rand_pcg::Pcg32;
+
+    use super::*;
+
+    /// Nested and successive switches, all of whose cases have a block of their own.
+    fn add_statements(blocks: &mut Vec<Block>, random: &mut Pcg32, depth: u32) {
+        for _ in 0..random.random_range(0..=depth) {
+            let test = blocks.len() - 1;
+            let next = |blocks: &mut Vec<Block>, from: &[usize]| {
+                let index = blocks.len();
+                from.iter().for_each(|&from| blocks[from].successors.push(index));
+                blocks.push(Block { size: 1, dominator: Some(test), ..Block::default() });
+            };
+            let mut ends = Vec::new();
+            for _ in 0..random.random_range(2..5) {
+                next(blocks, &[test]);
+                add_statements(blocks, random, depth - 1);
+                ends.push(blocks.len() - 1);
+            }
+            next(blocks, &ends);
+        }
+    }
+
+    #[test]
+    fn some_counters_give_the_runs_of_all_blocks() {
+        let random = &mut Pcg32::seed_from_u64(1);
+        let (mut counted, mut all) = (0, 0);
+        for _ in 0..200 {
+            let mut blocks = vec![Block::default()];
+            add_statements(&mut blocks, random, 3);
+            let mut runs = vec![0; blocks.len()];
+            for _ in 0..random.random_range(1..20) {
+                let next = |&block: &usize| blocks[block].successors.choose(random).copied();
+                std::iter::successors(Some(0), next).for_each(|block| runs[block] += 1);
+            }
+            let flow = Flow::new(Shape { blocks, ..Shape::default() });
+            let counter =
+                |block: usize| if flow.is_counted[block] { runs[block] } else { u64::MAX };
+            let profile = flow.profile(counter, |_| 0);
+            assert_eq!(profile.runs, runs);
+            for (head, is_untouched) in flow.untouched(&profile).into_iter().enumerate() {
+                let part = flow.part(head);
+                assert!(flow.has_one_entry(&part));
+                assert_eq!(is_untouched, part.iter().all(|&block| runs[block as usize] == 0));
+            }
+            counted += flow.is_counted.iter().filter(|&&it| it).count();
+            all += runs.len();
+        }
+        assert!(3 * counted < 2 * all, "{counted} of {all}");
+    }
+}
