@@ -3,7 +3,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use crate::config::cache::write_atomically;
 use crate::config::tiers::Thresholds;
@@ -93,6 +93,14 @@ enum Policy {
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
         let file = &self.program.file;
+        let is_source = file.extension().is_some_and(|it| {
+            ["c", "cc", "cpp", "cxx"].iter().any(|source| it.eq_ignore_ascii_case(source))
+        });
+        ensure!(
+            !is_source,
+            "{} is source code; make bitcode of it with clang's -O2 -emit-llvm -c",
+            file.display()
+        );
         super::output::check(&[&self.json], [file].into_iter())?;
         llvm::exit_on_failure(&super::failure_prefix(file))?;
         let ending = self.execute().unwrap_or_else(|error| {

@@ -25,7 +25,7 @@ pub struct Statistics {
     pub tiers: [Tier; TIERS],
     /// Parts that had been left out and were then needed.
     pub parts_reached: u32,
-    /// Versions in tier 0 that LLVM compiled, as our own generator could not.
+    /// Versions in tier 0 that our own generator for x86-64 declined.
     pub left_to_llvm: u32,
     /// Each change, from the start.
     pub thresholds: Vec<Change>,

@@ -49,6 +49,7 @@ fn files_that_hold_no_program() {
     is_refused(&project, "invalid.ll", &["invalid.ll", "invalid IR", "dominate"]);
     is_refused(&project, "misspelt.ll", &["misspelt.ll:2"]);
     is_refused(&project, "library.ll", &["library.ll", "no function main"]);
+    is_refused(&project, "loops.c", &["loops.c is source code", "-emit-llvm"]);
     is_refused(&project, "absent.bc", &["absent.bc", "No such file"]);
 }
 
