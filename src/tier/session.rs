@@ -199,6 +199,10 @@ impl Session<'_> {
         survey.update(&state.ledger, &state.ledger.read_counts(channel)?, Duration::ZERO);
         for (index, function) in state.ledger.functions.iter().enumerate() {
             let Some(function) = function else { continue };
+            // The scout compiles some that are never called.
+            if survey.functions[index].runs == 0 && !function.flow.shape.is_fixed {
+                continue;
+            }
             let tiers = function.sites.values().filter_map(|&site| state.ledger.site(site).tier);
             statistics.functions.push(statistics::Function {
                 name: self.engine.names[index].clone(),
@@ -206,7 +210,6 @@ impl Session<'_> {
                 counter: survey.functions[index].forecast(Duration::ZERO),
             });
         }
-        statistics.functions.retain(|function| function.counter.runs > 0);
         statistics.functions.sort_by_key(|function| std::cmp::Reverse(function.counter.runs));
         Ok(statistics)
     }

@@ -50,6 +50,11 @@ fn recordings_give_thresholds_that_the_jit_takes() {
     assert!(record("long.json", 30_000_000).timing.is_some());
     assert!(error_of(&project, "cortune thresholds derive <short>.json").contains("long enough"));
 
+    // What follows must not depend on this machine's speed.
+    let mut long: Value = serde_json::from_slice(&project.read("long.json")).unwrap();
+    long["timing"]["run_seconds"] = serde_json::json!([90.0, 50.0, 30.0]);
+    project.write("long.json", long.to_string());
+
     let derive = "cortune thresholds derive <short>.json long.json";
     let printed = project.run(&format!("{derive} -o out.yaml --html out.html"));
     let derived: Derived = Document::read(&project.path("out.yaml")).unwrap().parse().unwrap();
