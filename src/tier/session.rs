@@ -60,7 +60,8 @@ pub fn run(options: &Options) -> Result<(Ending, Option<Statistics>)> {
     let outcome = session.load(&imports, main, settings, place.is_here()).and_then(|()| {
         let _signals = executor.forward_signals();
         session.supply(main as u32)?;
-        let end = session.serve(BufReader::new(events))?;
+        // The pipe stays open afterwards: the loader would take its closing for our end.
+        let end = session.serve(BufReader::new(&events))?;
         let statistics = options.wants_statistics.then(|| session.sum_up(&end)).transpose()?;
         if end.has_heirs {
             session.provide_for_heirs()?;
