@@ -7,8 +7,13 @@ use std::process::Command;
 use anyhow::Result;
 
 use super::debian;
-use crate::compile::toolchain::llvm_tool;
+use crate::compile::toolchain::{TRIPLE, llvm_tool};
 use crate::config::cache;
+
+/// The flags for any hard-float ARMv7-A board, with or without NEON.
+pub fn arm_flags() -> Vec<String> {
+    vec![format!("--target={TRIPLE}"), "-mfpu=vfpv3-d16".to_owned()]
+}
 
 /// Returns the path of the executable.
 pub fn build(source: &str, flags: &[&str]) -> Result<PathBuf> {

@@ -30,12 +30,6 @@ pub struct Source {
     pub top_level: String,
 }
 
-impl Source {
-    fn has_own_generator(&self) -> bool {
-        self.processor == Processor::X86
-    }
-}
-
 /// What comes from our own generator is ready to be copied; what comes from LLVM must be linked.
 pub enum Output<T> {
     Ready(T),
@@ -73,6 +67,7 @@ impl Compiler {
         using(self.program.data(symbol)?, |module| {
             let own = self
                 .source
+                .processor
                 .has_own_generator()
                 .then(|| baseline::place_variables(View::new(module), symbols, starts));
             match own.flatten() {
@@ -96,7 +91,7 @@ impl Compiler {
     ) -> Result<()> {
         let (source, version, tier) = (&self.source, &plan.version, plan.version.tier);
         using(timed(&mut phases.copy, || self.program.build(version))?, |module| {
-            if tier == 0 && source.has_own_generator() {
+            if tier == 0 && source.processor.has_own_generator() {
                 let own = || baseline::compile(View::new(module), symbols);
                 if let Some(blob) = timed(&mut phases.generate, own) {
                     return deliver(Output::Ready(blob), phases);

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use super::TOP;
 use super::baseline::Symbols;
 use super::compiler::{Compiler, Output, symbol, timed};
-use super::executor::layout::{Array, Processor};
+use super::executor::layout::Array;
 use super::flow::Flow;
 use super::image::Image;
 use super::ledger::{Counts, Ledger, Limit};
@@ -145,7 +145,7 @@ impl Engine {
             state.code.push((addresses, tier));
             state.install(site, tier, address);
             state.statistics.tiers[tier].add(&plan, phases);
-            let could_be_own = tier == 0 && state.image.channel().processor == Processor::X86;
+            let could_be_own = tier == 0 && state.image.channel().processor.has_own_generator();
             state.statistics.left_to_llvm +=
                 u32::from(could_be_own && matches!(code, Output::Object(_)));
             then(&mut state, phases.total())

@@ -4,7 +4,6 @@ use std::fs;
 
 use anyhow::{Context, Result, bail};
 
-use crate::compile::toolchain::TRIPLE;
 use crate::target::helper;
 
 const SOURCE: &str = include_str!("agent.c");
@@ -16,9 +15,7 @@ pub fn for_machine(machine: &str) -> Result<Vec<u8>> {
     let target = match machine {
         own if own == std::env::consts::ARCH => vec![],
         // A 64-bit board that can run our programs can run this one.
-        arm if arm.starts_with("arm") || arm == "aarch64" => {
-            vec![format!("--target={TRIPLE}"), "-mfpu=vfpv3-d16".to_owned()]
-        }
+        arm if arm.starts_with("arm") || arm == "aarch64" => helper::arm_flags(),
         other => bail!("it is neither ARM nor like this machine, but {other}"),
     };
     let flags = target.iter().map(String::as_str).chain(FLAGS);

@@ -187,18 +187,12 @@ impl Event {
         Ok(match kind {
             0 => Self::Missing(value as u32),
             1 | 2 => Self::Hot { site: value as u32, tier: kind as usize - 1 },
-            _ => {
-                let status = ExitStatus::from_raw(value as i32);
-                Self::Ended(End {
-                    ending: match status.signal() {
-                        Some(signal) => Ending::Signal(signal as u8),
-                        None => Ending::Exit(status.code().unwrap_or(0) as u8),
-                    },
-                    has_heirs: value >> 32 != 0,
-                    processor_time: Duration::from_micros(microseconds),
-                    peak_bytes: peak_kib << 10,
-                })
-            }
+            _ => Self::Ended(End {
+                ending: ExitStatus::from_raw(value as i32).into(),
+                has_heirs: value >> 32 != 0,
+                processor_time: Duration::from_micros(microseconds),
+                peak_bytes: peak_kib << 10,
+            }),
         })
     }
 }

@@ -40,6 +40,11 @@ impl Processor {
         }
     }
 
+    /// Whether tier 0 tries our own generator before LLVM's.
+    pub fn has_own_generator(self) -> bool {
+        self == Self::X86
+    }
+
     /// The limit of a counter that is not to ask again. One more means that it has asked.
     pub fn never(self) -> u64 {
         (u64::MAX >> (64 - 8 * self.word_bytes())) - 1

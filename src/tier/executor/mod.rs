@@ -16,7 +16,6 @@ use anyhow::{Context, Result, anyhow, bail};
 
 pub use self::channel::{Channel, End, Event, Start};
 use self::layout::Processor;
-use crate::compile::toolchain::TRIPLE;
 use crate::config::board::Board;
 use crate::target::process::{self, SignalForwarding};
 use crate::target::{Ending, Run, SidePipes, helper, launch, run_with_side_pipes};
@@ -123,7 +122,7 @@ impl Executor {
 }
 
 fn build_for_arm(sysroot: Option<&Path>) -> Result<PathBuf> {
-    let mut flags = vec![format!("--target={TRIPLE}"), "-mfpu=vfpv3-d16".to_owned()];
+    let mut flags = helper::arm_flags();
     if let Some(sysroot) = sysroot {
         flags.push(format!("--sysroot={}", std::path::absolute(sysroot)?.display()));
     }
