@@ -37,13 +37,13 @@ constexpr std::initializer_list<StringLiteral> BeforeVectorizers = {
     "cortune-clamp",
     "cortune-interleave",
     "cortune-vectorize",
-    "cortune-exact-compares",
     "cortune-note-scalar",
 };
 
 /// After everything else; under LTO, only after the link.
 constexpr std::initializer_list<StringLiteral> AtEnd = {
     "cortune-scalarize",
+    "cortune-exact-alignment",
     "cortune-divide",
     "cortune-saturate",
     "cortune-stay-in-neon",
@@ -67,9 +67,15 @@ constexpr std::initializer_list<StringLiteral> AtEnd = {
 FunctionPassManager passesNamed(ArrayRef<StringLiteral> Names,
                                 OptimizationLevel Level) {
   FunctionPassManager Passes;
-  if (Level != OptimizationLevel::O0)
-    for (const StringRef Name : Names)
-      Passes.addPass(IRPass(Settings(*findPass(Name)), Name));
+  if (Level == OptimizationLevel::O0)
+    return Passes;
+  for (const StringRef Name : Names) {
+    const Settings Defaults(*findPass(Name));
+    if (Defaults.pass().IsRequired)
+      Passes.addPass(RequiredIRPass(Defaults, Name));
+    else
+      Passes.addPass(IRPass(Defaults, Name));
+  }
   return Passes;
 }
 

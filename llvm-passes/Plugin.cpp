@@ -2,6 +2,7 @@
 
 #include "Plugin.h"
 
+#include "exact/Vetoes.h"
 #include "ir/vectorize/Hold.h"
 #include "pipeline/Runner.h"
 #include "support/IRPass.h"
@@ -48,6 +49,7 @@ void registerWith(PassBuilder &Builder) {
   registerPipelineSettings(Builder);
   joinDefaultPipelines(Builder);
   registerPipelineOrder(Builder);
+  registerVetoes(Builder);
 }
 
 } // namespace cortune

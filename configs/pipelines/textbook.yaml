@@ -1,7 +1,7 @@
 # The optimisations of a compiler course, and nothing else: a baseline to learn from and to extend.
 level: O2
 disable: [all]
-enable: [cortune-unfuse] # Keeps float results the same in any order of passes.
+enable: [cortune-unfuse] # And with it all that results depend on.
 passes:
   - sroa # Variables become values, which propagates copies.
   - sccp # Constant folding and propagation

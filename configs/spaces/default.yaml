@@ -198,7 +198,6 @@ hints:
       parameters.cortune-unroll.max-size: 160
     odds: {helps: 14, hurts: 8, gain: 4}
   - {try: {parameters.cortune-vectorize.min-speedup: 57}, odds: {helps: 8, hurts: 7, gain: 6}}
-  - {try: {parameters.cortune-vectorize.narrow-factors: 0}, odds: {helps: 4, hurts: 4, gain: 5}}
   - try:
       options.unroll-runtime: true
       options.unroll-allow-partial: true

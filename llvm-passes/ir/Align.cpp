@@ -7,6 +7,7 @@
 //  2. where raising the alignment of a global or a stack slot makes it so,
 //  3. in a copy of the loop that runs only after a test of the real addresses.
 
+#include "support/FloatStatus.h"
 #include "support/LoopCycles.h"
 #include "support/Loops.h"
 #include "support/Streams.h"
@@ -20,6 +21,7 @@
 #include "llvm/IR/IntrinsicsARM.h"
 #include "llvm/Support/KnownBits.h"
 #include "llvm/Transforms/Utils/Local.h"
+#include "llvm/Transforms/Utils/LoopUtils.h"
 #include "llvm/Transforms/Utils/ScalarEvolutionExpander.h"
 
 using namespace llvm;
@@ -171,9 +173,7 @@ bool Aligner::paysToCopy(Loop &L, ArrayRef<Candidate> Candidates) const {
   // Behind a guard the loop is in strips and its arithmetic is slow, so hints
   // gain less than the estimate says.
   if (sizeOf(L, Context) > static_cast<unsigned>(Context[MaxSize]) ||
-      any_of(*L.getHeader(), [](const Instruction &I) {
-        return I.hasMetadata(LLVMContext::MD_pcsections);
-      }))
+      findOptionMDForLoop(&L, guard::GuardedMark))
     return false;
   const LoopCycles Plain = LoopCycles::of(L, Context);
   LoopCycles Hinted = Plain;
@@ -191,6 +191,7 @@ bool Aligner::paysToCopy(Loop &L, ArrayRef<Candidate> Candidates) const {
 
 bool Aligner::hintCopyOf(Loop &L) const {
   if (isRemainder(L) || isForLargeData(L) ||
+      forbidsMisalignment(Context.function()) ||
       none_of(accessesOf(L, Context.get<LoopAnalysis>()),
               [&](const Access &A) { return lacksHint(A, Context.core()); }))
     return false;
@@ -222,10 +223,10 @@ bool Aligner::hintCopyOf(Loop &L) const {
     Bits = Bits ? Builder.CreateOr(Bits, Start) : Start;
     Tested = std::max(Tested, Wanted);
   }
-  Value *IsMisaligned =
-      Builder.CreateIsNotNull(Builder.CreateAnd(Bits, Tested.value() - 1));
+  Value *IsAligned =
+      Builder.CreateIsNull(Builder.CreateAnd(Bits, Tested.value() - 1));
   Expander.clear();
-  versionLoop(L, IsMisaligned, Context);
+  versionLoop(L, IsAligned, Admits::Original, Context);
   for (const auto &[Walk, Wanted] : Candidates)
     for (const Access &Made : Walk.Accesses)
       Made.setAlignment(std::max(Wanted, Made.alignment()));

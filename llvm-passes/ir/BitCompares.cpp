@@ -6,12 +6,16 @@
 // The flags of a vcmp take twenty cycles to reach the core. Floats that a loop
 // only loads, chooses between or negates need not visit the VFP at all: their
 // bits, read as a sign and a magnitude, are in the same order as they are.
+// FPSCR is read before the loop, since in flush-to-zero mode denormals are
+// equal.
 
+#include "support/FloatStatus.h"
 #include "support/Loops.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/PatternMatch.h"
 #include "llvm/Transforms/Utils/Local.h"
 
@@ -31,6 +35,22 @@ constexpr unsigned SignShift = 31;
 constexpr uint32_t SignBit = 1U << SignShift;
 constexpr uint32_t InfinityBits = 0x7f800000;
 
+constexpr int32_t SmallestNormalBits = 0x00800000;
+
+/// True if \p L may switch flush-to-zero mode on or off.
+bool mayChangeMode(const Loop &L) {
+  const auto MayWriteStatus = [](const Instruction &I) {
+    const auto *Call = dyn_cast<CallBase>(&I);
+    const auto *Builtin = dyn_cast<IntrinsicInst>(&I);
+    return Call && !(Builtin && Builtin->isAssumeLikeIntrinsic()) &&
+           isModSet(Call->getMemoryEffects().getModRef(
+               IRMemLocation::InaccessibleMem));
+  };
+  return any_of(L.blocks(), [&](const BasicBlock *Block) {
+    return any_of(*Block, MayWriteStatus);
+  });
+}
+
 /// The floats of one loop that move to core registers.
 class Mover {
 public:
@@ -46,10 +66,13 @@ private:
   Value *bitsOf(Value *Float);
   Value *compute(Instruction &Float);
   Value *rankOf(Value *Float);
+  Value *flushLimit();
+  Value *flushed(Value *Float, Value *Rank, int32_t To);
 
   Loop &L;
   IRBuilder<> Builder;
   MapVector<Value *, Value *> Bits;
+  Value *FlushLimit = nullptr;
 };
 
 bool Mover::canMove(FCmpInst &Compare, size_t MostValues) const {
@@ -125,22 +148,66 @@ Value *Mover::rankOf(Value *Float) {
       Builder.CreateXor(Builder.CreateAnd(Word, ~SignBit), Sign), Sign);
 }
 
+/// The magnitude below which a float counts as zero: none in the usual mode.
+Value *Mover::flushLimit() {
+  if (FlushLimit)
+    return FlushLimit;
+  const Loop *Steady = &L;
+  for (const Loop *Around = L.getParentLoop();
+       Around && Around->getLoopPreheader() && !mayChangeMode(*Around);
+       Around = Around->getParentLoop())
+    Steady = Around;
+  IRBuilder<> Before(Steady->getLoopPreheader()->getTerminator());
+  static_assert(guard::FlushToZero >> 1 == SmallestNormalBits);
+  return FlushLimit =
+             Before.CreateAnd(Before.CreateLShr(guard::readStatus(Before), 1),
+                              SmallestNormalBits);
+}
+
+/// \p Rank, or \p To if \p Float counts as zero in flush-to-zero mode.
+Value *Mover::flushed(Value *Float, Value *Rank, int32_t To) {
+  Value *Limit = flushLimit();
+  const IRBuilderBase::InsertPointGuard Restore(Builder);
+  if (L.isLoopInvariant(Float))
+    Builder.SetInsertPoint(L.getLoopPreheader()->getTerminator());
+  return Builder.CreateSelect(
+      Builder.CreateICmpULT(Builder.CreateAnd(bitsOf(Float), ~SignBit), Limit),
+      ConstantInt::getSigned(Rank->getType(), To), Rank);
+}
+
 void Mover::move(FCmpInst &Compare) {
   Builder.SetInsertPoint(&Compare);
   const bool IsNegated = CmpInst::isUnordered(Compare.getPredicate());
   CmpInst::Predicate Relation =
       IsNegated ? Compare.getInversePredicate() : Compare.getPredicate();
-  Value *Upper = rankOf(Compare.getOperand(0));
-  Value *Lower = rankOf(Compare.getOperand(1));
+  Value *Greater = Compare.getOperand(0);
+  Value *Lesser = Compare.getOperand(1);
   if (Relation == CmpInst::FCMP_OLT || Relation == CmpInst::FCMP_OLE) {
-    std::swap(Upper, Lower);
+    std::swap(Greater, Lesser);
     Relation = CmpInst::getSwappedPredicate(Relation);
+  }
+  Value *Upper = rankOf(Greater);
+  Value *Lower = rankOf(Lesser);
+  Value *Left = Upper;
+  Value *Right = Lower;
+  if (guard::flushCouldChange(Compare)) {
+    // For an order it suffices to move one side to an end of the denormals.
+    const int32_t End =
+        (Relation == CmpInst::FCMP_OGT ? 1 : -1) * (SmallestNormalBits - 1);
+    if (Relation == CmpInst::FCMP_OEQ) {
+      Left = flushed(Greater, Upper, 0);
+      Right = flushed(Lesser, Lower, 0);
+    } else if (L.isLoopInvariant(Greater)) {
+      Left = flushed(Greater, Upper, -End);
+    } else {
+      Right = flushed(Lesser, Lower, End);
+    }
   }
   Value *Holds =
       Builder.CreateICmp(Relation == CmpInst::FCMP_OGT   ? CmpInst::ICMP_SGT
                          : Relation == CmpInst::FCMP_OGE ? CmpInst::ICMP_SGE
                                                          : CmpInst::ICMP_EQ,
-                         Upper, Lower);
+                         Left, Right);
   // If the two are in order and either is a NaN, an outer one is.
   for (Value *IsNumber :
        {Builder.CreateICmpSLE(Upper, Builder.getInt32(InfinityBits)),
@@ -179,7 +246,7 @@ bool isOrdering(const FCmpInst &Compare) {
                           : Compare.getPredicate());
 }
 
-bool moveCompares(Loop &L, const PassContext &Context) {
+SmallVector<FCmpInst *> comparesOf(Loop &L, const PassContext &Context) {
   SmallVector<FCmpInst *> Compares;
   for (BasicBlock *Block : L.blocks())
     if (Context.get<LoopAnalysis>().getLoopFor(Block) == &L)
@@ -187,13 +254,23 @@ bool moveCompares(Loop &L, const PassContext &Context) {
         if (auto *Compare = dyn_cast<FCmpInst>(&I))
           if (isOrdering(*Compare))
             Compares.push_back(Compare);
-  if (Compares.empty() || isRemainder(L) || !mayGrow(L) ||
+  return Compares;
+}
+
+bool moveCompares(Loop &L, const PassContext &Context) {
+  if (comparesOf(L, Context).empty() || isRemainder(L) || !mayGrow(L) ||
       (L.isInnermost() && usesVectors(L)))
     return false;
   if (!canonicalize(L, Context))
     return true;
   Mover Floats(L);
-  for (FCmpInst *Compare : Compares) {
+  const bool ModeVaries = mayChangeMode(L);
+  for (FCmpInst *Compare : comparesOf(L, Context)) {
+    if (ModeVaries && guard::flushCouldChange(*Compare)) {
+      Context.declined(*Compare, "Calls",
+                       "a call in its loop may turn on flush-to-zero mode");
+      continue;
+    }
     if (!Floats.canMove(*Compare, Context[MaxValues])) {
       Context.declined(*Compare, "Computed", "an operand is computed");
       continue;

@@ -402,12 +402,11 @@ void Rewriter::rewrite(ArrayRef<Chain> Chains) {
 }
 
 bool rewriteLoop(Loop &L, const PassContext &Context) {
-  const SmallVector<Access> Accesses =
-      accessesOf(L, Context.get<LoopAnalysis>());
+  const LoopInfo &Loops = Context.get<LoopAnalysis>();
   const auto Gains = [&](const Access &Made) {
     return Made.Via == Unit::Neon || Made.Via == Unit::Vfp || isUnrolled(L);
   };
-  if (none_of(Accesses, Gains))
+  if (none_of(accessesOf(L, Loops), Gains))
     return false;
   if (hasCalls(L, Context)) {
     Context.declined(L, "Calls", "calls leave too few registers for pointers");
@@ -417,8 +416,8 @@ bool rewriteLoop(Loop &L, const PassContext &Context) {
     return true;
 
   Planner Plan(L, Context);
-  for (const Stream &Walk :
-       streamsOf(Accesses, L, Context.get<ScalarEvolutionAnalysis>()))
+  for (const Stream &Walk : streamsOf(accessesOf(L, Loops), L,
+                                      Context.get<ScalarEvolutionAnalysis>()))
     Plan.add(Walk);
   if (none_of(Plan.Chains,
               [&](const Chain &Each) { return Gains(Each.Links[0].Made); })) {

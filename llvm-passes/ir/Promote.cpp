@@ -211,7 +211,9 @@ void Promoter::promote(const Cell &Place) {
   IRBuilder<> Builder(Fork.getTerminator());
   LoadInst *Initial = Builder.CreateAlignedLoad(getLoadStoreType(First.Inst),
                                                 First.pointer(), Alignment);
-  if (MovedStores || followsStore(*First.Inst))
+  if (MovedStores || any_of(Place.Accesses, [&](const Access &Made) {
+        return followsStore(*Made.Inst);
+      }))
     Guesses.insert(Initial);
   if (!Place.isWritten()) {
     for (Instruction *Load : Accesses) {
@@ -361,7 +363,7 @@ bool promoteIn(Loop &L, const PassContext &Context) {
   Instruction *Fork = L.getLoopPreheader()->getTerminator();
   auto *Undecided = new FreezeInst(ConstantInt::getTrue(Fork->getContext()), "",
                                    Fork->getIterator());
-  Loop &Copy = versionLoop(L, Undecided, Context);
+  Loop &Copy = versionLoop(L, Undecided, Admits::Copy, Context);
   StringRef Obstacle;
   Undecided->replaceAllUsesWith(Promoter(Copy, Context).run(Obstacle));
   Undecided->eraseFromParent();

@@ -137,9 +137,9 @@ private:
 
 PreservedAnalyses run(PassContext &Context) {
   const Function &F = Context.function();
-  // A profile knows better.
-  if (F.hasProfileData() || F.hasOptSize() ||
-      Context.get<LoopAnalysis>().empty())
+  // A profile knows better, and so does the user.
+  if (F.hasProfileData() || F.hasFnAttribute(Attribute::Hot) ||
+      F.hasOptSize() || Context.get<LoopAnalysis>().empty())
     return PreservedAnalyses::all();
   const Work Estimate(Context);
   const bool IsLarge = F.size() >= LargeFunctionBlocks;

@@ -81,6 +81,9 @@ Value *widenLoad(CastInst &Widen) {
       !isPowerOf2_32(bitsOf(Widen)) ||
       Widen.getType()->getScalarSizeInBits() > DoubleBits)
     return nullptr;
+  if (forbidsMisalignment(*Load->getFunction()) &&
+      Load->getAlign().value() * 8 < Load->getType()->getScalarSizeInBits())
+    return nullptr;
   IRBuilder<> Builder(Load);
   Value *Vector = loadDouble(Builder, *Load);
   Builder.SetInsertPoint(&Widen);

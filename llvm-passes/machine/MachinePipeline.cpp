@@ -36,6 +36,8 @@ constexpr Place Places[] = {
     {"postra-machine-sink", "cortune-multiple"},
     {"postra-machine-sink", "cortune-rename"},
     {"postra-machine-sink", "cortune-writeback"},
+    {"postrapseudos", "cortune-exact-merges"},
+    {"arm-ldst-opt", "cortune-exact-merges-done"},
     {"tailduplication", "cortune-thread-jumps"},
     {"arm-pseudo", "cortune-it-limit"},
     {"if-converter", "cortune-it"},

@@ -19,11 +19,13 @@ void cortuneListPluginPasses(CortuneSink Passes) {
                                         {"default", Each->Default},
                                         {"least", Each->Min},
                                         {"most", Each->Max},
-                                        {"help", Each->Help}});
+                                        {"help", Each->Help},
+                                        {"opt_in", Each->IsOptIn}});
     const json::Value Description =
         json::Object{{"name", Pass->Name},
                      {"summary", Pass->Summary},
                      {"machine", Pass->isMachinePass()},
+                     {"required", Pass->IsRequired},
                      {"parameters", std::move(Parameters)}};
     send(Passes, formatv("{0}", Description).str());
   }

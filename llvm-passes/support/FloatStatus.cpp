@@ -1,6 +1,8 @@
 #include "support/FloatStatus.h"
 
-#include "llvm/IR/InlineAsm.h"
+#include "support/Assembly.h"
+#include "support/Testing.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/MDBuilder.h"
 #include "llvm/IR/PatternMatch.h"
 
@@ -8,6 +10,9 @@ using namespace llvm;
 
 namespace cortune::guard {
 namespace {
+
+/// Writing FPSCR overwrites the result of a comparison.
+constexpr const char *ComparisonFlags = "~{fpscr_nzcv},";
 
 /// Zero and the denormals all lie on one side of such a constant.
 bool isFarFromZero(Value *Operand) {
@@ -18,35 +23,40 @@ bool isFarFromZero(Value *Operand) {
 
 } // namespace
 
+void noteFloatVectors(Function &F) {
+  const auto IsFloatVector = [](const Value *V) {
+    return V->getType()->isVectorTy() && V->getType()->isFPOrFPVectorTy();
+  };
+  if (any_of(instructions(F), [&](const Instruction &I) {
+        return any_of(I.operand_values(), IsFloatVector);
+      }))
+    F.addFnAttr(UnguardedMark);
+}
+
+bool isRelaxed(FastMathFlags Flags) {
+  return Flags.allowReassoc() && Flags.approxFunc();
+}
+
 bool mayFlush(const Function &F, FastMathFlags Flags) {
   return F.getDenormalMode(APFloat::IEEEsingle()) ==
              DenormalMode::getPreserveSign() ||
-         (Flags.allowReassoc() && Flags.approxFunc());
+         isRelaxed(Flags);
 }
 
 bool flushCouldChange(const Instruction &I) {
-  const auto *Compare = dyn_cast<FCmpInst>(&I);
-  return Compare && Compare->getOperand(0)->getType()->isFloatTy() &&
-         none_of(Compare->operands(), isFarFromZero) &&
-         !mayFlush(*I.getFunction(), I.getFastMathFlags());
-}
-
-CallInst *barrier(IRBuilder<> &Builder, Type *Result, StringRef Text,
-                  std::string Constraints, ArrayRef<Value *> Inputs) {
-  SmallVector<Type *> Types;
-  for (const Value *Input : Inputs)
-    Types.push_back(Input->getType());
-  Constraints += "~{memory}";
-  CallInst *Call = Builder.CreateCall(
-      InlineAsm::get(FunctionType::get(Result, Types, false), Text, Constraints,
-                     /*hasSideEffects=*/true),
-      Inputs);
-  Call->setDoesNotThrow();
-  return Call;
+  using namespace PatternMatch;
+  // The code generator may test a class by comparing with zero.
+  const bool Compares =
+      isa<FCmpInst>(I) || match(&I, m_Intrinsic<Intrinsic::is_fpclass>());
+  return Compares && I.getOperand(0)->getType()->isFloatTy() &&
+         none_of(I.operands(), isFarFromZero) &&
+         !mayFlush(*I.getFunction(),
+                   isa<FCmpInst>(I) ? I.getFastMathFlags() : FastMathFlags());
 }
 
 void writeStatus(IRBuilder<> &Builder, Value *Status) {
-  barrier(Builder, Builder.getVoidTy(), "vmsr fpscr, $0", "r,", Status);
+  barrier(Builder, Builder.getVoidTy(), "vmsr fpscr, $0",
+          std::string("r,") + ComparisonFlags, Status);
 }
 
 Value *readStatus(IRBuilder<> &Builder) {
@@ -61,13 +71,41 @@ void setFlagsAside(IRBuilder<> &Builder, Value *Status, unsigned Flags) {
   // As IR, the mask would grow to a constant that takes two instructions.
   rarely(Builder, hasAny(Builder, Status, Flags), [&] {
     barrier(Builder, Builder.getInt32Ty(), "bic $0, $1, $2\n\tvmsr fpscr, $0",
-            "=r,r,i,", {Status, Builder.getInt32(Flags)});
+            std::string("=r,r,i,") + ComparisonFlags,
+            {Status, Builder.getInt32(Flags)});
   });
 }
 
 void returnFlags(IRBuilder<> &Builder, Value *Merged, unsigned Flags) {
   rarely(Builder, hasAny(Builder, Merged, Flags),
          [&] { writeStatus(Builder, Merged); });
+}
+
+void beginStrip(IRBuilder<> &Builder) {
+  barrier(Builder, Builder.getVoidTy(), Begin, "", {});
+}
+
+Value *endStrip(IRBuilder<> &Builder, ArrayRef<Value *> Results, unsigned Flags,
+                BasicBlock *Failed, BasicBlock *Passed) {
+  // One at a time, as there may be more results than registers.
+  for (Value *Result : Results)
+    notAfter(Builder, Result);
+  Value *Status = testing::maySpoil(
+      Builder, barrier(Builder, Builder.getInt32Ty(), End, "=r,", {}));
+  MDNode *Unlikely =
+      MDBuilder(Builder.getContext()).createUnlikelyBranchWeights();
+  BasicBlock *Flagged = BasicBlock::Create(Builder.getContext(), "neon.flagged",
+                                           Failed->getParent(), Failed);
+  Builder.CreateCondBr(hasAny(Builder, Status, Flags), Flagged, Passed,
+                       Unlikely);
+  // In flush-to-zero mode the VFP flushes just as NEON does.
+  Builder.SetInsertPoint(Flagged);
+  Value *Mode = Builder.CreateAnd(Status, (Flags & ~Flushed) | RoundingMode |
+                                              FlushToZero);
+  Builder.CreateCondBr(
+      Builder.CreateICmpEQ(Mode, Builder.getInt32(FlushToZero)), Passed, Failed,
+      Unlikely);
+  return Status;
 }
 
 void rarely(IRBuilder<> &Builder, Value *Condition, function_ref<void()> Emit) {

@@ -10,18 +10,31 @@ namespace cortune::guard {
 constexpr unsigned InvalidOperation = 1 << 0;
 constexpr unsigned Underflow = 1 << 3;
 constexpr unsigned InputDenormal = 1 << 7;
+constexpr unsigned Flushed = Underflow | InputDenormal;
 constexpr unsigned RoundingMode = 3 << 22;
+constexpr unsigned FlushToZero = 1 << 24;
+
+/// The inline assembly around a strip.
+constexpr llvm::StringLiteral Begin = "@ flush flags are clear";
+constexpr llvm::StringLiteral End = "vmrs $0, fpscr @ were denormals flushed?";
+
+/// Loop metadata: the loop runs within a strip.
+constexpr const char *GuardedMark = "cortune.loop.guarded";
+/// Function attribute: it may have NEON floats that need no guard.
+constexpr llvm::StringLiteral UnguardedMark = "cortune-unguarded-floats";
+
+/// Gives \p F that attribute if it computes with vectors of floats. A pass
+/// calls this before it adds guards.
+void noteFloatVectors(llvm::Function &F);
+
+/// True if the user's flags let an operation ignore the rounding mode.
+bool isRelaxed(llvm::FastMathFlags Flags);
 
 /// True if the user's flags let an operation of \p F flush denormals.
 bool mayFlush(const llvm::Function &F, llvm::FastMathFlags Flags);
 
 /// True for a comparison whose result may differ on NEON, where it may not.
 bool flushCouldChange(const llvm::Instruction &I);
-
-/// Calls assembly that no memory access and no other such call may cross.
-llvm::CallInst *barrier(llvm::IRBuilder<> &Builder, llvm::Type *Result,
-                        llvm::StringRef Text, std::string Constraints,
-                        llvm::ArrayRef<llvm::Value *> Inputs);
 
 llvm::Value *readStatus(llvm::IRBuilder<> &Builder);
 void writeStatus(llvm::IRBuilder<> &Builder, llvm::Value *Status);
@@ -32,6 +45,13 @@ void setFlagsAside(llvm::IRBuilder<> &Builder, llvm::Value *Status,
 /// Gives them back. \p Merged is the union of that status and the present one.
 void returnFlags(llvm::IRBuilder<> &Builder, llvm::Value *Merged,
                  unsigned Flags);
+
+void beginStrip(llvm::IRBuilder<> &Builder);
+/// Ends the strip once \p Results are computed, and goes to \p Failed if one of
+/// \p Flags shows that the VFP might have computed others. Returns the status.
+llvm::Value *endStrip(llvm::IRBuilder<> &Builder,
+                      llvm::ArrayRef<llvm::Value *> Results, unsigned Flags,
+                      llvm::BasicBlock *Failed, llvm::BasicBlock *Passed);
 
 llvm::Value *hasAny(llvm::IRBuilder<> &Builder, llvm::Value *Status,
                     unsigned Bits);

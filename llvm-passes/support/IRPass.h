@@ -13,13 +13,7 @@ public:
       : Given(std::move(Given)), Text(Text) {}
 
   llvm::PreservedAnalyses run(llvm::Function &F,
-                              llvm::FunctionAnalysisManager &Analyses) const {
-    Settings Chosen = Given.forFunction(F);
-    if (!Chosen.enabled())
-      return llvm::PreservedAnalyses::all();
-    PassContext Context(F, Analyses, std::move(Chosen));
-    return Given.pass().Run(Context);
-  }
+                              llvm::FunctionAnalysisManager &Analyses) const;
 
   void printPipeline(
       llvm::raw_ostream &Out,
@@ -30,6 +24,12 @@ public:
 private:
   Settings Given;
   std::string Text;
+};
+
+/// Runs even where a pipeline's own list of passes replaces the default order.
+struct RequiredIRPass : IRPass {
+  using IRPass::IRPass;
+  static bool isRequired() { return true; }
 };
 
 } // namespace cortune

@@ -1,6 +1,7 @@
 #include "support/Loops.h"
 
 #include "support/Streams.h"
+#include "support/Testing.h"
 #include "llvm/Analysis/AssumptionCache.h"
 #include "llvm/Analysis/DomTreeUpdater.h"
 #include "llvm/Analysis/LoopInfo.h"
@@ -110,6 +111,11 @@ void markAsRemainder(Loop &L) {
   addStringMetadataToLoop(&L, RemainderMark, 1);
   addStringMetadataToLoop(&L, "llvm.loop.isvectorized", 1);
   addStringMetadataToLoop(&L, "llvm.loop.unroll.disable", 1);
+}
+
+void withholdFromLLVM(Loop &L) {
+  addStringMetadataToLoop(&L, "llvm.loop.vectorize.width", 1);
+  addStringMetadataToLoop(&L, "llvm.loop.interleave.count", 1);
 }
 
 Rank rankOf(const Loop &L) {
@@ -297,7 +303,8 @@ void computeResultsAfter(Loop &L, const PassContext &Context) {
   DeleteDeadPHIs(L.getHeader());
 }
 
-Loop &versionLoop(Loop &L, Value *Condition, const PassContext &Context) {
+Loop &versionLoop(Loop &L, Value *Condition, Admits Faster,
+                  const PassContext &Context) {
   auto &Tree = Context.get<DominatorTreeAnalysis>();
   auto &Loops = Context.get<LoopAnalysis>();
   auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
@@ -309,9 +316,13 @@ Loop &versionLoop(Loop &L, Value *Condition, const PassContext &Context) {
   Loop *Copy = cloneLoopWithPreheader(Entry, Fork, &L, Copies, ".copy", &Loops,
                                       &Tree, Blocks);
   remapInstructionsInBlocks(Blocks, Copies);
-  ReplaceInstWithInst(
-      Fork->getTerminator(),
-      BranchInst::Create(cast<BasicBlock>(Copies[Entry]), Entry, Condition));
+  IRBuilder<> Builder(Fork->getTerminator());
+  BranchInst *Choice =
+      BranchInst::Create(cast<BasicBlock>(Copies[Entry]), Entry,
+                         testing::mayFail(Builder, Condition));
+  if (Faster == Admits::Original)
+    Choice->swapSuccessors();
+  ReplaceInstWithInst(Fork->getTerminator(), Choice);
   joinExits(L, Copies, Evolution);
   hoistDominance(L, Fork, Tree);
 
@@ -324,7 +335,7 @@ Loop &versionLoop(Loop &L, Value *Condition, const PassContext &Context) {
 
 Loop &splitOffFront(Loop &L, Value *Condition, Value *Trips,
                     const PassContext &Context) {
-  Loop &Front = versionLoop(L, Condition, Context);
+  Loop &Front = versionLoop(L, Condition, Admits::Copy, Context);
   BasicBlock *Latch = Front.getLoopLatch();
   BasicBlock *Entry = L.getLoopPreheader();
   BasicBlock *Fork = Entry->getSinglePredecessor();

@@ -32,13 +32,18 @@ changeInnermostLoops(const PassContext &Context,
                      llvm::function_ref<bool(llvm::Loop &)> Change);
 
 /// Gives \p L a preheader, one latch, exits of its own and LCSSA form. Returns
-/// false if that cannot be done. Either way the function may have changed.
+/// false if that cannot be done. Either way the function may have changed:
+/// instructions may be gone, and blocks may have moved to a new outer loop. So
+/// list the loop's contents only afterwards.
 bool canonicalize(llvm::Loop &L, const PassContext &Context);
 
 /// True for a loop that only finishes, or stands in for, a faster version.
 bool isRemainder(const llvm::Loop &L);
 /// LLVM then leaves it alone too.
 void markAsRemainder(llvm::Loop &L);
+
+/// Keeps LLVM's loop vectoriser away from \p L, whatever its pragmas say.
+void withholdFromLLVM(llvm::Loop &L);
 
 /// How much of its function's time a loop seems to take, and so which copies of
 /// it are worth their size.
@@ -102,9 +107,12 @@ void endAfter(llvm::Loop &L, llvm::Value *Trips);
 /// Computes after \p L the final values of counters that it has no use for.
 void computeResultsAfter(llvm::Loop &L, const PassContext &Context);
 
-/// Copies the canonical loop \p L. The returned copy runs instead of it if
-/// \p Condition, a value of its preheader, holds.
-llvm::Loop &versionLoop(llvm::Loop &L, llvm::Value *Condition,
+/// Which of two versions of a loop a run-time test admits.
+enum class Admits : uint8_t { Copy, Original };
+
+/// Copies the canonical loop \p L and returns the copy. \p Condition, a value
+/// of its preheader, chooses between the two.
+llvm::Loop &versionLoop(llvm::Loop &L, llvm::Value *Condition, Admits Faster,
                         const PassContext &Context);
 
 /// Like versionLoop, but the copy runs only the first \p Trips iterations and

@@ -21,6 +21,23 @@ bool mayAddNeon(const Function &F, const TargetTransformInfo &Target) {
       .isNonZero();
 }
 
+bool isSanitized(const Function &F) {
+  static constexpr Attribute::AttrKind Sanitizers[] = {
+      Attribute::SanitizeAddress, Attribute::SanitizeHWAddress,
+      Attribute::SanitizeMemory,  Attribute::SanitizeMemTag,
+      Attribute::SanitizeThread,  Attribute::SanitizeNumericalStability,
+      Attribute::SanitizeType,    Attribute::OptForFuzzing};
+  return any_of(Sanitizers, [&](auto Kind) { return F.hasFnAttribute(Kind); });
+}
+
+bool forbidsMisalignment(const Function &F) {
+  // The last mention counts.
+  const auto [Before, After] = F.getFnAttribute("target-features")
+                                   .getValueAsString()
+                                   .rsplit("strict-align");
+  return Before.ends_with("+");
+}
+
 template <typename Remark, typename... Place>
 void PassContext::emit(StringRef Name, const Twine &Text,
                        Place... Where) const {

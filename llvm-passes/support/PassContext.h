@@ -19,6 +19,12 @@ namespace cortune {
 bool mayAddNeon(const llvm::Function &F,
                 const llvm::TargetTransformInfo &Target);
 
+/// True if a sanitizer will check the memory accesses of \p F.
+bool isSanitized(const llvm::Function &F);
+
+/// True under `-mno-unaligned-access`.
+bool forbidsMisalignment(const llvm::Function &F);
+
 class PassContext {
 public:
   PassContext(llvm::Function &F, llvm::FunctionAnalysisManager &Analyses,

@@ -41,6 +41,12 @@ PassInfo::PassInfo(StringLiteral Name, StringLiteral Summary,
       this);
 }
 
+PassInfo::PassInfo(Required, StringLiteral Name, StringLiteral Summary,
+                   RunFunction Run)
+    : PassInfo(Name, Summary, {}, Run) {
+  IsRequired = true;
+}
+
 ArrayRef<const PassInfo *> allPasses() { return registeredPasses(); }
 
 const PassInfo *findPass(StringRef Name) {
@@ -82,7 +88,7 @@ Error Settings::applyOne(StringRef Item) {
                            "'; it has: " + parameterNames(*Pass));
 }
 
-Settings Settings::forFunction(const Function &F) const {
+Settings Settings::overriddenFor(const Function &F) const {
   Settings Result = *this;
   const auto Apply = [&](StringRef Text) {
     if (Error Failure = Result.apply(Text))
@@ -98,8 +104,17 @@ Settings Settings::forFunction(const Function &F) const {
       Apply(Text);
   }
   Apply(F.getFnAttribute(Pass->Name).getValueAsString());
+  return Result;
+}
+
+Settings Settings::forFunction(const Function &F) const {
+  Settings Result = overriddenFor(F);
   if (F.hasOptNone() || !isArmV7A(F.getParent()->getTargetTriple()))
     Result.Enabled = false;
+  else if (Pass->IsRequired && !Result.Enabled)
+    Result.Enabled = any_of(allPasses(), [&](const PassInfo *Other) {
+      return Settings(*Other).overriddenFor(F).Enabled;
+    });
   return Result;
 }
 

@@ -27,7 +27,13 @@ struct Parameter {
   int Min;
   int Max;
   llvm::StringLiteral Help;
+  /// Another value gives up a promise, so the tuner does not try one unasked.
+  bool IsOptIn = false;
 };
+
+/// Declares a pass that results depend on. Every pass needs all of these, so
+/// they are off only where the whole plugin is.
+struct Required {};
 
 /// Describes a pass. Defining a global of this type registers it.
 struct PassInfo {
@@ -37,6 +43,8 @@ struct PassInfo {
   PassInfo(llvm::StringLiteral Name, llvm::StringLiteral Summary,
            std::initializer_list<const Parameter *> Parameters,
            RunFunction Run = nullptr);
+  PassInfo(Required, llvm::StringLiteral Name, llvm::StringLiteral Summary,
+           RunFunction Run = nullptr);
 
   bool isMachinePass() const { return Run == nullptr; }
 
@@ -44,6 +52,7 @@ struct PassInfo {
   llvm::StringLiteral Summary;
   llvm::SmallVector<const Parameter *> Parameters;
   RunFunction Run;
+  bool IsRequired = false;
 };
 
 /// Every registered pass, ordered by name.
@@ -62,7 +71,8 @@ public:
 
   /// These settings, overridden by `-cortune-set` and then by the attribute of
   /// \p F that is named after the pass. They come back disabled if \p F is
-  /// `optnone` or is not compiled for ARMv7-A.
+  /// `optnone` or is not compiled for ARMv7-A. Those of a required pass stay
+  /// enabled as long as those of any pass are.
   Settings forFunction(const llvm::Function &F) const;
 
   const PassInfo &pass() const { return *Pass; }
@@ -71,6 +81,7 @@ public:
 
 private:
   llvm::Error applyOne(llvm::StringRef Item);
+  Settings overriddenFor(const llvm::Function &F) const;
 
   const PassInfo *Pass;
   bool Enabled = true;

@@ -12,6 +12,8 @@ using namespace llvm;
 namespace cortune {
 namespace {
 
+constexpr StringLiteral AlignedMark = "cortune.aligned";
+
 struct NeonIntrinsic {
   Intrinsic::ID Id;
   unsigned Vectors;
@@ -114,6 +116,7 @@ void Access::setAlignment(Align To) const {
   auto *Call = dyn_cast<IntrinsicInst>(Inst);
   if (!Call) {
     setLoadStoreAlignment(Inst, To);
+    Inst->setMetadata(AlignedMark, MDNode::get(Inst->getContext(), {}));
     return;
   }
   LLVMContext &Types = Call->getContext();
@@ -121,6 +124,17 @@ void Access::setAlignment(Align To) const {
   if (findNeonIntrinsic(*Call)->AlignmentArgument)
     Call->setArgOperand(Call->arg_size() - 1,
                         ConstantInt::get(Type::getInt32Ty(Types), To.value()));
+}
+
+bool Access::hasProvedAlignment() const {
+  return Inst->hasMetadata(AlignedMark);
+}
+
+Align provedAlignment(const Access &Made, ScalarEvolution &Evolution) {
+  constexpr unsigned WidestHint = 5;
+  const SCEV *Address = Evolution.getSCEV(Made.pointer());
+  return Align(
+      1ULL << std::min(Evolution.getMinTrailingZeros(Address), WidestHint));
 }
 
 const SCEV *Stream::step() const { return Address->getOperand(1); }

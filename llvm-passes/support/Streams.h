@@ -31,7 +31,9 @@ struct Access {
   llvm::Value *pointer() const { return Inst->getOperand(PointerIndex); }
   void setPointer(llvm::Value *To) const { Inst->setOperand(PointerIndex, To); }
   llvm::Align alignment() const;
+  /// For an alignment that has been proved or tested.
   void setAlignment(llvm::Align To) const;
+  bool hasProvedAlignment() const;
 
   llvm::Instruction *Inst;
   unsigned PointerIndex;
@@ -85,6 +87,10 @@ struct Derivation {
   llvm::Instruction *Origin = nullptr;
   llvm::SmallVector<llvm::Instruction *, 4> Steps;
 };
+
+/// The alignment that follows from the low bits of the address of \p Made.
+llvm::Align provedAlignment(const Access &Made,
+                            llvm::ScalarEvolution &Evolution);
 
 void emitPreload(llvm::IRBuilder<> &Builder, llvm::Value *Address);
 

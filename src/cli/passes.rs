@@ -21,8 +21,9 @@ impl Args {
         let mut text = String::new();
         for pass in llvm::plugin_passes() {
             let kind = if pass.machine { "machine" } else { "IR" };
-            text += &format!("{} ({kind})\n    {}\n", pass.name, pass.summary);
-            for llvm::Parameter { name, default, least, most, help } in &pass.parameters {
+            let role = if pass.required { ", required" } else { "" };
+            text += &format!("{} ({kind}{role})\n    {}\n", pass.name, pass.summary);
+            for llvm::Parameter { name, default, least, most, help, .. } in &pass.parameters {
                 text += &format!("    {name}={default} ({least} to {most}): {help}\n");
             }
         }

@@ -78,7 +78,11 @@ pub fn from_remarks(remarks: &[&Remark]) -> Vec<Note> {
     for remark in remarks {
         let pass = remark.pass.as_str();
         let advice = match advice::for_refusal(&remark.message) {
-            _ if ["cortune-unfuse", "cortune-rank-loops"].contains(&pass) => continue,
+            _ if ["cortune-unfuse", "cortune-exact-alignment", "cortune-rank-loops"]
+                .contains(&pass) =>
+            {
+                continue;
+            }
             _ if remark.is_applied => None,
             // What a pass says of a loop's slow fallback is no news if it served the main version.
             _ if acted.contains(&family(pass)) => continue,

@@ -16,6 +16,8 @@ pub struct Pass {
     pub summary: String,
     /// Whether it runs during code generation.
     pub machine: bool,
+    /// Whether results depend on it, so that it is off only where the whole plugin is.
+    pub required: bool,
     /// What a pipeline may set.
     pub parameters: Vec<Parameter>,
 }
@@ -33,6 +35,8 @@ pub struct Parameter {
     pub most: i64,
     /// What it means.
     pub help: String,
+    /// Whether another value gives up a promise, so that the tuner does not try one unasked.
+    pub opt_in: bool,
 }
 
 /// What a list of passes runs on.

@@ -15,23 +15,8 @@ using namespace llvm;
 namespace cortune::neon_float {
 namespace {
 
-constexpr unsigned JournalBytes = 1024;
-constexpr unsigned MaxBytesPerTrip = JournalBytes / 4;
+constexpr unsigned MaxBytesPerTrip = StackBuffer::MaxBytes / 4;
 constexpr Align SlotAlignment = Align::Constant<4>();
-constexpr StringLiteral BufferName = "cortune.journal";
-
-/// One journal serves all the loops of a function.
-Value *bufferOf(Function &F) {
-  for (Instruction &I : F.getEntryBlock())
-    if (I.hasMetadata(BufferName))
-      return &I;
-  IRBuilder<> Builder(&F.getEntryBlock(), F.getEntryBlock().begin());
-  AllocaInst *Buffer =
-      Builder.CreateAlloca(ArrayType::get(Builder.getInt8Ty(), JournalBytes));
-  Buffer->setAlignment(Align(8));
-  Buffer->setMetadata(BufferName, MDNode::get(F.getContext(), {}));
-  return Buffer;
-}
 
 Value *offsetBy(IRBuilder<> &Builder, Value *Pointer, int64_t Bytes) {
   return Builder.CreatePtrAdd(
@@ -128,7 +113,9 @@ Journal::Journal(Loop &L, const PassContext &Context) : L(L), Context(Context) {
     Obstacle = "it overwrites what it reads, at places that cannot be listed";
 }
 
-unsigned Journal::capacity() const { return JournalBytes / BytesPerTrip; }
+unsigned Journal::capacity() const {
+  return StackBuffer::MaxBytes / BytesPerTrip;
+}
 
 void Journal::prepare() {
   SCEVExpander Expander(Context.get<ScalarEvolutionAnalysis>(), "journal");
@@ -136,7 +123,6 @@ void Journal::prepare() {
     Each.Start = Each.Stores.start(Expander);
     Each.Step = Expander.expandCodeFor(Each.Stores.step(), nullptr,
                                        L.getLoopPreheader()->getTerminator());
-    Buffer = bufferOf(*L.getHeader()->getParent());
   }
 }
 
@@ -162,9 +148,9 @@ void Journal::record() {
   if (Entries.empty())
     return;
   IRBuilder<> Builder(L.getHeader(), L.getHeader()->begin());
-  PHINode *Page = Builder.CreatePHI(Buffer->getType(), 2, "journal");
+  Page = Builder.CreatePHI(Builder.getPtrTy(), 2, "journal");
   Builder.SetInsertPoint(L.getLoopLatch()->getTerminator());
-  Page->addIncoming(Buffer, L.getLoopPreheader());
+  Page->addIncoming(PoisonValue::get(Page->getType()), L.getLoopPreheader());
   Page->addIncoming(offsetBy(Builder, Page, BytesPerTrip), L.getLoopLatch());
   SmallVector<Value *> Old;
   for (const Entry &Saved : Entries) {
@@ -176,6 +162,13 @@ void Journal::record() {
     Builder.CreateAlignedStore(Before, offsetBy(Builder, Page, Saved.Slot),
                                SlotAlignment);
   }
+}
+
+void Journal::open(IRBuilder<> &Builder) {
+  if (Entries.empty())
+    return;
+  Buffer = Space.take(Builder, StackBuffer::MaxBytes);
+  Page->setIncomingValue(0, Buffer);
 }
 
 bool Journal::Entry::pairsWith(const Entry &Next) const {
@@ -214,7 +207,7 @@ void Journal::undo(IRBuilder<> &Builder, Value *First, Value *Count) {
     Phi->addIncoming(Next, Body);
     return Next;
   };
-  Value *Page = Retreating(PagesEnd, PageSize);
+  Value *Earlier = Retreating(PagesEnd, PageSize);
   for (auto [Place, Each] : zip_equal(Places, Walks))
     Place = Retreating(Place, Each.Step);
   for (size_t Left = Entries.size(); Left > 0;) {
@@ -224,14 +217,14 @@ void Journal::undo(IRBuilder<> &Builder, Value *First, Value *Count) {
     const Entry &Saved = Entries[Left];
     Value *Old = Builder.CreateAlignedLoad(
         IsPair ? Builder.getDoubleTy() : getLoadStoreType(Saved.Store.Inst),
-        offsetBy(Builder, Page, Saved.Slot), SlotAlignment);
+        offsetBy(Builder, Earlier, Saved.Slot), SlotAlignment);
     // Volatile, so that it is not moved through core registers.
     Builder.CreateAlignedStore(
         Old, offsetBy(Builder, Places[Saved.Stream], Saved.Store.Offset),
         Saved.Store.alignment(), /*isVolatile=*/true);
   }
   Instruction *BackEdge =
-      Builder.CreateCondBr(Builder.CreateICmpEQ(Page, Buffer), After, Body);
+      Builder.CreateCondBr(Builder.CreateICmpEQ(Earlier, Buffer), After, Body);
   annotate(*BackEdge, RemainderMark, 1);
   Builder.SetInsertPoint(After);
 }

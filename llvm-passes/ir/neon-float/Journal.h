@@ -8,6 +8,7 @@
 #define CORTUNE_NEON_FLOAT_JOURNAL_H
 
 #include "support/PassContext.h"
+#include "support/StackBuffer.h"
 #include "support/Streams.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/IR/IRBuilder.h"
@@ -30,10 +31,13 @@ public:
   /// How many iterations fit.
   unsigned capacity() const;
 
-  /// Computes in the preheader what the other two need.
+  /// Computes in the preheader what the others need.
   void prepare();
   /// Makes the loop fill the journal, from its start each time it is entered.
   void record();
+  /// Before the first strip, and on each path after the last.
+  void open(llvm::IRBuilder<> &Builder);
+  void close(llvm::IRBuilder<> &Builder) const { Space.giveBack(Builder); }
   /// Emits code that takes back \p Count iterations, from number \p First on.
   void undo(llvm::IRBuilder<> &Builder, llvm::Value *First, llvm::Value *Count);
 
@@ -67,7 +71,10 @@ private:
   std::vector<Walk> Walks;
   std::vector<Entry> Entries;
   unsigned BytesPerTrip = 0;
+  StackBuffer Space;
   llvm::Value *Buffer = nullptr;
+  /// The part of the buffer that an iteration fills.
+  llvm::PHINode *Page = nullptr;
 };
 
 } // namespace cortune::neon_float

@@ -16,13 +16,11 @@
 #include "ir/neon-float/Packer.h"
 #include "ir/neon-float/Stretches.h"
 #include "support/FloatStatus.h"
-#include "support/GuardMarks.h"
 #include "support/Loops.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolution.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/InstIterator.h"
-#include "llvm/IR/MDBuilder.h"
 #include "llvm/Transforms/Scalar/ADCE.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
 #include "llvm/Transforms/Utils/ScalarEvolutionExpander.h"
@@ -48,8 +46,7 @@ constexpr Parameter MinStretch{
     "min-stretch", 32, 12, 10000,
     "Operations in the shortest stretch to get a guard of its own"};
 
-constexpr unsigned Flushed = guard::Underflow | guard::InputDenormal;
-/// The assembly that ends a strip needs a register for each.
+/// More would only be spilled.
 constexpr unsigned MaxResults = 12;
 /// The code generator analyses the whole function anew for each.
 constexpr unsigned MaxTrials = 32;
@@ -90,7 +87,6 @@ private:
   }
   PHINode *carry(Value *First, BasicBlock *From);
   void beginStrip();
-  Value *endStrip();
   void fallBack();
   void goOn(Value *Status);
 
@@ -120,7 +116,8 @@ void Trial::beginStrip() {
   Entry->getTerminator()->eraseFromParent();
   Builder.SetInsertPoint(Entry);
   Value *Status = guard::readStatus(Builder);
-  guard::setFlagsAside(Builder, Status, Flushed);
+  guard::setFlagsAside(Builder, Status, guard::Flushed);
+  Saved.open(Builder);
   BasicBlock *From = Builder.GetInsertBlock();
   Strip = BasicBlock::Create(From->getContext(), "strip", From->getParent(),
                              L.getHeader());
@@ -139,25 +136,16 @@ void Trial::beginStrip() {
               : Builder.CreateBinaryIntrinsic(
                     Intrinsic::umin, Builder.CreateSub(Trips, Done),
                     Builder.getInt32(Saved.capacity()));
-  guard::barrier(Builder, Builder.getVoidTy(), guard::Begin, "", {});
+  guard::beginStrip(Builder);
   Builder.CreateBr(L.getHeader());
   if (Saved.entries() != 0)
     endAfter(L, Count);
 }
 
-/// The results pass into the check, so that none is computed after it.
-Value *Trial::endStrip() {
-  std::string Constraints = "=r,";
-  const ArrayRef<Value *> Inputs = Saved.uncheckedResults();
-  for (const Value *Result : Inputs)
-    Constraints += Result->getType()->isIntegerTy() ? "r," : "w,";
-  return guard::barrier(Builder, Builder.getInt32Ty(), guard::End, Constraints,
-                        Inputs);
-}
-
 void Trial::fallBack() {
   guard::writeStatus(Builder, LastGoodStatus);
   Saved.undo(Builder, Done, Count);
+  Saved.close(Builder);
   BasicBlock *Entry = Slow->getLoopPreheader();
   BasicBlock *Fork = Entry->getSinglePredecessor();
   Builder.CreateBr(Entry);
@@ -182,7 +170,8 @@ void Trial::goOn(Value *Status) {
     Builder.CreateCondBr(Builder.CreateICmpEQ(Next, Trips), Finished, Strip);
     Builder.SetInsertPoint(Finished);
   }
-  guard::returnFlags(Builder, Merged, Flushed);
+  guard::returnFlags(Builder, Merged, guard::Flushed);
+  Saved.close(Builder);
   Builder.CreateBr(Exit);
   Exit->replacePhiUsesWith(L.getLoopLatch(), Builder.GetInsertBlock());
 }
@@ -197,9 +186,11 @@ void Trial::prepare(unsigned MinTrips, const PassContext &Context) {
                              nullptr, Builder.GetInsertPoint());
   Saved.prepare();
   // A count that wrapped to zero goes the slow way too.
-  Slow = &versionLoop(
-      L, Builder.CreateICmpULT(Trips, Builder.getInt32(MinTrips)), Context);
+  Slow =
+      &versionLoop(L, Builder.CreateICmpUGE(Trips, Builder.getInt32(MinTrips)),
+                   Admits::Original, Context);
   markAsRemainder(*Slow);
+  addStringMetadataToLoop(&L, guard::GuardedMark, 1);
   for (PHINode &Phi : L.getHeader()->phis())
     Checkpoint.emplace_back(&Phi, nullptr);
   Saved.record();
@@ -212,12 +203,11 @@ void Trial::build() {
   BasicBlock *Check = newBlock("strip.check");
   L.getLoopLatch()->getTerminator()->replaceSuccessorWith(Exit, Check);
   Builder.SetInsertPoint(Check);
-  Value *Status = endStrip();
   BasicBlock *Failed = newBlock("strip.failed");
   BasicBlock *Passed = newBlock("strip.passed");
-  Builder.CreateCondBr(
-      guard::hasAny(Builder, Status, Flushed | guard::RoundingMode), Failed,
-      Passed, MDBuilder(Builder.getContext()).createUnlikelyBranchWeights());
+  Value *Status =
+      guard::endStrip(Builder, Saved.uncheckedResults(),
+                      guard::Flushed | guard::RoundingMode, Failed, Passed);
   Builder.SetInsertPoint(Failed);
   fallBack();
   Builder.SetInsertPoint(Passed);
@@ -280,7 +270,6 @@ bool buildTrials(std::deque<Trial> &Trials, const PassContext &Context) {
     Headers.push_back(Each.header());
   }
   Function &F = Context.function();
-  F.addFnAttr(guard::Label);
   Context.analyses().invalidate(F, PreservedAnalyses::none());
   for (const BasicBlock *Header : Headers) {
     Loop &Fast = *Context.get<LoopAnalysis>().getLoopFor(Header);
@@ -338,6 +327,7 @@ PreservedAnalyses run(PassContext &Context) {
   if (allowNeon(F, Context))
     return PreservedAnalyses::none();
 
+  guard::noteFloatVectors(F);
   std::deque<Trial> Trials;
   PreservedAnalyses Kept = changeInnermostLoops(Context, [&](Loop &L) {
     if (isRemainder(L) || savingOf(L, Cpu) <= 0)

@@ -1,6 +1,5 @@
 #include "ir/neon-float/Packer.h"
 
-#include "support/GuardMarks.h"
 #include "support/Streams.h"
 #include "llvm/Analysis/AliasAnalysis.h"
 #include "llvm/Analysis/LoopInfo.h"
@@ -9,7 +8,6 @@
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/IntrinsicInst.h"
-#include "llvm/IR/MDBuilder.h"
 
 using namespace llvm;
 
@@ -455,13 +453,6 @@ void Packer::run() {
   for (const auto &[Store, Values] : StoredPairs)
     if (!Values[0])
       Store->eraseFromParent();
-  MDNode *Label =
-      MDBuilder(Builder.getContext()).createPCSections({{guard::Label, {}}});
-  for (BasicBlock *Block : Blocks)
-    for (Instruction &I : *Block)
-      if (isa<FCmpInst, BinaryOperator>(I) &&
-          I.getOperand(0)->getType() == Pair)
-        I.setMetadata(LLVMContext::MD_pcsections, Label);
 }
 
 } // namespace

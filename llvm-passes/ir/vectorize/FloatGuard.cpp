@@ -1,20 +1,13 @@
 #include "ir/vectorize/FloatGuard.h"
 
 #include "support/FloatStatus.h"
-#include "support/GuardMarks.h"
 #include "support/Loops.h"
-#include "llvm/IR/MDBuilder.h"
 
 using namespace llvm;
 using namespace cortune::guard;
 
 namespace cortune::vectorize {
 namespace {
-
-/// Stack for the copies of one strip, unless a single iteration needs more.
-constexpr unsigned BackupBytes = 2048;
-/// More would cost a frame pointer.
-constexpr Align BackupAlignment = Align::Constant<DoubleBits / 8>();
 
 /// At this speed-up, a whole run on NEON that is lost adds under 30% to the
 /// scalar loop's time.
@@ -51,43 +44,28 @@ void copyBytes(IRBuilder<> &Builder, Value *To, Value *From, Value *Chunks,
 
 } // namespace
 
-MDNode *rarelyTaken(IRBuilder<> &Builder) {
-  return MDBuilder(Builder.getContext()).createUnlikelyBranchWeights();
-}
-
 FloatGuard::FloatGuard(const Plan &P, unsigned MaxStrip, Value *MayOverwrite,
                        Invariants ValueOf, IRBuilder<> &Builder)
     : P(P), MayOverwrite(MayOverwrite), ValueOf(ValueOf), Builder(Builder),
-      Flags((P.Risks.Flushes ? Underflow | InputDenormal : 0) |
+      Flags((P.Risks.Flushes ? Flushed : 0) |
             (P.Risks.NaNs ? InvalidOperation : 0)) {
   uint64_t BytesPerIteration = 0;
   for (const Walk &W : P.Memory.Walks) {
     if (W.writesDensely() && (W.reads() || !isa<Constant>(MayOverwrite) ||
                               cast<Constant>(MayOverwrite)->isOneValue())) {
-      Copies.push_back({&W, nullptr, 0});
+      // Those that the loop copies come first: they keep the alignment.
+      Copies.insert(W.reads() ? Copies.begin() : Copies.end(), {&W});
       BytesPerIteration += W.High - W.Low;
     }
   }
-  unsigned Capacity = std::max<uint64_t>(
-      P.Lanes,
-      bit_floor(std::min<uint64_t>(
-          MaxStrip, BackupBytes / std::max<uint64_t>(BytesPerIteration, 1))));
+  Capacity = std::max<uint64_t>(
+      P.Lanes, bit_floor(std::min<uint64_t>(
+                   MaxStrip, StackBuffer::MaxBytes /
+                                 std::max<uint64_t>(BytesPerIteration, 1))));
   if (P.N.MaxTrips != 0 && P.N.MaxTrips <= Capacity)
     Capacity = alignTo(P.N.MaxTrips, P.Lanes);
   else if (!Copies.empty() || isCautious())
     Length = Capacity;
-
-  Function &F = *P.N.L.getHeader()->getParent();
-  IRBuilder<> AtEntry(&F.getEntryBlock(), F.getEntryBlock().begin());
-  for (Saved &Copy : Copies) {
-    AllocaInst *Slot = AtEntry.CreateAlloca(
-        ArrayType::get(AtEntry.getInt8Ty(),
-                       Capacity * (Copy.Of->High - Copy.Of->Low)),
-        nullptr, "backup");
-    Slot->setAlignment(BackupAlignment);
-    Copy.Buffer = Slot;
-    Copy.Capacity = Capacity;
-  }
 }
 
 bool FloatGuard::isCautious() const {
@@ -95,13 +73,16 @@ bool FloatGuard::isCautious() const {
 }
 
 void FloatGuard::reserveStack() {
-  for (const Saved &Copy : Copies)
-    Builder.CreateLifetimeStart(Copy.Buffer);
-}
-
-void FloatGuard::releaseStack() {
-  for (const Saved &Copy : Copies)
-    Builder.CreateLifetimeEnd(Copy.Buffer);
+  if (Copies.empty())
+    return;
+  const auto BytesOf = [&](const Saved &Copy) {
+    return Capacity * unsigned(Copy.Of->High - Copy.Of->Low);
+  };
+  Value *Next = Space.take(Builder, sum_of(map_range(Copies, BytesOf), 0U));
+  for (Saved &Copy : Copies) {
+    Copy.Buffer = Next;
+    Next = Builder.CreatePtrAdd(Next, Builder.getInt32(BytesOf(Copy)));
+  }
 }
 
 /// The place in the buffer that matches the walk's start, for a strip that
@@ -109,7 +90,7 @@ void FloatGuard::releaseStack() {
 Value *FloatGuard::copyStart(const Saved &Copy, Value *First) {
   const int64_t Stride = Copy.Of->stride().value_or(0);
   const int64_t Offset =
-      (Stride < 0 ? -Stride * (Copy.Capacity - 1) : 0) - Copy.Of->Low;
+      (Stride < 0 ? -Stride * (Capacity - 1) : 0) - Copy.Of->Low;
   return advanced(Builder,
                   Builder.CreatePtrAdd(Copy.Buffer, Builder.getInt32(Offset)),
                   Builder.getInt32(-Stride), First);
@@ -154,27 +135,16 @@ SmallVector<Backup> FloatGuard::begin(Value *First, Value *Count,
     if (Copy.Of->reads())
       InLoop.push_back(
           {Copy.Of, copyStart(Copy, First),
-           commonAlignment(BackupAlignment,
+           commonAlignment(StackBuffer::Alignment,
                            P.TailLanes * (Copy.Of->High - Copy.Of->Low))});
 
   // Alias analysis lets restrict pointers cross assembly that never saw them.
   for (const Walk &W : P.Memory.Walks)
-    barrier(Builder, Builder.getVoidTy(), "", "r,", ValueOf(W.Start));
-  barrier(Builder, Builder.getVoidTy(), guard::Begin, "", {});
+    notAfter(Builder, ValueOf(W.Start));
+  beginStrip(Builder);
   for (auto &[Phi, Carry] : Carries)
-    Carry = barrier(Builder, Carry->getType(), "", "=w,0,", Carry);
+    Carry = notBefore(Builder, Carry);
   return InLoop;
-}
-
-Value *FloatGuard::end(const PhiValues &Carries) {
-  SmallVector<Value *> Inputs;
-  std::string Constraints = "=r,";
-  for (const auto &[Phi, Carry] : Carries) {
-    Inputs.push_back(Carry);
-    Constraints += "w,";
-  }
-  return barrier(Builder, Builder.getInt32Ty(), guard::End, Constraints,
-                 Inputs);
 }
 
 void FloatGuard::undo(Value *First, Value *Count, Value *Status) {
@@ -182,17 +152,6 @@ void FloatGuard::undo(Value *First, Value *Count, Value *Status) {
   for (const Saved &Copy : Copies)
     rarely(Builder, Copy.Of->reads() ? Builder.getTrue() : MayOverwrite,
            [&] { copy(Copy, First, Count, /*Restores=*/true); });
-}
-
-void FloatGuard::label(const Stage &Emitted) {
-  for (const auto &[Block, Scope] : Emitted.Regions) {
-    MDNode *Label =
-        MDBuilder(Block->getContext()).createPCSections({{guard::Label, {}}});
-    for (Instruction &I : *Block)
-      if (Scope && isa<FCmpInst, BinaryOperator>(I) &&
-          I.getOperand(0)->getType()->isFPOrFPVectorTy())
-        I.setMetadata(LLVMContext::MD_pcsections, Label);
-  }
 }
 
 } // namespace cortune::vectorize

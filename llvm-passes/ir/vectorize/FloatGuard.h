@@ -13,11 +13,9 @@
 
 #include "ir/vectorize/Plan.h"
 #include "ir/vectorize/lower/Stage.h"
+#include "support/StackBuffer.h"
 
 namespace cortune::vectorize {
-
-/// Weights for a branch whose first successor is unlikely.
-llvm::MDNode *rarelyTaken(llvm::IRBuilder<> &Builder);
 
 class FloatGuard {
 public:
@@ -36,26 +34,19 @@ public:
 
   /// Before the first strip and after the last.
   void reserveStack();
-  void releaseStack();
+  void releaseStack() { Space.giveBack(Builder); }
 
   /// Begins a strip. The carries pass through, so that nothing computed from
   /// them can move above this point.
   llvm::SmallVector<Backup> begin(llvm::Value *First, llvm::Value *Count,
                                   PhiValues &Carries);
-  /// Ends it once \p Carries are computed, and returns the status.
-  llvm::Value *end(const PhiValues &Carries);
   /// Restores the memory, and the status from before the strip.
   void undo(llvm::Value *First, llvm::Value *Count, llvm::Value *Status);
-
-  /// Labels the guarded instructions of \p Emitted for cortune-guard-check.
-  static void label(const Stage &Emitted);
 
 private:
   struct Saved {
     const Walk *Of;
-    llvm::Value *Buffer;
-    /// In iterations.
-    unsigned Capacity;
+    llvm::Value *Buffer = nullptr;
   };
 
   llvm::Value *copyStart(const Saved &Copy, llvm::Value *First);
@@ -68,7 +59,10 @@ private:
   llvm::IRBuilder<> &Builder;
   unsigned Flags;
   unsigned Length = 0;
+  /// The iterations that each copy has room for.
+  unsigned Capacity = 0;
   llvm::SmallVector<Saved, 2> Copies;
+  StackBuffer Space;
 };
 
 } // namespace cortune::vectorize

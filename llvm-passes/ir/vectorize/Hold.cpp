@@ -111,7 +111,7 @@ PreservedAnalyses HoldPass::run(Loop &L, LoopAnalysisManager & /*Manager*/,
   const unsigned Trips = Results.SE.getSmallConstantTripCount(&L);
   if (Trips == 0 || Trips > MostTrips || F.hasOptSize() ||
       !isArmV7A(F.getParent()->getTargetTriple()) ||
-      !mayAddNeon(F, Results.TTI))
+      !mayAddNeon(F, Results.TTI) || isSanitized(F))
     return PreservedAnalyses::all();
   const auto IsHeld = [](const Loop *Inner) {
     return findOptionMDForLoop(Inner, HeldMark) != nullptr;

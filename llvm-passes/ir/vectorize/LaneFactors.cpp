@@ -70,7 +70,8 @@ void pack(Loop &L, ArrayRef<Factors::value_type> Group, Type *Element) {
   }
 }
 
-bool packFactors(Loop &L, const PassContext &Context) {
+/// By the type of their lanes; only the types that have enough.
+MapVector<Type *, Factors> factorsOf(Loop &L, const PassContext &Context) {
   MapVector<Type *, Factors> ByType;
   for (BasicBlock *Block : L.blocks())
     for (Instruction &I : *Block)
@@ -81,16 +82,20 @@ bool packFactors(Loop &L, const PassContext &Context) {
                 &Operand);
             break;
           }
+  ByType.remove_if([&](const auto &Found) {
+    return int(Found.second.size()) < Context[MinFactors];
+  });
+  return ByType;
+}
 
-  bool Changed = false;
-  for (const auto &[Element, Found] : ByType) {
-    if (int(Found.size()) < Context[MinFactors])
-      continue;
-    Changed = true;
-    if (!canonicalize(L, Context)) {
-      Context.declined(L, "Shape", "the loop has several entries");
-      break;
-    }
+bool packFactors(Loop &L, const PassContext &Context) {
+  if (factorsOf(L, Context).empty())
+    return false;
+  if (!canonicalize(L, Context)) {
+    Context.declined(L, "Shape", "the loop has several entries");
+    return true;
+  }
+  for (const auto &[Element, Found] : factorsOf(L, Context)) {
     const unsigned PerRegister = DoubleBits / Element->getScalarSizeInBits();
     const auto All =
         ArrayRef(Found.begin(), Found.end()).take_front(MaxFactors);
@@ -99,7 +104,7 @@ bool packFactors(Loop &L, const PassContext &Context) {
     Context.applied(L, "Packed",
                     Twine(All.size()) + " factors share registers");
   }
-  return Changed;
+  return true;
 }
 
 PreservedAnalyses run(PassContext &Context) {

@@ -4,6 +4,7 @@
 #include "ir/vectorize/RunningTotals.h"
 #include "ir/vectorize/Trials.h"
 #include "support/Loops.h"
+#include "support/StackBuffer.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
 
@@ -54,9 +55,11 @@ Error checkGuardable(const Plan &P, const Limits &Allowed,
                      unsigned FewestLanes) {
   if (!Allowed.ExactFloat)
     return refuse("NEON would flush denormals");
+  int64_t InPlace = 0;
   for (const Walk &W : P.Memory.Walks) {
     if (!W.writes() || !W.reads())
       continue;
+    InPlace += W.High - W.Low;
     if (!W.writesDensely())
       return refuse(
           "it updates some of an array's floats in place, which could "
@@ -64,6 +67,8 @@ Error checkGuardable(const Plan &P, const Limits &Allowed,
     if (FewestLanes * (W.High - W.Low) * 8 % DoubleBits != 0)
       return refuse("its elements are too few to fill a register");
   }
+  if (P.Lanes * InPlace > StackBuffer::MaxBytes)
+    return refuse("it updates more in place than could be saved on the stack");
   return Error::success();
 }
 
@@ -107,7 +112,7 @@ bool replacesScalarLoop(const Plan &P) {
   return Trips != 0 && Trips % P.Lanes == 0 && !P.KeepsLast &&
          P.Overlap.pairs() == 0 && !P.Risks.needsGuard() && !P.Risks.Rounds &&
          P.K->Assumed.empty() && P.N.Preconditions.empty() &&
-         P.N.Assuming.getPredicate().isAlwaysTrue() &&
+         P.N.Assumed.empty() &&
          none_of(P.K->Reductions, std::mem_fn(&Reduction::isFloatExtreme));
 }
 
@@ -147,10 +152,10 @@ Error Plan::choose(const Limits &Allowed) {
   Compact = isMinor(N.L);
   const Trial &Main = Best->Trials[Best->Best];
   const Trial &Tail = Best->Trials.front();
+  Lanes = Main.Lanes;
   if (Risks.needsGuard())
     if (Error Refusal = checkGuardable(*this, Allowed, Tail.Lanes))
       return Refusal;
-  Lanes = Main.Lanes;
   KeepsLast = Main.ReadsAhead || Tail.ReadsAhead || needsScalarResults(N) ||
               Overlap.Converges;
   chooseTails(*this, Best->Trials);

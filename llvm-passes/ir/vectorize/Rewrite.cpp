@@ -14,6 +14,7 @@
 #include "ir/vectorize/RunningTotals.h"
 #include "support/FloatStatus.h"
 #include "support/Loops.h"
+#include "support/Testing.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/MDBuilder.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
@@ -133,9 +134,13 @@ bool Rewriter::savesOverwritten() const {
   const bool SeveralWrite = count_if(P.Memory.Walks, Writes) > 1;
   if (SeveralWrite && (P.Compact || P.Overlap.Converges))
     return false;
-  return none_of(P.Memory.Walks, [&](const Walk &W) {
-    return W.writes() && (!W.writesDensely() || (SeveralWrite && W.reads()));
-  });
+  int64_t Bytes = 0;
+  for (const Walk &W : make_filter_range(P.Memory.Walks, Writes)) {
+    if (!W.writesDensely() || (SeveralWrite && W.reads()))
+      return false;
+    Bytes += W.High - W.Low;
+  }
+  return P.Lanes * Bytes <= StackBuffer::MaxBytes;
 }
 
 void Rewriter::expandTests(SCEVExpander &Expander) {
@@ -152,8 +157,8 @@ void Rewriter::expandTests(SCEVExpander &Expander) {
   const auto AlsoIf = [&](Value *Condition) {
     Unsafe = Builder.CreateOr(Condition, Unsafe);
   };
-  AlsoIf(Expander.expandCodeForPredicate(&N.Assuming.getPredicate(),
-                                         Tests->getTerminator()));
+  for (const SCEVPredicate *Each : N.Assumed)
+    AlsoIf(Expander.expandCodeForPredicate(Each, Tests->getTerminator()));
   // The source may never look at these values, so they may be poison.
   for (const auto &[Condition, Wanted] : N.Preconditions)
     AlsoIf(Builder.CreateFreeze(Wanted ? Builder.CreateNot(Condition)
@@ -176,8 +181,9 @@ void Rewriter::prepare() {
         Around && !P.Risks.needsGuard())
       KeptTotals[Total.Phi] = keepAcross(Total, N, *Around);
   // They run only for the iterations that vectors leave over.
-  for (Loop *Inner : drop_begin(N.L.getLoopsInPreorder()))
-    setRank(*Inner, Rank::Minor);
+  for (Loop *Inner : N.L.getLoopsInPreorder())
+    if (Inner != &N.L)
+      setRank(*Inner, Rank::Minor);
   Entry = N.L.getLoopPreheader();
   Tests = SplitBlock(Entry, Entry->getTerminator(), &N.Tree, &N.Loops, nullptr,
                      "neon.tests");
@@ -249,7 +255,9 @@ void Rewriter::becomePhis(BasicBlock *Before, PhiValues &Values,
 void Rewriter::bailOutIf(Value *Condition) {
   addIncoming(Resumed, Initial.Values);
   BasicBlock *Next = newBlock("neon.go");
-  Builder.CreateCondBr(Condition, ScalarEntry, Next, rarelyTaken(Builder));
+  Builder.CreateCondBr(
+      testing::mayFail(Builder, Builder.CreateNot(Condition)), Next,
+      ScalarEntry, MDBuilder(Builder.getContext()).createLikelyBranchWeights());
   Builder.SetInsertPoint(Next);
 }
 
@@ -289,17 +297,22 @@ PhiValues Rewriter::emitStage(unsigned Lanes, Value *First, Value *Iterations,
   const auto ValueOf = [&](const SCEV *S) { return valueOf(S); };
   Value *Trips = Once ? Builder.getInt32(1)
                       : Builder.CreateLShr(Iterations, Log2_32(Lanes));
+  const bool IsTail = Lanes != P.Lanes;
+  // A stage that runs once is no loop, so LLVM would hoist its arithmetic out
+  // of the guard unless that depends on something within.
+  if (P.Risks.needsGuard() &&
+      (IsTail || (N.MaxTrips != 0 && N.MaxTrips <= 2 * Lanes)))
+    First = notBefore(Builder, First);
   const Stage Emitted(N, *P.K, Lanes,
                       {ValueOf, First, Trips, Carries, Backups});
-  if (P.Risks.needsGuard())
-    FloatGuard::label(Emitted);
-  const bool IsTail = Lanes != P.Lanes;
   for (const auto &[Block, Scope] : Emitted.Regions) {
     auto *Branch = dyn_cast_or_null<BranchInst>(Block->getTerminator());
     if (!Branch || Branch->isUnconditional())
       continue;
     annotate(*Branch, "llvm.loop.isvectorized", 1);
     annotate(*Branch, "llvm.loop.unroll.disable");
+    if (P.Risks.needsGuard())
+      annotate(*Branch, guard::GuardedMark, 1);
     if (!isMajor(N.L))
       annotate(*Branch, RankMark, unsigned(rankOf(N.L)));
     if (IsTail)
@@ -353,6 +366,14 @@ PhiValues Rewriter::emitStages(Value *First, Value *Iterations,
 }
 
 void Rewriter::emitPlain() {
+  const auto OnFloats = [](const Node *Each) {
+    return Each->isFloatOperation() || Each->is(Op::Divide);
+  };
+  const auto SumsFloats = [](const Reduction &Total) {
+    return Total.Phi->getType()->isFloatTy();
+  };
+  if (any_of(P.K->Live, OnFloats) || any_of(P.K->Reductions, SumsFloats))
+    Entry->getParent()->addFnAttr(guard::UnguardedMark);
   if (P.Risks.Rounds)
     bailOutIf(guard::hasAny(Builder, guard::readStatus(Builder),
                             guard::RoundingMode));
@@ -410,11 +431,10 @@ void Rewriter::emitGuarded() {
   PhiValues Results = Carries;
   const SmallVector<Backup> Backups = Guard.begin(First, Length, Results);
   Results = emitStages(First, Length, Results, Backups);
-  Value *After = Guard.end(Results);
   BasicBlock *Failed = newBlock("neon.failed");
   BasicBlock *Passed = newBlock("neon.passed");
-  Builder.CreateCondBr(guard::hasAny(Builder, After, Guard.flags()), Failed,
-                       Passed, rarelyTaken(Builder));
+  Value *After = guard::endStrip(Builder, to_vector(make_second_range(Results)),
+                                 Guard.flags(), Failed, Passed);
 
   Builder.SetInsertPoint(Passed);
   Value *Merged = Builder.CreateOr(Status, After);
@@ -429,6 +449,7 @@ void Rewriter::emitGuarded() {
     Builder.SetInsertPoint(Finished);
   }
   guard::returnFlags(Builder, Merged, Guard.flags());
+  Guard.releaseStack();
   BasicBlock *Ended = newBlock("neon.ended");
   BasicBlock *Succeeded = Builder.CreateBr(Ended)->getParent();
   Builder.SetInsertPoint(Ended);
@@ -437,18 +458,18 @@ void Rewriter::emitGuarded() {
 
   Builder.SetInsertPoint(Failed);
   Guard.undo(First, Length, Status);
+  Guard.releaseStack();
+  // Lanes that have seen no term are neutral only in their own, narrow type.
+  addIncoming(Resumed, Initial.Values);
   if (Strip) {
     addIncoming(Results, Carries);
     AlsoFromHere(Done, First);
-    Builder.CreateBr(Ended);
+    Builder.CreateCondBr(Builder.CreateIsNull(First), ScalarEntry, Ended);
   } else {
-    Guard.releaseStack();
-    addIncoming(Resumed, Initial.Values);
     Builder.CreateBr(ScalarEntry);
   }
 
   Builder.SetInsertPoint(Ended);
-  Guard.releaseStack();
   leave(progress(Done, Results));
 }
 

@@ -145,10 +145,12 @@ Expected<Candidate> bestCandidate(Plan &P, const Limits &Allowed) {
              return !Factor->Scope && !Factor->isConstant();
            });
   };
-  if (Allowed.NarrowFactors && !isMinor(P.N.L) &&
-      any_of(Best->K->Live, HasInvariantFactor))
-    Consider({.FieldBits = Best->K->Way.FieldBits, .NarrowFactors = true},
-             WorthAssuming);
+  if (none_of(Best->K->Live, HasInvariantFactor))
+    return Best;
+  const unsigned FieldBits = Best->K->Way.FieldBits;
+  Consider({FieldBits, Translation::Factors::Split}, 1);
+  if (Allowed.NarrowFactors && !isMinor(P.N.L))
+    Consider({FieldBits, Translation::Factors::Narrow}, WorthAssuming);
   return Best;
 }
 

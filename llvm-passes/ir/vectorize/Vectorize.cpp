@@ -42,8 +42,13 @@ constexpr Parameter ExactFloat{
 constexpr Parameter Strip{"strip", 1024, 32, 65536,
                           "Iterations between checks for denormals, at most"};
 constexpr Parameter NarrowFactors{
-    "narrow-factors", 1, 0, 1,
-    "Add a version of the loop for invariant factors that fit 16 bits"};
+    "narrow-factors",
+    0,
+    0,
+    1,
+    "Add a version of the loop for invariant factors that fit 16 bits, so that "
+    "its time depends on their values",
+    /*IsOptIn=*/true};
 
 constexpr unsigned MaxNesting = 3;
 /// Each loop costs a new analysis of its function.
@@ -71,17 +76,9 @@ std::string describe(const Plan &P) {
   return Text;
 }
 
-/// LLVM would run a strict float comparison on NEON, where denormals are zero.
-bool comparesFloats(const Loop &L) {
-  return any_of(L.blocks(), [](const BasicBlock *Block) {
-    return any_of(*Block, guard::flushCouldChange);
-  });
-}
-
-/// Stops LLVM's vectoriser where it would change results, would not repay its
-/// code, or would pass each lane's mask through a core register on a core where
-/// that stalls.
-void withholdFromLLVM(Plan &P) {
+/// Stops LLVM's vectoriser where it would not repay its code, or would pass
+/// each lane's mask through a core register on a core where that stalls.
+void withholdIfWasted(Plan &P) {
   Loop &L = P.N.L;
   const bool TransfersStall = P.N.Cpu.number("classes.to_core.result") >
                               P.N.Cpu.number("branch_penalty");
@@ -89,11 +86,9 @@ void withholdFromLLVM(Plan &P) {
   const bool IsWasted = rankOf(L) == Rank::Negligible || (isMinor(L) && P.K);
   if (hasVectorizeTransformation(&L) != TM_Unspecified ||
       getOptionalElementCountLoopAttribute(&L) ||
-      (!(P.N.NeedsMasking && TransfersStall) && !comparesFloats(L) &&
-       !IsWasted))
+      (!(P.N.NeedsMasking && TransfersStall) && !IsWasted))
     return;
-  addStringMetadataToLoop(&L, "llvm.loop.vectorize.width", 1);
-  addStringMetadataToLoop(&L, "llvm.loop.interleave.count", 1);
+  withholdFromLLVM(L);
 }
 
 enum class Outcome : uint8_t { Declined, Jammed, Vectorized };
@@ -111,7 +106,7 @@ Outcome vectorize(Loop &L, const PassContext &Context, bool Interleaved,
     if (L.isInnermost()) {
       Context.declined(L, "NotVectorized", "not vectorised: " + Reason);
       if (!Interleaved)
-        withholdFromLLVM(P);
+        withholdIfWasted(P);
     }
     return Outcome::Declined;
   };
@@ -148,6 +143,7 @@ PreservedAnalyses run(PassContext &Context, bool Interleaved) {
     return PreservedAnalyses::all();
   if (Context.get<LoopAnalysis>().empty())
     return PreservedAnalyses::all();
+  guard::noteFloatVectors(F);
   if (Interleaved)
     unrollSubsampledLoops(Context);
 

@@ -1,5 +1,6 @@
 #include "machine/common/MachinePass.h"
 
+#include "support/Testing.h"
 #include "llvm/CodeGen/MachineOptimizationRemarkEmitter.h"
 
 using namespace llvm;
@@ -37,6 +38,12 @@ void Context::applied(const MachineBasicBlock &Block, StringRef Name,
 void Context::declined(const MachineBasicBlock &Block, StringRef Name,
                        const Twine &Reason) const {
   emit<MachineOptimizationRemarkMissed>(Block, Name, Reason);
+}
+
+void Context::verifyIfAsked() const {
+  if (testing::verifies())
+    function().verify(nullptr, ("After " + Chosen.pass().Name).str().c_str(),
+                      &errs());
 }
 
 } // namespace cortune::machine

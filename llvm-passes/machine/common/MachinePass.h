@@ -30,6 +30,9 @@ public:
   void declined(const llvm::MachineBasicBlock &Block, llvm::StringRef Name,
                 const llvm::Twine &Reason) const;
 
+  /// Under `-cortune-verify`, stops the compilation if the code is invalid.
+  void verifyIfAsked() const;
+
 private:
   template <typename Remark>
   void emit(const llvm::MachineBasicBlock &Block, llvm::StringRef Name,
@@ -45,7 +48,13 @@ private:
 template <const PassInfo &Info, bool (*Run)(Context &), typename... Analyses>
 class Registration {
 public:
-  Registration() { llvm::PassRegistry::getPassRegistry()->registerPass(Entry); }
+  /// A pass that runs in two places gives the second a \p Name of its own.
+  explicit Registration(llvm::StringRef Name = Info.Name)
+      : Entry(
+            Info.Summary, Name, &ID,
+            []() -> llvm::Pass * { return new Adaptor; }, false, false) {
+    llvm::PassRegistry::getPassRegistry()->registerPass(Entry);
+  }
 
 private:
   struct Adaptor : llvm::MachineFunctionPass {
@@ -58,18 +67,19 @@ private:
 
     bool runOnMachineFunction(llvm::MachineFunction &MF) override {
       Settings Chosen = Settings(Info).forFunction(MF.getFunction());
-      if (!Chosen.enabled() || skipFunction(MF.getFunction()))
+      if (!Chosen.enabled() ||
+          (!Info.IsRequired && skipFunction(MF.getFunction())))
         return false;
       Context Given(MF, *this, std::move(Chosen));
-      return Run(Given);
+      const bool Changed = Run(Given);
+      if (Changed)
+        Given.verifyIfAsked();
+      return Changed;
     }
   };
 
   static inline char ID = 0;
-  llvm::PassInfo Entry{
-      Info.Summary, Info.Name,
-      &ID,          []() -> llvm::Pass * { return new Adaptor; },
-      false,        false};
+  llvm::PassInfo Entry;
 };
 
 } // namespace cortune::machine

@@ -1,5 +1,5 @@
 #include "shim/jit/Prepare.h"
-#include "ir/Unfuse.h"
+#include "exact/Unfuse.h"
 
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"

@@ -136,6 +136,15 @@ pub fn switchable_pass(name: &str) -> Result<()> {
     Ok(())
 }
 
+/// Checks that a pass can be turned off alone.
+pub fn optional_pass(name: &str) -> Result<()> {
+    ensure!(
+        !llvm::plugin_passes().iter().any(|pass| pass.name == name && pass.required),
+        "results depend on {name}, so it is off only together with '{ALL}'"
+    );
+    Ok(())
+}
+
 /// Whether the pass belongs to a plugin other than the one whose declarations are built in.
 fn is_foreign(name: &str) -> bool {
     passes::is_plugin(name) && crate::config::plugin_override().is_some()

@@ -197,6 +197,7 @@ impl Pipeline {
     /// Turns a pass off in every function.
     pub fn without_pass(mut self, name: &str) -> Result<Self> {
         check::switchable_pass(name)?;
+        check::optional_pass(name)?;
         let names = [name.to_owned()];
         for function in self.modules.values_mut().chain(self.functions.values_mut()) {
             switch((&mut function.disable, &mut function.enable), &names, &[]);

@@ -3,14 +3,6 @@
 use crate::config::pipeline::Value;
 use crate::llvm::{self, Parameter};
 
-/// Passes without which generated code could be wrong.
-const NEEDED_FOR_CORRECTNESS: [&str; 5] = [
-    "cortune-duplicates",
-    "cortune-exact-compares",
-    "cortune-fences",
-    "cortune-guard-check",
-    "cortune-unfuse",
-];
 /// A range of at most this many values is tried in full.
 const FEW_VALUES: i64 = 6;
 /// Other parameters are tried at these fractions of their defaults.
@@ -21,13 +13,10 @@ const POWERS_TRIED: usize = 6;
 /// The name, the pass and the values of each setting.
 pub fn settings() -> Vec<(String, &'static str, Vec<Value>)> {
     let mut settings = Vec::new();
-    for pass in llvm::plugin_passes() {
+    for pass in llvm::plugin_passes().iter().filter(|pass| !pass.required) {
         let name = pass.name.as_str();
-        if NEEDED_FOR_CORRECTNESS.contains(&name) {
-            continue;
-        }
         settings.push((format!("disable.{name}"), name, vec![Value::Switch(true)]));
-        for parameter in &pass.parameters {
+        for parameter in pass.parameters.iter().filter(|parameter| !parameter.opt_in) {
             let values = alternatives(parameter).into_iter().map(Value::Integer).collect();
             settings.push((format!("parameters.{name}.{}", parameter.name), name, values));
         }

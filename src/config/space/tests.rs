@@ -26,9 +26,15 @@ fn the_default_space_follows_the_plugin_but_spares_what_correctness_needs() {
     let space = Space::load(Path::new("default")).unwrap();
     let has = |part: &str| space.knobs.iter().any(|knob| knob.name.contains(part));
     assert!(has("parameters.cortune-prefetch.latency") && has("disable.cortune-modulo"));
-    for unsafe_name in
-        ["unfuse", "guard-check", "fences", "exact-compares", "duplicates", "force-vector"]
-    {
+    for unsafe_name in [
+        "unfuse",
+        "guard-check",
+        "fences",
+        "-exact-",
+        "duplicates",
+        "force-vector",
+        "narrow-factors",
+    ] {
         assert!(!has(unsafe_name), "{unsafe_name}");
     }
 }

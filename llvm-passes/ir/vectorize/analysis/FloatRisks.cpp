@@ -78,25 +78,25 @@ bool runsOnNeon(const Node &N) {
 FloatRisks FloatRisks::of(const Kernel &K, const Function &F) {
   // A comparison raises a flag when it meets a NaN.
   FloatRisks Risks{.NaNs = K.DiffersOnNaN && any_of(K.Live, [](const Node *N) {
-                             return N->is(Op::FLess);
+                             return N->is(Op::FLess) || N->is(Op::FLessEqual);
                            })};
   DenseMap<const Node *, Grid> Grids;
-  const auto Consider = [&](Grid Values, FastMathFlags Flags, bool IsResult) {
-    if (guard::mayFlush(F, Flags))
-      return;
-    Risks.Flushes |= !Values.avoidsDenormals();
-    Risks.Rounds |= IsResult && !Values.isExact();
-  };
   for (const Node *N : K.Live) {
     const Grid Result = Grids[N] = gridOf(*N, Grids);
     // A denormal converts to zero whether or not it is flushed first.
     if (!runsOnNeon(*N) || N->is(Op::ToInteger))
       continue;
-    if (!N->is(Op::ToFloat))
-      for (const Node *Operand : N->Operands)
-        Consider(Grids.at(Operand), N->Flags, /*IsResult=*/false);
-    if (!N->isMask())
-      Consider(Result, N->Flags, /*IsResult=*/true);
+    const auto MayBeDenormal = [&](const Node *Value) {
+      return !Grids.at(Value).avoidsDenormals();
+    };
+    if (!N->is(Op::ToFloat) && !guard::mayFlush(F, N->Flags))
+      Risks.Flushes |= (!N->isMask() && MayBeDenormal(N)) ||
+                       any_of(N->Operands, MayBeDenormal);
+    // Rounding down, x - x is -0.
+    const bool MayCancel =
+        (N->is(Op::FAdd) || N->is(Op::FSub)) && !N->Flags.noSignedZeros();
+    if (!N->isMask() && !guard::isRelaxed(N->Flags))
+      Risks.Rounds |= MayCancel || !Result.isExact();
   }
   return Risks;
 }

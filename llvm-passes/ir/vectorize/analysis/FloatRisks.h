@@ -20,7 +20,7 @@ struct FloatRisks {
   bool Flushes = false;
   /// A result may be inexact, so that the rounding mode matters.
   bool Rounds = false;
-  /// A NaN may give a different result.
+  /// A signalling NaN may give a different result.
   bool NaNs = false;
 };
 

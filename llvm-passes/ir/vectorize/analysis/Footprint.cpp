@@ -165,6 +165,9 @@ Error Footprint::add(Instruction &I, Nest &N) {
     return refuse(Element->isDoubleTy()
                       ? "NEON has no double precision; use float"
                       : "it moves values that are not integers or floats");
+  if (forbidsMisalignment(*I.getFunction()) &&
+      getLoadStoreAlignment(&I) < Element->getScalarSizeInBits() / 8)
+    return refuse("an element may be misaligned, which the flags forbid");
   std::optional<Walk> Own = walkOf(I, N);
   if (!Own)
     return refuse("an address does not move in equal steps");
@@ -195,9 +198,10 @@ Error Footprint::add(Instruction &I, Nest &N) {
 Error Footprint::analyse(Nest &N) {
   for (BasicBlock *Block : N.Blocks) {
     for (Instruction &I : *Block) {
-      if (TableLoad::of(I) || isa<AssumeInst, NoAliasScopeDeclInst>(I) ||
-          I.isLifetimeStartOrEnd())
+      if (TableLoad::of(I) || isa<AssumeInst, NoAliasScopeDeclInst>(I))
         continue;
+      if (I.isLifetimeStartOrEnd())
+        return refuse("each iteration has a local array of its own");
       if (isa<LoadInst, StoreInst>(I)) {
         if (Error Refusal = add(I, N))
           return Refusal;

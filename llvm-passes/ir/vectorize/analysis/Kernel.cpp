@@ -61,9 +61,36 @@ void Kernel::separateFloatExtremes() {
   }
 }
 
+/// True if \p Inner could only be emitted after itself, because it reads what
+/// it left in an earlier iteration, or stores twice to one place.
+bool Kernel::needsOwnResult(const Loop *Inner) const {
+  SmallSetVector<const Loop *, 4> Loops;
+  Loops.insert(Inner);
+  // The set grows as it is walked.
+  for (unsigned Next = 0; Next < Loops.size(); ++Next) {
+    const InnerLoop &Work = InnerLoops.find(Loops[Next])->second;
+    SmallVector<Node *> Inputs;
+    for (const Node *Result : Work.Results)
+      Inputs.push_back((*Result)[0]);
+    for (const Carried &Phi : Work.Phis)
+      Inputs.append({Phi.Start, Phi.Next});
+    for (const Node *Needed : reachableFrom(Inputs)) {
+      if (!Needed->is(Op::LoopResult))
+        continue;
+      if ((*Needed)[0]->Scope == Inner)
+        return true;
+      Loops.insert((*Needed)[0]->Scope);
+    }
+  }
+  return false;
+}
+
 Error Kernel::translate(Nest &N, const Footprint &Memory) {
   if (Error Refusal = Translator(*this, N, Memory).run())
     return Refusal;
+  if (any_of(make_first_range(InnerLoops),
+             [&](const Loop *Inner) { return needsOwnResult(Inner); }))
+    return refuse("an inner loop needs what it leaves behind");
   if (Recurrences.size() == 2)
     for (const unsigned Index : {0, 1})
       if (!SecondSum)

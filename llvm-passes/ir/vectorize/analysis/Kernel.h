@@ -47,6 +47,8 @@ struct Reduction {
   bool ComparesSigned = false;
   /// If set, Term is a mask, and the result is this if it was ever true.
   Node *IfAny = nullptr;
+  /// Max runs on the bits of floats that are not negative.
+  bool IsPeak = false;
 };
 
 /// The reduction Total also adds Factor times the running value of the
@@ -66,8 +68,15 @@ struct InnerLoop {
 struct Translation {
   /// If not 0, wider loads and stores are split into fields of this size.
   unsigned FieldBits = 0;
-  /// Assume, and test, that invariant factors fit 16 bits.
-  bool NarrowFactors = false;
+  /// What to do about an invariant of 32 bits that multiplies 16-bit lanes.
+  enum class Factors : uint8_t {
+    Whole,
+    /// Multiply by its two halves.
+    Split,
+    /// Assume, and test, that it fits 16 bits.
+    Narrow
+  };
+  Factors WideFactors = Factors::Whole;
 };
 
 class Kernel {
@@ -91,12 +100,13 @@ public:
   llvm::SetVector<Node *> Live;
   /// Invariants that must lie in the range of their node.
   llvm::SmallVector<Node *, 2> Assumed;
-  /// A NaN makes the vector code differ from the source.
+  /// A signalling NaN makes the vector code differ from the source.
   bool DiffersOnNaN = false;
 
 private:
   void separateReductions();
   void separateFloatExtremes();
+  bool needsOwnResult(const llvm::Loop *Inner) const;
   llvm::SmallVector<Node *> roots() const;
 };
 

@@ -42,23 +42,34 @@ bool Nest::isAvailable(const SCEV *S) const {
              .isSafeToExpandAt(S, L.getLoopPreheader()->getTerminator());
 }
 
-const SCEVAddRecExpr *Nest::recurrenceOf(Value *V) {
+const SCEVAddRecExpr *Nest::recurrenceIf(Value *V, Predicates &Needed) {
   if (!Evolution.isSCEVable(V->getType()))
     return nullptr;
-  const auto *Recurrence = L.isInnermost()
-                               ? Assuming.getAsAddRec(V)
-                               : dyn_cast<SCEVAddRecExpr>(Evolution.getSCEV(V));
+  const SCEV *Plain = Evolution.getSCEV(V);
+  const auto *Recurrence =
+      L.isInnermost()
+          ? Evolution.convertSCEVToAddRecWithPredicates(Plain, &L, Needed)
+          : dyn_cast<SCEVAddRecExpr>(Plain);
   return Recurrence && Recurrence->isAffine() &&
                  L.contains(Recurrence->getLoop())
              ? Recurrence
              : nullptr;
 }
 
+const SCEVAddRecExpr *Nest::recurrenceOf(Value *V) {
+  Predicates Needed;
+  const SCEVAddRecExpr *Recurrence = recurrenceIf(V, Needed);
+  if (Recurrence)
+    Assumed.insert_range(Needed);
+  return Recurrence;
+}
+
 std::optional<Counter> Nest::counterOf(Value *V) {
-  if (!Evolution.isSCEVable(V->getType()))
-    return std::nullopt;
-  const auto *Linear = dyn_cast<SCEVAddRecExpr>(Assuming.getSCEV(V));
-  if (!Linear || Linear->getLoop() != &L || !Linear->isAffine() ||
+  Predicates Needed;
+  const SCEVAddRecExpr *Linear = recurrenceIf(V, Needed);
+  if (!Linear || Linear->getLoop() != &L ||
+      !all_of(Needed,
+              [&](const auto *Each) { return Assumed.contains(Each); }) ||
       !isAvailable(Linear->getStart()) || !isAvailable(Linear->getOperand(1)))
     return std::nullopt;
   return Counter{Linear->getStart(), Linear->getOperand(1)};
@@ -68,16 +79,18 @@ Error Nest::countTrips(const Loop &Counted) {
   if (Counted.getExitingBlock() != Counted.getLoopLatch() ||
       !Counted.getExitBlock())
     return refuse("it can be left in the middle of an iteration");
-  const SCEV *Count = L.isInnermost()
-                          ? Assuming.getBackedgeTakenCount()
-                          : Evolution.getBackedgeTakenCount(&Counted);
+  Predicates Needed;
+  const SCEV *Count =
+      L.isInnermost() ? Evolution.getPredicatedBackedgeTakenCount(&L, Needed)
+                      : Evolution.getBackedgeTakenCount(&Counted);
+  Assumed.insert_range(Needed);
   if (isa<SCEVCouldNotCompute>(Count) || !isAvailable(Count))
     return refuse(&Counted == &L ? "its trip count is not known when it starts"
                                  : "the trip count of an inner loop varies");
   Type *Word = Type::getIntNTy(L.getHeader()->getContext(), AddressBits);
   const SCEV *Short = Evolution.getTruncateOrZeroExtend(Count, Word);
   if (Evolution.getUnsignedRangeMax(Count).getActiveBits() > AddressBits)
-    Assuming.addPredicate(*Evolution.getEqualPredicate(
+    Assumed.insert(Evolution.getEqualPredicate(
         Count, Evolution.getZeroExtendExpr(Short, Count->getType())));
   Repeats[&Counted] = Short;
   return Error::success();

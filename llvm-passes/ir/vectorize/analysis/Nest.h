@@ -8,6 +8,7 @@
 
 #include "support/PassContext.h"
 #include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/AliasAnalysis.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolution.h"
@@ -47,8 +48,7 @@ llvm::PHINode *phiUpdatedBy(const llvm::Value *V, const llvm::Loop &L);
 
 class Nest : public Analyses {
 public:
-  Nest(llvm::Loop &L, const Analyses &Known)
-      : Analyses(Known), L(L), Assuming(Evolution, L) {}
+  Nest(llvm::Loop &L, const Analyses &Known) : Analyses(Known), L(L) {}
 
   /// Checks the shape of the canonical loop, and fills in what follows.
   llvm::Error analyse();
@@ -64,8 +64,9 @@ public:
   }
 
   llvm::Loop &L;
-  /// Collects assumptions, such as that a 16-bit index does not wrap around.
-  llvm::PredicatedScalarEvolution Assuming;
+  /// What must be tested, such as that a 16-bit index does not wrap around.
+  /// LLVM's own set drops members that it wrongly takes others to imply.
+  llvm::SmallSetVector<const llvm::SCEVPredicate *, 4> Assumed;
 
   /// In program order.
   llvm::SmallVector<llvm::BasicBlock *> Blocks;
@@ -80,6 +81,10 @@ public:
   bool NeedsMasking = false;
 
 private:
+  using Predicates = llvm::SmallVector<const llvm::SCEVPredicate *, 4>;
+
+  /// \p V as a recurrence, on the conditions that this adds to \p Needed.
+  const llvm::SCEVAddRecExpr *recurrenceIf(llvm::Value *V, Predicates &Needed);
   llvm::Error countTrips(const llvm::Loop &Counted);
   void assumeEntered(const llvm::Loop &Inner);
   llvm::Error tracePaths();

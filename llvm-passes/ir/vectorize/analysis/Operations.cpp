@@ -2,6 +2,7 @@
 
 #include "ir/vectorize/analysis/Translator.h"
 
+#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/IntrinsicInst.h"
 
 using namespace llvm;
@@ -38,7 +39,8 @@ Node *Translator::floatOperation(Op Kind, ArrayRef<Node *> Operands,
 /// The factor \p V of a product with \p Other. Gains and coefficients are often
 /// declared int, yet fit the 16 bits that NEON multiplies four times as fast.
 Node *Translator::factor(Value *V, const Node *Other) {
-  if (!K.Way.NarrowFactors || !Other->Varying || !Other->fits(Halfword))
+  if (K.Way.WideFactors != Translation::Factors::Narrow || !Other->Varying ||
+      !Other->fits(Halfword))
     return translate(V);
   Node *Whole = number(V, /*Signed=*/true);
   const Node *Leaf = Whole->is(Op::Wrap) ? (*Whole)[0] : Whole;
@@ -59,6 +61,43 @@ Node *Translator::factor(Value *V, const Node *Other) {
   return Narrow;
 }
 
+Node *Translator::joined(Instruction &I, Halves Parts) {
+  Split[&I] = Parts;
+  return G.add(Parts.Low, G.shl(G.wrap(Parts.High, Halfword), Halfword.Bits));
+}
+
+/// The product \p I by two 16-bit multiplies, which are faster than one of 32
+/// bits and take the same time for any factor. Null if that does not apply.
+Node *Translator::splitProduct(Instruction &I, Node *A, Node *B) {
+  if (!A->Scope)
+    std::swap(A, B);
+  if (K.Way.WideFactors != Translation::Factors::Split ||
+      bitsOf(&I) != 2 * Halfword.Bits || !A->Varying || !A->fits(Halfword) ||
+      B->Scope || B->isConstant() || B->fits(Halfword))
+    return nullptr;
+  // The low half is signed, so it borrows from the high one.
+  Node *High = G.shr(G.wrap(G.add(B, -Halfword.min()), {bitsOf(&I), false}),
+                     Halfword.Bits);
+  return joined(
+      I, {G.mul(A, G.wrap(B, Halfword)), G.mul(A, G.wrap(High, Halfword))});
+}
+
+/// The sum or difference \p I, with the high halves of its products added up in
+/// narrow lanes. Null if it has none.
+Node *Translator::splitSum(Instruction &I, Node *A, Node *B) {
+  if (!Split.contains(I.getOperand(0)) && !Split.contains(I.getOperand(1)))
+    return nullptr;
+  const Halves Left =
+      Split.lookup_or(I.getOperand(0), Halves{A, G.constant(0)});
+  const Halves Right =
+      Split.lookup_or(I.getOperand(1), Halves{B, G.constant(0)});
+  const auto Combine = [&](Node *X, Node *Y) {
+    return I.getOpcode() == Instruction::Add ? G.add(X, Y) : G.sub(X, Y);
+  };
+  return joined(I,
+                {Combine(Left.Low, Right.Low), Combine(Left.High, Right.High)});
+}
+
 /// Larger counts give poison, so any value will do for them.
 Node *Translator::shiftCount(Value *V) {
   Node *Count = number(V, false);
@@ -73,6 +112,13 @@ Node *Translator::shiftRight(Instruction &I) {
   Node *Shifted = number(I.getOperand(0), I.isArithmeticShift());
   // If nobody sees the bits that come in, the other kind of shift will do.
   if (Count->isConstant() && Count->value() + Demanded.of(I) <= bitsOf(&I)) {
+    if (const auto Found = Split.find(I.getOperand(0));
+        Found != Split.end() && Count->value() <= Halfword.Bits &&
+        Demanded.of(I) <= Halfword.Bits) {
+      const auto [Low, High] = Found->second;
+      return G.add(G.shrBy(G.wrap(Low, {bitsOf(&I), true}), Count),
+                   G.shl(High, Halfword.Bits - unsigned(Count->value())));
+    }
     Node *Other = number(I.getOperand(0), !I.isArithmeticShift());
     if (Shifted->is(Op::Wrap) && (*Shifted)[0] == Other)
       Shifted = Other;
@@ -175,6 +221,29 @@ Node *Translator::funnelShift(IntrinsicInst &I) {
   return G.bitOr(G.shlBy(High, Count), G.shrBy(Low, Rest));
 }
 
+/// Like the C library, this picks the first of two zeros, and a number over a
+/// quiet NaN. It cannot leave NaNs to the guard: LLVM may fold a comparison.
+Node *Translator::floatExtreme(IntrinsicInst &I) {
+  K.DiffersOnNaN |= !I.hasNoNaNs();
+  const bool Least = I.getIntrinsicID() == Intrinsic::minnum;
+  const auto IsNumber = [&](unsigned Index) {
+    return I.hasNoNaNs() ||
+           isKnownNeverNaN(I.getOperand(Index), I.getDataLayout());
+  };
+  Node *First = translate(I.getOperand(0));
+  Node *Second = translate(I.getOperand(1));
+  const auto Precedes = [&](Op Test, Node *A, Node *B) {
+    return floatOperation(Test, {Least ? A : B, Least ? B : A}, I);
+  };
+  if (IsNumber(0))
+    return G.select(Precedes(Op::FLess, Second, First), Second, First);
+  Node *KeepsFirst = Precedes(Op::FLessEqual, First, Second);
+  if (!IsNumber(1))
+    KeepsFirst = G.bitOr(
+        KeepsFirst, G.bitNot(floatOperation(Op::FEqual, {Second, Second}, I)));
+  return G.select(KeepsFirst, First, Second);
+}
+
 Node *Translator::intrinsic(IntrinsicInst &I) {
   const unsigned Bits = bitsOf(&I);
   const auto Operand = [&](unsigned Index) {
@@ -230,19 +299,8 @@ Node *Translator::intrinsic(IntrinsicInst &I) {
         Op::FAdd,
         {floatOperation(Op::FMul, {Operand(0), Operand(1)}, I), Operand(2)}, I);
   case Intrinsic::minnum:
-  case Intrinsic::maxnum: {
-    // Like the C library, this picks the first of two zeros.
-    K.DiffersOnNaN |= !I.hasNoNaNs();
-    const bool Least = I.getIntrinsicID() == Intrinsic::minnum;
-    Node *TakesSecond = floatOperation(
-        Op::FLess, {Operand(Least ? 1 : 0), Operand(Least ? 0 : 1)}, I);
-    // Invariants are compared outside the guard that otherwise catches a NaN.
-    if (!TakesSecond->Scope)
-      TakesSecond = G.bitOr(
-          TakesSecond,
-          G.bitNot(floatOperation(Op::FEqual, {Operand(0), Operand(0)}, I)));
-    return G.select(TakesSecond, Operand(1), Operand(0));
-  }
+  case Intrinsic::maxnum:
+    return floatExtreme(I);
   default:
     return fail("NEON has no " + Intrinsic::getBaseName(I.getIntrinsicID()));
   }
@@ -279,10 +337,14 @@ Node *Translator::operation(Instruction &I) {
   case Instruction::Select:
     return G.select(mask(I.getOperand(0)), A, B);
   case Instruction::Add:
-    return G.add(A, smallest(B, I));
   case Instruction::Sub:
-    return G.sub(A, B);
+    if (Node *Sum = splitSum(I, A, B))
+      return Sum;
+    return I.getOpcode() == Instruction::Add ? G.add(A, smallest(B, I))
+                                             : G.sub(A, B);
   case Instruction::Mul:
+    if (Node *Product = splitProduct(I, A, B))
+      return Product;
     return G.mul(factor(Left, B), smallest(factor(Right, A), I));
   case Instruction::And:
     return G.bitAnd(A, B);

@@ -158,7 +158,8 @@ std::optional<Reduction> asPeak(Graph &G, const Carried &Phi) {
   return Reduction{.Phi = Phi.Phi,
                    .Kind = Op::Max,
                    .Term = G.select(IsNumber, Level, G.constant(0)),
-                   .Type = {FloatBits, false}};
+                   .Type = {FloatBits, false},
+                   .IsPeak = true};
 }
 
 } // namespace

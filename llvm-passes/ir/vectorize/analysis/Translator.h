@@ -22,6 +22,12 @@ public:
   llvm::Error run();
 
 private:
+  /// A word as Low + 2^16 High, where only 16 bits of High matter.
+  struct Halves {
+    Node *Low;
+    Node *High;
+  };
+
   // Translator.cpp: invariants, control flow and memory.
   Node *translate(llvm::Value *V);
   Node *invariant(llvm::Value *V);
@@ -42,10 +48,14 @@ private:
   Node *comparison(llvm::CmpInst &I);
   Node *floatComparison(llvm::CmpInst &I);
   Node *intrinsic(llvm::IntrinsicInst &I);
+  Node *floatExtreme(llvm::IntrinsicInst &I);
   Node *funnelShift(llvm::IntrinsicInst &I);
   Node *floatOperation(Op Kind, llvm::ArrayRef<Node *> Operands,
                        const llvm::Instruction &I);
   Node *factor(llvm::Value *V, const Node *Other);
+  Node *splitProduct(llvm::Instruction &I, Node *A, Node *B);
+  Node *splitSum(llvm::Instruction &I, Node *A, Node *B);
+  Node *joined(llvm::Instruction &I, Halves Parts);
   Node *shiftRight(llvm::Instruction &I);
   Node *smallest(Node *Operand, const llvm::Instruction &I);
   Node *shiftCount(llvm::Value *V);
@@ -62,6 +72,8 @@ private:
   const Footprint &Memory;
   llvm::DenseMap<llvm::Value *, Node *> Translated;
   llvm::DenseMap<llvm::BasicBlock *, Node *> Masks;
+  /// The sums that hold products with split factors.
+  llvm::DenseMap<llvm::Value *, Halves> Split;
   Demand Demanded;
   std::string Failure;
 };

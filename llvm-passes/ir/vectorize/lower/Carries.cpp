@@ -65,6 +65,13 @@ Value *finish(IRBuilder<> &Builder, const Reduction &Total, Value *Start,
   if (Total.isFloatExtreme())
     return Result;
   Start = asInteger(Builder, Start);
+  if (Total.IsPeak) {
+    // In flush-to-zero mode no denormal is greater, which the VFP knows.
+    Value *Peak = Builder.CreateBitCast(Result, Builder.getFloatTy());
+    Value *First = Builder.CreateBitCast(Start, Builder.getFloatTy());
+    return Builder.CreateSelect(Builder.CreateFCmpOGT(Peak, First), Peak,
+                                First);
+  }
   if (const Node *Found = Total.IfAny) {
     Value *Scalar =
         Found->isConstant()

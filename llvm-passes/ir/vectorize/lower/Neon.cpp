@@ -1,7 +1,6 @@
 #include "ir/vectorize/lower/Neon.h"
 
 #include "llvm/Analysis/VectorUtils.h"
-#include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/IntrinsicsARM.h"
 
 using namespace llvm;
@@ -14,19 +13,6 @@ unsigned sizeOf(const Value *Register) {
 
 unsigned lanesOf(const Value *Register) {
   return cast<FixedVectorType>(Register->getType())->getNumElements();
-}
-
-Value *opaque(IRBuilder<> &Builder, Value *Register) {
-  Type *Held = Register->getType();
-  CallInst *Call = Builder.CreateCall(
-      InlineAsm::get(FunctionType::get(Held, Held, false), "",
-                     Held->isVectorTy() ? "=w,0" : "=r,0",
-                     /*hasSideEffects=*/false),
-      Register);
-  Call->setDoesNotThrow();
-  Call->setDoesNotAccessMemory();
-  Call->addFnAttr(Attribute::WillReturn);
-  return Call;
 }
 
 VectorType *Neon::type(unsigned Bits, unsigned Count) const {

@@ -5,6 +5,7 @@
 #define CORTUNE_VECTORIZE_NEON_H
 
 #include "ir/vectorize/graph/Interval.h"
+#include "support/Assembly.h"
 #include "llvm/IR/IRBuilder.h"
 
 namespace cortune::vectorize {
@@ -64,9 +65,6 @@ using Timings = llvm::DenseMap<const llvm::Instruction *, Timed>;
 
 unsigned sizeOf(const llvm::Value *Register);
 unsigned lanesOf(const llvm::Value *Register);
-
-/// \p Register, with its value hidden from the optimiser.
-llvm::Value *opaque(llvm::IRBuilder<> &Builder, llvm::Value *Register);
 
 class Neon {
 public:

@@ -33,12 +33,20 @@ const Structure &structure(unsigned Members) {
   return Forms[Members - 2];
 }
 
-/// The alignment that the source itself relies on for the element at \p Offset.
+bool mustStayAligned(const Walk &W) {
+  return forbidsMisalignment(*W.References[0].Inst->getFunction());
+}
+
+/// The alignment that the scalar code itself relies on for the element at
+/// \p Offset. The core loads and stores integers at any address.
 Align elementAlignment(const Walk &W, int64_t Offset, unsigned Bytes) {
   Align Least(Bytes);
-  for (const Reference &Made : W.References)
+  for (const Reference &Made : W.References) {
+    if (!getLoadStoreType(Made.Inst)->isFloatTy() && !mustStayAligned(W))
+      return {};
     Least = std::min(Least, commonAlignment(getLoadStoreAlignment(Made.Inst),
                                             Offset - Made.Offset));
+  }
   return Least;
 }
 
@@ -299,12 +307,17 @@ std::optional<Pack> Transfers::load(const Node &N, Cursor At) {
     return std::nullopt;
   if (std::abs(Stride) != Bytes) {
     const Row Whole = rowOf(N);
-    if (Whole.Bits < Ops.narrowest())
+    const unsigned LaneBytes = Whole.Bits / 8;
+    if (Whole.Bits < Ops.narrowest() ||
+        (mustStayAligned(*N.From) && LaneBytes < DoubleBytes &&
+         elementAlignment(*N.From, Whole.Offset, LaneBytes) < LaneBytes))
       return std::nullopt;
     return cut(At, Whole, N.Offset, N.Bits);
   }
 
   // Half a D register is loaded as one lane, and widened.
+  if (mustStayAligned(*N.From))
+    return std::nullopt;
   Value *Word = Builder.CreateAlignedLoad(
       Builder.getInt32Ty(), address(At.Pointer, lowest(N.Offset, Stride)),
       Align(1));
@@ -428,7 +441,8 @@ bool Transfers::store(ArrayRef<Pack> Members, unsigned Bits, int64_t Offset,
   const bool IsDense = std::abs(Stride) * 8 == int64_t(Members.size() * Bits);
   if (2 * Bits < Ops.narrowest())
     return false;
-  if (Bits < Ops.narrowest() && IsDense && Members.size() == 1) {
+  if (Bits < Ops.narrowest() && IsDense && Members.size() == 1 &&
+      !mustStayAligned(*At.Along)) {
     Value *Half = oriented(Members[0], Stride).Parts[0];
     Neon Doubled = Ops.withLanes(2 * Ops.Lanes);
     Value *Words = Builder.CreateBitCast(
@@ -467,8 +481,8 @@ void Transfers::backUp(Cursor At, Value *Copy, Align Alignment) {
   const Walk &W = *At.Along;
   const int64_t Stride = W.stride().value_or(0);
   const int64_t Offset = lowest(W.Low, Stride);
-  storeBytes(loadBytes(At.Pointer, Offset, Ops.Lanes * std::abs(Stride),
-                       W.References[0].Bytes * 8),
+  const unsigned Bits = mustStayAligned(W) ? 8 : W.References[0].Bytes * 8;
+  storeBytes(loadBytes(At.Pointer, Offset, Ops.Lanes * std::abs(Stride), Bits),
              Copy, Offset, Alignment);
 }
 

@@ -34,9 +34,8 @@ bool run(Context &Pass) {
   return Changed;
 }
 
-const PassInfo Info("cortune-fences",
-                    "Removes arithmetic fences after instruction selection",
-                    {});
+const PassInfo Info(Required(), "cortune-fences",
+                    "Removes arithmetic fences after instruction selection");
 const Registration<Info, run> Registered;
 
 } // namespace

@@ -39,8 +39,8 @@ bool run(Context &Pass) {
   return Changed;
 }
 
-const PassInfo Info("cortune-duplicates",
-                    "Hides the addresses of duplicated accesses", {});
+const PassInfo Info(Required(), "cortune-duplicates",
+                    "Hides the addresses of duplicated accesses");
 const Registration<Info, run> Registered;
 
 } // namespace

@@ -1,5 +1,5 @@
-#ifndef CORTUNE_IR_UNFUSE_H
-#define CORTUNE_IR_UNFUSE_H
+#ifndef CORTUNE_EXACT_UNFUSE_H
+#define CORTUNE_EXACT_UNFUSE_H
 
 #include "llvm/IR/Instruction.h"
 

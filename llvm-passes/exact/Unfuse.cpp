@@ -9,7 +9,7 @@
 // not. Results would then depend on which operands an optimisation happens to
 // make constant, so the split comes before everything else.
 
-#include "ir/Unfuse.h"
+#include "exact/Unfuse.h"
 #include "support/PassContext.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
@@ -42,8 +42,8 @@ PreservedAnalyses run(PassContext &Context) {
   return PreservedAnalyses::none().preserveSet<CFGAnalyses>();
 }
 
-const PassInfo Info("cortune-unfuse",
-                    "Keeps multiply-adds unfused, as these cores run them", {},
+const PassInfo Info(Required(), "cortune-unfuse",
+                    "Keeps multiply-adds unfused, as these cores run them",
                     run);
 
 } // namespace

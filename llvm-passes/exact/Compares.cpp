@@ -1,0 +1,101 @@
+// cortune-exact-compares: keeps LLVM's vectorisers from taking denormals for
+// zero.
+//
+//   out[0] = a[0] > b[0];  ...  out[3] = a[3] > b[3];
+//
+// becomes one vcgt.f32, which flushes: LLVM keeps strict float arithmetic off
+// NEON, but not comparisons. A loop can opt out of the loop vectoriser, but no
+// instruction can opt out of the others, so its whole function skips them.
+
+#include "exact/Vetoes.h"
+#include "support/FloatStatus.h"
+#include "support/Loops.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/Transforms/Utils/LoopUtils.h"
+
+using namespace llvm;
+
+namespace cortune {
+namespace {
+
+/// What the vectorisers are left to put on NEON needs no guard.
+void expectFloatVectors(Function &F) {
+  if (any_of(instructions(F), [](const Instruction &I) {
+        return isa<FCmpInst>(I) || (isa<FPMathOperator>(I) &&
+                                    guard::isRelaxed(I.getFastMathFlags()));
+      }))
+    F.addFnAttr(guard::UnguardedMark);
+}
+
+bool keepLoopsScalar(PassContext &Context) {
+  const auto Compares = [](const BasicBlock *Block) {
+    return any_of(*Block, guard::flushCouldChange);
+  };
+  for (Loop *L : Context.get<LoopAnalysis>().getLoopsInPreorder()) {
+    // With a pragma, the user has allowed what clang allows.
+    if (!L->isInnermost() || hasVectorizeTransformation(L) != TM_Unspecified ||
+        getOptionalElementCountLoopAttribute(L) ||
+        none_of(L->blocks(), Compares))
+      continue;
+    Context.applied(*L, "LoopKeptScalar",
+                    "NEON would compare denormals as zero, so LLVM does not "
+                    "vectorise this loop");
+    withholdFromLLVM(*L);
+  }
+  expectFloatVectors(Context.function());
+  return true;
+}
+
+bool allowsSLP(PassContext &Context) {
+  Function &F = Context.function();
+  if (count_if(instructions(F), guard::flushCouldChange) < 2) {
+    expectFloatVectors(F);
+    return true;
+  }
+  Context.applied(*find_if(instructions(F), guard::flushCouldChange),
+                  "KeptScalar",
+                  "NEON would compare denormals as zero, so this function "
+                  "skips the SLP vectoriser");
+  return false;
+}
+
+/// VectorCombine may do to a whole vector what the VFP does to a lane of it.
+bool worksOnLane(const Instruction &I) {
+  const auto IsLane = [](const Value *V) {
+    const auto *Cast = dyn_cast<BitCastInst>(V);
+    return isa<ExtractElementInst>(Cast ? Cast->getOperand(0) : V);
+  };
+  const bool Computes =
+      I.getType()->isFloatTy() &&
+      is_contained({Instruction::FAdd, Instruction::FSub, Instruction::FMul},
+                   I.getOpcode()) &&
+      !guard::mayFlush(*I.getFunction(), I.getFastMathFlags());
+  return (Computes || guard::flushCouldChange(I)) &&
+         (any_of(I.operand_values(), IsLane) ||
+          any_of(I.users(), IsaPred<InsertElementInst>));
+}
+
+bool allowsCombining(PassContext &Context) {
+  Function &F = Context.function();
+  const auto Found = find_if(instructions(F), worksOnLane);
+  if (Found == inst_end(F))
+    return true;
+  Context.applied(*Found, "KeptOnVfp",
+                  "NEON would flush denormals, so this function skips "
+                  "vector-combine");
+  return false;
+}
+
+const PassInfo Info(Required(), "cortune-exact-compares",
+                    "Keeps LLVM's vectorisers from taking denormals for zero",
+                    [](PassContext &Context) {
+                      keepLoopsScalar(Context);
+                      return PreservedAnalyses::all();
+                    });
+const Veto Vetoes[] = {{Info, "LoopVectorizePass", keepLoopsScalar},
+                       {Info, "SLPVectorizerPass", allowsSLP},
+                       {Info, "VectorCombinePass", allowsCombining}};
+
+} // namespace
+} // namespace cortune

@@ -1,0 +1,53 @@
+#include "support/Assembly.h"
+
+#include "llvm/IR/InlineAsm.h"
+
+using namespace llvm;
+
+namespace cortune {
+namespace {
+
+std::string constraintFor(const Value *Register) {
+  return Register->getType()->isIntOrPtrTy() ? "r" : "w";
+}
+
+} // namespace
+
+Value *opaque(IRBuilder<> &Builder, Value *Register) {
+  Type *Held = Register->getType();
+  CallInst *Call = Builder.CreateCall(
+      InlineAsm::get(FunctionType::get(Held, Held, false), "",
+                     "=" + constraintFor(Register) + ",0",
+                     /*hasSideEffects=*/false),
+      Register);
+  Call->setDoesNotThrow();
+  Call->setDoesNotAccessMemory();
+  Call->addFnAttr(Attribute::WillReturn);
+  return Call;
+}
+
+CallInst *barrier(IRBuilder<> &Builder, Type *Result, StringRef Text,
+                  std::string Constraints, ArrayRef<Value *> Inputs) {
+  SmallVector<Type *> Types;
+  for (const Value *Input : Inputs)
+    Types.push_back(Input->getType());
+  Constraints += "~{memory}";
+  CallInst *Call = Builder.CreateCall(
+      InlineAsm::get(FunctionType::get(Result, Types, false), Text, Constraints,
+                     /*hasSideEffects=*/true),
+      Inputs);
+  Call->setDoesNotThrow();
+  return Call;
+}
+
+Value *notBefore(IRBuilder<> &Builder, Value *Register) {
+  return barrier(Builder, Register->getType(), "",
+                 "=" + constraintFor(Register) + ",0,", Register);
+}
+
+void notAfter(IRBuilder<> &Builder, Value *Register) {
+  barrier(Builder, Builder.getVoidTy(), "", constraintFor(Register) + ",",
+          Register);
+}
+
+} // namespace cortune

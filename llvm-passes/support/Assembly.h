@@ -1,0 +1,27 @@
+// Inline assembly that hides a value from the optimiser, or holds code in
+// place.
+
+#ifndef CORTUNE_SUPPORT_ASSEMBLY_H
+#define CORTUNE_SUPPORT_ASSEMBLY_H
+
+#include "llvm/IR/IRBuilder.h"
+
+namespace cortune {
+
+/// \p Register, with its value hidden from the optimiser.
+llvm::Value *opaque(llvm::IRBuilder<> &Builder, llvm::Value *Register);
+
+/// Calls assembly that no memory access and no other such call may cross.
+llvm::CallInst *barrier(llvm::IRBuilder<> &Builder, llvm::Type *Result,
+                        llvm::StringRef Text, std::string Constraints,
+                        llvm::ArrayRef<llvm::Value *> Inputs);
+
+/// \p Register after a barrier, above which nothing computed from it can move.
+llvm::Value *notBefore(llvm::IRBuilder<> &Builder, llvm::Value *Register);
+
+/// A barrier below which nothing that \p Register is computed from can move.
+void notAfter(llvm::IRBuilder<> &Builder, llvm::Value *Register);
+
+} // namespace cortune
+
+#endif

@@ -1,0 +1,31 @@
+// Stack space for what a guard saves, held only while it is needed.
+//
+// In a function that makes no calls, all guards share one slot of its frame.
+// Anywhere else a frame would keep the space through each call, and through
+// each level of a recursion, so a guard takes it and gives it back.
+
+#ifndef CORTUNE_SUPPORT_STACKBUFFER_H
+#define CORTUNE_SUPPORT_STACKBUFFER_H
+
+#include "llvm/IR/IRBuilder.h"
+
+namespace cortune {
+
+class StackBuffer {
+public:
+  static constexpr unsigned MaxBytes = 1024;
+  /// More would have the stack realigned.
+  static constexpr llvm::Align Alignment = llvm::Align::Constant<8>();
+
+  /// Returns the space. The builder must not be in the entry block.
+  llvm::Value *take(llvm::IRBuilder<> &Builder, unsigned Bytes);
+  /// Must follow on every path. Does nothing if nothing was taken.
+  void giveBack(llvm::IRBuilder<> &Builder) const;
+
+private:
+  llvm::Value *FormerStack = nullptr;
+};
+
+} // namespace cortune
+
+#endif
