@@ -7,6 +7,7 @@
 // too.
 
 #include "support/PassContext.h"
+#include "support/Streams.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -63,15 +64,18 @@ void split(MemCpyInst &Copy) {
   const auto At = [&](Value *Base, uint64_t Offset) {
     return Builder.CreateInBoundsPtrAdd(Base, Builder.getInt32(Offset));
   };
+  // clang's ldm and stm need the same alignment.
+  const auto Aligned = [](Instruction *Made) {
+    Access::of(*Made)->setAlignment(Align(WordBytes));
+    return Made;
+  };
   SmallVector<Value *> Words;
   for (uint64_t Offset = 0; Offset < Length; Offset += WordBytes)
-    Words.push_back(Builder.CreateAlignedLoad(
-        Builder.getInt32Ty(), At(Copy.getRawSource(), Offset),
-        commonAlignment(*Copy.getSourceAlign(), Offset)));
+    Words.push_back(Aligned(Builder.CreateLoad(
+        Builder.getInt32Ty(), At(Copy.getRawSource(), Offset))));
   for (uint64_t Offset = 0; Offset < Length; Offset += WordBytes)
-    Builder.CreateAlignedStore(Words[Offset / WordBytes],
-                               At(Copy.getRawDest(), Offset),
-                               commonAlignment(*Copy.getDestAlign(), Offset));
+    Aligned(Builder.CreateStore(Words[Offset / WordBytes],
+                                At(Copy.getRawDest(), Offset)));
   Copy.eraseFromParent();
 }
 

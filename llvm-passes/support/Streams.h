@@ -31,7 +31,7 @@ struct Access {
   llvm::Value *pointer() const { return Inst->getOperand(PointerIndex); }
   void setPointer(llvm::Value *To) const { Inst->setOperand(PointerIndex, To); }
   llvm::Align alignment() const;
-  /// For an alignment that has been proved or tested.
+  /// For an alignment that is proved or tested, or that clang's code needs too.
   void setAlignment(llvm::Align To) const;
   bool hasProvedAlignment() const;
 

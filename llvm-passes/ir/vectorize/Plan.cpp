@@ -190,6 +190,10 @@ Error Plan::choose(const Limits &Allowed) {
         "the scalar loop would have to stay, which -Os does not allow");
   if (rankOf(N.L) == Rank::Negligible && !replacesScalarLoop(*this))
     return refuse("it seems too rarely reached to repay a second loop");
+  // A test costs little where the scalar loop stays anyway.
+  for (Walk &W : Memory.Walks)
+    if (Main.LackHints.contains(&W) && !replacesScalarLoop(*this))
+      W.Tested = Align(W.References[0].Bytes);
   return Error::success();
 }
 

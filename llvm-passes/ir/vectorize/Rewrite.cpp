@@ -54,6 +54,7 @@ public:
 private:
   void prepare();
   bool savesOverwritten() const;
+  Value *isMisaligned(const Walk &W);
   void expandTests(SCEVExpander &Expander);
   Value *anyOverlap(ArrayRef<OverlapTest> Tests, SCEVExpander &Expander);
   Value *valueOf(const SCEV *S) const;
@@ -143,6 +144,16 @@ bool Rewriter::savesOverwritten() const {
   return P.Lanes * Bytes <= StackBuffer::MaxBytes;
 }
 
+Value *Rewriter::isMisaligned(const Walk &W) {
+  Value *Bits = Builder.CreateOr(
+      Builder.CreatePtrToInt(valueOf(W.Start), Builder.getInt32Ty()),
+      valueOf(W.Step));
+  for (const Walk::InnerStep &Inner : W.InnerSteps)
+    Bits = Builder.CreateOr(Bits, valueOf(Inner.Step));
+  return Builder.CreateFreeze(
+      Builder.CreateIsNotNull(Builder.CreateAnd(Bits, W.Tested.value() - 1)));
+}
+
 void Rewriter::expandTests(SCEVExpander &Expander) {
   Builder.SetInsertPoint(Tests->getTerminator());
   MayOverwrite = Builder.getFalse();
@@ -159,6 +170,9 @@ void Rewriter::expandTests(SCEVExpander &Expander) {
   };
   for (const SCEVPredicate *Each : N.Assumed)
     AlsoIf(Expander.expandCodeForPredicate(Each, Tests->getTerminator()));
+  for (const Walk &W : P.Memory.Walks)
+    if (W.Tested > 1)
+      AlsoIf(isMisaligned(W));
   // The source may never look at these values, so they may be poison.
   for (const auto &[Condition, Wanted] : N.Preconditions)
     AlsoIf(Builder.CreateFreeze(Wanted ? Builder.CreateNot(Condition)
@@ -201,8 +215,11 @@ void Rewriter::prepare() {
     NoteCounter(&Phi);
   for (const PHINode &Result : Exit->phis())
     NoteCounter(Result.getIncomingValue(0));
-  for (const Walk &W : P.Memory.Walks)
-    Needed.insert(W.Start);
+  for (const Walk &W : P.Memory.Walks) {
+    Needed.insert_range(std::array{W.Start, W.Step});
+    for (const Walk::InnerStep &Inner : W.InnerSteps)
+      Needed.insert(Inner.Step);
+  }
 
   SCEVExpander Expander(N.Evolution, "neon");
   Count = Expander.expandCodeFor(

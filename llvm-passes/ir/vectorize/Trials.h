@@ -12,6 +12,7 @@ struct Trial {
   double Cycles;
   unsigned Instructions;
   bool ReadsAhead;
+  llvm::SmallSetVector<const Walk *, 2> LackHints;
 };
 
 /// The trials of one translation, by rising lanes.

@@ -55,6 +55,8 @@ struct Walk {
   /// Every iteration may read from Low up to High.
   int64_t Low = 0;
   int64_t High = 0;
+  /// A test before the loop has found Start and the steps multiples of this.
+  llvm::Align Tested = {};
 };
 
 /// A load of a byte from a constant table that fits into NEON registers.

@@ -35,6 +35,7 @@ Stage::Stage(Nest &N, Kernel &K, unsigned Lanes, StageInputs In)
   open(&N.L);
   emitBody();
   ReadsAhead = Memory.ReadsAhead;
+  LackHints = Memory.LackHints;
 
   for (const Jump &Edge : Jumps) {
     Builder.SetInsertPoint(Edge.From);

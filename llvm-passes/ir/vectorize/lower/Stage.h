@@ -44,6 +44,7 @@ public:
   PhiValues Carries;
   Timings Classes;
   bool ReadsAhead = false;
+  llvm::SmallSetVector<const Walk *, 2> LackHints;
   /// Why the code is not valid; empty if it is.
   std::string Failure;
 

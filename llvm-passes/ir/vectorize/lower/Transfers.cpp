@@ -43,7 +43,7 @@ Align elementAlignment(const Walk &W, int64_t Offset, unsigned Bytes) {
   Align Least(Bytes);
   for (const Reference &Made : W.References) {
     if (!getLoadStoreType(Made.Inst)->isFloatTy() && !mustStayAligned(W))
-      return {};
+      return std::min(Align(Bytes), commonAlignment(W.Tested, Offset));
     Least = std::min(Least, commonAlignment(getLoadStoreAlignment(Made.Inst),
                                             Offset - Made.Offset));
   }
@@ -92,6 +92,15 @@ Row rowOf(const Node &N) {
 }
 
 } // namespace
+
+Align Transfers::laneAlignment(const Walk &W, int64_t Offset, unsigned Bytes) {
+  const Align Known = elementAlignment(W, Offset, Bytes);
+  if (Known < Bytes && Bytes < DoubleBytes && W.References[0].Bytes == Bytes &&
+      getLoadStoreAlignment(W.References[0].Inst) >= Bytes &&
+      !(W.Step->isZero() && W.InnerSteps.empty()))
+    LackHints.insert(&W);
+  return Known;
+}
 
 Value *Transfers::address(Value *Pointer, int64_t Offset) {
   if (Offset == 0)
@@ -223,7 +232,7 @@ Pack Transfers::loadMember(const Node &N, Cursor At, int64_t Stride) {
 
 Pack Transfers::gather(Cursor At, int64_t Offset, unsigned Bits) {
   const unsigned PerHalf = DoubleBits / Bits;
-  const Align Alignment = elementAlignment(*At.Along, Offset, Bits / 8);
+  const Align Alignment = laneAlignment(*At.Along, Offset, Bits / 8);
   Registers Halves(Ops.Lanes / PerHalf,
                    PoisonValue::get(Ops.type(Bits, PerHalf)));
   for (unsigned Lane = 0; Lane < Ops.Lanes; ++Lane) {
@@ -285,7 +294,7 @@ Pack Transfers::cut(Cursor At, Row Whole, int64_t Offset, unsigned Bits) {
 Value *Transfers::loadScalar(const Node &N, Cursor At) {
   return Builder.CreateAlignedLoad(
       Builder.getIntNTy(N.Bits), address(At.Pointer, N.Offset),
-      elementAlignment(*N.From, N.Offset, N.Bits / 8));
+      laneAlignment(*N.From, N.Offset, N.Bits / 8));
 }
 
 std::optional<Pack> Transfers::load(const Node &N, Cursor At) {
@@ -422,7 +431,7 @@ void Transfers::scatter(ArrayRef<Pack> Members, unsigned Bits, int64_t Offset,
                          : Builder.CreateExtractElement(Arguments[1], Place);
         Ops.timed(Builder.CreateAlignedStore(
                       Element, Arguments[0],
-                      elementAlignment(*At.Along, Start, Bits / 8)),
+                      laneAlignment(*At.Along, Start, Bits / 8)),
                   "vst1_lane");
         continue;
       }

@@ -48,8 +48,11 @@ public:
 
   /// Some load runs into the bytes of the next iteration, so there must be one.
   bool ReadsAhead = false;
+  /// The walks whose single lanes would be faster with a hint.
+  llvm::SmallSetVector<const Walk *, 2> LackHints;
 
 private:
+  llvm::Align laneAlignment(const Walk &W, int64_t Offset, unsigned Bytes);
   llvm::Value *address(llvm::Value *Pointer, int64_t Offset);
   llvm::Value *laneAddress(Cursor At, unsigned Lane, int64_t Offset);
   int64_t lowest(int64_t Offset, int64_t Stride) const;
