@@ -6,6 +6,8 @@
 #include "shim/jit/Importer.h"
 
 #include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InlineAsm.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/MC/TargetRegistry.h"
 
 using namespace llvm;
@@ -43,6 +45,19 @@ void takeAttributes(CallBase &Call, const Function &Callee) {
     Call.setDoesNotThrow();
   if (Callee.hasFnAttribute(Attribute::ReturnsTwice))
     Call.addFnAttr(Attribute::ReturnsTwice);
+}
+
+bool mayDefineLabels(const Module &M) {
+  const auto HasColon = [](const Instruction &I) {
+    const auto *Call = dyn_cast<CallBase>(&I);
+    return Call && Call->isInlineAsm() &&
+           cast<InlineAsm>(Call->getCalledOperand())
+               ->getAsmString()
+               .contains(':');
+  };
+  return !M.getModuleInlineAsm().empty() || any_of(M, [&](const Function &F) {
+    return any_of(instructions(F), HasColon);
+  });
 }
 
 } // namespace
@@ -120,6 +135,9 @@ void cortuneGenerateVersion(CortuneBackend *Backend, LLVMModuleRef Module,
                        CodeGenFileType::ObjectFile, Backend->Stream);
     Backend->Object.clear();
     Backend->Generator->run(M);
+    // LLVM's assembler would carry labels such as `1:` over to the next module.
+    if (mayDefineLabels(M))
+      Backend->Generator.reset();
     send(Object, Backend->Object);
   });
 }

@@ -2,6 +2,7 @@
 // process's memory and knows its libraries.
 
 #include "shim/Sink.h"
+#include "shim/jit/BranchErratum.h"
 #include "shim/jit/Jit.h"
 
 #include "llvm/ExecutionEngine/JITLink/aarch32.h"
@@ -14,10 +15,11 @@
 using namespace llvm;
 using namespace llvm::jitlink;
 using namespace llvm::orc;
+using namespace cortune::jit;
 
 namespace {
 
-constexpr unsigned PageBytes = 4096;
+bool isArm(const Triple &Target) { return Target.isARM() || Target.isThumb(); }
 
 class Allocation : public JITLinkMemoryManager::InFlightAlloc {
 public:
@@ -26,6 +28,12 @@ public:
   char *addSegment(uint64_t Address, size_t Size) {
     return Segments.emplace_back(Address, std::vector<char>(Size))
         .second.data();
+  }
+
+  void moveSegment(uint64_t From, uint64_t To) {
+    for (auto &[Address, Bytes] : Segments)
+      if (Address == From)
+        Address = To;
   }
 
   void abandon(OnAbandonedFunction Done) override { Done(Error::success()); }
@@ -62,6 +70,9 @@ public:
     }
     if (Error Failure = Layout.apply())
       return Done(std::move(Failure));
+    if (isArm(Graph.getTargetTriple()))
+      if (Error Failure = avoidBranchErratum(Graph, *Result))
+        return Done(std::move(Failure));
     for (const Section &Each : Graph.sections()) {
       const SectionRange Range(Each);
       const StringRef Name = Each.getName();
@@ -85,6 +96,23 @@ public:
   }
 
 private:
+  /// Moves the code if the Cortex-A8 might not run it where it lies.
+  Error avoidBranchErratum(LinkGraph &Graph, Allocation &Placed) const {
+    const PlacedCode Code(Graph);
+    if (!Code.meetsErratumAt(Code.start()))
+      return Error::success();
+    const uint64_t Room = Process.Reserve(
+        Process.Context, Code.size() + PageBytes, Code.alignment(), false);
+    for (uint64_t Start = Room; Room != 0 && Start < Room + PageBytes;
+         Start += Code.alignment())
+      if (!Code.meetsErratumAt(Start)) {
+        Placed.moveSegment(Code.start(), Start);
+        Code.moveTo(Start);
+        return Error::success();
+      }
+    return createStringError("no place is left that suits the Cortex-A8");
+  }
+
   const CortuneProcess &Process;
 };
 
@@ -117,8 +145,6 @@ Error keepEverything(LinkGraph &Graph) {
                                  /*IsLive=*/true);
   return Error::success();
 }
-
-bool isArm(const Triple &Target) { return Target.isARM() || Target.isThumb(); }
 
 /// The references of one kind, in some sections, to other objects' symbols.
 SmallVector<Edge *> importsOf(LinkGraph &Graph, StringRef Sections,

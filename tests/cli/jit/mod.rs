@@ -100,6 +100,14 @@ fn behaves_like_its_static_build(program: &str) {
 }
 
 #[test]
+fn thumb_code_is_placed_clear_of_the_branch_erratum() {
+    let project = Project::new();
+    project.bitcode(&format!("{FOLDER}/erratum.c"), &format!("{THUMB} {OPTIMISED}"));
+    let (outcome, _) = project.jit("--thresholds never", "");
+    assert!(outcome.status.success(), "{outcome:?}");
+}
+
+#[test]
 fn calls_and_jumps() {
     behaves_like_its_static_build("calls.c");
 }
