@@ -1,8 +1,8 @@
 // Runs a Pipeline inside clang, lld or the driver.
 //
 // A plugin can add passes to its host's pipeline, but cannot remove or reorder
-// any. So a pass at the very start runs the Pipeline's own passes, and pass
-// instrumentation then skips every optional pass that the host has lined up.
+// any. So a pass near the start runs the Pipeline's own passes, and pass
+// instrumentation skips every optional pass that the host has lined up.
 // Required passes (sanitisers, coroutine lowering, the bitcode writer) and code
 // generation stay the host's, and so keep all of the user's flags.
 //
@@ -15,6 +15,7 @@
 #include "pipeline/FunctionOptions.h"
 #include "pipeline/Options.h"
 #include "pipeline/Record.h"
+#include "pipeline/Required.h"
 
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/Module.h"
@@ -33,13 +34,6 @@ cl::list<std::string>
                  cl::desc("A pipeline as JSON; several values are joined"));
 
 constexpr StringLiteral RecordMetadata = "cortune.pipeline";
-
-/// Optional in LLVM's eyes, but without them a module does not link or loses
-/// its instrumentation.
-constexpr std::array<StringLiteral, 6> NeededPasses = {
-    "CanonicalizeAliasesPass", "CrossDSOCFIPass",
-    "GCOVProfilerPass",        "InstrProfilingLoweringPass",
-    "LowerTypeTestsPass",      "WholeProgramDevirtPass"};
 
 enum class Stage : uint8_t { Compile, ThinLink, FullLink };
 
@@ -74,8 +68,13 @@ struct Host {
   /// Whether the Pipeline's passes are being parsed. They may include
   /// `default<O3>`.
   bool IsParsing = false;
-  /// Whether they have run, which leaves the host's own passes nothing to do.
-  bool IsFinished = false;
+  /// The Pipeline's own passes, until they run.
+  std::optional<std::vector<std::string>> Pending;
+  /// Whether those stand in for the pass that is about to run.
+  bool IsReplaced = false;
+  RequiredPasses Required;
+  /// While `default<O3>` is built, its passes up to the host's last additions.
+  ModulePassManager BeforeAdditions;
   /// The passes of LLVM that the Pipeline disables for the whole module.
   std::string Skipped;
   /// The host's place in link-time optimisation, if it is before the link.
@@ -93,9 +92,23 @@ struct Host {
     return Passes;
   }
 
-  bool shouldRun(StringRef ClassName, const Any &Unit) const {
-    if (IsFinished)
-      return is_contained(NeededPasses, ClassName);
+  /// clang adds its sanitisers to the end of every default order. They cannot
+  /// run twice, so the Pipeline's `default<O3>` goes without. A callback that
+  /// is registered this late follows clang's.
+  void leaveAdditionsToHost() {
+    Builder.registerOptimizerLastEPCallback([this](ModulePassManager &Passes,
+                                                   OptimizationLevel,
+                                                   ThinOrFullLTOPhase) {
+      if (IsParsing)
+        Passes = std::move(BeforeAdditions);
+    });
+  }
+
+  bool shouldRun(StringRef ClassName, const Any &Unit) {
+    if (const std::optional<bool> Verdict = Required.decide(ClassName))
+      return *Verdict;
+    if (IsReplaced)
+      return false;
     // Each default order ends with this pass, whose flag a module may have
     // once.
     if (ClassName == "CGProfilePass")
@@ -150,14 +163,37 @@ struct CarryRecord : PassInfoMixin<CarryRecord> {
   }
 };
 
-class RunPipeline : public PassInfoMixin<RunPipeline> {
-public:
-  RunPipeline(std::shared_ptr<Host> Tool, Stage When, OptimizationLevel Level)
-      : Tool(std::move(Tool)), When(When), Level(Level) {}
+/// Runs the Pipeline's own passes, if it has any.
+struct RunOwnPasses : PassInfoMixin<RunOwnPasses> {
+  std::shared_ptr<Host> Tool;
+
+  explicit RunOwnPasses(std::shared_ptr<Host> Tool) : Tool(std::move(Tool)) {}
 
   static bool isRequired() { return true; }
 
   PreservedAnalyses run(Module &M, ModuleAnalysisManager &Analyses) const {
+    const auto Texts = std::exchange(Tool->Pending, std::nullopt);
+    if (!Texts)
+      return PreservedAnalyses::all();
+    Tool->leaveAdditionsToHost();
+    auto Passes = Tool->parse<ModulePassManager>(*Texts);
+    Passes.addPass(createModuleToFunctionPassAdaptor(RunLastPasses(Tool)));
+    Tool->IsReplaced = false;
+    PreservedAnalyses Preserved = Passes.run(M, Analyses);
+    Tool->IsReplaced = true;
+    return Preserved;
+  }
+};
+
+/// Tells the host what the Pipeline wants of this module.
+class ReadPipeline : public PassInfoMixin<ReadPipeline> {
+public:
+  ReadPipeline(std::shared_ptr<Host> Tool, Stage When, OptimizationLevel Level)
+      : Tool(std::move(Tool)), When(When), Level(Level) {}
+
+  static bool isRequired() { return true; }
+
+  PreservedAnalyses run(Module &M, ModuleAnalysisManager & /*Analyses*/) const {
     std::string JSON = findRecord(M);
     if (JSON.empty())
       return PreservedAnalyses::all();
@@ -174,11 +210,13 @@ public:
 
     for (std::string &Text : *Record.Passes)
       fitToStage(Text);
-    auto Passes = Tool->parse<ModulePassManager>(*Record.Passes);
-    Passes.addPass(createModuleToFunctionPassAdaptor(RunLastPasses(Tool)));
-    PreservedAnalyses Preserved = Passes.run(M, Analyses);
-    Tool->IsFinished = true;
-    return Preserved;
+    // What ThinLTO has found dead may still be named by borrowed functions.
+    if (When == Stage::ThinLink)
+      Record.Passes->emplace_back("elim-avail-extern,globaldce");
+    Tool->Pending = std::move(Record.Passes);
+    Tool->IsReplaced = true;
+    Tool->Required.instrumentOnce();
+    return PreservedAnalyses::all();
   }
 
 private:
@@ -273,9 +311,19 @@ void registerPipelineOrder(PassBuilder &Builder) {
 
   registerAtStart(Builder, [Tool](ModulePassManager &Passes, Stage When,
                                   OptimizationLevel Level) {
-    if (!Tool->IsParsing)
-      Passes.addPass(RunPipeline(Tool, When, Level));
+    if (Tool->IsParsing)
+      return;
+    Passes.addPass(ReadPipeline(Tool, When, Level));
+    if (When != Stage::Compile)
+      Passes.addPass(RunOwnPasses(Tool));
   });
+  // By this point coverage and the hooks of -finstrument-functions are in, and
+  // follow the source as it was written.
+  Builder.registerPipelineEarlySimplificationEPCallback(
+      [Tool](ModulePassManager &Passes, OptimizationLevel, ThinOrFullLTOPhase) {
+        if (!Tool->IsParsing)
+          Passes.addPass(RunOwnPasses(Tool));
+      });
   auto AddLastPasses = [Tool](ModulePassManager &Passes,
                               OptimizationLevel /*Level*/) {
     if (Tool->IsParsing)
@@ -287,8 +335,10 @@ void registerPipelineOrder(PassBuilder &Builder) {
   Builder.registerOptimizerLastEPCallback([=](ModulePassManager &Passes,
                                               OptimizationLevel Level,
                                               ThinOrFullLTOPhase Phase) {
-    if (Tool->IsParsing)
+    if (Tool->IsParsing) {
+      Tool->BeforeAdditions = std::exchange(Passes, ModulePassManager());
       return;
+    }
     Tool->Phase = Phase;
     Passes.addPass(DropUnusedBodies());
     if (isBeforeLink(Phase))

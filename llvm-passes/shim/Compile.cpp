@@ -4,6 +4,7 @@
 
 #include "shim/Compile.h"
 #include "Plugin.h"
+#include "pipeline/Options.h"
 #include "pipeline/Record.h"
 #include "shim/Sink.h"
 
@@ -105,6 +106,27 @@ PGOOptions sampleUse(const Module &M, const char *Profile) {
           PGOOptions::NoCSAction,
           PGOOptions::ColdFuncOpt::OptSize,
           HasDiscriminators};
+}
+
+/// clang's flags add some passes that a module cannot do without. Here the
+/// module itself must tell which.
+void optimiseAndLower(Module &M, TargetMachine &Machine,
+                      OptimizationLevel Level) {
+  const auto Calls = [&](StringRef Family) {
+    return any_of(M, [&](const Function &F) {
+      return F.getName().starts_with(Family) && !F.use_empty();
+    });
+  };
+  const auto WantsAsan = [](const Function &F) {
+    return F.hasFnAttribute(Attribute::SanitizeAddress);
+  };
+  if (Calls("llvm.instrprof."))
+    optimise(M, Machine, Level, "instrprof");
+  if (Calls("llvm.matrix."))
+    setOption("enable-matrix", "true");
+  optimise(M, Machine, Level);
+  if (any_of(M, WantsAsan) && !M.getModuleFlag("nosanitize_address"))
+    optimise(M, Machine, Level, "asan<use-after-scope>");
 }
 
 void generateCode(Module &M, TargetMachine &Machine, CodeGenFileType Type,
@@ -249,7 +271,7 @@ void cortuneCompile(LLVMModuleRef Module, const char *CPU, const char *Level,
   if (*Profile != 0)
     Machine->setPGOOption(sampleUse(M, Profile));
   resumeNameCounter(M);
-  optimise(M, *Machine, parseLevel(Level));
+  optimiseAndLower(M, *Machine, parseLevel(Level));
 
   SmallString<0> Bytes;
   raw_svector_ostream Stream(Bytes);
