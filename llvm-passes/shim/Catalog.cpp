@@ -52,6 +52,14 @@ void cortuneListCPUs(CortuneSink Names) {
     send(Names, CPU);
 }
 
+void cortuneListFPUFeatures(const char *CPU, CortuneSink Features) {
+  std::vector<StringRef> All;
+  ARM::getFPUFeatures(ARM::getDefaultFPU(CPU, ARM::parseCPUArch(CPU)), All);
+  for (const StringRef Feature : All)
+    if (Feature.starts_with("+"))
+      send(Features, Feature);
+}
+
 void cortuneCheckPasses(const char *Text, int OnFunctions, CortuneSink Errors) {
   PassBuilder Builder;
   registerWith(Builder);

@@ -30,6 +30,9 @@ void cortuneListLLVMPasses(struct CortuneSink Names);
 void cortuneListOptions(struct CortuneSink Names);
 void cortuneListCPUs(struct CortuneSink Names);
 
+/* Gives the features, such as "+neon", of the best FPU that a CPU can have. */
+void cortuneListFPUFeatures(const char *CPU, struct CortuneSink Features);
+
 /* Checks a pipeline in opt's syntax, over modules or over single functions. */
 void cortuneCheckPasses(const char *Text, int OnFunctions,
                         struct CortuneSink Errors);

@@ -28,8 +28,11 @@ const Core &Core::named(StringRef Cpu) {
   return A9;
 }
 
-const Core &Core::of(const Function &F) {
-  return named(F.getFnAttribute("target-cpu").getValueAsString());
+const Core &Core::of(const Function &F, StringRef Otherwise) {
+  for (const StringRef Key : {"tune-cpu", "target-cpu"})
+    if (const Attribute Cpu = F.getFnAttribute(Key); Cpu.isValid())
+      return named(Cpu.getValueAsString());
+  return named(Otherwise);
 }
 
 } // namespace cortune

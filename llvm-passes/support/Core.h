@@ -20,7 +20,9 @@ public:
   /// Code for a generic ARMv7-A is tuned for the Cortex-A8, and code for any
   /// other named core for the Cortex-A9, which later cores resemble more.
   static const Core &named(llvm::StringRef Cpu);
-  static const Core &of(const llvm::Function &F);
+  /// The core that `-mtune` names, or else `-mcpu`, or else \p Otherwise.
+  static const Core &of(const llvm::Function &F,
+                        llvm::StringRef Otherwise = "");
 
   const Facts &facts() const { return Root; }
   unsigned number(llvm::StringRef Path) const { return Root[Path].number(); }

@@ -10,7 +10,7 @@ use crate::llvm::{self, Module};
 #[derive(clap::Args)]
 #[command(after_help = "\
 Takes clang's arguments, and supplies the ARMv7-A hard-float Linux target, lld and the plugin.
--mcpu defaults to cortex-a8 and -mfpu to neon. Besides clang's options:
+-mcpu defaults to cortex-a8 and -mfpu to the CPU's best. Besides clang's options:
 
   --pipeline=NAME|FILE   Compile with this pipeline, whatever -O says
   --disable-pass=NAME    Turn off a pass of the plugin or of LLVM; 'all' means the plugin's

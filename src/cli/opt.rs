@@ -40,11 +40,15 @@ impl Args {
         llvm::exit_on_failure(&super::failure_prefix(&self.input))?;
         let context = Context::create();
         let module = Module::read(&context, &self.input)?;
-        if !self.keep_fpu {
-            module.give_rust_neon();
-        }
         let cpu = self.cpu(&module)?;
-        let compiled = compile::compile_bitcode(module, &self.pipeline(&cpu)?, &cpu, format)
+        if !self.keep_fpu {
+            module.give_rust_best_fpu(&cpu)?;
+        }
+        if self.cpu.is_some() {
+            module.forget_tuning();
+        }
+        let pipeline = self.pipeline(module.tuning().as_deref().unwrap_or(&cpu))?;
+        let compiled = compile::compile_bitcode(module, &pipeline, &cpu, format)
             .with_context(|| self.input.display().to_string())?;
         cache::write_atomically(&self.output, &compiled)?;
         Ok(ExitCode::SUCCESS)

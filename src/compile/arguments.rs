@@ -11,6 +11,8 @@ use crate::llvm;
 
 const PIPELINE: &str = "--pipeline";
 const DISABLE_PASS: &str = "--disable-pass";
+/// An option of GNU's linkers that lld lacks, so the driver takes it out and obeys it.
+pub const NO_FIX: &str = "--no-fix-cortex-a8";
 
 /// Options whose value is the next argument, and so is neither an input nor an option.
 const TAKES_NEXT: [&str; 36] = [
@@ -61,6 +63,8 @@ pub struct Arguments {
     pub for_clang: Vec<OsString>,
     pub pipeline: Option<PathBuf>,
     pub disabled_passes: Vec<String>,
+    /// Whether the linker was to get [`NO_FIX`].
+    pub refuses_erratum_fix: bool,
     /// The files to compile or link.
     pub inputs: Vec<PathBuf>,
     options: Vec<OsString>,
@@ -78,15 +82,15 @@ impl Arguments {
             } else {
                 vec![argument.clone()]
             };
-            let count = words.len();
             let mut kept = Vec::new();
-            for word in words {
-                if parsed.read(&word, &mut waiting)? {
-                    kept.push(word);
+            for word in &words {
+                let is_for_linker = waiting == Some("-Xlinker");
+                if parsed.read(word, &mut waiting)? {
+                    kept.push(parsed.without_no_fix(word, is_for_linker));
                 }
             }
             // A response file may hold more than a command line can.
-            parsed.for_clang.extend(if kept.len() == count { vec![argument] } else { kept });
+            parsed.for_clang.extend(if kept == words { vec![argument] } else { kept });
         }
         match waiting {
             Some(option) => bail!("{option} needs a value"),
@@ -110,6 +114,18 @@ impl Arguments {
         self.has_linker_input |= !self.is_header(&input);
         self.inputs.push(input);
         Ok(true)
+    }
+
+    /// Puts an option that every linker ignores in the place of [`NO_FIX`].
+    fn without_no_fix(&mut self, word: &OsStr, is_for_linker: bool) -> OsString {
+        const HARMLESS: &str = "-g";
+        match word.to_str().filter(|text| is_for_linker || text.starts_with("-Wl,")) {
+            Some(text) if text.split(',').any(|option| option == NO_FIX) => {
+                self.refuses_erratum_fix = true;
+                text.replace(NO_FIX, HARMLESS).into()
+            }
+            _ => word.to_owned(),
+        }
     }
 
     fn read_option(&mut self, option: OsString) -> Result<bool> {

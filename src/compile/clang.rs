@@ -1,18 +1,18 @@
 //! Compiles and links by running clang with the target, the linker and the plugin filled in.
 
 use std::ffi::{OsStr, OsString};
-use std::fs::{self, File};
-use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
-use super::arguments::Arguments;
+use super::arguments::{Arguments, NO_FIX};
+use super::former::FormerFile;
+use super::processor::Processor;
 use super::profile::{self, SampleProfile};
-use super::{DEFAULT_CPU, toolchain};
+use super::toolchain;
+use crate::config::cache;
 use crate::config::pipeline::{self, Lto, Pipeline};
-use crate::config::{cache, names};
 use crate::llvm::{self, Format};
 
 const SOFT_ABI_TRIPLE: &str = "armv7a-linux-gnueabi";
@@ -45,7 +45,9 @@ impl Compilation {
         given: impl IntoIterator<Item = impl Into<OsString>>,
     ) -> Result<Self> {
         let arguments = Arguments::parse(given.into_iter().map(Into::into))?;
-        let cpu = cpu(&arguments)?;
+        let processor = Processor::of(&arguments);
+        processor.check()?;
+        let cpu = processor.tuning();
         let wants_speed = matches!(arguments.value(&["-O"]), Some("2" | "3" | "4" | "fast"));
         let pipeline = match &arguments.pipeline {
             Some(name_or_file) => Pipeline::load(name_or_file, &cpu)?,
@@ -147,20 +149,7 @@ impl Compilation {
                 .arg(format!("--gcc-triple={vendor}")),
             None => command.arg(format!("--target={}", self.triple())),
         };
-        let architecture = self.arguments.value(&["-march="]).unwrap_or("armv7-a");
-        let (name, extensions) = architecture.split_once('+').unwrap_or((architecture, ""));
-        if !["armv7-a", "armv7a", "armv7"].contains(&name) {
-            return;
-        }
-        if self.arguments.value(&["-mcpu="]).is_none() {
-            command.arg(format!("-mcpu={DEFAULT_CPU}"));
-        }
-        // Extensions such as +nosimd choose the FPU too, and -mfpu would overrule them.
-        let cpu_has_extensions =
-            self.arguments.value(&["-mcpu="]).is_some_and(|cpu| cpu.contains('+'));
-        if extensions.is_empty() && !cpu_has_extensions && self.float_abi() != Some("soft") {
-            command.arg("-mfpu=neon");
-        }
+        command.args(Processor::of(&self.arguments).flags());
     }
 
     fn add_profile(&self, command: &mut Command) -> Result<()> {
@@ -215,6 +204,7 @@ impl Compilation {
     fn add_linker(&self, command: &mut Command, plugin: &Path) -> Result<()> {
         command.arg("-fuse-ld=lld");
         if !self.links_with_lld() {
+            command.args(self.arguments.refuses_erratum_fix.then(|| format!("-Wl,{NO_FIX}")));
             return Ok(());
         }
         toolchain::llvm_tool("ld.lld")?;
@@ -238,10 +228,29 @@ impl Compilation {
             words.push(joined("-mllvm=-load=", plugin));
         }
         words.extend(options.iter().map(|(name, value)| format!("-mllvm=-{name}={value}").into()));
-        for word in words {
+        for word in words.into_iter().chain(self.linker_words_for_arm()?) {
             command.arg("-Xlinker").arg(word);
         }
         Ok(())
+    }
+
+    /// What GNU's toolchain does unasked.
+    fn linker_words_for_arm(&self) -> Result<Vec<OsString>> {
+        let arguments = &self.arguments;
+        let mut words = Vec::new();
+        if !Processor::of(arguments).is_little_endian_arm() || arguments.has("-r") {
+            return Ok(words);
+        }
+        // Code for any ARMv7-A, and for older ones, may come to run on a Cortex-A8.
+        if !arguments.refuses_erratum_fix {
+            words.push(toolchain::FIX_BRANCH_ERRATUM.into());
+        }
+        let uses_libgcc = !["-nostdlib", "-nodefaultlibs"].iter().any(|flag| arguments.has(flag))
+            && arguments.value(&["--rtlib=", "-rtlib="]) != Some("compiler-rt");
+        if uses_libgcc {
+            words.extend(["--start-lib".into(), toolchain::helpers()?.into(), "--end-lib".into()]);
+        }
+        Ok(words)
     }
 
     /// Makes the pipeline's files count as inputs for make and for ccache.
@@ -266,41 +275,6 @@ impl Compilation {
     }
 }
 
-/// The CPU that the arguments choose, without extensions.
-fn cpu(arguments: &Arguments) -> Result<String> {
-    let given = arguments.value(&["-mcpu="]).unwrap_or(DEFAULT_CPU).to_lowercase();
-    let cpu = given.split('+').next().unwrap_or_default();
-    let is_known = ["generic", "native", "help"].contains(&cpu)
-        || llvm::cpus().iter().any(|known| known == cpu);
-    ensure!(is_known, names::unknown("CPU", cpu, super::cores()));
-    Ok(cpu.to_owned())
-}
-
 fn joined(option: &str, path: &Path) -> OsString {
     [OsStr::new(option), path.as_os_str()].join(OsStr::new(""))
-}
-
-/// An output file from an earlier run. clang and lld unlink such a file rather than overwrite it,
-/// so an open handle keeps its contents.
-struct FormerFile<'a> {
-    path: &'a Path,
-    file: File,
-}
-
-impl<'a> FormerFile<'a> {
-    fn hold(path: &'a Path) -> Option<Self> {
-        path.is_file().then(|| File::open(path).ok()).flatten().map(|file| Self { path, file })
-    }
-
-    fn restore(mut self) -> io::Result<()> {
-        if self.path.exists() {
-            return Ok(());
-        }
-        let former = self.file.metadata()?;
-        let mut restored = File::create_new(self.path)?;
-        io::copy(&mut self.file, &mut restored)?;
-        fs::set_permissions(self.path, former.permissions())?;
-        // With its old time, make still sees that it is out of date.
-        restored.set_modified(former.modified()?)
-    }
 }

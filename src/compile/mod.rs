@@ -3,6 +3,8 @@
 mod arguments;
 mod bitcode;
 mod clang;
+mod former;
+mod processor;
 mod profile;
 pub mod toolchain;
 

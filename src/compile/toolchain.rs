@@ -1,6 +1,7 @@
 //! Finds the tools and libraries that compiling needs.
 
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
@@ -9,6 +10,10 @@ use crate::llvm::VERSION;
 
 /// The target that Cortune compiles for.
 pub const TRIPLE: &str = "armv7a-linux-gnueabihf";
+
+/// Has the linker work around erratum 657417 of the Cortex-A8, by which a Thumb-2 branch that
+/// spans two pages may go astray. GNU's linkers do so unasked, but lld does not.
+pub const FIX_BRANCH_ERRATUM: &str = "--fix-cortex-a8";
 
 static PLUGIN: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libcortune.so"));
 
@@ -37,6 +42,19 @@ pub fn plugin() -> Result<PathBuf> {
         }
         None => cache::unpack_as(env!("CORTUNE_PLUGIN_HASH"), "libcortune.so", PLUGIN),
     }
+}
+
+/// An object with the helpers that LLVM calls and libgcc lacks, assembled on first use.
+pub(super) fn helpers() -> Result<PathBuf> {
+    let source = cache::unpack("helpers.s", include_bytes!("helpers.s"))?;
+    let object = source.with_extension("o");
+    if !object.exists() {
+        let mut clang = Command::new(llvm_tool("clang")?);
+        clang.arg(format!("--target={TRIPLE}")).args(["-mno-default-build-attributes", "-c"]);
+        let status = clang.arg(source).arg("-o").arg(&object).status();
+        ensure!(status.context("cannot run clang")?.success(), "cannot make {}", object.display());
+    }
+    Ok(object)
 }
 
 /// Checks that everything is there to compile and link a program.

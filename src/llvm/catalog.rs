@@ -79,6 +79,13 @@ pub fn cpus() -> Vec<String> {
     list(shim::cortuneListCPUs)
 }
 
+/// The features, such as `+neon`, of the best FPU that `cpu` can have.
+pub(super) fn fpu_features(cpu: &str) -> Result<Vec<String>> {
+    let cpu = shim::c_string(cpu)?;
+    // SAFETY: the string and the sink outlive the call.
+    Ok(shim::collect_text(|sink| unsafe { shim::cortuneListFPUFeatures(cpu.as_ptr(), sink) }))
+}
+
 /// Checks passes in `opt`'s syntax.
 pub fn check_passes(text: &str, scope: Scope) -> Result<()> {
     let text = shim::c_string(text)?;

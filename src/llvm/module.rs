@@ -14,6 +14,7 @@ use llvm_sys::prelude::LLVMModuleRef;
 use super::{VERSION, shim};
 
 const CPU_ATTRIBUTE: &str = "target-cpu";
+const TUNING_ATTRIBUTE: &str = "tune-cpu";
 const FEATURES: &str = "target-features";
 /// `llvm-passes/pipeline/Finish.cpp` reads it.
 const UNUSED: &str = "cortune-unused";
@@ -198,20 +199,38 @@ impl<'context> Module<'context> {
         buffer.as_slice().as_chunks::<4>().0.as_flattened().to_vec()
     }
 
-    /// Turns NEON on in code from rustc, whose ARMv7 targets leave it off unless asked.
-    pub fn give_rust_neon(&self) {
+    /// Gives code from rustc the best FPU that `cpu` can have. Rust's ARMv7 targets leave NEON off.
+    pub fn give_rust_best_fpu(&self, cpu: &str) -> Result<()> {
         let producers = self.0.get_global_metadata("llvm.ident");
         if !producers.iter().any(|name| name.print_to_string().to_string_lossy().contains("rustc"))
         {
-            return;
+            return Ok(());
         }
+        let best = super::catalog::fpu_features(cpu)?;
         for function in self.0.get_functions() {
             if let Some(features) =
                 attribute(function, FEATURES).filter(|all| !all.contains("+soft-float"))
             {
-                self.set_attribute(function, FEATURES, &format!("{features},+d32,+neon"));
+                self.set_attribute(
+                    function,
+                    FEATURES,
+                    &[&[features], &best[..]].concat().join(","),
+                );
             }
         }
+        Ok(())
+    }
+
+    /// Leaves the tuning of each function to its CPU, whatever `-mtune` said.
+    pub fn forget_tuning(&self) {
+        for function in self.0.get_functions() {
+            function.remove_string_attribute(AttributeLoc::Function, TUNING_ATTRIBUTE);
+        }
+    }
+
+    /// The CPU that `-mtune` named for the first function that has one.
+    pub fn tuning(&self) -> Option<String> {
+        self.0.get_functions().find_map(|function| attribute(function, TUNING_ATTRIBUTE))
     }
 
     fn set_attribute(&self, function: FunctionValue, name: &str, value: &str) {

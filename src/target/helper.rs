@@ -7,12 +7,16 @@ use std::process::Command;
 use anyhow::Result;
 
 use super::debian;
-use crate::compile::toolchain::{TRIPLE, llvm_tool};
+use crate::compile::toolchain::{FIX_BRANCH_ERRATUM, TRIPLE, llvm_tool};
 use crate::config::cache;
 
 /// The flags for any hard-float ARMv7-A board, with or without NEON.
 pub fn arm_flags() -> Vec<String> {
-    vec![format!("--target={TRIPLE}"), "-mfpu=vfpv3-d16".to_owned()]
+    vec![
+        format!("--target={TRIPLE}"),
+        "-mfpu=vfpv3-d16".to_owned(),
+        format!("-Wl,{FIX_BRANCH_ERRATUM}"),
+    ]
 }
 
 /// Returns the path of the executable.

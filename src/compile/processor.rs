@@ -1,0 +1,106 @@
+//! Fills in what a command line leaves open of the CPU, its FPU and the tuning.
+
+use anyhow::{Result, ensure};
+
+use super::DEFAULT_CPU;
+use super::arguments::Arguments;
+use crate::config::names;
+use crate::llvm;
+
+/// Names of ARMv7-A in `-march` and in triples, after `arm` or `thumb`. A bare `arm` is ours too.
+const V7A: [&str; 6] = ["", "v7", "v7a", "v7-a", "v7l", "v7hl"];
+const GENERIC: &str = "generic";
+
+/// The processor as the user's flags describe it.
+pub struct Processor<'a> {
+    arguments: &'a Arguments,
+    /// From `-march` or else from `--target`, without extensions.
+    architecture: &'a str,
+    cpu: Option<String>,
+    /// Those of `-march` and `-mcpu`, such as `nosimd`.
+    extensions: Vec<&'a str>,
+}
+
+impl<'a> Processor<'a> {
+    pub fn of(arguments: &'a Arguments) -> Self {
+        let mut extensions = Vec::new();
+        let [architecture, cpu] = ["-march=", "-mcpu="].map(|option| {
+            let mut parts = arguments.value(&[option])?.split('+');
+            let name = parts.next();
+            extensions.extend(parts);
+            name
+        });
+        let architecture = architecture.unwrap_or(target_architecture(arguments));
+        Self { arguments, architecture, cpu: cpu.map(str::to_lowercase), extensions }
+    }
+
+    pub fn check(&self) -> Result<()> {
+        let cpu = self.cpu.as_deref().unwrap_or(DEFAULT_CPU);
+        let is_known = [GENERIC, "native", "help"].contains(&cpu) || is_known(cpu);
+        ensure!(is_known, names::unknown("CPU", cpu, super::cores()));
+        Ok(())
+    }
+
+    /// The CPU whose timings and pipeline count.
+    pub fn tuning(&self) -> String {
+        self.named_tuning().or(self.cpu.clone()).unwrap_or(DEFAULT_CPU.to_owned())
+    }
+
+    pub fn is_little_endian_arm(&self) -> bool {
+        let is_ours = |version: &str| !version.contains("eb") && !version.starts_with("64");
+        version_of(target_architecture(self.arguments)).is_some_and(is_ours)
+            && !self.arguments.has("-mbig-endian")
+    }
+
+    /// Flags for clang, to go before the user's.
+    pub fn flags(&self) -> Vec<String> {
+        let mut flags = Vec::new();
+        if self.cpu.is_none() && self.is_v7a() {
+            flags.push(format!("-mcpu={DEFAULT_CPU}"));
+        }
+        flags.extend(self.fpu().map(|fpu| format!("-mfpu={fpu}")));
+        // For 32-bit ARM clang takes -mtune and drops it.
+        if let Some(cpu) = self.named_tuning().filter(|_| self.is_little_endian_arm()) {
+            flags.extend(["-Xclang", "-tune-cpu", "-Xclang", &cpu].map(String::from));
+        }
+        flags
+    }
+
+    /// Like clang, this overlooks names such as `native` and GCC's `generic-armv7-a`.
+    fn named_tuning(&self) -> Option<String> {
+        self.arguments.value(&["-mtune="]).map(str::to_lowercase).filter(|cpu| is_known(cpu))
+    }
+
+    fn is_v7a(&self) -> bool {
+        version_of(self.architecture).is_some_and(|version| V7A.contains(&version))
+    }
+
+    /// The FPU, where clang's own choice would not do. For a named CPU, that is its best.
+    fn fpu(&self) -> Option<&'static str> {
+        let has = |extension| self.extensions.contains(&extension);
+        let is_named = self.cpu.as_ref().is_some_and(|cpu| cpu != GENERIC);
+        if is_named || has("nofp") || self.arguments.value(&["-mfloat-abi="]) == Some("soft") {
+            return None;
+        }
+        // As in GCC, +fp alone means the smallest FPU of the architecture.
+        let is_small = has("nosimd") || (has("fp") || has("fp.dp")) && !has("simd");
+        match version_of(self.architecture)? {
+            "v7ve" => Some(if is_small { "vfpv4-d16" } else { "neon-vfpv4" }),
+            _ if self.is_v7a() => Some(if is_small { "vfpv3-d16" } else { "neon" }),
+            _ => None,
+        }
+    }
+}
+
+fn target_architecture(arguments: &Arguments) -> &str {
+    let triple = arguments.value(&["--target=", "-target="]).unwrap_or(super::toolchain::TRIPLE);
+    triple.split('-').next().unwrap_or_default()
+}
+
+fn version_of(architecture: &str) -> Option<&str> {
+    architecture.strip_prefix("arm").or(architecture.strip_prefix("thumb"))
+}
+
+fn is_known(cpu: &str) -> bool {
+    llvm::cpus().iter().any(|known| known == cpu)
+}
