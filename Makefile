@@ -1,7 +1,7 @@
 LLVM := 22
 PACKAGES := llvm-$(LLVM)-dev llvm-$(LLVM)-tools clang-$(LLVM) lld-$(LLVM) libclang-$(LLVM)-dev \
 	g++ g++-arm-linux-gnueabihf cmake ninja-build pkg-config dpkg-dev libglib2.0-dev python3-venv libsqlite3-dev
-TEST_PACKAGES := m4 valgrind autoconf automake libtool tcl ccache meson csmith libcsmith-dev gcc-12-source libc6-dev-armel-cross \
+TEST_PACKAGES := libclang-rt-$(LLVM)-dev m4 valgrind autoconf automake libtool tcl ccache meson csmith libcsmith-dev gcc-12-source libc6-dev-armel-cross \
 	libgcc-12-dev-armel-cross openssh-client openssh-server chromium slurmctld slurmd slurm-client munge iproute2
 LINT_PACKAGES := clang-format-$(LLVM) clang-tidy-$(LLVM) flake8 mypy shellcheck yamllint
 
@@ -13,7 +13,7 @@ install = $(if $(call missing,$(1)),$(SUDO) apt-get update && \
 	$(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends $(call missing,$(1)),@true)
 sources = $(shell find $(1) -name '*.cpp' -o -name '*.h' -o -name '*.c' -o -name '*.def')
 
-.PHONY: build packages setup test-setup install demo bench test verify lint tidy format
+.PHONY: build packages setup test-setup checked-clang checked-plugin install demo bench test verify lint tidy format
 
 build: packages
 	cargo build $(CARGO_FLAGS)
@@ -27,6 +27,16 @@ setup: build
 test-setup: setup
 	$(call install,$(TEST_PACKAGES))
 
+# The plugin with sanitizers, and a clang that can load it. The suites use both.
+CHECKED := target/checked
+
+checked-clang:
+	$(call install,$(PACKAGES) libclang-rt-$(LLVM)-dev)
+	cmake -S cmake -B $(CHECKED) -G Ninja -DCORTUNE_CHECKED=ON -DCMAKE_C_COMPILER=clang-$(LLVM) -DCMAKE_CXX_COMPILER=clang++-$(LLVM)
+
+checked-plugin: checked-clang
+	cmake --build $(CHECKED)
+
 install: packages
 	cargo install --locked --path .
 
@@ -36,7 +46,7 @@ demo: setup
 bench: setup
 	cargo bench --locked --bench compare -- $(ARGS)
 
-test: test-setup
+test: test-setup checked-plugin
 	cargo test $(CARGO_FLAGS)
 	$(if $(SUDO),@echo "The tests under Slurm need root and were left out.",cargo test $(CARGO_FLAGS) --test cli -- --ignored slurm::)
 	cargo test $(CARGO_FLAGS) --test verify -- quick
@@ -57,7 +67,7 @@ lint: packages
 	yamllint --strict configs benches tests .yamllint .clang-tidy .clang-format
 	flake8 --max-line-length=100 tests/lit/lit.cfg.py benches/compare/tuner
 	mypy --cache-dir=target/mypy --ignore-missing-imports --disallow-untyped-defs benches/compare/tuner
-	shellcheck .ci/run src/target/machine/bootstrap.sh
+	shellcheck .ci/run cmake/checked-clang.in src/target/machine/bootstrap.sh
 	cargo clippy $(CARGO_FLAGS) --all-targets --test verify -- -D warnings
 	clang-tidy-$(LLVM) --quiet src/target/machine/agent.c -- -Wall -Wextra
 	clang-tidy-$(LLVM) --quiet --checks=-performance-no-int-to-ptr --header-filter=src/ src/tier/executor/executor.c -- -Wall -Wextra

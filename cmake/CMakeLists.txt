@@ -3,7 +3,8 @@
 cmake_minimum_required(VERSION 3.20)
 project(Cortune LANGUAGES C CXX)
 
-if(NOT CMAKE_BUILD_TYPE)
+option(CORTUNE_CHECKED "Build with sanitizers, for the test suites" OFF)
+if(NOT CMAKE_BUILD_TYPE AND NOT CORTUNE_CHECKED)
   set(CMAKE_BUILD_TYPE Release)
 endif()
 
@@ -39,5 +40,9 @@ foreach(SOURCE IN LISTS SOURCES)
     set_property(SOURCE "${SOURCE}" APPEND PROPERTY OBJECT_DEPENDS ${CORE_FILES})
   endif()
 endforeach()
+
+if(CORTUNE_CHECKED)
+  include(checked.cmake)
+endif()
 
 install(TARGETS cortune LIBRARY DESTINATION lib)

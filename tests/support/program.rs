@@ -1,5 +1,6 @@
 //! The real programs of `benches/programs/`.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -32,6 +33,9 @@ pub struct Program {
     includes: Vec<String>,
     #[serde(default)]
     flags: Vec<String>,
+    /// The text of short headers that its build system would write.
+    #[serde(default)]
+    headers: BTreeMap<String, String>,
     /// The folder of its list, its workload and any headers that its build system would write.
     #[serde(skip)]
     home: PathBuf,
@@ -53,7 +57,7 @@ impl Program {
         Self::listed_in(repository("benches/programs/more"))
     }
 
-    fn listed_in(home: PathBuf) -> Result<Vec<Self>> {
+    pub fn listed_in(home: PathBuf) -> Result<Vec<Self>> {
         let programs: Vec<Self> = Document::read(&home.join("programs.yaml"))?.parse()?;
         Ok(programs.into_iter().map(|program| Self { home: home.clone(), ..program }).collect())
     }
@@ -89,6 +93,9 @@ impl Program {
         let mut includes = vec![folder.clone(), repository("benches/programs"), self.home.clone()];
         includes.dedup();
         includes.extend(self.includes.iter().map(|include| folder.join(include)));
+        for (name, text) in &self.headers {
+            includes.extend(cache::unpack(name, text.as_bytes())?.parent().map(Path::to_owned));
+        }
         if !self.configure.is_empty() {
             includes.push(self.configured(&folder)?);
         }

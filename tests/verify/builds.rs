@@ -54,9 +54,10 @@ impl Build {
         let path = env::join_paths([folder].into_iter().chain(env::split_paths(&inherited)))?;
         let Target { cpu, .. } = target;
         let flags =
-            format!("-O3 -mcpu={cpu} {} {}", target.instruction_set(), options.flag.join(" "));
+            format!("-O3 -mcpu={cpu} {} {}", target.instruction_set(), options.flags().join(" "));
         let mut shell = Command::new("sh");
         shell.args(["-ec", &self.script]).current_dir(&scratch).env("PATH", path);
+        shell.envs(options.environment.clone());
         shell.envs([
             ("CC", "cortune-cc"),
             ("CXX", "cortune-cxx"),

@@ -2,11 +2,13 @@
 //! `docs/testing.md` describes the suites.
 
 mod builds;
+mod checked;
 mod csmith;
 mod gcc;
 mod generator;
 mod jit;
 mod loops;
+mod million;
 mod programs;
 #[path = "../support/mod.rs"]
 mod support;
@@ -22,6 +24,7 @@ use cortune::target::Run;
 use support::compiler::{Compiler, Family, Target};
 
 const TIME_LIMIT: Duration = Duration::from_secs(120);
+const VERIFIERS: [&str; 1] = ["-fverify-intermediate-code"];
 
 /// Holds Cortune's results against stock clang's, on both cores, in ARM and Thumb-2.
 #[derive(Parser)]
@@ -44,6 +47,7 @@ enum Suite {
     Csmith(csmith::Args),
     Builds(builds::Args),
     Jit(jit::Args),
+    Million(million::Args),
 }
 
 #[derive(clap::Args)]
@@ -57,13 +61,22 @@ struct Options {
     /// How many processes to run at once [default: one a core]
     #[arg(short, long, global = true)]
     jobs: Option<usize>,
+    /// Use the plugin that users get, without sanitizers and verifiers
+    #[arg(long, global = true)]
+    plain: bool,
+    /// What brings in the checked plugin, unless that is not wanted.
+    #[arg(skip)]
+    environment: Vec<(&'static str, PathBuf)>,
 }
 
 impl Options {
     fn cortune(&self, target: Target) -> Compiler {
-        Compiler::new(Family::Cortune, target)
-            .with(&["-fverify-intermediate-code"])
-            .with(&self.flag)
+        Compiler::new(Family::Cortune, target).checked(&self.environment).with(&self.flags())
+    }
+
+    fn flags(&self) -> Vec<&str> {
+        let verifiers = VERIFIERS.into_iter().filter(|_| !self.plain);
+        verifiers.chain(self.flag.iter().map(String::as_str)).collect()
     }
 
     /// Writes a failing program into the folder of failures.
@@ -170,6 +183,7 @@ fn run(suite: Suite, options: &Options) -> Result<usize> {
             "gcc --sample 100",
             "csmith --count 12",
             "builds zlib",
+            "million speexdsp",
             "jit gcc --count 16",
             "jit csmith --count 3",
         ]),
@@ -179,19 +193,24 @@ fn run(suite: Suite, options: &Options) -> Result<usize> {
             "gcc",
             "csmith --count 2000",
             "builds",
+            "million",
             "jit",
         ]),
         Suite::Programs(args) => args.run(options),
         Suite::Loops(args) => args.run(options),
         Suite::Builds(args) => args.run(options),
         Suite::Jit(args) => args.run(options),
+        Suite::Million(args) => args.run(options),
         Suite::Gcc(args) => args.run(options),
         Suite::Csmith(args) => args.run(options),
     }
 }
 
 fn main() -> Result<()> {
-    let Cli { suite, options } = Cli::parse();
+    let Cli { suite, mut options } = Cli::parse();
+    if !options.plain {
+        options.environment = checked::environment()?;
+    }
     rayon::ThreadPoolBuilder::new().num_threads(options.jobs.unwrap_or(0)).build_global()?;
     let failures = run(suite.unwrap_or(Suite::Quick), &options)?;
     ensure!(failures == 0, "there were failures");
