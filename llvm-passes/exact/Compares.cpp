@@ -33,15 +33,19 @@ bool keepLoopsScalar(PassContext &Context) {
     return any_of(*Block, guard::flushCouldChange);
   };
   for (Loop *L : Context.get<LoopAnalysis>().getLoopsInPreorder()) {
-    // With a pragma, the user has allowed what clang allows.
-    if (!L->isInnermost() || hasVectorizeTransformation(L) != TM_Unspecified ||
+    // A pragma that asks for vectors allows what it allows under clang.
+    const TransformationMode Asked = hasVectorizeTransformation(L);
+    if (!L->isInnermost() || (Asked & (TM_Disable | TM_Force)) ||
         getOptionalElementCountLoopAttribute(L) ||
         none_of(L->blocks(), Compares))
       continue;
     Context.applied(*L, "LoopKeptScalar",
                     "NEON would compare denormals as zero, so LLVM does not "
                     "vectorise this loop");
-    withholdFromLLVM(*L);
+    if (Asked == TM_Unspecified)
+      withholdFromLLVM(*L);
+    else // The user's count of interleaving stands.
+      addStringMetadataToLoop(L, "llvm.loop.vectorize.width", 1);
   }
   expectFloatVectors(Context.function());
   return true;

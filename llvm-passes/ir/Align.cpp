@@ -83,14 +83,11 @@ bool needsIntrinsic(const Access &Made) {
   if (!isa<LoadInst, StoreInst>(Made.Inst) || Made.Bytes != QuadBytes ||
       Made.alignment() != DoubleBytes)
     return false;
-  // A load or store that is shuffled may yet become a vld2 or vst2.
   const Type *Element = getLoadStoreType(Made.Inst)->getScalarType();
-  const bool Shuffled =
-      Made.Writes ? isa<ShuffleVectorInst>(Made.Inst->getOperand(0))
-                  : any_of(Made.Inst->users(), IsaPred<ShuffleVectorInst>);
-  return !Shuffled && (Element->isFloatTy() || Element->isIntegerTy(8) ||
-                       Element->isIntegerTy(16) || Element->isIntegerTy(32) ||
-                       Element->isIntegerTy(64));
+  return !Made.isShuffled() &&
+         (Element->isFloatTy() || Element->isIntegerTy(8) ||
+          Element->isIntegerTy(16) || Element->isIntegerTy(32) ||
+          Element->isIntegerTy(64));
 }
 
 class Aligner {

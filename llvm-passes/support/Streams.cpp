@@ -130,6 +130,11 @@ bool Access::hasProvedAlignment() const {
   return Inst->hasMetadata(AlignedMark);
 }
 
+bool Access::isShuffled() const {
+  return Writes ? isa<ShuffleVectorInst>(Inst->getOperand(0))
+                : any_of(Inst->users(), IsaPred<ShuffleVectorInst>);
+}
+
 Align provedAlignment(const Access &Made, ScalarEvolution &Evolution) {
   constexpr unsigned WidestHint = 5;
   const SCEV *Address = Evolution.getSCEV(Made.pointer());

@@ -34,6 +34,9 @@ struct Access {
   /// For an alignment that is proved or tested, or that clang's code needs too.
   void setAlignment(llvm::Align To) const;
   bool hasProvedAlignment() const;
+  /// True for a load or store that the code generator may turn into a vld2 or
+  /// the like.
+  bool isShuffled() const;
 
   llvm::Instruction *Inst;
   unsigned PointerIndex;

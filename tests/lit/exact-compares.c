@@ -1,4 +1,7 @@
 // RUN: %clang -O3 -S %s -o - | FileCheck %s
+// RUN: %clang -O3 -S %s -o - -Xclang -load -Xclang %plugin \
+// RUN:   -mllvm -cortune-set='cortune-vectorize<off>' \
+// RUN:   -mllvm -cortune-set='cortune-exact-compares<off>' | FileCheck %s
 // RUN: %clang -O3 -ffast-math -S %s -o - | FileCheck %s --check-prefix=FAST
 
 // CHECK-LABEL: with_each_other:
@@ -21,6 +24,19 @@ void with_a_constant(int *restrict out, const float *a) {
   out[2] = a[2] > 0.5f;
   out[3] = a[3] > 0.5f;
 }
+
+// CHECK-LABEL: in_a_loop:
+// CHECK-NOT: vcgt.f32
+void in_a_loop(int *restrict out, const float *a, const float *b, int n) {
+#pragma clang loop interleave_count(2)
+  for (int i = 0; i < n; i++)
+    out[i] = a[i] > b[i];
+}
+
+// CHECK-LABEL: of_two_lanes:
+// CHECK-NOT: vadd.f32 {{[dq]}}
+typedef float four __attribute__((vector_size(16)));
+float of_two_lanes(four a, four b) { return a[1] + b[1]; }
 
 // Only the SLP vectoriser is skipped.
 // CHECK-LABEL: still_optimised:

@@ -38,3 +38,14 @@ void one_of_three(short *restrict out, const short *in, int n) {
   for (int i = 0; i < n; i++)
     out[i] = in[i] ^ 3;
 }
+
+__attribute__((hot)) void declared_hot(short *restrict out, const short *in,
+                                       int n, int rows) {
+  // CHECK: :[[@LINE+2]]:{{.*}} vectorised {{16|32}} iterations
+  // CHECK: :[[@LINE+1]]:{{.*}} prefetches
+  for (int i = 0; i < n; i++)
+    out[i] = in[i] + 1;
+  for (int row = 0; row < rows; row++)
+    for (int i = 0; i < n; i++)
+      other_work();
+}

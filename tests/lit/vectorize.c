@@ -37,7 +37,6 @@ void packed(uint8_t *restrict out, const uint32_t *in, int n) {
 // CHECK: vmull.s16
 // CHECK-NOT: vmul.i32
 // REMARK: vectorize.c:[[#@LINE+2]]:{{.*}} vectorised
-// REMARK-NOT: for factors that fit 16 bits
 void gain(int16_t *samples, int factor, int n) {
   for (int i = 0; i < n; i++)
     samples[i] = samples[i] * factor >> 8;

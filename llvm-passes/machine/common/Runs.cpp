@@ -1,5 +1,7 @@
 #include "machine/common/Runs.h"
 
+#include "exact/Alignment.h"
+
 using namespace llvm;
 
 namespace cortune::machine {
@@ -19,12 +21,14 @@ bool isWordAccess(const Target &T, const MachineInstr &MI) {
   if (!MI.hasOneMemOperand() || MI.hasOrderedMemoryRef() ||
       MI.memoperands().front()->getAlign() < WordBytes)
     return false;
+  const Value *Pointer = MI.memoperands().front()->getValue();
   StringRef Name = T.name(MI);
   Name.consume_front("t2");
   return is_contained({"LDRi12", "LDRi8", "STRi12", "STRi8"}, Name) &&
          MI.getOperand(BaseOperand).isReg() &&
          !MI.getOperand(BaseOperand).isUndef() &&
-         !MI.getOperand(DataOperand).isUndef();
+         !MI.getOperand(DataOperand).isUndef() &&
+         !(MI.mayLoad() && Pointer && mayBeCast(*Pointer));
 }
 
 /// Any other start costs an add.

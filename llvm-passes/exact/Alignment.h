@@ -1,0 +1,14 @@
+#ifndef CORTUNE_EXACT_ALIGNMENT_H
+#define CORTUNE_EXACT_ALIGNMENT_H
+
+#include "llvm/IR/Value.h"
+
+namespace cortune {
+
+/// True if a word is loaded or stored through \p Pointer that only a pointer's
+/// type calls aligned, and that is no member of a struct.
+bool mayBeCast(const llvm::Value &Pointer);
+
+} // namespace cortune
+
+#endif
