@@ -104,6 +104,7 @@ fn unknown_names_on_the_command_line() {
         ("cc -c loops.c --pipeline=stok", "did you mean 'stock'?"),
         ("cc -c loops.c --pipeline=absent.yaml", "cannot read absent.yaml"),
         ("cc -c loops.c --pipline=stock", "did you mean '--pipeline'?"),
+        ("cc -c loops.c --disable-pass=cortune-duplicates", "results depend on cortune-duplicates"),
         ("cc -c loops.c --disable-pass=prefetch", "did you mean 'cortune-prefetch'?"),
         ("opt loops.bc --cpu a8", "did you mean 'cortex-a8'?"),
         ("opt loops.bc --passes sroa,instcombin", "did you mean 'instcombine'?"),

@@ -122,6 +122,21 @@ fn disabling_a_pass_removes_its_work() {
 }
 
 #[test]
+fn what_results_need_is_off_only_with_all_passes() {
+    let compares =
+        "void f(int *restrict o, float *a, float *b, int n) { while (n--) *o++ = *a++ > *b++; }";
+    let project = Project::new().with("loops.c", compares);
+    let flushes = |pipeline: &str| {
+        project.write("p.yaml", pipeline);
+        assembly(&project, "--pipeline=p.yaml").contains("vcgt.f32")
+    };
+    assert!(flushes("disable: [all]"));
+    assert!(!flushes("disable: [cortune-vectorize, cortune-exact-compares]"));
+    assert!(!flushes("{disable: [all], enable: [cortune-prefetch]}"));
+    assert!(!flushes("passes: [sroa, instcombine, simplifycfg, loop-rotate, loop-vectorize]"));
+}
+
+#[test]
 fn functions_override_the_rest() {
     let project = Project::new()
         .with("switch.yaml", format!("{SCALAR}functions: {{total: {{enable: [loop-vectorize]}}}}"))
