@@ -31,6 +31,7 @@ constexpr std::initializer_list<StringLiteral> BeforeVectorizers = {
     "cortune-cold-loops",
     "cortune-rank-loops",
     "cortune-split-copies",
+    "cortune-exact-alignment",
     "cortune-count",
     "cortune-promote",
     "cortune-reciprocal",
@@ -42,8 +43,8 @@ constexpr std::initializer_list<StringLiteral> BeforeVectorizers = {
 
 /// After everything else; under LTO, only after the link.
 constexpr std::initializer_list<StringLiteral> AtEnd = {
-    "cortune-scalarize",
     "cortune-exact-alignment",
+    "cortune-scalarize",
     "cortune-divide",
     "cortune-saturate",
     "cortune-stay-in-neon",

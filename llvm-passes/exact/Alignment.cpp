@@ -8,6 +8,9 @@
 // alignment that clang's code relies on as well, or that follows from its
 // object. Later passes trust what is left, and raise it by proof or test.
 //
+// It runs before the vectorisers, while loops still look like their source, and
+// again for what they have made.
+//
 // Under -mno-unaligned-access clang's code trusts the types too. There the pass
 // keeps LLVM from using vld2.16 and its like on what is aligned only to bytes.
 
@@ -19,6 +22,7 @@
 #include "llvm/Analysis/ScalarEvolution.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/Support/KnownBits.h"
 
 using namespace llvm;
@@ -26,30 +30,101 @@ using namespace llvm;
 namespace cortune {
 namespace {
 
-/// Too little for any merged access or hint.
-constexpr Align Halfword = Align::Constant<2>();
 constexpr Align Word = Align::Constant<4>();
 /// No scalar type asks for this much, so the user has.
 constexpr Align Declared = Align::Constant<16>();
+constexpr unsigned DoubleBytes = 8;
 
-/// clang merges the neighbouring members of a struct.
 bool isMember(const Instruction &I) {
   const MDNode *Tag = I.getMetadata(LLVMContext::MD_tbaa);
   return Tag && Tag->getNumOperands() > 1 &&
          Tag->getOperand(0) != Tag->getOperand(1);
 }
 
+/// True if clang makes \p Made with ldr or str, as it does to copy a float.
+bool isCoreWord(const Access &Made) {
+  if (Made.Bytes != Word.value() || Made.Via == Access::Unit::Neon)
+    return false;
+  if (Made.Via == Access::Unit::Core)
+    return true;
+  const auto IsOnlyCopied = [](const Value *V) {
+    return isa<LoadInst>(V) && V->hasOneUse() && isa<StoreInst>(V->user_back());
+  };
+  const Value *Moved = Made.Writes ? Made.Inst->getOperand(0) : Made.Inst;
+  return isa<Constant>(Moved) || IsOnlyCopied(Moved);
+}
+
+/// True for an integer that goes straight from a vector's lane to memory.
+bool storesTotal(const Access &Made) {
+  const auto *Call =
+      Made.Writes ? dyn_cast<IntrinsicInst>(Made.Inst->getOperand(0)) : nullptr;
+  return Call && Call->getType()->isIntegerTy() && Call->arg_size() == 1 &&
+         Call->getArgOperand(0)->getType()->isVectorTy();
+}
+
+/// The members of structs that one block accesses.
+class Members {
+public:
+  explicit Members(BasicBlock &Block) {
+    for (Instruction &I : Block)
+      if (isa<LoadInst, StoreInst>(I) && isMember(I))
+        Places.insert(placeOf(I));
+  }
+
+  /// True for one that clang merges with the next.
+  bool haveNeighbour(Instruction &I) const {
+    const auto [Base, Offset, Writes] = placeOf(I);
+    const auto Bytes = static_cast<int64_t>(Word.value());
+    return isMember(I) && (Places.contains({Base, Offset - Bytes, Writes}) ||
+                           Places.contains({Base, Offset + Bytes, Writes}));
+  }
+
+private:
+  using Place = std::tuple<const Value *, int64_t, unsigned>;
+
+  static Place placeOf(Instruction &I) {
+    int64_t Offset = 0;
+    const Value *Base = GetPointerBaseWithConstantOffset(
+        getLoadStorePointerOperand(&I), Offset, I.getDataLayout());
+    return {Base, Offset, isa<StoreInst>(I)};
+  }
+
+  DenseSet<Place> Places;
+};
+
 /// The most that \p Made may claim without proof.
-Align trusted(const Access &Made, const LoopInfo &Loops) {
+Align trusted(const Access &Made, const Members &Around, const Loop *L) {
   const Type *Moved = getLoadStoreType(Made.Inst);
-  const bool IsWord = Moved->isIntegerTy(32) && Made.Via == Access::Unit::Core;
-  if (Made.alignment() >= Declared || (!IsWord && !Moved->isVectorTy()))
-    return Made.alignment();
-  const Loop *L = Loops.getLoopFor(Made.Inst->getParent());
   const bool Walks = L && !L->isLoopInvariant(Made.pointer());
-  if (Walks && Moved->isIntOrIntVectorTy() && !isMember(*Made.Inst))
-    return Halfword;
-  return IsWord ? Made.alignment() : Word;
+  if (Made.alignment() >= Declared)
+    return Made.alignment();
+  if (Moved->isVectorTy())
+    return Walks && Made.Bytes <= DoubleBytes && !Moved->isFPOrFPVectorTy()
+               ? Unmergeable
+               : Word;
+  if (Moved->isIntegerTy() &&
+      (Made.Via == Access::Unit::Neon || storesTotal(Made)))
+    return {};
+  return Walks && isCoreWord(Made) && !Around.haveNeighbour(*Made.Inst)
+             ? Unmergeable
+             : Made.alignment();
+}
+
+bool distrust(const Access &Made, const Members &Around,
+              const PassContext &Context) {
+  const Align Trusted =
+      trusted(Made, Around,
+              Context.get<LoopAnalysis>().getLoopFor(Made.Inst->getParent()));
+  if (Made.hasProvedAlignment() || Made.alignment() <= Trusted)
+    return false;
+  const Align Proved =
+      provedAlignment(Made, Context.get<ScalarEvolutionAnalysis>());
+  if (Made.alignment() <= Proved) {
+    Made.setAlignment(Made.alignment());
+    return false;
+  }
+  setLoadStoreAlignment(Made.Inst, std::max(Trusted, Proved));
+  return true;
 }
 
 /// Has \p Made move bytes, if its shuffles could become a misaligned vldN or
@@ -58,8 +133,7 @@ bool moveAsBytes(const Access &Made) {
   Instruction &I = *Made.Inst;
   Type *Moved = getLoadStoreType(&I);
   if (!Made.isShuffled() ||
-      Made.alignment() >= Moved->getScalarSizeInBits() / 8 ||
-      Moved->isPtrOrPtrVectorTy())
+      Made.alignment() >= std::max(1U, Moved->getScalarSizeInBits() / 8))
     return false;
   IRBuilder<> Builder(&I);
   Type *Bytes = FixedVectorType::get(Builder.getInt8Ty(), Made.Bytes);
@@ -75,32 +149,38 @@ bool moveAsBytes(const Access &Made) {
   return true;
 }
 
-bool distrust(const Access &Made, const PassContext &Context) {
-  const Align Trusted = trusted(Made, Context.get<LoopAnalysis>());
-  if (Made.hasProvedAlignment() || Made.alignment() <= Trusted)
-    return false;
-  const Align Proved =
-      provedAlignment(Made, Context.get<ScalarEvolutionAnalysis>());
-  if (Made.alignment() <= Proved) {
-    Made.setAlignment(Made.alignment());
-    return false;
-  }
-  setLoadStoreAlignment(Made.Inst, std::max(Trusted, Proved));
-  return true;
+/// The lanes that the source itself names have their hints under clang too.
+void keepOwnLanes(Function &F) {
+  constexpr StringLiteral SeenMark = "cortune-lanes-noted";
+  if (F.hasFnAttribute(SeenMark))
+    return;
+  F.addFnAttr(SeenMark);
+  for (Instruction &I : instructions(F))
+    if (const auto Made = Access::of(I); Made && isa<LoadInst, StoreInst>(I) &&
+                                         Made->Via == Access::Unit::Neon &&
+                                         !getLoadStoreType(&I)->isVectorTy())
+      Made->setAlignment(Made->alignment());
 }
 
 PreservedAnalyses run(PassContext &Context) {
   Function &F = Context.function();
+  keepOwnLanes(F);
   const bool IsStrict = forbidsMisalignment(F);
   bool Changed = false;
-  for (Instruction &I : make_early_inc_range(instructions(F)))
-    if (const auto Made = Access::of(I); Made && isa<LoadInst, StoreInst>(I))
-      Changed |= IsStrict ? moveAsBytes(*Made) : distrust(*Made, Context);
+  for (BasicBlock &Block : F) {
+    const Members Around(Block);
+    for (Instruction &I : make_early_inc_range(Block))
+      if (const auto Made = Access::of(I); Made && isa<LoadInst, StoreInst>(I))
+        Changed |=
+            IsStrict ? moveAsBytes(*Made) : distrust(*Made, Around, Context);
+  }
   if (!Changed)
     return PreservedAnalyses::all();
   Context.applied(F.front().front(), "Distrusted",
                   "this function's data may be less aligned than its types");
-  return PreservedAnalyses::none().preserveSet<CFGAnalyses>();
+  // Only alignments have changed, unless loads were replaced.
+  return IsStrict ? PreservedAnalyses::none().preserveSet<CFGAnalyses>()
+                  : PreservedAnalyses::all();
 }
 
 const PassInfo Info(Required(), "cortune-exact-alignment",
@@ -109,16 +189,15 @@ const PassInfo Info(Required(), "cortune-exact-alignment",
 } // namespace
 
 bool mayBeCast(const Value &Pointer) {
-  return !isa<Constant>(Pointer) &&
-         any_of(Pointer.users(), [&](const User *Reader) {
-           auto &I = *const_cast<Instruction *>(cast<Instruction>(Reader));
-           const auto Made = Access::of(I);
-           return getLoadStorePointerOperand(&I) == &Pointer && Made &&
-                  getLoadStoreType(&I)->isIntegerTy(32) && !isMember(I) &&
-                  !Made->hasProvedAlignment() &&
-                  computeKnownBits(&Pointer, I.getDataLayout())
-                          .countMinTrailingZeros() < Log2(Word);
-         });
+  const auto IsPlainWord = [&](const User *Reader) {
+    auto &I = *const_cast<Instruction *>(cast<Instruction>(Reader));
+    const auto Made = Access::of(I);
+    return getLoadStorePointerOperand(&I) == &Pointer && Made &&
+           isCoreWord(*Made) && !isMember(I) && !Made->hasProvedAlignment() &&
+           computeKnownBits(&Pointer, I.getDataLayout())
+                   .countMinTrailingZeros() < Log2(Word);
+  };
+  return !isa<Constant>(Pointer) && any_of(Pointer.users(), IsPlainWord);
 }
 
 } // namespace cortune

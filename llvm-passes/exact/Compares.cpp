@@ -4,13 +4,15 @@
 //   out[0] = a[0] > b[0];  ...  out[3] = a[3] > b[3];
 //
 // becomes one vcgt.f32, which flushes: LLVM keeps strict float arithmetic off
-// NEON, but not comparisons. A loop can opt out of the loop vectoriser, but no
-// instruction can opt out of the others, so its whole function skips them.
+// NEON, but not comparisons or conversions. A loop can opt out of the loop
+// vectoriser, but no instruction can opt out of the others, so its whole
+// function skips them.
 
 #include "exact/Vetoes.h"
 #include "support/FloatStatus.h"
 #include "support/Loops.h"
 #include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
 
@@ -28,9 +30,24 @@ void expectFloatVectors(Function &F) {
     F.addFnAttr(guard::UnguardedMark);
 }
 
+/// True for a conversion that NEON would round to nearest in any mode. One that
+/// feeds arithmetic stays on the VFP with it, or is as relaxed as that is.
+bool rounds(const Instruction &I) {
+  constexpr unsigned Precision = 24;
+  return isa<SIToFPInst, UIToFPInst>(I) && I.getType()->isFloatTy() &&
+         ComputeMaxSignificantBits(I.getOperand(0), I.getDataLayout()) >
+             Precision &&
+         I.getOperand(0)->getType()->getIntegerBitWidth() > Precision &&
+         all_of(I.users(), IsaPred<StoreInst, SelectInst, PHINode>);
+}
+
+bool mayDiffer(const Instruction &I) {
+  return guard::flushCouldChange(I) || rounds(I);
+}
+
 bool keepLoopsScalar(PassContext &Context) {
   const auto Compares = [](const BasicBlock *Block) {
-    return any_of(*Block, guard::flushCouldChange);
+    return any_of(*Block, mayDiffer);
   };
   for (Loop *L : Context.get<LoopAnalysis>().getLoopsInPreorder()) {
     // A pragma that asks for vectors allows what it allows under clang.
@@ -40,8 +57,8 @@ bool keepLoopsScalar(PassContext &Context) {
         none_of(L->blocks(), Compares))
       continue;
     Context.applied(*L, "LoopKeptScalar",
-                    "NEON would compare denormals as zero, so LLVM does not "
-                    "vectorise this loop");
+                    "NEON would flush denormals or ignore the rounding mode, "
+                    "so LLVM does not vectorise this loop");
     if (Asked == TM_Unspecified)
       withholdFromLLVM(*L);
     else // The user's count of interleaving stands.
@@ -53,14 +70,13 @@ bool keepLoopsScalar(PassContext &Context) {
 
 bool allowsSLP(PassContext &Context) {
   Function &F = Context.function();
-  if (count_if(instructions(F), guard::flushCouldChange) < 2) {
+  if (count_if(instructions(F), mayDiffer) < 2) {
     expectFloatVectors(F);
     return true;
   }
-  Context.applied(*find_if(instructions(F), guard::flushCouldChange),
-                  "KeptScalar",
-                  "NEON would compare denormals as zero, so this function "
-                  "skips the SLP vectoriser");
+  Context.applied(*find_if(instructions(F), mayDiffer), "KeptScalar",
+                  "NEON would flush denormals or ignore the rounding mode, so "
+                  "this function skips the SLP vectoriser");
   return false;
 }
 

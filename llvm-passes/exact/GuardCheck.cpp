@@ -9,7 +9,8 @@
 //  1. It gives the same result for a flushed denormal, as a conversion does.
 //  2. The user's flags allow flushing.
 //  3. The function has vector code that needs no guard, such as intrinsics,
-//     and the result reaches nothing that a guard stores or hands on.
+//     and no vector code leads from the result to what a guard stores or hands
+//     on.
 //
 // Otherwise each strip of the function is made to fail, so that the scalar
 // loops compute the results.
@@ -53,6 +54,17 @@ bool isExtreme(StringRef Name) {
   return startsWithAny(Name, {"VMAX", "VMIN", "VPMAX", "VPMIN"});
 }
 
+/// True if \p MI takes a finished result: a call, scalar arithmetic, or the
+/// barrier at which a value enters a guard.
+bool endsVectorCode(const Target &T, const MachineInstr &MI) {
+  if (MI.isInlineAsm())
+    return MI.hasUnmodeledSideEffects() &&
+           any_of(MI.all_uses(),
+                  [](const MachineOperand &Use) { return Use.isTied(); });
+  return MI.isCall() || startsWithAny(T.name(MI), {"VADDS", "VSUBS", "VMULS",
+                                                   "VMLAS", "VDIVS"});
+}
+
 SmallVector<unsigned, 2> spillSlotsOf(const MachineInstr &MI) {
   SmallVector<unsigned, 2> Slots;
   const MachineFrameInfo &Frame = MI.getMF()->getFrameInfo();
@@ -73,29 +85,21 @@ struct Unchecked {
   }
 
   bool feeds(const Target &T, const MachineInstr &MI) const {
-    // An address that depends on a float says nothing of what is loaded.
-    const SlotMask Data =
-        MI.mayLoad() && !MI.isInlineAsm() ? Registers & VectorSlots : Registers;
-    return any_of(MI.all_uses(),
-                  [&](const MachineOperand &Use) {
-                    return !Use.isUndef() &&
-                           (T.Regs.slots(Use.getReg()) & Data) != 0;
-                  }) ||
-           (MI.mayLoad() && any_of(spillSlotsOf(MI), [&](unsigned Slot) {
-              return Spills.test(Slot);
-            }));
+    const auto IsHeld = [&](const MachineOperand &Use) {
+      const SlotMask Read = Use.isUndef() ? 0 : T.Regs.slots(Use.getReg());
+      // A scalar is read as its D register, whose other half is stale.
+      return countSlots(Read & Registers) >=
+             std::clamp(countSlots(Read), 1U, 2U);
+    };
+    const auto IsSpilled = [&](unsigned Slot) { return Spills.test(Slot); };
+    return any_of(MI.all_uses(), IsHeld) ||
+           (MI.mayLoad() && any_of(spillSlotsOf(MI), IsSpilled));
   }
 
   void noteResults(const Target &T, const MachineInstr &MI, bool AreUnchecked) {
     SlotMask Written = 0;
     for (const MachineOperand &Def : MI.all_defs())
-      Written |= T.Regs.slots(Def.getReg());
-    // Write-back does not depend on the data.
-    if (MI.mayStore() && !MI.isInlineAsm())
-      Written = 0;
-    else if (MI.mayLoad() && (Written & VectorSlots) != 0)
-      Written &= VectorSlots;
-    Written &= ~slotBit(StackPointerSlot);
+      Written |= T.Regs.slots(Def.getReg()) & VectorSlots;
     if (AreUnchecked)
       Registers |= Written;
     else if (conditionOf(MI) == Always)
@@ -120,7 +124,7 @@ bool follow(const Target &T, const MachineBasicBlock &Block, bool &Inside,
     if (isAssembly(MI, guard::Begin) || isAssembly(MI, guard::End))
       Inside = isAssembly(MI, guard::Begin);
     const bool IsUnguarded = !Inside && flushes(T.name(MI));
-    const bool IsFed = !MI.isCall() && Held.feeds(T, MI);
+    const bool IsFed = !endsVectorCode(T, MI) && Held.feeds(T, MI);
     const bool HandsOn = MI.mayStore() && spillSlotsOf(MI).empty();
     if ((IsUnguarded && !HasOthers) || (Inside && IsFed && HandsOn))
       return false;

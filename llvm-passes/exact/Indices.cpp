@@ -34,7 +34,12 @@ bool invitesFault(const Loop &L, const PassContext &Context) {
   }
   if (Assumed.empty())
     return false;
-  Evolution.getPredicatedSymbolicMaxBackedgeTakenCount(&L, Assumed);
+  // Asked about the whole loop, LLVM names its assumptions only the first time.
+  SmallVector<BasicBlock *> Exiting;
+  L.getExitingBlocks(Exiting);
+  for (const BasicBlock *Block : Exiting)
+    Evolution.getPredicatedExitCount(&L, Block, &Assumed,
+                                     ScalarEvolution::SymbolicMaximum);
   SmallPtrSet<const Type *, 2> Widths;
   for (const SCEVPredicate *Each : Assumed)
     if (const auto *NoWrap = dyn_cast<SCEVWrapPredicate>(Each))

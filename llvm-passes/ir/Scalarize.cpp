@@ -6,6 +6,7 @@
 // have no vectors before LLVM's vectorisers. The second weighs the vectors that
 // they have afterwards, and takes them apart if they lose.
 
+#include "exact/Alignment.h"
 #include "support/PassContext.h"
 #include "support/Streams.h"
 #include "llvm/Analysis/BlockFrequencyInfo.h"
@@ -127,6 +128,19 @@ void spellOutReductions(Function &F) {
   }
 }
 
+/// A Q register is loaded from any address, but its words could merge into an
+/// ldm.
+void keepWordsApart(Function &F) {
+  constexpr unsigned DoubleBytes = 8;
+  for (Instruction &I : instructions(F))
+    if (const auto Made = Access::of(I);
+        Made && isa<LoadInst, StoreInst>(I) && Made->Bytes > DoubleBytes &&
+        !getLoadStoreType(&I)->isFPOrFPVectorTy() &&
+        getLoadStoreType(&I)->getScalarSizeInBits() < 8 * DoubleBytes &&
+        !Made->hasProvedAlignment() && !forbidsMisalignment(F))
+      setLoadStoreAlignment(&I, std::min(Made->alignment(), Unmergeable));
+}
+
 PreservedAnalyses scalarize(PassContext &Context) {
   Function &F = Context.function();
   const bool WasScalar = F.hasFnAttribute(ScalarMark);
@@ -147,6 +161,7 @@ PreservedAnalyses scalarize(PassContext &Context) {
   Context.applied(*First, "Scalar",
                   "this function's vectors cost more than they save");
   spellOutReductions(F);
+  keepWordsApart(F);
   Context.analyses().invalidate(F, PreservedAnalyses::none());
   FunctionPassManager Passes;
   Passes.addPass(ScalarizerPass({.ScalarizeLoadStore = true}));

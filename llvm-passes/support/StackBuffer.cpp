@@ -1,5 +1,6 @@
 #include "support/StackBuffer.h"
 
+#include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 
@@ -14,6 +15,29 @@ bool isCall(const Instruction &I) {
   const auto *Call = dyn_cast<CallBase>(&I);
   return Call && !Call->isInlineAsm() &&
          (!isa<IntrinsicInst>(Call) || isa<MemIntrinsic>(Call));
+}
+
+bool keepsInFrame(const Function &F) {
+  return !F.hasFnAttribute(Attribute::AlwaysInline) &&
+         none_of(instructions(F), isCall);
+}
+
+/// True if \p Text names a register that a frame or base pointer may take.
+bool namesPointer(StringRef Text, StringRef Before) {
+  return any_of(std::array{"r6", "r7", "r11"}, [&](const char *Name) {
+    return Text.contains((Before + Name).str());
+  });
+}
+
+bool needsPointers(const Instruction &I) {
+  constexpr unsigned SpareRegisters = 8;
+  const auto *Call = dyn_cast<CallBase>(&I);
+  if (!Call || !Call->isInlineAsm())
+    return false;
+  const StringRef Constraints =
+      cast<InlineAsm>(Call->getCalledOperand())->getConstraintString();
+  return namesPointer(Constraints, "{") ||
+         Constraints.count(',') > SpareRegisters;
 }
 
 AllocaInst *sharedSlot(Function &F, ArrayType *Space) {
@@ -35,12 +59,20 @@ AllocaInst *sharedSlot(Function &F, ArrayType *Space) {
 
 } // namespace
 
+bool StackBuffer::canTake(const Function &F, uint64_t Bytes) {
+  if (Bytes == 0 || Bytes > MaxBytes)
+    return Bytes == 0;
+  return keepsInFrame(F) ||
+         (none_of(instructions(F), needsPointers) &&
+          !namesPointer(F.getFnAttribute("target-features").getValueAsString(),
+                        "+reserve-"));
+}
+
 Value *StackBuffer::take(IRBuilder<> &Builder, unsigned Bytes) {
   assert(Bytes <= MaxBytes);
   Function &F = *Builder.GetInsertBlock()->getParent();
   ArrayType *Space = ArrayType::get(Builder.getInt8Ty(), Bytes);
-  if (F.hasFnAttribute(Attribute::AlwaysInline) ||
-      any_of(instructions(F), isCall))
+  if (!keepsInFrame(F))
     FormerStack = Builder.CreateStackSave();
   AllocaInst *Slot = FormerStack
                          ? Builder.CreateAlloca(Space, nullptr, "buffer")

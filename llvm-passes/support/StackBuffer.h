@@ -17,6 +17,10 @@ public:
   /// More would have the stack realigned.
   static constexpr llvm::Align Alignment = llvm::Align::Constant<8>();
 
+  /// False if that is too much, or if the frame pointer that it would take is
+  /// the user's.
+  static bool canTake(const llvm::Function &F, uint64_t Bytes);
+
   /// Returns the space. The builder must not be in the entry block.
   llvm::Value *take(llvm::IRBuilder<> &Builder, unsigned Bytes);
   /// Must follow on every path. Does nothing if nothing was taken.

@@ -48,10 +48,40 @@ LOOP(running_words) {
   return state;
 }
 
+LOOP(left_over_words) {
+  for (int i = 0; i < 67; i++)
+    AT(uint32_t, to + 1 + 4 * i) ^= AT(uint32_t, from + 1 + 4 * i);
+  return n;
+}
+
+LOOP(four_words) {
+  uint32_t differences = 0;
+  for (int i = 0; i < 4; i++)
+    differences |=
+        AT(uint32_t, to + 1 + 4 * i) ^ AT(uint32_t, from + 1 + 4 * i);
+  return differences + n;
+}
+
+LOOP(row_totals) {
+  for (int row = 0; row < n / 4; row++) {
+    uint32_t sum = 0;
+    for (int i = 0; i < 64; i++)
+      sum += from[64 * row + i];
+    AT(uint32_t, to + 1 + 4 * row) = sum;
+  }
+  return 0;
+}
+
+LOOP(copied_floats) {
+  EACH AT(float, to + 1 + 4 * i) = AT(float, from + 1 + 4 * i * (n / 100 + 5));
+  return 0;
+}
+
 int main(void) {
-  __typeof(hash_words) *volatile loops[] = {xor_long_words, samples_of_24_bits,
-                                            gather_field,   scatter_field,
-                                            hash_words,     running_words};
+  __typeof(hash_words) *volatile loops[] = {
+      xor_long_words, samples_of_24_bits, gather_field,    scatter_field,
+      hash_words,     running_words,      left_over_words, four_words,
+      row_totals,     copied_floats};
   static _Alignas(16) uint8_t to[8192], from[8192];
   for (int i = 0; i < 8192; i++)
     from[i] = (uint8_t)(i * 37 >> 2);

@@ -30,7 +30,7 @@ APART void with_pragma(int16_t *restrict y, const int16_t *restrict x,
 }
 
 APART void forwarded(int16_t *restrict y, const int16_t *restrict x, size_t n) {
-  EACH(uint16_t) y[(i + 1) & 15] = (int16_t)(y[i & 15] + x[i]);
+  EACH(uint16_t) y[(i & 15) + 1] = (int16_t)(y[i & 15] + x[i]);
 }
 
 int main(void) {

@@ -23,3 +23,13 @@ void caller(float *a, float gain, int n) {
     a[i] *= gain;
   other();
 }
+
+// The frame pointer is the user's.
+// CHECK-LABEL: @with_assembly(
+// CHECK-NOT: alloca
+void with_assembly(float *a, float gain, int n) {
+  for (int i = 0; i < n; i++)
+    a[i] *= gain;
+  other();
+  __asm__ volatile("" ::: "r7", "r11");
+}

@@ -111,6 +111,8 @@ Journal::Journal(Loop &L, const PassContext &Context) : L(L), Context(Context) {
   }
   if (Covered < Stores.size() || BytesPerTrip > MaxBytesPerTrip)
     Obstacle = "it overwrites what it reads, at places that cannot be listed";
+  else if (!StackBuffer::canTake(Context.function(), BytesPerTrip))
+    Obstacle = "what it overwrites could not be saved on the stack";
 }
 
 unsigned Journal::capacity() const {

@@ -67,8 +67,8 @@ Error checkGuardable(const Plan &P, const Limits &Allowed,
     if (FewestLanes * (W.High - W.Low) * 8 % DoubleBits != 0)
       return refuse("its elements are too few to fill a register");
   }
-  if (P.Lanes * InPlace > StackBuffer::MaxBytes)
-    return refuse("it updates more in place than could be saved on the stack");
+  if (!StackBuffer::canTake(*P.N.L.getHeader()->getParent(), P.Lanes * InPlace))
+    return refuse("what it updates in place could not be saved on the stack");
   return Error::success();
 }
 

@@ -141,7 +141,7 @@ bool Rewriter::savesOverwritten() const {
       return false;
     Bytes += W.High - W.Low;
   }
-  return P.Lanes * Bytes <= StackBuffer::MaxBytes;
+  return StackBuffer::canTake(*Latch->getParent(), P.Lanes * Bytes);
 }
 
 Value *Rewriter::isMisaligned(const Walk &W) {
@@ -315,11 +315,13 @@ PhiValues Rewriter::emitStage(unsigned Lanes, Value *First, Value *Iterations,
   Value *Trips = Once ? Builder.getInt32(1)
                       : Builder.CreateLShr(Iterations, Log2_32(Lanes));
   const bool IsTail = Lanes != P.Lanes;
-  // A stage that runs once is no loop, so LLVM would hoist its arithmetic out
-  // of the guard unless that depends on something within.
-  if (P.Risks.needsGuard() &&
-      (IsTail || (N.MaxTrips != 0 && N.MaxTrips <= 2 * Lanes)))
+  // LLVM would hoist arithmetic out of the guard, if it ever finds that a stage
+  // runs once, unless that depends on something within.
+  if (P.Risks.needsGuard())
     First = notBefore(Builder, First);
+  // Hints follow from the low bits.
+  if (P.Risks.needsGuard() && !IsTail)
+    First = Builder.CreateAnd(First, -Lanes);
   const Stage Emitted(N, *P.K, Lanes,
                       {ValueOf, First, Trips, Carries, Backups});
   for (const auto &[Block, Scope] : Emitted.Regions) {

@@ -1,5 +1,6 @@
 #include "ir/vectorize/lower/Transfers.h"
 
+#include "support/Streams.h"
 #include "llvm/Analysis/VectorUtils.h"
 #include "llvm/IR/IntrinsicsARM.h"
 
@@ -43,11 +44,18 @@ Align elementAlignment(const Walk &W, int64_t Offset, unsigned Bytes) {
   Align Least(Bytes);
   for (const Reference &Made : W.References) {
     if (!getLoadStoreType(Made.Inst)->isFloatTy() && !mustStayAligned(W))
-      return std::min(Align(Bytes), commonAlignment(W.Tested, Offset));
+      Least = Align();
     Least = std::min(Least, commonAlignment(getLoadStoreAlignment(Made.Inst),
                                             Offset - Made.Offset));
   }
-  return Least;
+  return std::max(Least,
+                  std::min(Align(Bytes), commonAlignment(W.Tested, Offset)));
+}
+
+/// Keeps cortune-exact-alignment from taking the lane's hint back.
+Instruction *vouched(Instruction *Lane) {
+  Access::of(*Lane)->setAlignment(getLoadStoreAlignment(Lane));
+  return Lane;
 }
 
 /// The bytes in use near \p Offset. Those far away may be another plane.
@@ -96,7 +104,7 @@ Row rowOf(const Node &N) {
 Align Transfers::laneAlignment(const Walk &W, int64_t Offset, unsigned Bytes) {
   const Align Known = elementAlignment(W, Offset, Bytes);
   if (Known < Bytes && Bytes < DoubleBytes && W.References[0].Bytes == Bytes &&
-      getLoadStoreAlignment(W.References[0].Inst) >= Bytes &&
+      getLoadStoreAlignment(W.References[0].Inst) > 1 &&
       !(W.Step->isZero() && W.InnerSteps.empty()))
     LackHints.insert(&W);
   return Known;
@@ -242,8 +250,8 @@ Pack Transfers::gather(Cursor At, int64_t Offset, unsigned Bits) {
                ? Builder.CreateAlignedLoad(Half->getType(), From, Alignment)
                : Builder.CreateInsertElement(
                      Half,
-                     Builder.CreateAlignedLoad(Builder.getIntNTy(Bits), From,
-                                               Alignment),
+                     vouched(Builder.CreateAlignedLoad(Builder.getIntNTy(Bits),
+                                                       From, Alignment)),
                      Lane % PerHalf);
     Ops.timed(Half, PerHalf == 1 ? "vld1_x1" : "vld1_lane");
   }
@@ -292,9 +300,9 @@ Pack Transfers::cut(Cursor At, Row Whole, int64_t Offset, unsigned Bits) {
 }
 
 Value *Transfers::loadScalar(const Node &N, Cursor At) {
-  return Builder.CreateAlignedLoad(
+  return vouched(Builder.CreateAlignedLoad(
       Builder.getIntNTy(N.Bits), address(At.Pointer, N.Offset),
-      laneAlignment(*N.From, N.Offset, N.Bits / 8));
+      laneAlignment(*N.From, N.Offset, N.Bits / 8)));
 }
 
 std::optional<Pack> Transfers::load(const Node &N, Cursor At) {
@@ -429,9 +437,9 @@ void Transfers::scatter(ArrayRef<Pack> Members, unsigned Bits, int64_t Offset,
         Value *Element =
             PerHalf == 1 ? Arguments[1]
                          : Builder.CreateExtractElement(Arguments[1], Place);
-        Ops.timed(Builder.CreateAlignedStore(
+        Ops.timed(vouched(Builder.CreateAlignedStore(
                       Element, Arguments[0],
-                      laneAlignment(*At.Along, Start, Bits / 8)),
+                      laneAlignment(*At.Along, Start, Bits / 8))),
                   "vst1_lane");
         continue;
       }
