@@ -62,21 +62,29 @@ bool storesTotal(const Access &Made) {
          Call->getArgOperand(0)->getType()->isVectorTy();
 }
 
-/// The members of structs that one block accesses.
-class Members {
+/// The words of one block that clang merges, and so needs aligned.
+class Merged {
 public:
-  explicit Members(BasicBlock &Block) {
-    for (Instruction &I : Block)
-      if (isa<LoadInst, StoreInst>(I) && isMember(I))
-        Places.insert(placeOf(I));
+  explicit Merged(BasicBlock &Block) {
+    for (Instruction &I : Block) {
+      const auto Made =
+          isa<LoadInst, StoreInst>(I) ? Access::of(I) : std::nullopt;
+      if (Made && isMember(I))
+        Members.insert(placeOf(I));
+      if (Made && Made->hasProvedAlignment() && Made->alignment() >= Word)
+        if (const auto [Base, Offset, Writes] = placeOf(I);
+            isAligned(Word, Offset))
+          AlignedBases.insert(Base);
+    }
   }
 
-  /// True for one that clang merges with the next.
-  bool haveNeighbour(Instruction &I) const {
+  /// True for neighbouring members of a struct, and for the rest of a copy.
+  bool contains(Instruction &I) const {
     const auto [Base, Offset, Writes] = placeOf(I);
     const auto Bytes = static_cast<int64_t>(Word.value());
-    return isMember(I) && (Places.contains({Base, Offset - Bytes, Writes}) ||
-                           Places.contains({Base, Offset + Bytes, Writes}));
+    return (AlignedBases.contains(Base) && isAligned(Word, Offset)) ||
+           (isMember(I) && (Members.contains({Base, Offset - Bytes, Writes}) ||
+                            Members.contains({Base, Offset + Bytes, Writes})));
   }
 
 private:
@@ -89,15 +97,15 @@ private:
     return {Base, Offset, isa<StoreInst>(I)};
   }
 
-  DenseSet<Place> Places;
+  DenseSet<Place> Members;
+  SmallPtrSet<const Value *, 4> AlignedBases;
 };
 
-/// The most that \p Made may claim without proof.
-Align trusted(const Access &Made, const Members &Around, const Loop *L) {
+/// The most that \p Made may claim without proof, unless clang merges it.
+Align trusted(const Access &Made, const LoopInfo &Loops) {
   const Type *Moved = getLoadStoreType(Made.Inst);
+  const Loop *L = Loops.getLoopFor(Made.Inst->getParent());
   const bool Walks = L && !L->isLoopInvariant(Made.pointer());
-  if (Made.alignment() >= Declared)
-    return Made.alignment();
   if (Moved->isVectorTy())
     return Walks && Made.Bytes <= DoubleBytes && !Moved->isFPOrFPVectorTy()
                ? Unmergeable
@@ -105,26 +113,27 @@ Align trusted(const Access &Made, const Members &Around, const Loop *L) {
   if (Moved->isIntegerTy() &&
       (Made.Via == Access::Unit::Neon || storesTotal(Made)))
     return {};
-  return Walks && isCoreWord(Made) && !Around.haveNeighbour(*Made.Inst)
-             ? Unmergeable
-             : Made.alignment();
+  return Walks && isCoreWord(Made) ? Unmergeable : Made.alignment();
 }
 
-bool distrust(const Access &Made, const Members &Around,
+bool distrust(const Access &Made, const Merged &Around,
               const PassContext &Context) {
-  const Align Trusted =
-      trusted(Made, Around,
-              Context.get<LoopAnalysis>().getLoopFor(Made.Inst->getParent()));
-  if (Made.hasProvedAlignment() || Made.alignment() <= Trusted)
+  const Align Claimed = Made.alignment();
+  if (Made.hasProvedAlignment() || Claimed >= Declared)
     return false;
-  const Align Proved =
-      provedAlignment(Made, Context.get<ScalarEvolutionAnalysis>());
-  if (Made.alignment() <= Proved) {
-    Made.setAlignment(Made.alignment());
+  const Align Trusted = trusted(Made, Context.get<LoopAnalysis>());
+  // A vector's words may be taken apart again.
+  if (Claimed <= Trusted && !getLoadStoreType(Made.Inst)->isVectorTy())
     return false;
-  }
-  setLoadStoreAlignment(Made.Inst, std::max(Trusted, Proved));
-  return true;
+  const Align Known =
+      std::max(Around.contains(*Made.Inst) ? Word : Align(),
+               provedAlignment(Made, Context.get<ScalarEvolutionAnalysis>()));
+  if (Known >= std::max(Trusted, Word))
+    Made.setAlignment(std::min(Claimed, Known));
+  else
+    setLoadStoreAlignment(Made.Inst,
+                          std::min(Claimed, std::max(Trusted, Known)));
+  return Made.alignment() < Claimed;
 }
 
 /// Has \p Made move bytes, if its shuffles could become a misaligned vldN or
@@ -168,7 +177,7 @@ PreservedAnalyses run(PassContext &Context) {
   const bool IsStrict = forbidsMisalignment(F);
   bool Changed = false;
   for (BasicBlock &Block : F) {
-    const Members Around(Block);
+    const Merged Around(Block);
     for (Instruction &I : make_early_inc_range(Block))
       if (const auto Made = Access::of(I); Made && isa<LoadInst, StoreInst>(I))
         Changed |=

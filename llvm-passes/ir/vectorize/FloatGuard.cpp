@@ -58,10 +58,13 @@ FloatGuard::FloatGuard(const Plan &P, unsigned MaxStrip, Value *MayOverwrite,
       BytesPerIteration += W.High - W.Low;
     }
   }
+  // Spills take stack too, and make each strip long enough anyway.
+  const unsigned Bytes =
+      StackBuffer::MaxBytes / (P.Spills && !Copies.empty() ? 2 : 1);
   Capacity = std::max<uint64_t>(
-      P.Lanes, bit_floor(std::min<uint64_t>(
-                   MaxStrip, StackBuffer::MaxBytes /
-                                 std::max<uint64_t>(BytesPerIteration, 1))));
+      P.Lanes,
+      bit_floor(std::min<uint64_t>(
+          MaxStrip, Bytes / std::max<uint64_t>(BytesPerIteration, 1))));
   if (P.N.MaxTrips != 0 && P.N.MaxTrips <= Capacity)
     Capacity = alignTo(P.N.MaxTrips, P.Lanes);
   else if (!Copies.empty() || isCautious())

@@ -153,6 +153,7 @@ Error Plan::choose(const Limits &Allowed) {
   const Trial &Main = Best->Trials[Best->Best];
   const Trial &Tail = Best->Trials.front();
   Lanes = Main.Lanes;
+  Spills = Main.Spills;
   if (Risks.needsGuard())
     if (Error Refusal = checkGuardable(*this, Allowed, Tail.Lanes))
       return Refusal;

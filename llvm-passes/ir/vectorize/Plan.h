@@ -36,6 +36,8 @@ struct Plan {
   /// The main loop, and one for what it leaves over unless they are equal.
   unsigned Lanes = 0;
   unsigned TailLanes = 0;
+  /// The main loop needs more registers than there are.
+  bool Spills = false;
   /// A minor loop gets a single, narrow vector loop.
   bool Compact = false;
   /// Between the two, steps that run at most once each, by falling lanes.

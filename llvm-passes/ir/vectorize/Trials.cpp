@@ -100,7 +100,8 @@ Expected<Candidate> attempt(Plan &P, Translation Way, const Limits &Allowed) {
     if (Lanes == P.N.MaxTrips && Emitted.ReadsAhead)
       break;
     Result.Trials.push_back({Lanes, Cost.Cycles / Lanes, Cost.Instructions,
-                             Emitted.ReadsAhead, Emitted.LackHints});
+                             Cost.Spills, Emitted.ReadsAhead,
+                             Emitted.LackHints});
     if (Allowed.Lanes ||
         Cost.Cycles / Lanes <
             (WorthWidening - Tax * Cost.Instructions) * Result.cycles())

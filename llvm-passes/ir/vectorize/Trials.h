@@ -11,6 +11,7 @@ struct Trial {
   unsigned Lanes;
   double Cycles;
   unsigned Instructions;
+  bool Spills;
   bool ReadsAhead;
   llvm::SmallSetVector<const Walk *, 2> LackHints;
 };
