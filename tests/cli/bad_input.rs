@@ -172,3 +172,28 @@ fn errors_of_clang_and_lld_leave_the_former_output() {
         assert_eq!((project.read("out"), written()), (FORMER.to_vec(), before));
     }
 }
+
+#[test]
+fn yaml_that_would_take_minutes_or_gigabytes() {
+    let doubling = |level| format!("k{level}: &a{level} [*a{0}, *a{0}]\n", level - 1);
+    let long = "x".repeat(100_000);
+    let cases = [
+        (format!("disable: {}", "[".repeat(100_000)), "p.yaml:1: lists and maps are nested over"),
+        ("{a: ".repeat(100_000), "nested over"),
+        ("- ".repeat(100_000), "nested over"),
+        (format!("k: &a0 x\n{}", String::from_iter((1..80).map(doubling))), "aliases expand"),
+        (format!("a: &a {long}\nb: [{}]", "*a,".repeat(50_000)), "p.yaml:2: aliases expand"),
+        ("disable: &a [*a]".to_owned(), "aliases expand"),
+    ];
+    let project = with_bitcode();
+    for (text, expected) in cases {
+        project.write("p.yaml", text);
+        assert_refused(
+            &project,
+            project.command("cortune cc --pipeline=p.yaml -c loops.c"),
+            expected,
+        );
+    }
+    project.write("p.yaml", "functions: {twice: &same {disable: [gvn]}, total: *same}\n");
+    project.run("cortune cc --pipeline=p.yaml -c loops.c");
+}

@@ -1,5 +1,7 @@
 //! Reads YAML, with errors that give the file, the line and the nearest valid name.
 
+mod size;
+
 use std::fmt::{self, Display};
 use std::fs::File;
 use std::io::Read;
@@ -42,6 +44,8 @@ impl Document {
 
     /// Parses the text. Give `T` `#[serde(deny_unknown_fields)]` to have keys checked.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
+        size::check(&self.text)
+            .map_err(|(line, cause)| anyhow!("{}:{line}: {cause}", self.origin))?;
         self.check_keys_differ()?;
         serde_yaml::from_str(&self.text).map_err(|error| {
             let text = error.to_string();
