@@ -37,17 +37,18 @@ fn main() {
     println!("cargo::rustc-link-arg-bins=-Wl,-z,lazy");
     bind_shim(&passes, &out.join("shim.rs"));
     build_executor(&root, &out.join("executor"));
-    build_tracer(&root, &out.join("libcortune_tracer.so"));
+    build_library(&root, "plugin.rs", &out.join("libcortune_tracer.so"));
+    build_library(&root, "preload.rs", &out.join("libcortune_preload.so"));
 }
 
-/// The QEMU plugin is a crate of its own, which a package cannot hold except as plain files.
-fn build_tracer(root: &Path, output: &Path) {
+/// The emulator's libraries are crates of their own, which a package can hold only as plain files.
+fn build_library(root: &Path, source: &str, output: &Path) {
     println!("cargo::rerun-if-changed=src/target/tracer");
     println!("cargo::rerun-if-changed=src/target/protocol.rs");
     run(Command::new(variable("RUSTC"))
-        .args(["--edition=2024", "--crate-type=cdylib", "--crate-name=cortune_tracer"])
+        .args(["--edition=2024", "--crate-type=cdylib"])
         .args(["-Copt-level=3", "-Cpanic=abort", "-Cstrip=symbols", "-Ccodegen-units=1"])
-        .arg(root.join("src/target/tracer/plugin.rs"))
+        .arg(root.join("src/target/tracer").join(source))
         .arg("-o")
         .arg(output));
 }

@@ -76,7 +76,7 @@ impl<'a> Report<'a> {
         }
         for (name, runs) in &self.measurement.unknown_instructions {
             warnings.push(format!(
-                "{name} has no timing on the {}, which may lack it; it ran {} times, timed as a nop",
+                "{name} has no timing on the {}; it ran {} times, timed as a nop",
                 self.core,
                 HumanCount(*runs)
             ));

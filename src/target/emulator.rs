@@ -41,6 +41,12 @@ const NEEDS: [(&str, &[&str]); 6] = [
 const PYTHON: &str = "/usr/bin/python3";
 
 static TRACER: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libcortune_tracer.so"));
+static PRELOAD: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libcortune_preload.so"));
+
+/// The library with which programs of the host start ARM ones.
+pub(super) fn preload() -> Result<PathBuf> {
+    cache::unpack("libcortune_preload.so", PRELOAD)
+}
 
 /// The tracer's file, unpacked into the cache on first use.
 pub(super) fn tracer() -> Result<PathBuf> {

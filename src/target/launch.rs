@@ -6,6 +6,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -21,22 +22,33 @@ const DEFAULT_SYSROOT: &str = "/usr/arm-linux-gnueabihf";
 const STACK_BYTES: &str = "8M";
 /// A static program runs from a copy on this descriptor, so that its path is always the same.
 const PROGRAM_DESCRIPTOR: i32 = 255;
-const PROGRAM_COPY: &std::ffi::CStr = c"cortune-program";
+const PROGRAM_COPY: &str = "cortune-program";
 const PADDING_VARIABLE: &str = "CORTUNE_PADDING";
 /// The strings at the top of the stack are padded to a multiple of this.
 const STRINGS_BYTES: usize = 8192;
 
 /// Whether the kernel gives this name to the mapping of a static program's copy.
 pub fn is_program_copy(mapped: &str) -> bool {
-    mapped
-        .strip_prefix("/memfd:")
-        .is_some_and(|name| name.as_bytes().starts_with(PROGRAM_COPY.to_bytes()))
+    process::is_memory_file(mapped, PROGRAM_COPY)
 }
 
 /// The emulator's command for a program that is not measured. Its options, the program and the
 /// program's arguments are still to be added.
 pub fn unmeasured(program: &Path, board: &Board, sysroot: Option<&Path>) -> Result<Command> {
-    emulator_for(program, &Elf::read(program)?, board, sysroot)
+    let mut command = emulator_for(program, &Elf::read(program)?, board, sysroot)?;
+    add_tracer(&mut command, &[])?;
+    Ok(command)
+}
+
+/// A program that the guest starts inherits the emulator's options up to this one.
+fn add_tracer(command: &mut Command, settings: &[(&str, PathBuf)]) -> Result<()> {
+    let mut option = Vec::new();
+    for (key, path) in [("file", emulator::tracer()?)].iter().chain(settings) {
+        let pieces: Vec<_> = path.as_os_str().as_bytes().split(|&byte| byte == b',').collect();
+        option.push([key.as_bytes(), b"=", &pieces.join(&b",,"[..])].concat());
+    }
+    command.arg("-plugin").arg(OsStr::from_bytes(&option.join(&b',')));
+    Ok(())
 }
 
 fn emulator_for(
@@ -69,10 +81,9 @@ pub fn command(run: &Run, ring: Option<&str>) -> Result<Command> {
     let mut command =
         emulator_for(&run.program, &elf, &*run.board_or_default()?, run.sysroot.as_deref())?;
     command.args(["-seed", "1", "-s", STACK_BYTES]);
-    if let Some(ring) = ring {
-        let tracer = emulator::tracer()?.to_string_lossy().replace(',', ",,");
-        command.arg("-plugin").arg(format!("file={tracer},ring={ring}"));
-    }
+    let mut settings = vec![("preload", emulator::preload()?)];
+    settings.extend(ring.map(|ring| ("ring", ring.into())));
+    add_tracer(&mut command, &settings)?;
 
     let mut copy = None;
     let mut path = std::path::absolute(&run.program)?;
@@ -99,12 +110,8 @@ pub fn command(run: &Run, ring: Option<&str>) -> Result<Command> {
 }
 
 fn copy_of(program: &Path) -> Result<File> {
-    let copy = || -> std::io::Result<File> {
-        let mut copy = process::memory_file(PROGRAM_COPY)?;
-        std::io::copy(&mut File::open(program)?, &mut copy)?;
-        Ok(copy)
-    };
-    copy().with_context(|| format!("cannot load {}", program.display()))
+    let copy = File::open(program).and_then(|file| process::program_in_memory(PROGRAM_COPY, file));
+    copy.with_context(|| format!("cannot load {}", program.display()))
 }
 
 fn padding(run: &Run, path: &OsStr, name: &OsStr) -> String {

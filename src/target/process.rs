@@ -1,12 +1,16 @@
 //! The system calls that starting, watching and stopping the emulator need.
 
 use std::ffi::{CStr, c_int, c_void};
-use std::fs::File;
+use std::fs::{File, Permissions};
 use std::io;
-use std::os::fd::{AsRawFd, FromRawFd};
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::sync::atomic::{AtomicI32, Ordering};
+
+use rustix::fs::{MemfdFlags, memfd_create};
+use rustix::io::Errno;
 
 use super::Ending;
 
@@ -18,15 +22,31 @@ const FORWARDED: [c_int; 6] =
 static FORWARD_TO: AtomicI32 = AtomicI32::new(0);
 static PENDING: AtomicI32 = AtomicI32::new(0);
 
-/// A file that lives in memory and has no path.
-pub fn memory_file(name: &CStr) -> io::Result<File> {
-    // SAFETY: the name is a C string, and a descriptor that is returned is ours alone.
-    unsafe {
-        match libc::memfd_create(name.as_ptr(), libc::MFD_CLOEXEC) {
-            -1 => Err(io::Error::last_os_error()),
-            descriptor => Ok(File::from_raw_fd(descriptor)),
-        }
+/// A file that lives in memory and has no path. Before Linux 3.17 it is a deleted temporary file.
+pub fn memory_file(name: &str) -> io::Result<File> {
+    match memfd_create(name, MemfdFlags::CLOEXEC) {
+        Err(Errno::NOSYS) => Ok(tempfile::NamedTempFile::with_prefix(name)?.into_file()),
+        made => Ok(made?.into()),
     }
+}
+
+/// Whether the kernel gives the path `mapped` to a [`memory_file`] of this name.
+pub fn is_memory_file(mapped: &str, name: &str) -> bool {
+    let file = mapped.strip_suffix(" (deleted)").and_then(|path| path.rsplit(['/', ':']).next());
+    file.is_some_and(|file| file.starts_with(name))
+}
+
+/// A [`memory_file`] that can be run: it is executable, and not open for writing.
+pub fn program_in_memory(name: &str, mut contents: impl io::Read) -> io::Result<File> {
+    let mut file = memory_file(name)?;
+    io::copy(&mut contents, &mut file)?;
+    file.set_permissions(Permissions::from_mode(0o700))?;
+    File::open(format!("/proc/self/fd/{}", file.as_raw_fd()))
+}
+
+/// A path by which our children can open a file, while we hold it.
+pub fn path_of(file: &File) -> String {
+    format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd())
 }
 
 /// Makes `command` die with the calling thread, and start with `file` open as `descriptor`.

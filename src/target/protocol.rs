@@ -55,10 +55,8 @@ pub struct Shared {
     pub threads: AtomicU32,
     /// Threads that found no free channel.
     pub threads_refused: AtomicU32,
-    /// Calls of `execve` that did not return.
+    /// Calls of `execve` that started a program of the host.
     pub execs: AtomicU32,
-    /// Calls of `execve` on a file that the host cannot run.
-    pub foreign_execs: AtomicU32,
     /// Who writes each ring, and how far both sides have got.
     pub channels: [Channel; CHANNELS],
     /// The records.

@@ -1,7 +1,6 @@
 //! The reading end of the tracer's shared memory.
 
 use std::fs::File;
-use std::os::fd::AsRawFd;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use anyhow::{Context, Result};
@@ -29,7 +28,7 @@ pub struct Mapping {
 impl Mapping {
     pub fn new() -> Result<Self> {
         let create = || -> std::io::Result<Self> {
-            let file = process::memory_file(c"cortune-trace")?;
+            let file = process::memory_file("cortune-trace")?;
             file.set_len(size_of::<Shared>() as u64)?;
             Ok(Self { memory: MmapRaw::map_raw(&file)?, file })
         };
@@ -45,7 +44,7 @@ impl Mapping {
 
     /// A path by which a child can open it.
     pub fn path(&self) -> String {
-        format!("/proc/{}/fd/{}", std::process::id(), self.file.as_raw_fd())
+        process::path_of(&self.file)
     }
 }
 

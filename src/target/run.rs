@@ -189,6 +189,9 @@ impl Run {
 
     /// Runs the program through the cycle model. However it ends, the counts are those up to then.
     pub fn measure(&self) -> Result<(Output, Measurement)> {
+        if self.is_profiled {
+            crate::config::names::check_text(std::path::absolute(&self.program)?)?;
+        }
         let (board, mapping) = (self.board_or_default()?, Mapping::new()?);
         let shared = mapping.shared();
         let guest = Guest::start(self, launch::command(self, Some(&mapping.path()))?)?;
@@ -296,11 +299,7 @@ fn warnings(shared: &Shared, outlived: bool) -> Vec<String> {
         ),
         (
             shared.execs.load(Ordering::Relaxed) > 0,
-            "the program started another program, which is not counted",
-        ),
-        (
-            shared.foreign_execs.load(Ordering::Relaxed) > 0,
-            "the program tried to start another ARM program, which the emulator cannot do",
+            "the program started a program that is not for ARM, which is not counted",
         ),
         (outlived, "processes were still running when the program ended, and are counted in part"),
     ];

@@ -159,11 +159,52 @@ fn what_is_not_counted_is_said() {
     let project = behaviours();
     assert!(stderr(&measure(&project, "./app system").0).contains("which is not counted"));
     assert!(stderr(&measure(&project, "./app daemon").0).contains("still running"));
-    let later_core =
-        assembled(&format!(".fpu neon-vfpv4{COUNT_DOWN}vfma.f32 q0, q1, q2\n{EXIT_7}"), "-g");
-    let (output, report) = measure(&later_core, "./app");
-    assert_eq!(report["unknown_instructions"], json!({"VFMAfq": 1}));
-    assert!(stderr(&output).contains("VFMAfq has no timing"));
+}
+
+#[test]
+fn instructions_of_later_cores_raise_sigill() {
+    let later = [
+        "vfma.f32 q0, q1, q2",
+        "vfms.f32 d0, d1, d2",
+        "vfma.f64 d0, d1, d2",
+        "sdiv r0, r1, r1",
+        "vmaxnm.f32 d0, d1, d2",
+        "lda r0, [sp]",
+    ];
+    for (mode, cpu) in [(".arm", "cortex-a8"), (".thumb", "cortex-a9")] {
+        for instruction in later {
+            let source = format!("{mode}{COUNT_DOWN}{instruction}\n{EXIT_7}");
+            let project = assembled(&source, "-mcpu=cortex-a53 -mfpu=neon-fp-armv8");
+            let (output, report) = measure(&project, &format!("--cpu {cpu} ./app"));
+            assert_eq!(report["ending"], json!({"signal": 4}), "{instruction}");
+            assert!(report["instructions"].as_u64().unwrap() <= 3002, "{}", stderr(&output));
+            let unmodelled = project.command("cortune run --no-model ./app").output().unwrap();
+            assert_eq!(unmodelled.status.code(), Some(132), "{instruction}");
+        }
+    }
+}
+
+#[test]
+fn a_program_can_probe_for_an_instruction() {
+    let source = r#"
+        #include <setjmp.h>
+        #include <signal.h>
+        static sigjmp_buf back;
+        static volatile int progress;
+        static void refused(int signal) { siglongjmp(back, 1); }
+        int main(void) {
+          signal(SIGILL, refused);
+          for (int i = 0; i < 3; i++)
+            if (!sigsetjmp(back, 1)) {
+              progress += 1;
+              __asm__ volatile("vfma.f32 d0, d1, d2" ::: "d0", "memory");
+              progress += 10;
+            }
+          return progress;
+        }"#;
+    let project = Project::new().with("app.c", source);
+    project.run("clang -O1 -static -mfpu=neon-vfpv4 app.c -o app");
+    assert_eq!(measure(&project, "./app").1["ending"], json!({"exit": 3}));
 }
 
 #[test]

@@ -4,6 +4,16 @@
 
 const PC: u32 = 15;
 
+/// Turns an instruction's bytes, read as one little-endian word, into its encoding.
+pub fn as_in_manual(stored: u32, size: usize, thumb: bool) -> u32 {
+    if thumb && size == 4 { stored.rotate_left(16) } else { stored }
+}
+
+/// True for what QEMU runs although neither core has it: NEON's `vfma` and `vfms`.
+pub fn is_missing(bits: u32, thumb: bool) -> bool {
+    bits & 0xff80_0f10 == if thumb { 0xef00_0c10 } else { 0xf200_0c10 }
+}
+
 /// True for every load, store and preload, and for little else.
 pub fn may_access_memory(bits: u32, size: usize, thumb: bool) -> bool {
     if thumb && size == 2 {
@@ -103,6 +113,13 @@ mod tests {
         assert!(may_access_memory(bits, 4, thumb));
         let preload = Preload::decode(bits, thumb, if thumb { 0x502 } else { 0x500 })?;
         Some(preload.address(|register| register as u32 * 0x1000))
+    }
+
+    #[test]
+    fn tells_fused_products_from_rounded_ones() {
+        assert!(is_missing(0xf202_0c54, false)); // vfma.f32 q0, q1, q2
+        assert!(is_missing(as_in_manual(0x0c12_ef21, 4, true), true)); // vfms.f32 d0, d1, d2
+        assert!(!is_missing(0xf202_0d54, false)); // vmla.f32 q0, q1, q2
     }
 
     #[test]

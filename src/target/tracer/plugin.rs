@@ -1,17 +1,21 @@
 //! A QEMU plugin that writes the blocks a program runs, the addresses they touch and the targets
-//! of their `pld`s into shared memory. The driver decodes and times them.
+//! of their `pld`s into shared memory. The driver decodes and times them. Traced or not, a program
+//! can start other ARM programs, and cannot use instructions that the cores lack.
 //!
 //! `build.rs` compiles this crate with `rustc` alone, so it can have no dependencies.
 
 mod encoding;
+mod exec;
 mod files;
+mod follow;
 #[path = "../protocol.rs"]
 mod protocol;
 mod qemu;
 mod registers;
+mod trap;
 mod writer;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::os::fd::AsRawFd;
 use std::ptr::null_mut;
@@ -20,6 +24,7 @@ use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
 use encoding::Preload;
 use files::Files;
+use follow::Follower;
 use protocol::{DEFINE_BLOCK, HAS_SLOT, Shared, THUMB};
 use registers::Registers;
 use writer::Writer;
@@ -50,18 +55,21 @@ struct PreloadSite {
 }
 
 static SHARED: OnceLock<&'static Shared> = OnceLock::new();
+static FOLLOWER: OnceLock<Follower> = OnceLock::new();
 /// The threads with the lowest numbers: a library reaches thread-local storage only by a call.
 static FIRST_THREADS: [AtomicPtr<Thread>; 64] = [const { AtomicPtr::new(null_mut()) }; _];
 
 thread_local! {
     static THIS_THREAD: Cell<*mut Thread> = const { Cell::new(null_mut()) };
+    /// For translation, which needs them in an untraced thread too.
+    static REGISTERS: RefCell<Registers> = RefCell::new(Registers::new());
 }
 
 /// The version of the plugin interface that QEMU must offer.
 #[unsafe(no_mangle)]
 pub static qemu_plugin_version: c_int = qemu::API_VERSION;
 
-/// QEMU's entry point. The one argument is `ring=PATH`.
+/// QEMU's entry point. The arguments are `ring=PATH`, to trace, and `preload=PATH`.
 ///
 /// # Safety
 /// `arguments` must point to `count` C strings.
@@ -73,21 +81,34 @@ pub unsafe extern "C" fn qemu_plugin_install(
     arguments: *const *const c_char,
 ) -> c_int {
     // SAFETY: the caller's promise.
-    let argument = (count == 1).then(|| unsafe { CStr::from_ptr(*arguments) });
-    let Some(shared) = argument.and_then(map_shared) else { return 1 };
-    SHARED.get_or_init(|| shared);
-    qemu::qemu_plugin_register_vcpu_init_cb(id, on_thread_start);
-    qemu::qemu_plugin_register_vcpu_exit_cb(id, on_thread_end);
+    let argument = |index| unsafe { CStr::from_ptr(*arguments.add(index)) }.to_bytes();
+    let value = |key| (0..count as usize).find_map(|index| argument(index).strip_prefix(key));
+    let Some(follower) = Follower::new(value(b"preload=".as_slice())) else { return 1 };
+    FOLLOWER.get_or_init(|| follower);
+    // A program that is started after the run has ended goes untraced.
+    if let Some(shared) = value(b"ring=").and_then(map_shared) {
+        Writer::close_inherited(SHARED.get_or_init(|| shared));
+        qemu::pthread_atfork(None, None, in_forked_child);
+    }
+    register_callbacks(id);
+    0
+}
+
+extern "C" fn register_callbacks(id: qemu::PluginId) {
+    if SHARED.get().is_some() {
+        qemu::qemu_plugin_register_vcpu_init_cb(id, on_thread_start);
+        qemu::qemu_plugin_register_vcpu_exit_cb(id, on_thread_end);
+    }
     qemu::qemu_plugin_register_vcpu_tb_trans_cb(id, on_translate);
     qemu::qemu_plugin_register_vcpu_syscall_cb(id, on_syscall);
     qemu::qemu_plugin_register_vcpu_syscall_ret_cb(id, on_syscall_return);
-    qemu::pthread_atfork(None, None, in_forked_child)
 }
 
-fn map_shared(argument: &CStr) -> Option<&'static Shared> {
-    let path = argument.to_str().ok()?.strip_prefix("ring=")?;
+fn map_shared(path: &[u8]) -> Option<&'static Shared> {
+    let path = str::from_utf8(path).ok()?;
     let file = std::fs::File::options().read(true).write(true).open(path).ok()?;
     let (size, fd) = (size_of::<Shared>(), file.as_raw_fd());
+    file.metadata().ok().filter(|found| found.len() == size as u64)?;
     // SAFETY: the driver made the file for a `Shared`, and it stays mapped for good.
     unsafe {
         let start = qemu::mmap(0, size, qemu::PROT_READ_WRITE, qemu::MAP_SHARED, fd, 0);
@@ -135,11 +156,28 @@ extern "C" fn in_forked_child() {
     this_thread().writer = Writer::claim(shared());
 }
 
-extern "C" fn on_translate(_: qemu::PluginId, block: qemu::Block) {
-    let Thread { writer, registers, files, .. } = this_thread();
+extern "C" fn on_translate(id: qemu::PluginId, block: qemu::Block) {
+    let state = REGISTERS.with(|own| own.borrow_mut().instruction_set_state());
+    // SAFETY: QEMU's handles are valid during this callback.
+    unsafe {
+        if trap::missing_instructions(block, state & THUMB != 0) {
+            // This drops all translations before the thread runs on, and our callbacks too.
+            qemu::qemu_plugin_reset(id, register_callbacks);
+        }
+        if SHARED.get().is_some() {
+            define(block, state);
+        }
+    }
+}
+
+/// Tells the driver of a block, and has its runs recorded.
+///
+/// # Safety
+/// `block` must be the one that is being translated.
+unsafe fn define(block: qemu::Block, state: u32) {
+    let Thread { writer, files, .. } = this_thread();
     let number = shared().blocks.fetch_add(1, Relaxed);
-    let state = registers.instruction_set_state();
-    // SAFETY: QEMU's handles are valid during this callback, and a block is never empty.
+    // SAFETY: the caller's promise, and a block is never empty.
     unsafe {
         let count = qemu::qemu_plugin_tb_n_insns(block);
         let address = qemu::qemu_plugin_tb_vaddr(block) as u32;
@@ -168,12 +206,10 @@ unsafe fn instrument(
     thumb: bool,
     slots: &mut usize,
 ) -> [u32; 2] {
-    let mut bytes = [0; 4];
     // SAFETY: the caller's promise. A site is never freed, as its block may run at any time.
     unsafe {
-        let size = qemu::qemu_plugin_insn_data(instruction, bytes.as_mut_ptr(), bytes.len());
-        let stored = u32::from_le_bytes(bytes);
-        let bits = if thumb && size == 4 { stored.rotate_left(16) } else { stored };
+        let (stored, size) = qemu::stored(instruction);
+        let bits = encoding::as_in_manual(stored, size, thumb);
         if !encoding::may_access_memory(bits, size, thumb) {
             return [stored, size as u32];
         }
@@ -232,28 +268,41 @@ extern "C" fn on_syscall(
     _: qemu::PluginId,
     _: c_uint,
     call: i64,
-    _: u64,
-    _: u64,
-    protection: u64,
-    _: u64,
+    first: u64,
+    second: u64,
+    third: u64,
+    fourth: u64,
     _: u64,
     _: u64,
     _: u64,
     _: u64,
 ) {
     match call {
-        EXECVE | EXECVEAT => _ = shared().execs.fetch_add(1, Relaxed),
-        MMAP2 if protection & PROT_EXEC != 0 => _ = files::GENERATION.fetch_add(1, Relaxed),
-        EXIT_GROUP => this_thread().writer.close(),
+        EXECVE => on_exec(None, [first, second, third]),
+        EXECVEAT => on_exec(Some(first as i32), [second, third, fourth]),
+        MMAP2 if third & PROT_EXEC != 0 => _ = files::GENERATION.fetch_add(1, Relaxed),
+        EXIT_GROUP if SHARED.get().is_some() => this_thread().writer.close(),
         _ => {}
     }
 }
 
-extern "C" fn on_syscall_return(_: qemu::PluginId, _: c_uint, call: i64, result: i64) {
-    if matches!(call, EXECVE | EXECVEAT) {
-        shared().execs.fetch_sub(1, Relaxed);
-        if result == -qemu::ENOEXEC {
-            shared().foreign_execs.fetch_add(1, Relaxed);
-        }
+/// If this returns, QEMU makes the guest's own call, and gives it the error.
+fn on_exec(folder: Option<i32>, addresses: [u64; 3]) {
+    let addresses = addresses.map(|address| address as u32);
+    let replacement = FOLLOWER.get().and_then(|follower| follower.replace(folder, addresses));
+    if let Some((call, true)) = &replacement {
+        call.run();
+    }
+    if let Some(shared) = SHARED.get() {
+        shared.execs.fetch_add(1, Relaxed);
+    }
+    if let Some((call, false)) = &replacement {
+        call.run();
+    }
+}
+
+extern "C" fn on_syscall_return(_: qemu::PluginId, _: c_uint, call: i64, _: i64) {
+    if let (EXECVE | EXECVEAT, Some(shared)) = (call, SHARED.get()) {
+        shared.execs.fetch_sub(1, Relaxed);
     }
 }

@@ -60,10 +60,12 @@ unsafe extern "C" {
         accesses: c_int,
         data: usize,
     );
+    pub safe fn qemu_plugin_reset(id: PluginId, afterwards: extern "C" fn(PluginId));
+    fn qemu_plugin_read_memory_vaddr(address: u64, to: *mut Array<u8>, length: usize) -> bool;
     pub fn qemu_plugin_tb_n_insns(block: Block) -> usize;
     pub fn qemu_plugin_tb_vaddr(block: Block) -> u64;
     pub fn qemu_plugin_tb_get_insn(block: Block, index: usize) -> Instruction;
-    pub fn qemu_plugin_insn_data(instruction: Instruction, to: *mut u8, room: usize) -> usize;
+    fn qemu_plugin_insn_data(instruction: Instruction, to: *mut u8, room: usize) -> usize;
     pub fn qemu_plugin_insn_vaddr(instruction: Instruction) -> u64;
     pub fn qemu_plugin_insn_haddr(instruction: Instruction) -> usize;
     pub fn qemu_plugin_get_registers() -> *mut Array<RegisterDescriptor>;
@@ -81,6 +83,7 @@ unsafe extern "C" {
         fd: c_int,
         offset: i64,
     ) -> isize;
+    pub fn mprotect(at: usize, len: usize, protection: c_int) -> c_int;
     pub safe fn kill(process: c_int, signal: c_int) -> c_int;
     pub safe fn pthread_atfork(
         before: Option<extern "C" fn()>,
@@ -89,7 +92,30 @@ unsafe extern "C" {
     ) -> c_int;
 }
 
+pub const PROT_READ: c_int = 1;
 pub const PROT_READ_WRITE: c_int = 3;
 pub const MAP_SHARED: c_int = 1;
 pub const SIGKILL: c_int = 9;
-pub const ENOEXEC: i64 = 8;
+
+/// An instruction's bytes as a little-endian word, and their number.
+///
+/// # Safety
+/// It must belong to the block being translated.
+pub unsafe fn stored(instruction: Instruction) -> (u32, usize) {
+    let mut bytes = [0; 4];
+    // SAFETY: the caller's promise, and the length is the buffer's.
+    let size = unsafe { qemu_plugin_insn_data(instruction, bytes.as_mut_ptr(), bytes.len()) };
+    (u32::from_le_bytes(bytes), size)
+}
+
+/// The guest's memory, if it is mapped. Usable on a guest thread only.
+pub fn read_memory(address: u32, length: u32) -> Option<Vec<u8>> {
+    let buffer = g_byte_array_new();
+    // SAFETY: the buffer is ours, and holds `len` bytes after a successful read.
+    unsafe {
+        let bytes = qemu_plugin_read_memory_vaddr(address.into(), buffer, length as usize)
+            .then(|| std::slice::from_raw_parts((*buffer).data, (*buffer).len as usize).to_vec());
+        g_byte_array_unref(buffer);
+        bytes
+    }
+}

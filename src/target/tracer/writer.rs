@@ -57,6 +57,19 @@ impl Writer {
         Self { shared, channel, ring, position, chunk, record: chunk }
     }
 
+    /// Hands back the channels that this process had before its `execve`.
+    pub fn close_inherited(shared: &Shared) {
+        let process = std::process::id().cast_signed();
+        let close = |channel: &&Channel| {
+            channel.owner.compare_exchange(process, CLOSED, Release, Relaxed).is_ok()
+        };
+        let used = &shared.channels[..shared.channels_used.load(Acquire) as usize];
+        if used.iter().filter(close).count() > 0 {
+            // The new program's first thread is the one that made the call.
+            shared.threads.fetch_sub(1, Relaxed);
+        }
+    }
+
     /// Starts the record of a block that is about to run.
     #[inline]
     pub fn begin_block(&mut self, number: u32, slots: usize) {
