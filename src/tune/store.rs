@@ -23,6 +23,8 @@ use crate::search::pareto::Front;
 /// "Ctun", which tells our files from other SQLite files.
 const APPLICATION_ID: i32 = 0x4374_756e;
 const SCHEMA_VERSION: i32 = 1;
+/// Without the log, a search and a report take turns at the file.
+const LONGEST_WAIT_MILLISECONDS: i32 = 120_000;
 /// Columns that end in `_json` hold this module's types.
 const SCHEMA: &str = "
     CREATE TABLE subjects (
@@ -104,10 +106,12 @@ impl Store {
             })?;
         }
         store.check_version()?;
-        // The log lets reports read during a search, and makes a commit cheap.
-        store.with(|db| {
-            db.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
-        })?;
+        // The log makes a commit cheap, but needs memory that all who open the file share.
+        let journal = match is_on_local_disk(path) {
+            true => "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL",
+            false => "PRAGMA journal_mode = DELETE; PRAGMA synchronous = FULL",
+        };
+        store.with(|db| db.execute_batch(journal))?;
         Ok(store)
     }
 
@@ -124,6 +128,7 @@ impl Store {
         let connection =
             Connection::open_with_flags(&path, flags | OpenFlags::SQLITE_OPEN_READ_WRITE)
                 .map_err(|error| anyhow!("{error}"))?;
+        connection.pragma_update(None, "busy_timeout", LONGEST_WAIT_MILLISECONDS)?;
         Ok(Self {
             path,
             connection: Mutex::new(connection),
@@ -366,6 +371,14 @@ impl Drop for Claim<'_> {
         lock(&self.store.making).remove(&self.key);
         self.store.made.notify_all();
     }
+}
+
+/// False for NFS, Lustre, FUSE and whatever else is not known to serve one machine alone.
+fn is_on_local_disk(path: &Path) -> bool {
+    /// The kernel's numbers for ext2 to ext4, XFS, Btrfs, ZFS, F2FS, tmpfs and overlays.
+    const LOCAL: [u32; 7] =
+        [0xef53, 0x5846_5342, 0x9123_683e, 0x2fc1_2fc1, 0xf2f5_2010, 0x0102_1994, 0x794c_7630];
+    rustix::fs::statfs(path).is_ok_and(|system| LOCAL.contains(&(system.f_type as u32)))
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -44,7 +44,7 @@ struct start {
 
 struct end {
   uint64_t start_error, status, limit, is_disk_full;
-  uint64_t nanoseconds, cpu_nanoseconds, cycles, instructions;
+  uint64_t nanoseconds, cpu_nanoseconds, cycles, instructions, counter_error;
 };
 
 static union {
@@ -131,14 +131,17 @@ static int open_counter(uint64_t event) {
                                    .inherit = 1,
                                    .exclude_kernel = 1,
                                    .exclude_hv = 1};
-  int counter =
-      syscall(SYS_perf_event_open, &wanted, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+  // Linux refuses PERF_FLAG_FD_CLOEXEC before 3.14.
+  int counter = syscall(SYS_perf_event_open, &wanted, 0, -1, -1, 0);
+  if (counter < 0) {
+    // The counters of the Cortex-A8 and A9 cannot tell the kernel from the
+    // program.
+    wanted.exclude_kernel = wanted.exclude_hv = 0;
+    counter = syscall(SYS_perf_event_open, &wanted, 0, -1, -1, 0);
+  }
   if (counter >= 0)
-    return counter;
-  // The counters of the Cortex-A8 and A9 cannot tell the kernel from the
-  // program.
-  wanted.exclude_kernel = wanted.exclude_hv = 0;
-  return syscall(SYS_perf_event_open, &wanted, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    fcntl(counter, F_SETFD, FD_CLOEXEC);
+  return counter;
 }
 
 static uint64_t close_counter(int counter) {
@@ -317,6 +320,7 @@ static void run(void) {
   bool is_held = open_streams(ours, theirs);
   must(pipe2(failure, O_CLOEXEC));
   int cycles = open_counter(PERF_COUNT_HW_CPU_CYCLES);
+  end.counter_error = cycles < 0 ? errno : 0;
   int instructions = open_counter(PERF_COUNT_HW_INSTRUCTIONS);
 
   uint64_t started = now();

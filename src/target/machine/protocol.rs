@@ -56,6 +56,8 @@ pub struct Sample {
     pub cpu_time: Duration,
     pub cycles: u64,
     pub instructions: u64,
+    /// The `errno` with which the cycle counter was refused, or zero.
+    pub counter_error: i32,
 }
 
 fn header(kind: u8, number: u32) -> Vec<u8> {
@@ -120,8 +122,8 @@ impl Reply {
 
 impl End {
     fn parse(payload: &[u8]) -> Option<Self> {
-        let numbers: [[u8; 8]; 8] = payload.as_chunks().0.try_into().ok()?;
-        let [error, status, limit, is_disk_full, elapsed, cpu_time, cycles, instructions] =
+        let numbers: [[u8; 8]; 9] = payload.as_chunks().0.try_into().ok()?;
+        let [error, status, limit, is_disk_full, elapsed, cpu_time, cycles, instructions, refusal] =
             numbers.map(u64::from_le_bytes);
         let ending = match limit.checked_sub(1) {
             Some(index) => *LIMITS.get(index as usize)?,
@@ -132,7 +134,13 @@ impl End {
             start_error: (error != 0).then(|| io::Error::from_raw_os_error(error as i32)),
             ending,
             is_disk_full: is_disk_full != 0,
-            sample: Sample { elapsed, cpu_time, cycles, instructions },
+            sample: Sample {
+                elapsed,
+                cpu_time,
+                cycles,
+                instructions,
+                counter_error: refusal as i32,
+            },
         })
     }
 }

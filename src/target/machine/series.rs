@@ -1,6 +1,7 @@
 //! Turns several noisy runs into one measurement, and tells when more would be wasted.
 
 use std::collections::BTreeMap;
+use std::io;
 
 use super::protocol::Sample;
 use crate::config::profile::Cost;
@@ -29,6 +30,23 @@ impl Series {
     fn source(&self) -> Source {
         let is_counted = self.samples.iter().all(|sample| sample.cycles > 0);
         if is_counted { Source::Counters } else { Source::Clock }
+    }
+
+    fn why_uncounted(&self) -> Option<String> {
+        let cause = match self.samples.iter().find(|sample| sample.cycles == 0)?.counter_error {
+            0 => {
+                "they stay at zero; a secure boot or a missing debug clock can stop them".to_owned()
+            }
+            libc::EACCES | libc::EPERM => {
+                "they need root, or kernel.perf_event_paranoid of 1 or less".to_owned()
+            }
+            libc::ENOSYS => "the kernel was built without CONFIG_PERF_EVENTS".to_owned(),
+            libc::ENOENT | libc::ENODEV | libc::EOPNOTSUPP => {
+                "the kernel knows of none; a board's device tree needs a pmu node".to_owned()
+            }
+            other => format!("perf_event_open says: {}", io::Error::from_raw_os_error(other)),
+        };
+        Some(format!("cycles come from the clock, not from counters: {cause}"))
     }
 
     fn cycles(&self, sample: &Sample) -> f64 {
@@ -76,7 +94,7 @@ impl Series {
             runs: self.samples.len() as u32,
             threads: 0,
             unknown_instructions: BTreeMap::new(),
-            warnings: Vec::new(),
+            warnings: self.why_uncounted().into_iter().collect(),
             profile: None,
             blocks: Vec::new(),
         }
@@ -107,6 +125,7 @@ mod tests {
     fn without_counters_cycles_are_time_by_the_clock_rate() {
         let measurement = counted(&[100, 0, 100]).measurement();
         assert_eq!((measurement.cycles, measurement.source), (1_000_000, Source::Clock));
+        assert!(measurement.warnings[0].contains("they stay at zero"));
     }
 
     #[test]

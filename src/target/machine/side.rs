@@ -15,7 +15,8 @@ use crate::config::ssh::Ssh;
 use crate::target::Run;
 
 const MAKE: &str = r#"mkfifo 7 8 9 && printf %s "$PWD""#;
-const SERVE: &str = r#"cd "$1" || exit; cat 8 & cat 9 >&2 & exec cat >7"#;
+/// It ends with the program's two outputs, so that a reader of either learns of a failed start.
+const SERVE: &str = r#"cd "$1" || exit; exec 3<&0; cat <&3 >7 & cat 8 & cat 9 >&2; wait $!"#;
 const ATTACH: &str = r#"exec "$@" 7<../7 8>../8 9>../9"#;
 
 /// The far ends of pipes. On a board they are the descriptors 7, 8 and 9.
