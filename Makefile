@@ -1,6 +1,6 @@
 LLVM := 22
 PACKAGES := llvm-$(LLVM)-dev llvm-$(LLVM)-tools clang-$(LLVM) lld-$(LLVM) libclang-$(LLVM)-dev \
-	g++ g++-arm-linux-gnueabihf cmake ninja-build pkg-config dpkg-dev libglib2.0-dev python3-venv libsqlite3-dev
+	g++ g++-arm-linux-gnueabihf cmake ninja-build pkg-config dpkg-dev libglib2.0-dev python3-venv libsqlite3-dev time
 TEST_PACKAGES := m4 valgrind autoconf automake libtool tcl ccache meson csmith libcsmith-dev gcc-12-source libc6-dev-armel-cross \
 	libgcc-12-dev-armel-cross openssh-client openssh-server chromium slurmctld slurmd slurm-client munge iproute2
 LINT_PACKAGES := clang-format-$(LLVM) clang-tidy-$(LLVM) flake8 mypy shellcheck yamllint
@@ -13,7 +13,7 @@ install = $(if $(call missing,$(1)),$(SUDO) apt-get update && \
 	$(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends $(call missing,$(1)),@true)
 sources = $(shell find $(1) -name '*.cpp' -o -name '*.h' -o -name '*.c' -o -name '*.def')
 
-.PHONY: build packages setup test-setup install demo bench test verify lint tidy format
+.PHONY: build packages setup test-setup install demo bench test verify verify-generator lint tidy format
 
 build: packages
 	cargo build $(CARGO_FLAGS)
@@ -43,6 +43,10 @@ test: test-setup
 
 verify: test-setup
 	cargo test $(CARGO_FLAGS) --test verify -- $(or $(ARGS),all)
+	$(if $(ARGS),,$(MAKE) --no-print-directory verify-generator)
+
+verify-generator: test-setup
+	cargo test $(CARGO_FLAGS) --test cli -- --ignored many_random_programs
 
 FORMATTED := $(call sources,llvm-passes src benches tests/exec tests/cli/jit tests/verify)
 

@@ -35,6 +35,9 @@ pub struct Args {
     /// Write those statistics as JSON
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
+    /// The program's own name, when it has executed its own file
+    #[arg(long, hide = true, allow_hyphen_values = true)]
+    argv0: Option<OsString>,
 }
 
 /// What to run, and where.
@@ -65,20 +68,47 @@ pub struct Program {
 impl Program {
     /// The arguments that say the same to another `cortune jit`.
     pub fn words(&self) -> Vec<OsString> {
+        let mut words = self.without_arguments();
+        words.extend(["--argv0".into(), self.file.clone().into(), "--".into()]);
+        words.extend(self.arguments.clone());
+        words
+    }
+
+    /// The command that starts the program anew, up to its name. It keeps our own variables, which
+    /// the program need not pass on.
+    fn again(&self) -> Result<Vec<OsString>> {
+        let ours = std::env::vars_os()
+            .filter(|(name, _)| name.as_encoded_bytes().starts_with(b"CORTUNE_"));
+        let mut words: Vec<_> =
+            ours.map(|(name, value)| [name, value].join("=".as_ref())).collect();
+        if !words.is_empty() {
+            words.insert(0, "/usr/bin/env".into());
+        }
+        words.extend([std::env::current_exe()?.into(), "jit".into()]);
+        words.extend(self.without_arguments());
+        words.push("--argv0".into());
+        Ok(words)
+    }
+
+    /// Files get paths that hold in any folder.
+    fn without_arguments(&self) -> Vec<OsString> {
+        let anchored = |path: &Path| std::path::absolute(path).unwrap_or_else(|_| path.into());
+        let file = |path: &Path| if path.is_file() { anchored(path) } else { path.into() };
         let single = [
-            ("--cpu=", self.cpu.as_deref().map(Path::new)),
-            ("--board=", self.board.as_deref()),
-            ("--pipeline=", self.pipeline.as_deref()),
-            ("--sysroot=", self.sysroot.as_deref()),
+            ("--cpu=", self.cpu.as_deref().map(PathBuf::from)),
+            ("--board=", self.board.as_deref().map(file)),
+            ("--pipeline=", self.pipeline.as_deref().map(file)),
+            ("--sysroot=", self.sysroot.as_deref().map(anchored)),
         ];
-        let libraries = self.library.iter().map(|name| ("--library=", Some(Path::new(name))));
+        let library = |name: &OsString| match file_name(name.clone()) {
+            Some(found) if found.as_encoded_bytes().contains(&b'/') => file(Path::new(name)),
+            _ => name.into(),
+        };
+        let libraries = self.library.iter().map(move |name| ("--library=", Some(library(name))));
         let options = single.into_iter().chain(libraries).filter_map(|(option, value)| {
             Some(OsString::from_iter([option.as_ref(), value?.as_os_str()]))
         });
-        options
-            .chain([self.file.clone().into(), "--".into()])
-            .chain(self.arguments.clone())
-            .collect()
+        options.chain([anchored(&self.file).into()]).collect()
     }
 }
 
@@ -111,9 +141,12 @@ impl Args {
     }
 
     fn execute(self) -> Result<Ending> {
+        let again = self.program.again()?;
         let Program { file, library, cpu, board, pipeline, sysroot, arguments } = self.program;
         let (ending, statistics) = tier::run(&tier::Options {
             program: file,
+            name: self.argv0,
+            again,
             arguments,
             libraries: library.into_iter().filter_map(file_name).collect(),
             cpu,

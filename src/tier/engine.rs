@@ -1,10 +1,12 @@
 //! What the thread that serves the program and the optimiser's thread share.
 
 use std::ops::Range;
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Error, Result, anyhow};
 
 use super::TOP;
 use super::baseline::Symbols;
@@ -18,6 +20,9 @@ use super::queue::Queue;
 use super::scout::Guesses;
 use super::statistics::{Phases, Statistics};
 use crate::llvm::symbols::demangle;
+
+/// LLVM recurses over large functions.
+const COMPILER_STACK_BYTES: usize = 256 << 20;
 
 pub struct Engine {
     pub names: Vec<String>,
@@ -41,6 +46,17 @@ pub struct State {
     pub waited_for_parts: f64,
     /// Since when it has been waiting for code, if it is.
     pub waiting_since: Option<Instant>,
+    /// What has ended a background thread, and with it the run.
+    pub panic: Option<Error>,
+}
+
+/// Turns a panic into an error.
+pub fn catching<T>(work: impl FnOnce() -> T) -> Result<T> {
+    panic::catch_unwind(AssertUnwindSafe(work)).map_err(|payload| {
+        let text = payload.downcast_ref::<String>().map(String::as_str);
+        let text = text.or(payload.downcast_ref::<&str>().copied());
+        anyhow!("a fault in Cortune: {}", text.unwrap_or("a panic"))
+    })
 }
 
 impl Engine {
@@ -54,6 +70,7 @@ impl Engine {
             code: Vec::new(),
             waited_for_parts: 0.0,
             waiting_since: None,
+            panic: None,
         };
         Self {
             names,
@@ -66,6 +83,22 @@ impl Engine {
 
     pub fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Starts a thread. If it panics the run ends, since the program may be waiting for it.
+    pub fn in_background(
+        self: &Arc<Self>,
+        work: impl FnOnce(&Self) -> Result<()> + Send + 'static,
+    ) -> Result<()> {
+        let engine = Arc::clone(self);
+        thread::Builder::new().stack_size(COMPILER_STACK_BYTES).spawn(move || {
+            let Err(cause) = catching(|| work(&engine)) else { return };
+            let mut state = engine.state();
+            (state.panic, state.guesses.in_work) = (Some(cause), None);
+            state.image.channel().close();
+            engine.has_news.notify_all();
+        })?;
+        Ok(())
     }
 
     /// For how long the program has been free to run.
@@ -140,7 +173,7 @@ impl Engine {
         let (plan, is_final) = timed(&mut phases.copy, || self.state().plan(site, tier, counts))?;
         compiler.compile(&plan, &is_final, &mut &*self, phases, |code, mut phases| {
             let mut state = self.state();
-            let link = || state.image.link(&code, &symbol(&plan.version));
+            let link = || state.image.link(&code, &symbol(&plan.version), tier == 0);
             let (address, addresses) = timed(&mut phases.link, link)?;
             state.code.push((addresses, tier));
             state.install(site, tier, address);
@@ -200,5 +233,35 @@ impl State {
     pub fn set_waiting(&mut self, is_waiting: bool) {
         let since = std::mem::replace(&mut self.waiting_since, is_waiting.then(Instant::now));
         self.statistics.waiting += since.map_or(0.0, |since| since.elapsed().as_secs_f64());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::{self, Read};
+
+    use super::*;
+    use crate::config::tiers::Thresholds;
+    use crate::tier::executor::Channel;
+    use crate::tier::executor::layout::Processor;
+
+    #[test]
+    fn a_panic_in_the_background_ends_the_loader_and_is_kept() {
+        let ((mut loader, commands), (replies, _)) = (io::pipe().unwrap(), io::pipe().unwrap());
+        let channel = Channel::new(Processor::Arm, commands, replies);
+        let image = Image::new(channel, "armv7-unknown-linux-gnueabihf", &[]).unwrap();
+        let ledger = Ledger::new(0, "never".parse::<Thresholds>().unwrap()).unwrap();
+        let engine = Arc::new(Engine::new(Vec::new(), image, ledger, Instant::now()));
+        let fail_with_the_lock = |engine: &Engine| {
+            engine.state().guesses.in_work = Some(0);
+            let _held = engine.state();
+            panic!("on purpose")
+        };
+        engine.in_background(fail_with_the_lock).unwrap();
+
+        assert_eq!(loader.read(&mut [0]).unwrap(), 0);
+        let state = engine.state();
+        assert!(state.panic.as_ref().unwrap().to_string().contains("on purpose"));
+        assert_eq!(state.guesses.in_work, None);
     }
 }

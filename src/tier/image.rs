@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::ops::Range;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use rustc_hash::FxHashMap;
 
 use super::baseline::{Blob, Symbols, Variables};
@@ -24,11 +24,14 @@ const FULL: &str = "no memory is left for it";
 const SYMBOLS_NAMED: usize = 5;
 /// The frames of one object take this many words of the table.
 const FRAME_WORDS: u32 = 4;
+const MOST_OBJECTS: u32 = layout::SITES as u32 / FRAME_WORDS - 1;
 
 pub struct Image {
     linker: Linker,
     memory: Memory,
     frame_words: u32,
+    /// The middle of the room for code. Only tier 0 may go beyond it.
+    reserve_start: u64,
 }
 
 struct Memory {
@@ -40,6 +43,8 @@ struct Memory {
     /// The variables, and what libraries define, with zero for what they lack.
     found: FxHashMap<String, u64>,
     free_code: u64,
+    /// How far the object that is being linked may go.
+    code_end: u64,
     /// None once the variables have been placed.
     free_data: Option<u64>,
     /// Those of the last object.
@@ -55,11 +60,17 @@ impl Image {
             finals: vec![None; functions.len()],
             found: FxHashMap::default(),
             free_code: stub(functions.len()),
+            code_end: layout::DATA,
             free_data: Some(layout::DATA),
             sections: BTreeMap::new(),
             data_sections: BTreeMap::new(),
         };
-        Ok(Self { linker: Linker::new(triple)?, memory, frame_words: 0 })
+        Ok(Self {
+            linker: Linker::new(triple)?,
+            memory,
+            frame_words: 0,
+            reserve_start: layout::DATA,
+        })
     }
 
     pub fn channel(&mut self) -> &mut Channel {
@@ -135,6 +146,7 @@ impl Image {
         }
         self.memory.data_sections = std::mem::take(&mut self.memory.sections);
         self.memory.free_data = None;
+        self.reserve_start = self.memory.free_code.midpoint(layout::DATA);
         Ok(Start {
             main: stub(main),
             is_blocking: false,
@@ -158,9 +170,21 @@ impl Image {
         arrays.into_values().collect()
     }
 
-    /// Links code. Returns the address of `symbol`, and the addresses that the object takes.
-    pub fn link(&mut self, code: &Output<Blob>, symbol: &str) -> Result<(u64, Range<u64>)> {
-        let start = self.memory.free_code;
+    /// Links code. Returns the address of `symbol`, and the addresses that the object takes. Code
+    /// that the program can do without leaves a reserve for the code that it cannot.
+    pub fn link(
+        &mut self,
+        code: &Output<Blob>,
+        symbol: &str,
+        is_needed: bool,
+    ) -> Result<(u64, Range<u64>)> {
+        let (start, objects) = (self.memory.free_code, self.frame_words / FRAME_WORDS);
+        let (most_objects, end) = match is_needed {
+            true => (MOST_OBJECTS, layout::DATA),
+            false => (MOST_OBJECTS / 2, self.reserve_start),
+        };
+        ensure!(objects < most_objects, FULL);
+        self.memory.code_end = end;
         self.memory.sections.clear();
         let address = match code {
             Output::Object(object) => {
@@ -258,7 +282,7 @@ impl Process for Memory {
     fn reserve(&mut self, bytes: u64, alignment: u64, is_writable: bool) -> Option<u64> {
         let (free, end) = match is_writable {
             true => (self.free_data.as_mut()?, self.channel.processor.data_end()),
-            false => (&mut self.free_code, layout::DATA),
+            false => (&mut self.free_code, self.code_end),
         };
         let start = free.next_multiple_of(alignment.max(CODE_ALIGNMENT));
         *free = start.checked_add(bytes).filter(|&used| used <= end)?;

@@ -36,6 +36,11 @@ const TOP: usize = TIERS - 1;
 pub struct Options {
     /// Bitcode, or IR as text.
     pub program: PathBuf,
+    /// The program's `argv[0]`, in place of that path.
+    pub name: Option<OsString>,
+    /// The command that runs the program if it executes its own file. Its name, `--` and its
+    /// arguments are added.
+    pub again: Vec<OsString>,
     /// Those after the program's name.
     pub arguments: Vec<OsString>,
     /// Shared libraries, as `dlopen` takes them.

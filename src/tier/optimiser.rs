@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::compiler::{Compiler, Source, timed};
-use super::engine::{Engine, State};
+use super::engine::{Engine, State, catching};
 use super::gauge::Gauge;
 use super::heat::Survey;
 use super::ledger::{Counts, Limit};
@@ -83,7 +83,7 @@ impl<'a> Optimiser<'a> {
         if self.settings.is_blocking {
             self.engine.state().set_waiting(true);
         }
-        let outcome = tier.map(|tier| self.compile(job.site, tier, counts));
+        let outcome = tier.map(|tier| catching(|| self.compile(job.site, tier, counts))?);
         let mut state = self.engine.state();
         if self.settings.is_blocking {
             state.set_waiting(false);

@@ -28,8 +28,6 @@ use crate::target::{Ending, process};
 const DATA_SYMBOL: &str = ".variables";
 /// With this many functions, the first calls are most of the start.
 const LARGE_PROGRAM: usize = 200;
-/// LLVM recurses over large functions.
-const COMPILER_STACK_BYTES: usize = 256 << 20;
 
 /// Runs a program, whose streams are ours, to its end.
 ///
@@ -45,8 +43,9 @@ pub fn run(options: &Options) -> Result<(Ending, Option<Statistics>)> {
     let main = names.iter().position(|name| name == "main");
     let main = main.context("it defines no function main").with_context(name)?;
 
-    let command = [&[options.program.clone().into()], &options.arguments[..]].concat();
-    let (executor, channel, events) = Executor::start(&place, &command)?;
+    let own_name = options.name.clone().unwrap_or_else(|| options.program.clone().into());
+    let command = [&[own_name], &options.arguments[..]].concat();
+    let (executor, channel, events) = Executor::start(&place, &command, &options.again)?;
     // A board's streams pass through us, and statistics may go to /dev/stdout.
     if place.is_here() && !options.wants_statistics {
         process::release_streams()?;
@@ -71,6 +70,9 @@ pub fn run(options: &Options) -> Result<(Ending, Option<Statistics>)> {
     session.engine.state().image.channel().close();
     // What went wrong with the executor says more than the silence that followed.
     executor.finish(outcome.is_err())?;
+    if let (Err(_), Some(cause)) = (&outcome, session.engine.state().panic.take()) {
+        return Err(cause.context(name()));
+    }
     outcome.with_context(name)
 }
 
@@ -105,16 +107,12 @@ impl Session<'_> {
         settings: Settings,
         is_here: bool,
     ) -> Result<()> {
-        let engine = Arc::clone(&self.engine);
-        let is_large = engine.names.len() >= LARGE_PROGRAM;
+        let is_large = self.engine.names.len() >= LARGE_PROGRAM;
         if is_large && has_spare_core() {
-            let (engine, source) = (Arc::clone(&engine), settings.source.clone());
-            thread::Builder::new()
-                .stack_size(COMPILER_STACK_BYTES)
-                .spawn(move || scout::run(&engine, &source))?;
+            let source = settings.source.clone();
+            self.engine.in_background(move |engine| scout::run(engine, &source))?;
         }
-        let optimiser = thread::Builder::new().stack_size(COMPILER_STACK_BYTES);
-        optimiser.spawn(move || Optimiser::new(&engine, settings).run())?;
+        self.engine.in_background(move |engine| Optimiser::new(engine, settings).run())?;
 
         let mut state = self.engine.state();
         let is_used = |name: &str| self.compiler.program.uses(name);

@@ -11,6 +11,7 @@
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Verifier.h"
 #include "llvm/IRReader/IRReader.h"
+#include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/SourceMgr.h"
 
 using namespace llvm;
@@ -68,10 +69,22 @@ bool isInlinable(Function &F) {
          !F.hasFnAttribute(Attribute::Naked);
 }
 
-void read(Function &F, bool IsFirst) {
-  if (Error Failure = F.materialize())
+void checkRead(Error Failure) {
+  if (Failure)
     reportFatalUsageError("damaged bitcode: " +
                           Twine(toString(std::move(Failure))));
+}
+
+void checkValid(const Function &F) {
+  std::string Problem;
+  raw_string_ostream Stream(Problem);
+  if (verifyFunction(F, &Stream))
+    reportFatalUsageError("invalid IR: " +
+                          StringRef(Problem).split('\n').first);
+}
+
+void read(Function &F, bool IsFirst) {
+  checkRead(F.materialize());
   if (F.getSubprogram())
     stripDebugInfo(F);
   if (!IsFirst)
@@ -82,11 +95,34 @@ void read(Function &F, bool IsFirst) {
     else
       I.dropUnknownNonDebugMetadata();
   }
-  std::string Problem;
-  raw_string_ostream Stream(Problem);
-  if (verifyFunction(F, &Stream))
-    reportFatalUsageError("invalid IR: " +
-                          StringRef(Problem).split('\n').first);
+  checkValid(F);
+}
+
+/// Bitcode for ThinLTO, or that no pass has seen, leaves its coroutines whole.
+/// Splitting them adds functions, so it cannot wait for their first calls.
+void splitCoroutines(Module &M) {
+  if (none_of(M, [](const Function &F) {
+        return F.getName().starts_with("llvm.coro.");
+      }))
+    return;
+  checkRead(M.materializeAll());
+  StripDebugInfo(M);
+  for (const Function &F : M)
+    checkValid(F);
+  LoopAnalysisManager OfLoops;
+  FunctionAnalysisManager OfFunctions;
+  CGSCCAnalysisManager OfCalls;
+  ModuleAnalysisManager OfModule;
+  PassBuilder Builder;
+  Builder.registerModuleAnalyses(OfModule);
+  Builder.registerCGSCCAnalyses(OfCalls);
+  Builder.registerFunctionAnalyses(OfFunctions);
+  Builder.registerLoopAnalyses(OfLoops);
+  Builder.crossRegisterProxies(OfLoops, OfFunctions, OfCalls, OfModule);
+  ModulePassManager Passes;
+  cantFail(Builder.parsePassPipeline(
+      Passes, "coro-early,cgscc(coro-split),coro-cleanup"));
+  Passes.run(M, OfModule);
 }
 
 /// Quick code is laid out in the reverse of this order. The successor that is
@@ -214,6 +250,7 @@ CortuneProgram *cortuneOpenProgram(const char *Data, size_t Size,
     return nullptr;
   }
   Program->Context.setDiscardValueNames(true);
+  splitCoroutines(*Program->Module);
   for (Function &F : *Program->Module) {
     if (F.isDeclaration())
       continue;

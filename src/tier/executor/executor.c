@@ -1,11 +1,12 @@
 /* Runs a program whose code the driver supplies, perhaps from another machine.
  *
- *   executor COMMANDS REPLIES EVENTS PROGRAM ARGUMENTS...
+ *   executor --cortune-load COMMANDS REPLIES EVENTS PROGRAM ARGUMENTS...
  *
- * The first three are descriptors. This process, the loader, forks the program
- * and shares code and a table with it. So the program has no thread, lock or
- * descriptor of ours, may ask for code in a signal handler, and may fork.
- * channel.rs has the other end of the protocol, and layout.rs of the table. */
+ * The capitals begin with three descriptors. This process, the loader, forks
+ * the program and shares code and a table with it. So the program has no
+ * thread, lock or descriptor of ours, may ask for code in a signal handler, and
+ * may fork. channel.rs has the other end of the protocol, and layout.rs of the
+ * table. */
 
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -21,6 +22,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -271,8 +273,25 @@ static void run(int count, char **arguments) {
 
 /* In the loader ----------------------------------------------------------- */
 
-/* The program maps this file, and so do its children until they exec. */
-static int presence;
+static int open_self(void) {
+  return open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
+}
+
+/* A lock lasts while its file is mapped, so the program holds this one, and so
+ * do its children until they exec, whatever descriptors they close. */
+static int is_presence_known;
+
+static void *map_presence(void) {
+  int file = open_self();
+  void *mapping = mmap(NULL, 1, PROT_READ, MAP_SHARED, file, 0);
+  is_presence_known = mapping != MAP_FAILED && flock(file, LOCK_SH) == 0;
+  close(file);
+  return mapping;
+}
+
+static int may_have_heirs(void) {
+  return !is_presence_known || flock(open_self(), LOCK_EX | LOCK_NB) != 0;
+}
 
 static void transfer(int is_output, int stream, void *bytes, size_t size) {
   for (char *at = bytes; size > 0;) {
@@ -318,8 +337,7 @@ static void *report_end(void *unused) {
   struct rusage used = {0};
   while (wait4(program, &status, 0, &used) < 0 && errno == EINTR) {
   }
-  uint64_t has_heirs =
-      fcntl(presence, F_ADD_SEALS, F_SEAL_WRITE) != 0 && errno == EBUSY;
+  uint64_t has_heirs = may_have_heirs();
   uint64_t seconds = used.ru_utime.tv_sec + used.ru_stime.tv_sec;
   report(ENDED, has_heirs << 32 | status,
          seconds * 1000000 + used.ru_utime.tv_usec + used.ru_stime.tv_usec,
@@ -352,17 +370,16 @@ static void launch(int count, char **arguments) {
   sigfillset(&all);
   sigprocmask(SIG_BLOCK, &all, &before);
   void (*on_child)(int) = signal(SIGCHLD, SIG_DFL);
-  presence = memfd_create("cortune", MFD_ALLOW_SEALING);
+  void *presence = map_presence();
   loader = getpid();
   program = fork();
   if (program == 0) {
-    if (mmap(NULL, 1, PROT_WRITE, MAP_SHARED, presence, 0) == MAP_FAILED)
-      perror("cortune: warning: children cannot outlive the program");
-    close(presence), close(commands), close(replies), close(events);
+    close(commands), close(replies), close(events);
     signal(SIGCHLD, on_child);
     sigprocmask(SIG_SETMASK, &before, NULL);
     run(count, arguments);
   }
+  munmap(presence, 1);
   for (int stream = 0; stream <= STDERR_FILENO; stream++)
     close(stream);
   if (start->core < CPU_SETSIZE) {
@@ -418,13 +435,44 @@ static void reply_with(const char *problem) {
   reply(problem, problem ? strlen(problem) : 0);
 }
 
-int main(int count, char **arguments) {
-  enum { OWN_ARGUMENTS = 4 };
-  if (count <= OWN_ARGUMENTS)
+/* The program has executed its own file, which is ours. The driver has put at
+ * its end the words of a command that runs the program, and their length. */
+static int run_again(int count, char **arguments) {
+  uint32_t size = 0;
+  int file = open_self();
+  off_t end = lseek(file, -(off_t)sizeof size, SEEK_END);
+  if (read(file, &size, sizeof size) != sizeof size || size == 0) {
+    fputs("cortune: error: on a board, a program under cortune jit cannot "
+          "execute its own file\n",
+          stderr);
     return FAILED;
-  commands = (int)strtol(arguments[1], NULL, 0);
-  replies = (int)strtol(arguments[2], NULL, 0);
-  events = (int)strtol(arguments[3], NULL, 0);
+  }
+  char *words = malloc(size);
+  char **command = (char **)calloc(size + count + 2, sizeof *command);
+  if (words && command &&
+      pread(file, words, size, end - size) == (ssize_t)size) {
+    char **next = command;
+    for (char *word = words; word < words + size; word += strlen(word) + 1)
+      *next++ = word;
+    *next++ = count > 0 ? arguments[0] : "";
+    *next++ = "--";
+    for (int i = 1; i < count; i++)
+      *next++ = arguments[i];
+    execv(words, command);
+  }
+  perror("cortune: error: cannot run the program again");
+  free((void *)command);
+  free(words);
+  return FAILED;
+}
+
+int main(int count, char **arguments) {
+  enum { OWN_ARGUMENTS = 5 };
+  if (count <= OWN_ARGUMENTS || strcmp(arguments[1], "--cortune-load") != 0)
+    return run_again(count, arguments);
+  commands = (int)strtol(arguments[2], NULL, 0);
+  replies = (int)strtol(arguments[3], NULL, 0);
+  events = (int)strtol(arguments[4], NULL, 0);
   if (!map(TABLE_ADDRESS, DATA_ADDRESS - TABLE_ADDRESS, MAP_SHARED)) {
     perror("cortune: error: cannot map memory for the program's code");
     return FAILED;

@@ -1,6 +1,7 @@
 //! `cortune jit`: programs do what their static builds do, whichever tiers run them.
 
 mod bad_input;
+mod endings;
 mod generator;
 mod outside;
 mod promotion;
@@ -127,6 +128,23 @@ fn exceptions_and_a_librarys_thread_local_variables() {
 #[test]
 fn replacements_of_malloc_and_operator_new() {
     behaves_like_its_static_build("replacing.cpp");
+}
+
+#[test]
+fn coroutines_that_have_yet_to_be_split() {
+    let project = Project::new();
+    let source = format!("{FOLDER}/programs/coroutines.cpp");
+    for (target, level) in
+        [(HOST, "-O2 -g -flto=thin"), (HOST, UNOPTIMISED), (ARM, "-O2 -flto=thin")]
+    {
+        project.bitcode(&source, &format!("{target} {level} -std=c++20"));
+        for thresholds in ["never", "3,20"] {
+            let (found, statistics) =
+                project.jit(&format!("--blocking --thresholds {thresholds}"), "");
+            assert_eq!(found.stdout, "328350\n", "{target} {level}: {found:?}");
+            assert_eq!(statistics.failures, [""; 0]);
+        }
+    }
 }
 
 #[test]

@@ -33,7 +33,7 @@ fn a_few_random_programs() {
 }
 
 #[test]
-#[ignore = "takes minutes"]
+#[ignore = "takes minutes; make verify-generator runs it"]
 fn many_random_programs() {
     random_programs(10..300);
 }
