@@ -405,9 +405,11 @@ json::Array framesOf(const DILocation *Location) {
       continue;
     SmallString<128> File = Location->getFilename();
     sys::path::make_absolute(Location->getDirectory(), File);
-    Frames.push_back(json::Object{{"file", File.str().str()},
-                                  {"line", Location->getLine()},
-                                  {"column", Location->getColumn()}});
+    // A header's name need not be UTF-8, even if the source file's is.
+    Frames.push_back(json::Object{
+        {"file", json::isUTF8(File) ? File.str().str() : json::fixUTF8(File)},
+        {"line", Location->getLine()},
+        {"column", Location->getColumn()}});
   }
   return Frames;
 }

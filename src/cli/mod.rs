@@ -27,6 +27,7 @@ use anyhow::Result;
 use clap::Parser;
 
 use crate::compile::Language;
+use crate::config::{cache, names};
 
 /// Makes C and C++ run faster on Cortex-A8 and Cortex-A9, with the same results.
 #[derive(Parser)]
@@ -68,7 +69,16 @@ Examples:
 
 /// Runs the command that the process's arguments name.
 pub fn run() -> Result<ExitCode> {
-    match Command::parse() {
+    let command = Command::parse();
+    if matches!(command, Command::Tune(_) | Command::Best10(_)) {
+        std::env::args_os().skip(1).try_for_each(names::check_text)?;
+    }
+    if matches!(command, Command::Tune(_) | Command::Best10(_) | Command::Explain(_)) {
+        // Their paths reach workers, stores and reports as text.
+        let folders = [std::env::current_dir()?, std::env::temp_dir(), cache::root()?];
+        folders.iter().try_for_each(names::check_text)?;
+    }
+    match command {
         Command::Cc(args) => args.run(Language::C),
         Command::Cxx(args) => args.run(Language::Cxx),
         Command::Opt(args) => args.run(),

@@ -1,7 +1,36 @@
-//! Messages about misspelt names.
+//! Messages about misspelt and unusable names.
+
+use std::ffi::OsStr;
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use glob::Pattern;
 
 /// A longer list of valid names would bury the message.
 const MOST_NAMES_LISTED: usize = 8;
+
+/// Refuses a name that is not UTF-8, for work that records names as text.
+pub fn check_text(name: impl AsRef<OsStr>) -> Result<()> {
+    let name = name.as_ref();
+    ensure!(name.to_str().is_some(), "the name {name:?} is not UTF-8; rename the file or folder");
+    Ok(())
+}
+
+/// Refuses a pattern that would match such a name, which `glob` passes over in silence.
+pub fn check_matches(pattern: &Path) -> Result<()> {
+    for part in pattern.ancestors() {
+        let (Some(folders), Some(last)) = (part.parent(), part.file_name()) else { continue };
+        let last = Pattern::new(&last.to_string_lossy())?;
+        if Pattern::escape(last.as_str()) == last.as_str() {
+            continue;
+        }
+        let folders = glob::glob(&folders.to_string_lossy())?.flatten();
+        let entries = folders.flat_map(std::fs::read_dir).flatten().flatten();
+        let mut found = entries.filter(|entry| last.matches(&entry.file_name().to_string_lossy()));
+        found.try_for_each(|entry| check_text(entry.path()))?;
+    }
+    Ok(())
+}
 
 /// Words an error such as "unknown CPU 'cortex-a88'; did you mean 'cortex-a8'?".
 pub fn unknown<S: AsRef<str>>(

@@ -152,7 +152,9 @@ impl Inputs {
 }
 
 fn existing(path: &Path) -> Result<PathBuf> {
-    path.canonicalize().with_context(|| format!("cannot read {}", path.display()))
+    let file = path.canonicalize().with_context(|| format!("cannot read {}", path.display()))?;
+    crate::config::names::check_text(&file)?;
+    Ok(file)
 }
 
 fn starts_with_any(word: &str, starts: &[&str]) -> bool {

@@ -247,6 +247,7 @@ impl Reader {
         }
         let pattern = Path::new(&glob::Pattern::escape(&folder.to_string_lossy()))
             .join(self.expand(&written, glob::Pattern::escape)?);
+        self.under(&[key, &written], crate::config::names::check_matches(&pattern))?;
         let found = glob::glob(&pattern.to_string_lossy()).map_err(Into::into);
         let found = self.under(&[key, &written], found)?.flatten().filter(|path| path.is_file());
         Ok(found.collect())
