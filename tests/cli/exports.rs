@@ -154,3 +154,20 @@ fn trouble_is_not_a_mismatch() {
         assert!(output.status.code() == Some(2) && complaint.contains(cause), "{complaint}");
     }
 }
+
+#[test]
+fn a_replaced_allocator_stays_exported() {
+    let library = r#"
+        static char pool[64];
+        extern "C" void *malloc(unsigned) { return pool; }
+        void *operator new(unsigned) { return pool; }
+        extern "C" int open_it() { return 0; }
+        extern "C" int helper() { return 0; }"#;
+    let project = Project::new().with("own.cpp", library).with("own.h", "int open_it(void);");
+    project.run("cortune c++ -w -fPIC -c own.cpp");
+    let line = "cortune exports own.o --flag=-xc --header own.h --json out.json";
+    assert_eq!(project.command(line).output().unwrap().status.code(), Some(1));
+    let verdict: Value = serde_json::from_slice(&project.read("out.json")).unwrap();
+    assert_eq!(verdict["undeclared"].as_array().unwrap().len(), 1, "{verdict}");
+    assert_eq!(verdict["undeclared"][0]["symbol"], "helper");
+}

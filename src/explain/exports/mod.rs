@@ -40,6 +40,22 @@ const LINKER_MADE: [&str; 18] = [
 ];
 /// The bounds of a section, and what LLVM and GCC keep for themselves.
 const LINKER_MADE_STARTS: [&str; 5] = ["__start_", "__stop_", "__gnu_lto_", "llvm.", "DW.ref."];
+/// The C library's allocator, which a library may replace for the whole process.
+const ALLOCATOR: [&str; 11] = [
+    "malloc",
+    "calloc",
+    "realloc",
+    "reallocarray",
+    "free",
+    "aligned_alloc",
+    "memalign",
+    "posix_memalign",
+    "valloc",
+    "pvalloc",
+    "malloc_usable_size",
+];
+/// The global operators `new`, `new[]`, `delete` and `delete[]`.
+const ALLOCATOR_STARTS: [&str; 4] = ["_Znw", "_Zna", "_Zdl", "_Zda"];
 
 /// The verdict on a library. It is also the JSON.
 #[derive(Debug, Serialize)]
@@ -84,6 +100,7 @@ impl Audit {
             // An old version serves programs that were built with older headers.
             if declared.contains(&export.symbol)
                 || !export.is_default
+                || replaces_allocator(&export.symbol)
                 || is_implied(export, &interface, &readable)
             {
                 kept.push(export);
@@ -119,6 +136,7 @@ fn read_headers(library: &Library, headers: &[PathBuf], flags: &[String]) -> Res
         path.canonicalize().with_context(|| format!("cannot read {}", path.display()))
     };
     let headers = headers.iter().map(resolve).collect::<Result<Vec<_>>>()?;
+    headers.iter().try_for_each(crate::config::names::check_text)?;
     let clang = toolchain::llvm_tool("clang")?;
     let resources = finish(Command::new(&clang).arg("-print-resource-dir"))?;
     let mut common = vec![format!("-resource-dir={}", String::from_utf8_lossy(&resources).trim())];
@@ -137,6 +155,11 @@ fn read_headers(library: &Library, headers: &[PathBuf], flags: &[String]) -> Res
             .any(|header| header.extension().is_none_or(|it| !it.eq_ignore_ascii_case("h")));
     let (first, second) = if is_cxx { ("-xc++", "-xc") } else { ("-xc", "-xc++") };
     read(first).or_else(|error| read(second).map_err(|_| error))
+}
+
+/// Hidden, it would make blocks that the rest of the process frees with another allocator.
+fn replaces_allocator(symbol: &str) -> bool {
+    ALLOCATOR.contains(&symbol) || ALLOCATOR_STARTS.iter().any(|it| symbol.starts_with(it))
 }
 
 fn is_linker_made(symbol: &str) -> bool {
