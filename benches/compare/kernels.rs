@@ -49,7 +49,7 @@ impl Args {
                 let rows = support::with_progress(&target.to_string(), &kernels, |kernel| {
                     job.row(kernel).with_context(|| support::stem(kernel))
                 });
-                failures += table(target, size).print(rows, options.json);
+                failures += table(target, size, self.brief).print(rows, options.json);
             }
         }
         Ok(failures)
@@ -81,7 +81,9 @@ impl Args {
     }
 }
 
-fn table(target: Target, size: u32) -> Table {
+fn table(target: Target, size: u32, is_brief: bool) -> Table {
+    // Without rivals a column is left out. With the plain peers alone it would flatter Cortune.
+    let tuned: &[_] = if is_brief { &[] } else { &[CLANG, GCC, TUNED[0], TUNED[1]] };
     Table {
         title: format!(
             "{target}, {size} elements: modelled cycles per element, and Cortune's gain over the better peer"
@@ -93,7 +95,7 @@ fn table(target: Target, size: u32) -> Table {
             Column::Gain("cycles", CYCLES, &[CLANG, GCC]),
             Column::Gain("instructions", INSTRUCTIONS, &[CLANG, GCC]),
             Column::Gain("vs clang", CYCLES, &[CLANG]),
-            Column::Gain("vs tuned", CYCLES, &[CLANG, GCC, TUNED[0], TUNED[1]]),
+            Column::Gain("vs tuned", CYCLES, tuned),
             Column::Gain("vs intrinsics", CYCLES, &INTRINSICS),
             Column::Gain("from the pass", CYCLES, &[WITHOUT]),
         ],

@@ -82,7 +82,7 @@ impl Executable {
             for input in inputs {
                 key.extend(fs::read(input)?);
             }
-            (made_once(&format!("build-{}", cache::hash(key)), build_in)?, None)
+            (made_once(&format!("built-{}", cache::hash(key)), build_in)?, None)
         };
         let cost = serde_json::from_slice(&fs::read(folder.join("cost.json"))?)?;
         Ok(Self { path: folder.join("program"), cpu: compiler.target.cpu, cost, _scratch: scratch })

@@ -114,7 +114,14 @@ impl Compiler {
 
     /// Compiles an object.
     pub fn compile(&self, source: &Path, object: &Path) -> Result<Effort> {
-        effort_of(self.command(source)?.arg("-c").arg(source).arg("-o").arg(object))
+        // Linux starts a child's peak memory at its parent's, so a small parent must measure it.
+        let (compiler, peak) = (self.command(source)?, tempfile::NamedTempFile::new()?);
+        let mut command = Command::new("time");
+        command.args(["--format=%M", "--output"]).arg(peak.path()).arg(compiler.get_program());
+        command.args(compiler.get_args()).arg("-c").arg(source).arg("-o").arg(object);
+        let effort = effort_of(&mut command)?;
+        let peak_kib: u64 = std::fs::read_to_string(peak)?.trim().parse()?;
+        Ok(Effort { peak_bytes: peak_kib << 10, ..effort })
     }
 
     /// Text that changes whenever a peer's output may.

@@ -4,6 +4,9 @@
 #include "workload.h"
 
 enum { FRAMES = 120, FRAME_BYTES = 417, SIDE_BYTES = 36, GRANULES = 4 };
+/* The decoder reads a code word past a granule's end, which for the last one
+ * must still lie in the frame: beyond is uninitialised stack. */
+enum { SPARE_BYTES = 8, DATA_BYTES = FRAME_BYTES - SIDE_BYTES - SPARE_BYTES };
 
 static uint8_t stream[FRAMES * FRAME_BYTES];
 static size_t position;
@@ -14,14 +17,14 @@ static void put(uint32_t value, int bits) {
 }
 
 static void write_granule(void) {
-  put((FRAME_BYTES - SIDE_BYTES) * 8 / GRANULES, 12); /* Its bits */
-  put(50 + next_random() % 20, 9);                    /* Pairs of big values */
-  put(170 + next_random() % 8, 8);                    /* Gain */
-  put(next_random(), 4);                              /* Scale factors' size */
-  put(0, 1);                                          /* A long window */
-  put(15 << 10 | 10 << 5 | 7, 15);                    /* Three code tables */
-  put(5 << 3 | 4, 7);                                 /* Their regions */
-  put(next_random(), 3);                              /* Three switches */
+  put(DATA_BYTES * 8 / GRANULES, 12); /* Its bits */
+  put(50 + next_random() % 20, 9);    /* Pairs of big values */
+  put(170 + next_random() % 8, 8);    /* Gain */
+  put(next_random(), 4);              /* Scale factors' size */
+  put(0, 1);                          /* A long window */
+  put(15 << 10 | 10 << 5 | 7, 15);    /* Three code tables */
+  put(5 << 3 | 4, 7);                 /* Their regions */
+  put(next_random(), 3);              /* Three switches */
 }
 
 static void write_frame(void) {
