@@ -1,19 +1,39 @@
-// cortune-cold-loops: keeps the loops that a profile shows to be cold small.
+// cortune-cold-loops: limits the copies of loops that a profile shows to be
+// cold, and keeps them fast.
 //
-// Such a loop gets llvm.loop.disable_nonforced, so that neither LLVM nor the
-// plugin vectorises, unrolls or versions it unless a pragma says so. Without a
-// profile this pass does nothing.
+// Another input may spend all its time there. So such a loop is vectorised and
+// unrolled as usual, and only goes without the copies for special data. Without
+// a profile this pass does nothing.
 
-#include "support/PassContext.h"
+#include "support/Loops.h"
 #include "llvm/Analysis/BlockFrequencyInfo.h"
+#include "llvm/Analysis/BranchProbabilityInfo.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ProfileSummaryInfo.h"
-#include "llvm/Transforms/Utils/LoopUtils.h"
+#include "llvm/IR/ProfDataUtils.h"
 
 using namespace llvm;
 
 namespace cortune {
 namespace {
+
+/// The odds against a branch that `__builtin_expect` calls unlikely.
+constexpr uint32_t LongestOdds = 2000;
+
+/// Behind odds of zero, the register allocator takes spills to cost nothing,
+/// even in loops. A way out of a loop is only made possible: better odds would
+/// shorten the loop.
+void allowForUntakenWays(BasicBlock &Block, const Loop *L) {
+  Instruction &End = *Block.getTerminator();
+  SmallVector<uint32_t> Weights;
+  if (!extractBranchWeights(End, Weights) || !is_contained(Weights, 0))
+    return;
+  const uint32_t Rare = std::max(*max_element(Weights) / LongestOdds, 1U);
+  for (auto [Weight, Next] : zip(Weights, successors(&Block)))
+    if (Weight == 0)
+      Weight = L && !L->contains(Next) ? 1 : Rare;
+  setBranchWeights(End, Weights, /*IsExpected=*/false);
+}
 
 PreservedAnalyses run(PassContext &Context) {
   Function &F = Context.function();
@@ -22,22 +42,32 @@ PreservedAnalyses run(PassContext &Context) {
   const ProfileSummaryInfo Summary(*F.getParent());
   auto &Frequencies = Context.get<BlockFrequencyAnalysis>();
   const auto IsCold = [&](const BasicBlock *Block) {
-    return Summary.isColdBlock(Block, &Frequencies);
+    // A function's count goes with its inlined copies, but those of its
+    // branches stay. Other calls may still do as much work in it.
+    uint64_t Runs = 0;
+    extractProfTotalWeight(*Block->getTerminator(), Runs);
+    return Summary.isColdCount(Runs) &&
+           Summary.isColdBlock(Block, &Frequencies);
   };
-  for (Loop *L : Context.get<LoopAnalysis>().getLoopsInPreorder()) {
-    if (!all_of(L->blocks(), IsCold) || hasDisableAllTransformsHint(L))
+  const LoopInfo &Loops = Context.get<LoopAnalysis>();
+  for (Loop *L : Loops.getLoopsInPreorder()) {
+    if (!isMajor(*L) || !all_of(L->blocks(), IsCold))
       continue;
-    addStringMetadataToLoop(L, "llvm.loop.disable_nonforced", 1);
-    Context.applied(
-        *L, "Cold",
-        "the profile says that this loop is cold, so it stays small");
+    setRank(*L, Rank::Middling);
+    Context.applied(*L, "Cold",
+                    "the profile says that this loop is cold, so it gets no "
+                    "copies for long runs, large data or aligned data");
   }
-  return PreservedAnalyses::all();
+  for (BasicBlock &Block : F)
+    allowForUntakenWays(Block, Loops.getLoopFor(&Block));
+  return PreservedAnalyses::all()
+      .abandon<BranchProbabilityAnalysis>()
+      .abandon<BlockFrequencyAnalysis>();
 }
 
-const PassInfo Info("cortune-cold-loops",
-                    "Keeps the loops that a profile shows to be cold small", {},
-                    run);
+const PassInfo
+    Info("cortune-cold-loops",
+         "Limits the copies of loops that a profile shows to be cold", {}, run);
 
 } // namespace
 } // namespace cortune

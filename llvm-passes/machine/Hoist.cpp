@@ -131,6 +131,9 @@ private:
 
   void moveUp(const Operation &Op, MachineBasicBlock &From) {
     Block.splice(Branch.getIterator(), &From, Op.MI);
+    // A profile would count its line as often as this block.
+    if (T.MF.getFunction().shouldEmitDebugInfoForProfiling())
+      Op.MI->setDebugLoc({});
     for (const Operand &Side : Op.Operands)
       if (Side.IsDef && !From.isLiveIn(Side.Reg))
         From.addLiveIn(Side.Reg);

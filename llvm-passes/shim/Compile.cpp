@@ -103,7 +103,7 @@ PGOOptions sampleUse(const Module &M, const char *Profile) {
           "",
           PGOOptions::SampleUse,
           PGOOptions::NoCSAction,
-          PGOOptions::ColdFuncOpt::OptSize,
+          PGOOptions::ColdFuncOpt::Default,
           HasDiscriminators};
 }
 

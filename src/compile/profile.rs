@@ -7,15 +7,19 @@ use anyhow::Result;
 
 use crate::config::{Pipeline, cache};
 
-/// LLVM's options under a profile. Code in the last thousandth of the counts is cold; the other
-/// option is one that clang sets.
-pub const OPTIONS: [(&str, &str); 2] =
-    [("profile-summary-cutoff-cold", "999000"), ("sample-profile-use-profi", "true")];
-
-/// The emulator counts every instruction, so code without samples did not run. Cold code is
-/// compiled for size.
-const FLAGS: [&str; 5] =
-    ["-fprofile-sample-accurate", "-Xclang", "-mllvm", "-Xclang", "-pgo-cold-func-opt=optsize"];
+/// LLVM's options under a profile. A profile shows what is hot in one run, not what is cold or short
+/// in every run. So it may make code faster, but LLVM must not trade any code's speed for size.
+pub const OPTIONS: [(&str, &str); 6] = [
+    // As clang sets it.
+    ("sample-profile-use-profi", "true"),
+    ("pgso", "false"),
+    // Calls that seem cold are inlined as at -O3.
+    ("inline-cold-callsite-threshold", "250"),
+    ("inlinecold-threshold", "250"),
+    // Loops that seem short are vectorised and unrolled like any other.
+    ("loop-vectorize-with-block-frequency", "false"),
+    ("flat-loop-tripcount-threshold", "0"),
+];
 
 /// A profile in a file.
 pub struct SampleProfile {
@@ -44,6 +48,6 @@ impl SampleProfile {
 
     /// What clang needs besides the path and [`OPTIONS`].
     pub fn flags(&self) -> impl Iterator<Item = &'static str> {
-        FLAGS.into_iter().chain(self.has_discriminators.then_some("-fdebug-info-for-profiling"))
+        self.has_discriminators.then_some("-fdebug-info-for-profiling").into_iter()
     }
 }

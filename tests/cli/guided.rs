@@ -34,16 +34,103 @@ int main(void) {
 }
 ";
 
+/// The first argument picks the work, and the second is the length of its rows.
+const MODES: &str = "
+#include <stdlib.h>
+#define APART __attribute__((noinline))
+unsigned char a[4096], b[4096];
+static int mixed(int x, int y) {
+  int z = x * 3 + (y >> 1), w = (x ^ y) * 5 + (z >> 2), v = (z & w) + (x | 9) * 7;
+  return ((z + w) >> 3) + ((v ^ x) >> 1) + (w - y) * 11 + (v & 85);
+}
+APART void unseen(int n) {
+  for (int i = 0; i < n; i++)
+    a[i] = (a[i] + b[i] + 1) >> 1;
+}
+APART void seen(int mode, int n) {
+  if (mode == 'b')
+    for (int i = 0; i < n; i++)
+      a[i] = mixed(a[i], b[i]);
+  else
+    for (int i = 0; i < n; i++)
+      b[i] += mixed(a[i], 3);
+}
+int main(int count, char **words) {
+  int mode = *words[1], n = atoi(words[2]);
+  for (int turn = 0; turn < 100; turn++)
+    mode == 'f' ? unseen(n) : seen(mode, n);
+}
+";
+
 #[test]
-fn hot_loops_are_vectorised_and_cold_ones_stay_small() {
+fn cold_loops_are_named_and_still_vectorised() {
     let project = Project::new().with("app.c", SOURCE);
     project.run("cortune cc -O3 -g -fdebug-info-for-profiling app.c -o app");
     project.run("cortune run --sample-profile app.prof -- ./app");
-    let plain = project.run("cortune cc -O3 -S -o - app.c");
-    let guided = project.run("cortune cc -O3 -Werror -fprofile-sample-use=app.prof -S -o - app.c");
-    for (function, is_hot) in [("hot", true), ("unused", false), ("hot_with_cold_loop", false)] {
-        assert!(uses_neon(&plain, function), "{function}");
-        assert_eq!(uses_neon(&guided, function), is_hot, "{function}");
+    let line = "cortune cc -O3 -Werror -fprofile-sample-use=app.prof -Rpass=cortune-cold-loops";
+    let output = project.command(&format!("{line} -S -o - app.c")).output().unwrap();
+    let [guided, remarks] = [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());
+    for function in ["hot", "unused", "hot_with_cold_loop"] {
+        assert!(uses_neon(&guided, function), "{function}");
+    }
+    assert!(remarks.contains("app.c:18:") && !remarks.contains("app.c:9:"), "{remarks}");
+}
+
+#[test]
+fn a_loop_that_became_one_vector_step_is_counted_by_its_iterations() {
+    let source = "short in[8], out[8];
+        __attribute__((noinline)) void row(short *to, short *from) {
+          for (int i = 0; i < 8; i++)
+            to[i] = from[i] * 3 + (from[i] >> 2);
+        }
+        int main(void) {
+          for (int turn = 0; turn < 1000; turn++)
+            row(out, in);
+        }";
+    let project = Project::new().with("app.c", source);
+    project.run("cortune cc -O3 -g -fdebug-info-for-profiling app.c -o app");
+    project.run("cortune run --sample-profile app.prof -- ./app");
+    let profile = String::from_utf8(project.read("app.prof")).unwrap();
+    let row = profile.split_once("\nrow:").unwrap().1;
+    assert!(row.contains("\n 2: 8000\n") && !row.contains(": 0\n"), "{profile}");
+}
+
+#[test]
+fn a_hot_function_is_not_cold_for_having_been_inlined() {
+    let source = "int data[4096];
+        static void scale(int n) {
+          for (int i = 0; i < n; i++)
+            data[i] = data[i] * 3 + 1;
+        }
+        void (*volatile kernel)(int) = scale;
+        int main(int count) {
+          for (int turn = 0; turn < 1000; turn++)
+            kernel(50 * count);
+        }";
+    let project = Project::new().with("app.c", source);
+    project.run("cortune cc -w -O3 -g -fdebug-info-for-profiling app.c -o app");
+    project.run("cortune run --sample-profile app.prof -- ./app");
+    let line = "cortune cc -w -O3 -fprofile-sample-use=app.prof -Rpass=cold-loops|inline -c app.c";
+    let remarks = String::from_utf8(project.command(line).output().unwrap().stderr).unwrap();
+    assert!(remarks.contains("'scale' inlined") && !remarks.contains("is cold"), "{remarks}");
+}
+
+#[test]
+fn work_that_a_profile_did_not_see_is_no_slower_than_with_clang() {
+    let project = Project::new().with("app.c", MODES);
+    project.run("clang -O3 -static app.c -o stock");
+    project.run("cortune cc -O3 -g -fdebug-info-for-profiling -static app.c -o app");
+    project.run("cortune run --sample-profile app.prof -- ./app s 3");
+    project.run("cortune cc -O3 -fprofile-sample-use=app.prof -static app.c -o guided");
+    // Another function, another branch, and the same loop with longer rows.
+    for mode in ["f", "b", "s"] {
+        let [stock, guided] = ["stock", "guided"].map(|program| {
+            project.run(&format!("cortune run --json out.json -- ./{program} {mode} 4096"));
+            let report: serde_json::Value =
+                serde_json::from_slice(&project.read("out.json")).unwrap();
+            report["cycles"].as_u64().unwrap()
+        });
+        assert!(guided <= stock, "{mode}: {guided} cycles against {stock}");
     }
 }
 

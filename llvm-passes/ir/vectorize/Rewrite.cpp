@@ -14,6 +14,7 @@
 #include "ir/vectorize/RunningTotals.h"
 #include "support/FloatStatus.h"
 #include "support/Loops.h"
+#include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/MDBuilder.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
@@ -34,6 +35,16 @@ constexpr unsigned FirstStrip = 64;
 Value *isZeroOrNaN(IRBuilder<> &Builder, Value *Number) {
   Value *Float = Builder.CreateBitCast(Number, Builder.getFloatTy());
   return Builder.CreateFCmpUEQ(Float, ConstantFP::getZero(Float->getType()));
+}
+
+/// Tells a profile that each run of \p Block stands for \p Lanes of the source.
+void noteLanes(BasicBlock &Block, unsigned Lanes) {
+  if (!Block.getParent()->shouldEmitDebugInfoForProfiling())
+    return;
+  for (Instruction &I : Block)
+    if (const DILocation *Place = I.getDebugLoc())
+      I.setDebugLoc(
+          Place->cloneByMultiplyingDuplicationFactor(Lanes).value_or(Place));
 }
 
 /// The values that a loop's phis have after some of its iterations.
@@ -295,6 +306,8 @@ PhiValues Rewriter::emitStage(unsigned Lanes, Value *First, Value *Iterations,
     FloatGuard::label(Emitted);
   const bool IsTail = Lanes != P.Lanes;
   for (const auto &[Block, Scope] : Emitted.Regions) {
+    if (Scope)
+      noteLanes(*Block, Lanes);
     auto *Branch = dyn_cast_or_null<BranchInst>(Block->getTerminator());
     if (!Branch || Branch->isUnconditional())
       continue;

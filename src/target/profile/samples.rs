@@ -30,6 +30,9 @@ struct Samples {
     lines: BTreeMap<Place, u64>,
     calls: BTreeMap<Place, BTreeMap<String, u64>>,
     inlined: BTreeMap<(Place, String), Samples>,
+    /// If so, a loop's test may be left only in a scalar copy that never ran. A zero for it would
+    /// make the whole loop cold.
+    is_vectorised: bool,
 }
 
 /// The inlined frames of each address of an object, innermost first.
@@ -43,6 +46,14 @@ pub fn sample_profile(profile: &Profile) -> Result<String> {
         stack.last().map(|frame| frame.function_name.clone()).filter(|name| !name.is_empty())
     };
 
+    let has_discriminators =
+        |stacks: &Stacks| stacks.values().flatten().any(|it| it.discriminator > 0);
+    let with_factors: BTreeSet<_> = stacks
+        .iter()
+        .filter(|(_, all)| has_discriminators(all))
+        .map(|(object, _)| *object)
+        .collect();
+
     // Local functions of different files may share a name, and then share their counts.
     let mut by_name = BTreeMap::<String, (u64, Samples)>::new();
     for function in &profile.functions {
@@ -55,13 +66,23 @@ pub fn sample_profile(profile: &Profile) -> Result<String> {
         let (entries, samples) = by_name.entry(name.clone()).or_default();
         *entries += function.code[0].cost.instructions;
 
-        let unused = surroundings(function).map(|address| (address, 0));
-        let used = function.code.iter().map(|instruction| (instruction.address, runs(instruction)));
-        for (stack, count) in
-            unused.chain(used).filter_map(|(at, count)| Some((stack_at(at)?, count)))
-        {
-            let known = samples.innermost(stack).lines.entry(place(&stack[0])).or_default();
-            *known = count.max(*known);
+        let has_factors = with_factors.contains(function.object.as_str());
+        for instruction in &function.code {
+            let Some(stack) = stack_at(instruction.address) else { continue };
+            let factor = match has_factors {
+                true => fields(stack[0].discriminator)[1].max(1).into(),
+                false => guessed_factor(instruction),
+            };
+            let own = samples.innermost(stack);
+            own.is_vectorised |= factor > 1 && instruction.text.starts_with('v');
+            let known = own.lines.entry(place(&stack[0])).or_default();
+            *known = (instruction.cost.instructions * factor).max(*known);
+        }
+        for stack in surroundings(function).filter_map(stack_at) {
+            let own = samples.innermost(stack);
+            if !own.is_vectorised {
+                own.lines.entry(place(&stack[0])).or_default();
+            }
         }
         for call in &function.calls {
             if let (Some(stack), Some(callee)) =
@@ -110,8 +131,9 @@ fn surroundings(function: &Function) -> impl Iterator<Item = u32> {
     (first..last.saturating_add(BYTES_SOUGHT_BEYOND)).step_by(INSTRUCTION_BYTES)
 }
 
-/// How often the source did what an instruction does: a NEON load or store moves many elements.
-fn runs(instruction: &Instruction) -> u64 {
+/// For how many of the source's steps an instruction stands, where no discriminator says so: a NEON
+/// load or store moves many elements.
+fn guessed_factor(instruction: &Instruction) -> u64 {
     const REGISTER_BITS: u64 = 128;
     let mnemonic = instruction.text.split_whitespace().next().unwrap_or_default();
     let moves_vectors = ["vld", "vst"].iter().any(|start| mnemonic.starts_with(start))
@@ -119,24 +141,29 @@ fn runs(instruction: &Instruction) -> u64 {
     let element_bits = mnemonic.rsplit_once('.').and_then(|(_, bits)| bits.parse::<u64>().ok());
     let lanes =
         element_bits.filter(|_| moves_vectors).and_then(|bits| REGISTER_BITS.checked_div(bits));
-    instruction.cost.instructions * lanes.unwrap_or(1)
+    lanes.unwrap_or(1)
 }
 
 /// LLVM keeps sixteen bits of the distance, which macros and `#line` can make negative.
 fn place(frame: &Frame) -> Place {
-    (frame.line.wrapping_sub(frame.start_line) as u16, base_discriminator(frame.discriminator))
+    (frame.line.wrapping_sub(frame.start_line) as u16, fields(frame.discriminator)[0])
 }
 
-/// The first of the fields that LLVM packs into a discriminator. A set lowest bit stands for zero;
-/// otherwise five bits follow, and a flag for seven more.
-fn base_discriminator(packed: u32) -> u32 {
+/// The first two fields that LLVM packs into a discriminator: the block's number, and the factor by
+/// which its loop was unrolled or vectorised. In each, a set lowest bit stands for zero; otherwise
+/// five bits follow, and a flag for seven more.
+fn fields(mut packed: u32) -> [u32; 2] {
     const HAS_MORE: u32 = 1 << 6;
-    let (low, high) = ((packed >> 1) & 0x1f, (packed >> 7) & 0x7f);
-    match (packed & 1, packed & HAS_MORE) {
-        (1, _) => 0,
-        (_, 0) => low,
-        _ => (high << 5) | low,
-    }
+    [(); 2].map(|()| {
+        let (low, high) = ((packed >> 1) & 0x1f, (packed >> 7) & 0x7f);
+        let (value, bits) = match (packed & 1, packed & HAS_MORE) {
+            (1, _) => (0, 1),
+            (_, 0) => (low, 7),
+            _ => ((high << 5) | low, 14),
+        };
+        packed >>= bits;
+        value
+    })
 }
 
 impl Samples {
