@@ -15,6 +15,7 @@
 #include "support/FloatStatus.h"
 #include "support/Loops.h"
 #include "support/Testing.h"
+#include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/MDBuilder.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
@@ -35,6 +36,16 @@ constexpr unsigned FirstStrip = 64;
 Value *isZeroOrNaN(IRBuilder<> &Builder, Value *Number) {
   Value *Float = Builder.CreateBitCast(Number, Builder.getFloatTy());
   return Builder.CreateFCmpUEQ(Float, ConstantFP::getZero(Float->getType()));
+}
+
+/// Tells a profile that each run of \p Block stands for \p Lanes of the source.
+void noteLanes(BasicBlock &Block, unsigned Lanes) {
+  if (!Block.getParent()->shouldEmitDebugInfoForProfiling())
+    return;
+  for (Instruction &I : Block)
+    if (const DILocation *Place = I.getDebugLoc())
+      I.setDebugLoc(
+          Place->cloneByMultiplyingDuplicationFactor(Lanes).value_or(Place));
 }
 
 /// The values that a loop's phis have after some of its iterations.
@@ -325,6 +336,8 @@ PhiValues Rewriter::emitStage(unsigned Lanes, Value *First, Value *Iterations,
   const Stage Emitted(N, *P.K, Lanes,
                       {ValueOf, First, Trips, Carries, Backups});
   for (const auto &[Block, Scope] : Emitted.Regions) {
+    if (Scope)
+      noteLanes(*Block, Lanes);
     auto *Branch = dyn_cast_or_null<BranchInst>(Block->getTerminator());
     if (!Branch || Branch->isUnconditional())
       continue;
