@@ -13,7 +13,7 @@ install = $(if $(call missing,$(1)),$(SUDO) apt-get update && \
 	$(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends $(call missing,$(1)),@true)
 sources = $(shell find $(1) -name '*.cpp' -o -name '*.h' -o -name '*.c' -o -name '*.def')
 
-.PHONY: build packages setup test-setup install demo bench test verify lint tidy format
+.PHONY: build packages setup test-setup install demo bench test verify coverage lint tidy format
 
 build: packages
 	cargo build $(CARGO_FLAGS)
@@ -43,6 +43,22 @@ test: test-setup
 
 verify: test-setup
 	cargo test $(CARGO_FLAGS) --test verify -- $(or $(ARGS),all)
+
+COVERAGE := $(CURDIR)/target/coverage
+COVERED := CORTUNE_PLUGIN=$(COVERAGE)/libcortune.so LLVM_PROFILE_FILE=$(COVERAGE)/counts/%m.profraw
+
+# The share of the plugin's lines that generated programs reach.
+coverage: setup
+	$(call install,libclang-rt-$(LLVM)-dev)
+	CC=clang-$(LLVM) CXX=clang++-$(LLVM) cmake -S cmake -B $(COVERAGE) -G Ninja -DCMAKE_BUILD_TYPE=None \
+		-DCMAKE_CXX_FLAGS="-O1 -fprofile-instr-generate -fcoverage-mapping"
+	cmake --build $(COVERAGE) --parallel $$(nproc)
+	rm -rf $(COVERAGE)/counts
+	$(COVERED) cargo test $(CARGO_FLAGS) --test verify -- loops $(or $(ARGS),--count 3000)
+	$(COVERED) cargo test $(CARGO_FLAGS) --test verify -- shapes $(or $(ARGS),--count 3000)
+	llvm-profdata-$(LLVM) merge $(COVERAGE)/counts/*.profraw -o $(COVERAGE)/all.profdata
+	llvm-cov-$(LLVM) report $(COVERAGE)/libcortune.so -instr-profile=$(COVERAGE)/all.profdata \
+		--show-region-summary=false --show-branch-summary=false llvm-passes
 
 FORMATTED := $(call sources,llvm-passes src benches tests/exec tests/cli/jit tests/verify)
 

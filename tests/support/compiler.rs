@@ -107,9 +107,7 @@ impl Compiler {
         let mut command = self.command(inputs[0].as_ref())?;
         command.args(inputs.iter().map(AsRef::as_ref));
         command.args(["-static", "-lm", "-o"]).arg(program);
-        let mut limited = Command::new("prlimit");
-        limited.arg(format!("--cpu={}:", self.seconds_to_build)).arg(command.get_program());
-        effort_of(limited.args(command.get_args()))
+        effort_of(&mut limited_to(self.seconds_to_build, &command))
     }
 
     /// Compiles an object.
@@ -125,6 +123,13 @@ impl Compiler {
         })?;
         Ok(format!("{command:?} {:?}", program.metadata()?.modified()?))
     }
+}
+
+/// The same program and arguments, stopped after that much CPU time.
+pub fn limited_to(seconds: u32, command: &Command) -> Command {
+    let mut limited = Command::new("prlimit");
+    limited.arg(format!("--cpu={seconds}:")).arg(command.get_program()).args(command.get_args());
+    limited
 }
 
 /// A compiler's first messages, without the stack trace of a crash.

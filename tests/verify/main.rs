@@ -2,12 +2,14 @@
 //! `docs/testing.md` describes the suites.
 
 mod builds;
+mod cases;
 mod csmith;
 mod gcc;
 mod generator;
 mod jit;
 mod loops;
 mod programs;
+mod shapes;
 #[path = "../support/mod.rs"]
 mod support;
 
@@ -40,6 +42,7 @@ enum Suite {
     All,
     Programs(programs::Args),
     Loops(loops::Args),
+    Shapes(shapes::Args),
     Gcc(gcc::Args),
     Csmith(csmith::Args),
     Builds(builds::Args),
@@ -88,10 +91,13 @@ fn build_and_run(compiler: &Compiler, inputs: &[&Path], time_limit: Duration) ->
     let scratch = tempfile::tempdir()?;
     let program = scratch.path().join("program");
     compiler.build(inputs, &program)?;
-    let output = Run::new(&program)
-        .board(Board::for_cpu(compiler.target.cpu)?)
-        .time_limit(time_limit)
-        .execute()?;
+    output_on(compiler.target, &program, time_limit)
+}
+
+/// Runs a program that must succeed, and returns what it prints.
+fn output_on(target: Target, program: &Path, time_limit: Duration) -> Result<String> {
+    let output =
+        Run::new(program).board(Board::for_cpu(target.cpu)?).time_limit(time_limit).execute()?;
     let [stdout, stderr] =
         [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
     ensure!(
@@ -167,6 +173,7 @@ fn run(suite: Suite, options: &Options) -> Result<usize> {
         Suite::Quick => run_each(&[
             "programs",
             "loops --count 400",
+            "shapes --count 600",
             "gcc --sample 100",
             "csmith --count 12",
             "builds zlib",
@@ -176,6 +183,7 @@ fn run(suite: Suite, options: &Options) -> Result<usize> {
         Suite::All => run_each(&[
             "programs",
             "loops --count 20000",
+            "shapes --count 20000",
             "gcc",
             "csmith --count 2000",
             "builds",
@@ -183,6 +191,7 @@ fn run(suite: Suite, options: &Options) -> Result<usize> {
         ]),
         Suite::Programs(args) => args.run(options),
         Suite::Loops(args) => args.run(options),
+        Suite::Shapes(args) => args.run(options),
         Suite::Builds(args) => args.run(options),
         Suite::Jit(args) => args.run(options),
         Suite::Gcc(args) => args.run(options),

@@ -63,7 +63,7 @@ impl Loop {
         }
     }
 
-    fn float_constant(&mut self, ty: Type) -> Value {
+    pub(super) fn float_constant(&mut self, ty: Type) -> Value {
         Value::any(
             format!("({}{})", self.dice.pick(&FLOAT_CONSTANTS), if ty == F32 { "f" } else { "" }),
             ty,
@@ -133,6 +133,9 @@ impl Loop {
     }
 
     fn leaf(&mut self) -> Value {
+        if !self.operands.is_empty() {
+            return self.dice.pick(&self.operands);
+        }
         match self.dice.between(0..=99) {
             0..15 if !self.temporaries.is_empty() => self.dice.pick(&self.temporaries),
             15..18 => self.induction(),

@@ -19,7 +19,7 @@ struct extent {
   int first, last;
   struct {
     int step, count;
-  } dimensions[2];
+  } dimensions[5];
 };
 
 /* These return a pointer to element 0 of fresh data, and check it after the
@@ -37,6 +37,11 @@ void record(enum type type, const void *value);
 struct loop {
   const char *name;
   void (*run)(int n, int m);
+  /* If set, the loop gets fewer trials, of at most this `n`, but in every float
+   * mode and with sweeps. */
+  int most_trips;
+  /* C lets fminf and fmaxf return either of two zeros. */
+  int zeros_are_alike;
 };
 
 /* Ends with a null name. */

@@ -3,9 +3,10 @@
 //! A loop keeps mostly to one element type and to the idioms of signal and image code, so that most
 //! loops can be vectorised. `harness.c` supplies their data.
 
-mod dice;
+pub mod dice;
 mod expressions;
 mod idioms;
+pub mod shapes;
 mod statements;
 mod stream;
 mod value;
@@ -32,15 +33,46 @@ const TYPES: [(u32, Type); 10] = [
     (3, F64),
 ];
 
-/// A C file with the loops of the given numbers. A loop depends on nothing but its number.
-pub fn file(numbers: impl Iterator<Item = u64> + Clone) -> String {
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Language {
+    C,
+    Cxx,
+    Rust,
+}
+
+/// The source of a program that prints one line for each of its cases.
+pub struct Sources {
+    /// The trials, and the cases that are written in C.
+    pub c: String,
+    /// The cases in another language.
+    pub foreign: Option<(Language, String)>,
+}
+
+/// The loops of the given numbers. A loop depends on nothing but its number.
+pub fn loops(numbers: &[u64]) -> Sources {
+    let write = |number: &u64| {
+        let mut case = Loop::new(*number);
+        case.write();
+        case
+    };
+    Sources { c: c_file(&numbers.iter().map(write).collect::<Vec<_>>(), true), foreign: None }
+}
+
+fn c_file(cases: &[Loop], holds_definitions: bool) -> String {
     let mut text = format!(
         "#include \"harness.h\"\n\n\
          _Static_assert(MOST_TRIPS == {MOST_TRIPS} && MOST_INNER_TRIPS == {MOST_INNER_TRIPS}, \"\");\n"
     );
-    text.extend(numbers.clone().map(|number| Loop::new(number).write()));
+    for case in cases {
+        text += &if holds_definitions { case.definition() } else { case.signature() + ";\n" };
+        text += &case.trial();
+    }
     text += "\nconst struct loop loops[] = {\n";
-    text.extend(numbers.map(|number| format!("  {{\"loop_{number}\", run_{number}}},\n")));
+    for case in cases {
+        let Loop { number, most_trips, zeros_are_alike, .. } = case;
+        let (title, alike) = (case.title(), u8::from(*zeros_are_alike));
+        text += &format!("  {{\"{title}\", run_{number}, {most_trips}, {alike}}},\n");
+    }
     text + "  {0},\n};\n"
 }
 
@@ -65,6 +97,10 @@ enum Counting {
 /// One loop while it is being written.
 struct Loop {
     number: u64,
+    family: &'static str,
+    /// These two are for `struct loop` of `harness.h`.
+    most_trips: u32,
+    zeros_are_alike: bool,
     dice: Dice,
     /// The type of most of its elements.
     theme: Type,
@@ -79,11 +115,19 @@ struct Loop {
     /// The streams that loads may choose, and the temporaries in scope.
     readable: Vec<usize>,
     temporaries: Vec<Value>,
+    /// If there are any, expressions are made of these and load nothing else.
+    operands: Vec<Value>,
     /// Whether statements are being written inside the loop over `k`.
     in_taps: bool,
     scalars: Vec<Value>,
     /// Variables that outlive the loop, with their first values.
     results: Vec<(Value, String)>,
+    /// Further parameters, each with its argument.
+    parameters: Vec<(String, String)>,
+    /// What stands before the function, and what the trial does before and after calling it.
+    declarations: Vec<String>,
+    preparation: Vec<String>,
+    inspection: Vec<String>,
     body: Vec<String>,
     names: u32,
 }
@@ -111,6 +155,9 @@ impl Loop {
             trips: count("n", 12, &[3, 4, 8, 15, 16, 17, 24, 32, 64, 100, 256, 1000]),
             inner_trips: count("m", 40, &[2, 3, 4, 5, 8, 16]),
             number,
+            family: "loop",
+            most_trips: 0,
+            zeros_are_alike: false,
             theme: dice.weighted(&TYPES),
             nest: dice.weighted(&[(76, Nest::Single), (10, Nest::Rows), (14, Nest::Taps)]),
             counting,
@@ -120,9 +167,14 @@ impl Loop {
             streams: Vec::new(),
             readable: Vec::new(),
             temporaries: Vec::new(),
+            operands: Vec::new(),
             in_taps: false,
             scalars: Vec::new(),
             results: Vec::new(),
+            parameters: Vec::new(),
+            declarations: Vec::new(),
+            preparation: Vec::new(),
+            inspection: Vec::new(),
             body: Vec::new(),
             names: 0,
         }
@@ -261,50 +313,72 @@ impl Loop {
         [opening, indented(body), vec![closing.to_owned()]].concat()
     }
 
-    /// The loop's function, and the function that runs one trial of it.
-    fn write(mut self) -> String {
+    fn write(&mut self) {
         self.statements();
-        let mut lines = self.main_loop();
+        self.body = self.main_loop();
         if self.nest == Nest::Rows {
             let header = format!("for (int y = 0; y < {}; y++) {{", self.inner_trips);
-            lines = [vec![header], indented(lines), vec!["}".to_owned()]].concat();
+            let rows = indented(std::mem::take(&mut self.body));
+            self.body = [vec![header], rows, vec!["}".to_owned()]].concat();
         }
+    }
 
-        let mut parameters = Vec::new();
-        let mut arguments = Vec::new();
-        let mut before: Vec<_> = self.streams.iter().map(Stream::allocation).collect();
-        let mut after = Vec::new();
-        for stream in &self.streams {
-            parameters.extend(stream.parameter());
-            arguments.extend(stream.parameter().map(|_| stream.name.clone()));
-        }
-        for Value { text, ty, .. } in &self.scalars {
-            parameters.push(format!("{ty} {text}"));
-            arguments.push(text.clone());
-            before.push(format!("{ty} {text} = *(const {ty} *)scalar({ty:?});"));
-        }
+    fn title(&self) -> String {
+        format!("{}_{}", self.family, self.number)
+    }
+
+    /// Each parameter in C, with its argument.
+    fn interface(&self) -> Vec<(String, String)> {
+        let arrays = self
+            .streams
+            .iter()
+            .filter_map(|stream| Some((stream.parameter()?, stream.name.clone())));
+        let scalars = self
+            .scalars
+            .iter()
+            .map(|Value { text, ty, .. }| (format!("{ty} {text}"), text.clone()));
+        let results = self.results.iter().map(|(Value { text, ty, .. }, _)| {
+            (format!("{ty} *restrict {text}_out"), format!("&{text}"))
+        });
+        let counts = ["n", "m"].map(|count| (format!("int {count}"), count.to_owned()));
+        arrays.chain(scalars).chain(results).chain(self.parameters.clone()).chain(counts).collect()
+    }
+
+    fn signature(&self) -> String {
+        let parameters: Vec<_> = self.interface().into_iter().map(|pair| pair.0).collect();
+        format!("__attribute__((noinline)) void {}({})", self.title(), parameters.join(", "))
+    }
+
+    /// The function under test.
+    fn definition(&self) -> String {
+        let mut lines = self.body.clone();
         for (Value { text, ty, .. }, first) in &self.results {
-            parameters.push(format!("{ty} *restrict {text}_out"));
-            arguments.push(format!("&{text}"));
             lines.insert(0, format!("{ty} {text} = {first};"));
             lines.push(format!("*{text}_out = {text};"));
+        }
+        let globals = self.streams.iter().filter_map(Stream::declaration);
+        let declarations: String =
+            globals.chain(self.declarations.clone()).map(|line| line + "\n").collect();
+        format!("\n{declarations}{} {{\n{}\n}}\n", self.signature(), indented(lines).join("\n"))
+    }
+
+    /// The function that runs one trial.
+    fn trial(&self) -> String {
+        let mut before: Vec<_> = self.streams.iter().map(Stream::allocation).collect();
+        let mut after = self.inspection.clone();
+        for Value { text, ty, .. } in &self.scalars {
+            before.push(format!("{ty} {text} = *(const {ty} *)scalar({ty:?});"));
+        }
+        for (Value { text, ty, .. }, _) in &self.results {
             before.push(format!("{ty} {text};"));
             after.push(format!("record({ty:?}, &{text});"));
         }
-
-        let number = self.number;
-        parameters.push("int n, int m".to_owned());
-        arguments.push("n, m".to_owned());
-        let trial =
-            [before, vec![format!("loop_{number}({});", arguments.join(", "))], after].concat();
-        let declarations: String =
-            self.streams.iter().filter_map(Stream::declaration).map(|line| line + "\n").collect();
+        let arguments: Vec<_> = self.interface().into_iter().map(|pair| pair.1).collect();
+        let call = format!("{}({});", self.title(), arguments.join(", "));
         format!(
-            "\n{declarations}__attribute__((noinline)) void loop_{number}({}) {{\n{}\n}}\n\n\
-             __attribute__((optnone)) static void run_{number}(int n, int m) {{\n{}\n}}\n",
-            parameters.join(", "),
-            indented(lines).join("\n"),
-            indented(trial).join("\n"),
+            "\n__attribute__((optnone)) static void run_{}(int n, int m) {{\n{}\n}}\n",
+            self.number,
+            indented([before, self.preparation.clone(), vec![call], after].concat()).join("\n"),
         )
     }
 }

@@ -45,7 +45,7 @@ impl Loop {
         self.fitted(&value, ty)
     }
 
-    fn fitted(&mut self, value: &Value, ty: Type) -> Value {
+    pub(super) fn fitted(&mut self, value: &Value, ty: Type) -> Value {
         match (value.ty.is_float(), ty.is_float()) {
             (_, true) => value.clone(),
             (true, false) => self.truncation(value),
@@ -91,7 +91,7 @@ impl Loop {
     }
 
     /// A variable that the loop carries and returns.
-    fn result(&mut self, ty: Type, first: impl ToString) -> Value {
+    pub(super) fn result(&mut self, ty: Type, first: impl ToString) -> Value {
         let variable = Value::any(self.name("r"), ty);
         self.results.push((variable.clone(), first.to_string()));
         variable
@@ -109,7 +109,7 @@ impl Loop {
     }
 
     /// A type in which `count` terms can be added without undefined behaviour.
-    fn sum_type(&mut self, term: &Value, count: i128) -> Type {
+    pub(super) fn sum_type(&mut self, term: &Value, count: i128) -> Type {
         if term.ty.is_float() {
             return if self.dice.percent(10) { F64 } else { term.ty };
         }
@@ -127,7 +127,7 @@ impl Loop {
     }
 
     /// `sum += term`, for a sum whose type [`Self::sum_type`] chose.
-    fn add_to(&mut self, sum: &Value, term: &Value) {
+    pub(super) fn add_to(&mut self, sum: &Value, term: &Value) {
         let operator = self.dice.weighted(&[(9, '+'), (1, '-')]);
         if sum.ty.is_float() || sum.ty.bits() >= 32 && sum.ty >= term.ty {
             self.body.push(format!("{sum} {operator}= {term};"));
@@ -195,7 +195,7 @@ impl Loop {
     }
 
     /// Writes statements in a scope of their own, and returns them.
-    fn block(&mut self, write: impl FnOnce(&mut Self)) -> Vec<String> {
+    pub(super) fn block(&mut self, write: impl FnOnce(&mut Self)) -> Vec<String> {
         let (outside, in_scope) = (std::mem::take(&mut self.body), self.temporaries.len());
         write(self);
         self.temporaries.truncate(in_scope);

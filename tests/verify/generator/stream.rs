@@ -2,6 +2,9 @@
 
 use super::value::{Type, Value};
 
+/// As in `struct extent` of `harness.h`.
+const MOST_DIMENSIONS: usize = 5;
+
 /// How the source spells an access.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Spelling {
@@ -105,7 +108,7 @@ impl Stream {
             .iter()
             .map(|Dimension { step, count, .. }| format!("{{{step}, {count}}}"))
             .collect();
-        dimensions.resize(2, "{0, 1}".to_owned());
+        dimensions.resize(MOST_DIMENSIONS, "{0, 1}".to_owned());
         let data = format!(
             "{:?}, &(struct extent){{{first}, {last}, {{{}}}}}",
             self.ty,

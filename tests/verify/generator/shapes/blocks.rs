@@ -1,0 +1,129 @@
+//! Long stretches of code without a loop.
+
+use super::Forms;
+use super::nests::butterflies;
+use super::parts::{axis, emit};
+use crate::generator::Loop;
+use crate::generator::value::Type::{self, *};
+use crate::generator::value::Value;
+
+pub const FORMS: Forms =
+    &[(4, products), (2, transform), (2, hash_rounds), (2, tangle), (3, comparisons)];
+
+fn number_type(case: &mut Loop) -> Type {
+    case.most_trips = 20;
+    case.dice.pick(&[F32, F32, F32, F64, F64, I32, I16])
+}
+
+/// Products of complex numbers or quaternions, with their terms in any order.
+fn products(case: &mut Loop) {
+    let (ty, size) = (number_type(case), case.dice.pick(&[2, 4, 4]));
+    let (count, shared) = (case.dice.between(1..=7), case.dice.between(1..=3));
+    let number = case.structure(&format!("{ty} v[{size}];"));
+    let mut body = String::new();
+    for part in 0..size {
+        let first = case.dice.between(0..=size - 1);
+        let term = |k: usize| {
+            let factor = |of: &str, k| Value::any(format!("{of}->v[{k}]"), ty);
+            factor("a", k).times(&factor("b", k ^ part))
+        };
+        let mut sum = term(first);
+        for k in (1..size).map(|k| (first + k) % size) {
+            sum = sum.arithmetic(case.dice.pick(&['+', '+', '-']), &term(k));
+        }
+        body += &format!("\n    {sum},");
+    }
+    let times = format!("times_{}", case.number);
+    case.declarations.push(format!(
+        "static inline {number} {times}(const {number} *a, const {number} *b) {{\n  return ({number}){{{{{body}}}}};\n}}"
+    ));
+    let [out, a, b] = [count, shared, count].map(|count| {
+        let buffer = case.own_buffer(ty, size * count);
+        format!("({number} *){buffer}")
+    });
+    for k in 0..count {
+        emit!(case, "({out})[{k}] = {times}({a} + {}, {b} + {k});", k % shared);
+    }
+}
+
+/// An unrolled transform, perhaps in place, and perhaps between calls.
+fn transform(case: &mut Loop) {
+    let (ty, size) = (number_type(case), case.dice.pick(&[4, 8, 8, 16]));
+    let source = case.array(ty, &[]);
+    let target = if case.dice.percent(40) { source } else { case.array(ty, &[]) };
+    let write = |case: &mut Loop| {
+        let values = (0..size).map(|k| case.read(source, k)).collect();
+        for (k, value) in (0..).zip(butterflies(case, values)) {
+            let place = case.place(target, k);
+            emit!(case, "{place} = {value};");
+        }
+    };
+    if case.dice.percent(70) {
+        return write(case);
+    }
+    let (helper, hash) = (case.helper(), case.state(U32));
+    case.repeat("i", "m", |case| {
+        emit!(case, "{hash} = {helper}({hash});");
+        write(case);
+    });
+}
+
+/// Additions, rotations and exclusive ors on more words than there are registers.
+fn hash_rounds(case: &mut Loop) {
+    case.most_trips = 20;
+    let (ty, size) = (case.dice.pick(&[U32, U32, U32, U64]), case.dice.pick(&[4, 5, 8, 16]));
+    let (state, message) = (case.array(ty, &[]), case.array(ty, &[]));
+    let places: Vec<_> = (0..size).map(|k| case.place(state, k)).collect();
+    let words: Vec<_> = places.iter().map(|place| case.variable(place)).collect();
+    for round in 0..case.dice.between(8..=40) {
+        let [a, b, c] = [0, 1, 3].map(|k| &words[(round + k) % words.len()]);
+        let (word, turn) =
+            (case.read(message, round as i32 % 16), case.dice.between(1..=ty.bits() - 1));
+        emit!(case, "{a} += ({b} {} {c}) + {word};", case.dice.pick(&["^", "&", "|", "& ~", "*"]));
+        emit!(case, "{c} ^= {a} << {turn} | {a} >> {};", ty.bits() - turn);
+    }
+    for (place, word) in places.iter().zip(&words) {
+        emit!(case, "{place} += {word};");
+    }
+}
+
+/// Random statements over the members of a few records, each free to use any earlier value.
+fn tangle(case: &mut Loop) {
+    case.theme = number_type(case);
+    let ty = case.theme;
+    let step = case.dice.pick(&["0", "m"]);
+    let records = [(); 3].map(|()| case.array(ty, &[axis("1", step, 2)]));
+    let mut values: Vec<_> = (0..8).map(|k| case.read(records[k as usize % 2], k / 2)).collect();
+    for k in 0..case.dice.between(6..=24) {
+        let value = case.formula(ty, &values);
+        let value = case.variable(&value);
+        if case.dice.percent(50) {
+            let record = case.dice.pick(&[records[0], records[2], records[2]]);
+            let place = case.place(record, k % 12);
+            emit!(case, "{place} = {value};");
+        }
+        values.push(value);
+    }
+}
+
+/// The same comparison of neighbouring floats, which LLVM would like to do four at a time.
+fn comparisons(case: &mut Loop) {
+    case.most_trips = 20;
+    let (size, result_type) =
+        (case.dice.pick(&[2, 4, 4, 8, 16]), case.dice.pick(&[I32, I32, U8, F32]));
+    let (left, right, out) =
+        (case.array(F32, &[]), case.array(F32, &[]), case.array(result_type, &[]));
+    let operator = case.dice.pick(&["<", ">", "<=", "==", "!="]);
+    let (with_zero, combines) = (case.dice.percent(50), case.dice.pick(&["", "", "|=", "+="]));
+    let all = case.result(I32, 0);
+    for k in 0..size {
+        let (a, b) = (case.read(left, k), case.read(right, k));
+        let holds =
+            a.compared(operator, &if with_zero { Value::any("0.0f", F32) } else { b.clone() });
+        let value = if result_type == F32 { holds.selects(&a, &b) } else { holds.clone() };
+        match combines {
+            "" => emit!(case, "{} = {value};", case.place(out, k)),
+            _ => emit!(case, "{all} {combines} {holds};"),
+        }
+    }
+}
