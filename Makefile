@@ -54,8 +54,8 @@ coverage: setup
 		-DCMAKE_CXX_FLAGS="-O1 -fprofile-instr-generate -fcoverage-mapping"
 	cmake --build $(COVERAGE) --parallel $$(nproc)
 	rm -rf $(COVERAGE)/counts
-	$(COVERED) cargo test $(CARGO_FLAGS) --test verify -- loops $(or $(ARGS),--count 3000)
-	$(COVERED) cargo test $(CARGO_FLAGS) --test verify -- shapes $(or $(ARGS),--count 3000)
+	$(COVERED) cargo test $(CARGO_FLAGS) --test verify -- loops --plain $(or $(ARGS),--count 3000)
+	$(COVERED) cargo test $(CARGO_FLAGS) --test verify -- shapes --plain $(or $(ARGS),--count 3000)
 	llvm-profdata-$(LLVM) merge $(COVERAGE)/counts/*.profraw -o $(COVERAGE)/all.profdata
 	llvm-cov-$(LLVM) report $(COVERAGE)/libcortune.so -instr-profile=$(COVERAGE)/all.profdata \
 		--show-region-summary=false --show-branch-summary=false llvm-passes

@@ -11,6 +11,8 @@ use serde::{Deserialize, Serialize};
 use wait4::Wait4;
 
 const USUAL_SECONDS_TO_BUILD: u32 = 120;
+/// How many times as long the checked plugin may take.
+const CHECKED_SLOWNESS: u32 = 4;
 
 /// A core and an instruction set.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
@@ -57,6 +59,7 @@ pub struct Compiler {
     /// The CPU time after which [`Self::build`] counts as hung.
     pub seconds_to_build: u32,
     flags: Vec<String>,
+    environment: Vec<(&'static str, PathBuf)>,
 }
 
 /// The `cortune` under test: `$CORTUNE`, or the one that cargo built.
@@ -68,8 +71,14 @@ impl Compiler {
     /// A compiler at `-O3`.
     pub fn new(family: Family, target: Target) -> Self {
         let cpu = format!("-mcpu={}", target.cpu);
-        Self { family, target, seconds_to_build: USUAL_SECONDS_TO_BUILD, flags: Vec::new() }
-            .with(&[&cpu, "-mfpu=neon", target.instruction_set(), "-O3"])
+        Self {
+            family,
+            target,
+            seconds_to_build: USUAL_SECONDS_TO_BUILD,
+            flags: Vec::new(),
+            environment: Vec::new(),
+        }
+        .with(&[&cpu, "-mfpu=neon", target.instruction_set(), "-O3"])
     }
 
     /// Stock clang, rounding each float operation by itself: the results that Cortune promises.
@@ -82,9 +91,15 @@ impl Compiler {
         self
     }
 
+    /// Sets the variables that bring in the checked plugin.
+    pub fn checked(self, environment: &[(&'static str, PathBuf)]) -> Self {
+        Self { environment: environment.to_vec(), ..self }
+    }
+
     /// The command for `source`'s language, without inputs or outputs.
     pub fn command(&self, source: &Path) -> Result<Command> {
-        let is_cxx = source.extension().is_some_and(|extension| extension == "cpp");
+        let is_cxx =
+            source.extension().is_some_and(|extension| extension == "cpp" || extension == "cc");
         let name = |c, cxx| if is_cxx { cxx } else { c };
         let mut command = Command::new(match self.family {
             Family::Clang => toolchain::llvm_tool(name("clang", "clang++"))?,
@@ -98,7 +113,7 @@ impl Compiler {
             Family::Gcc => &mut command,
             Family::Cortune => command.arg(name("cc", "c++")).arg("-fno-crash-diagnostics"),
         };
-        command.args(&self.flags);
+        command.args(&self.flags).envs(self.environment.clone());
         Ok(command)
     }
 
@@ -107,7 +122,16 @@ impl Compiler {
         let mut command = self.command(inputs[0].as_ref())?;
         command.args(inputs.iter().map(AsRef::as_ref));
         command.args(["-static", "-lm", "-o"]).arg(program);
-        effort_of(&mut limited_to(self.seconds_to_build, &command))
+        self.in_time(&command)
+    }
+
+    /// Runs one of its commands, for no longer than [`Self::seconds_to_build`] allows.
+    pub fn in_time(&self, command: &Command) -> Result<Effort> {
+        let slowness = if self.environment.is_empty() { 1 } else { CHECKED_SLOWNESS };
+        let mut limited = Command::new("prlimit");
+        limited.arg(format!("--cpu={}:", slowness * self.seconds_to_build));
+        limited.arg(command.get_program()).args(command.get_args());
+        effort_of(limited.envs(self.environment.clone()))
     }
 
     /// Compiles an object.
@@ -125,18 +149,13 @@ impl Compiler {
     }
 }
 
-/// The same program and arguments, stopped after that much CPU time.
-pub fn limited_to(seconds: u32, command: &Command) -> Command {
-    let mut limited = Command::new("prlimit");
-    limited.arg(format!("--cpu={seconds}:")).arg(command.get_program()).args(command.get_args());
-    limited
-}
-
 /// A compiler's first messages, without the stack trace of a crash.
 fn gist(messages: &[u8]) -> String {
     const MOST_LINES: usize = 12;
     let text = String::from_utf8_lossy(messages);
-    let lines = text.lines().take_while(|line| !line.trim_start().starts_with("#0 "));
+    // A sanitizer's report says where the fault is only in its trace.
+    let is_sanitizers = text.contains("Sanitizer");
+    let lines = text.lines().take_while(|it| is_sanitizers || !it.trim_start().starts_with("#0 "));
     lines.filter(|line| !line.starts_with("PLEASE")).take(MOST_LINES).collect::<Vec<_>>().join("\n")
 }
 

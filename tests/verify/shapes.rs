@@ -52,7 +52,7 @@ pub struct Args {
     family: Vec<String>,
     /// Leave Cortune's passes, parameters and test switches alone
     #[arg(long)]
-    plain: bool,
+    usual_pipeline: bool,
 }
 
 impl Args {
@@ -60,7 +60,7 @@ impl Args {
         let passes = optional_passes()?;
         let setup = |file| {
             let (flags, twist) = TURNS[file as usize % TURNS.len()];
-            let twist = if self.plain { Twist::None } else { twist };
+            let twist = if self.usual_pipeline { Twist::None } else { twist };
             twisted(Setup::new(target_for(file), flags), twist, &passes, &mut Dice::new(file))
         };
         let includes = |number| {

@@ -66,14 +66,13 @@ impl<'a> Comparison<'a> {
 
 fn judge(found: &Outcome, expected: &Outcome, stock: Option<&Outcome>) -> Result<Verdict> {
     let name = &found.name;
-    if shapes::may_fault(name) && stock.is_some_and(|stock| stock.fault.is_some()) {
+    let clang_faults = stock.into_iter().chain([expected]).any(|it| it.fault.is_some());
+    if clang_faults && shapes::may_fault(name) {
         return Ok(Verdict::Excused);
     }
     if let Some(fault) = &found.fault {
         bail!("{name} faults: {fault}");
     }
-    // A misaligned access may fault at -O0 alone.
-    let expected = stock.filter(|_| expected.fault.is_some()).unwrap_or(expected);
     for (mode, title) in MODES.iter().enumerate() {
         let agrees = |other: &Outcome| other.hashes.get(mode) == found.hashes.get(mode);
         ensure!(

@@ -10,7 +10,7 @@ use tempfile::TempDir;
 
 use super::rust;
 use crate::generator::{Language, Sources};
-use crate::support::compiler::{Compiler, Target, cortune, effort_of, limited_to};
+use crate::support::compiler::{Compiler, Target, cortune, effort_of};
 use crate::support::repository;
 use crate::{Options, TIME_LIMIT, output_on, target_for};
 
@@ -51,9 +51,9 @@ impl Setup {
     }
 
     /// The flags that only Cortune gets.
-    fn own_flags(&self) -> Vec<String> {
+    fn own_flags(&self, folder: &Path) -> Vec<String> {
         let switch = self.switch.iter().flat_map(|it| ["-Xclang", "-mllvm", "-Xclang", it]);
-        let pipeline = format!("--pipeline={PIPELINE}");
+        let pipeline = format!("--pipeline={}", folder.join(PIPELINE).display());
         switch.map(str::to_owned).chain(self.changes_pipeline().then_some(pipeline)).collect()
     }
 }
@@ -156,49 +156,52 @@ impl<'a> Program<'a> {
         }
     }
 
-    /// The commands that make `program` in the folder of the sources, given the harness.
-    fn commands(&self, build: Build, harness: &Path) -> Result<[Command; 2]> {
+    fn compiler(&self, build: Build, folder: &Path) -> Compiler {
         let Builder { options, setup, .. } = self.builder;
-        let without = |passes: &[String]| -> Vec<_> {
-            passes.iter().map(|pass| format!("--disable-pass={pass}")).collect()
-        };
-        let compiler = match build {
+        let mut compiler = match build {
             Build::Reference => Compiler::reference(setup.target).with(&["-O0"]),
             Build::Stock => Compiler::reference(setup.target).with(&setup.flags),
             Build::Cortune { disabled } => options
                 .cortune(setup.target)
                 .with(&setup.flags)
-                .with(&setup.own_flags())
-                .with(&without(disabled)),
+                .with(&setup.own_flags(folder))
+                .with(&disabling(disabled)),
         };
-        let compiler = compiler.with(&["-w", &Harness::include_flag()]);
+        compiler.seconds_to_build = 10 + self.case_count as u32;
+        compiler.with(&["-w", &Harness::include_flag()])
+    }
 
-        let input = if self.language == Language::Rust { "cases.bc" } else { self.source_name() };
-        let mut compile = compiler.command(Path::new(input))?;
+    /// The commands that make `program` from the sources in `folder` and the harness.
+    fn commands(&self, build: Build, folder: &Path, harness: &Path) -> Result<[Command; 2]> {
+        let compiler = self.compiler(build, folder);
+        let is_rust = self.language == Language::Rust;
+        let input = folder.join(if is_rust { "cases.bc" } else { self.source_name() });
+        let [object, trials] = ["cases.o", "trials.c"].map(|name| folder.join(name));
+        let mut compile = compiler.command(&input)?;
         compile.args(["-fstack-usage", "-c"]);
-        if let (Language::Rust, Build::Cortune { disabled }) = (self.language, build) {
+        if let (true, Build::Cortune { disabled }) = (is_rust, build) {
             compile = Command::new(cortune());
-            compile.args(["opt", "--cpu", setup.target.cpu, "--pipeline", PIPELINE]);
-            compile.args(without(disabled));
+            compile.args(["opt", "--cpu", compiler.target.cpu]).args(disabling(disabled));
+            compile.arg("--pipeline").arg(folder.join(PIPELINE));
         }
-        compile.args([input, "-o", "cases.o"]);
+        compile.arg(input).arg("-o").arg(&object);
 
-        let mut link = compiler.command(Path::new("trials.c"))?;
-        link.arg("cases.o").arg(harness);
+        let mut link = compiler.command(&trials)?;
+        link.arg(object).arg(harness);
         match self.language {
             Language::C => &mut link,
-            Language::Cxx => link.args(["trials.c", "-lstdc++"]),
-            Language::Rust => link.arg("trials.c").args(rust::link_arguments()?),
+            Language::Cxx => link.arg(trials).arg("-lstdc++"),
+            Language::Rust => link.arg(trials).args(rust::link_arguments()?),
         };
-        link.args(["-static", "-lm", "-Wl,--strip-debug", "-o", "program"]);
+        link.args(["-static", "-lm", "-Wl,--strip-debug", "-o"]).arg(folder.join("program"));
         Ok([compile, link])
     }
 
     pub fn run(&self, build: Build) -> Result<Vec<Outcome>> {
+        let folder = self.folder.path();
         fs::write(self.path("cases.su"), "")?;
-        for command in self.commands(build, &self.builder.harness.object())? {
-            let mut limited = limited_to(10 + self.case_count as u32, &command);
-            effort_of(limited.current_dir(&self.folder))?;
+        for command in self.commands(build, folder, &self.builder.harness.object())? {
+            self.compiler(build, folder).in_time(&command)?;
         }
         let printed = output_on(self.builder.setup.target, &self.path("program"), TIME_LIMIT)?;
         let frames = fs::read_to_string(self.path("cases.su"))?;
@@ -223,12 +226,16 @@ impl<'a> Program<'a> {
         for (build, program) in
             [(Build::Reference, "expected"), (Build::Cortune { disabled: &[] }, "found")]
         {
-            let [compile, link] = self.commands(build, &Harness::source())?;
+            let [compile, link] = self.commands(build, Path::new("."), &Harness::source())?;
             script += &format!("{compile:?}\n{link:?}\nmv program {program}\n");
         }
         fs::write(folder.join("build.sh"), script)?;
         Ok(folder)
     }
+}
+
+fn disabling(passes: &[String]) -> Vec<String> {
+    passes.iter().map(|pass| format!("--disable-pass={pass}")).collect()
 }
 
 /// Reads a line of the harness, and the case's line of what `-fstack-usage` wrote.

@@ -41,7 +41,9 @@ fn conversion(case: &mut Loop) {
         2 => (cast_element(case, F64), case.next_output(F64)),
         _ => {
             let output_type = case.dice.pick(&[ty, F32]);
-            (cast_element(case, ty), case.next_output(output_type))
+            // Clang loads a word that it only converts with vldr, which faults.
+            let word = cast_element(case, ty).shifted_left(case.dice.between(1..=8));
+            (word, case.next_output(output_type))
         }
     };
     let operands = [source.clone(), case.dice.pick(&[&source, &out]).clone()];
