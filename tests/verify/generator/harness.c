@@ -19,7 +19,8 @@ enum data { UNIFORM, RARE_EDGES, EDGES, SMALL, EXTREME, DATA_KINDS, LARGE };
 enum mode { NEAREST, UPWARD, DOWNWARD, TO_ZERO, FLUSHING, MODES };
 enum special { NOTHING, DENORMAL, TINY, NOT_A_NUMBER, INFINITE, SPECIALS };
 enum { FPSCR_MODE_SHIFT = 22, FPSCR_MODE_MASK = 0xf << FPSCR_MODE_SHIFT };
-enum { LONGEST_SWEEP = 48, SHORTEST_SWEEP = 6, CPU_SECONDS_A_LOOP = 20 };
+enum { LONGEST_SWEEP = 48, SHORTEST_SWEEP = 6, MOST_SWEPT = 3 };
+enum { CPU_SECONDS_A_LOOP = 20 };
 
 static const int type_bytes[] = {1, 1, 2, 2, 4, 4, 8, 8, 4, 8};
 static const int trip_counts[] = {
@@ -308,13 +309,13 @@ static struct plan random_plan(int n, enum mode mode) {
 }
 
 /* Moves one special value through one source, among ordinary values. */
-static void sweep(enum special special, enum mode mode) {
+static void sweep(enum special special, enum mode mode, int source) {
   struct plan plan = {.n = MIN(17 + (int)below(16), loop->most_trips),
                       .m = 2 + below(2),
                       .data = below(2) ? UNIFORM : LARGE,
                       .mode = mode,
                       .special = special,
-                      .source = below(trial.source_count)};
+                      .source = source};
   run_trial(plan);
   int length = trial.source_length;
   int first = below(MAX(length - LONGEST_SWEEP, 0) + 1);
@@ -342,10 +343,14 @@ static void run_in_every_mode(void) {
     plan.data = SMALL;
     run_trial(plan);
   }
+  int sources = trial.source_count;
   for (enum special special = DENORMAL; special < SPECIALS; special++)
-    sweep(special, NEAREST);
-  enum special special = DENORMAL + below(SPECIALS - DENORMAL);
-  sweep(special, UPWARD + below(MODES - UPWARD));
+    for (int k = 0, first = below(sources); k < MIN(sources, MOST_SWEPT); k++)
+      sweep(special, NEAREST, (first + k) % sources);
+  for (enum mode mode = UPWARD; mode < MODES; mode++) {
+    enum special special = DENORMAL + below(SPECIALS - DENORMAL);
+    sweep(special, mode, below(sources));
+  }
 }
 
 static void run_at_every_count(void) {
