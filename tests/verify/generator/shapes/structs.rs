@@ -30,8 +30,8 @@ impl Loop {
         self.parameter(format!("{ty} *{restrict}"), "&object")
     }
 
-    /// A buffer that the function reaches only through other pointers.
-    fn hidden_buffer(&mut self, ty: Type, count: &str) -> String {
+    /// A buffer that other pointers may reach too, and so is never `restrict`.
+    fn aliased_buffer(&mut self, ty: Type, count: &str) -> String {
         self.restrict_percent = 0;
         self.buffer(ty, count)
     }
@@ -40,7 +40,7 @@ impl Loop {
 fn struct_of_arrays(case: &mut Loop) {
     let types: Vec<_> = (0..case.dice.between(2..=5)).map(|_| case.element_type()).collect();
     let members: String = (0..).zip(&types).map(|(k, ty)| format!("{ty} *f{k}; ")).collect();
-    let buffers: Vec<_> = types.iter().map(|ty| case.hidden_buffer(*ty, "n")).collect();
+    let buffers: Vec<_> = types.iter().map(|ty| case.aliased_buffer(*ty, "n")).collect();
     let s = case.object(&format!("{members}int count;"), &format!("{}, n", buffers.join(", ")));
     let fields: Vec<_> =
         (0..).zip(types).map(|(k, ty)| Value::any(format!("{s}->f{k}[i]"), ty)).collect();
@@ -53,7 +53,7 @@ fn struct_of_arrays(case: &mut Loop) {
 
 /// A coder whose byte stores might, for all the compiler knows, change its own fields.
 fn stream_state(case: &mut Loop) {
-    let (bytes, table) = (case.hidden_buffer(U8, "2 * n"), case.hidden_buffer(U8, "256"));
+    let (bytes, table) = (case.aliased_buffer(U8, "2 * n"), case.aliased_buffer(U8, "256"));
     let (ty, seed) = (case.integer_theme(), case.scalar(U32));
     let sample = case.next_input(ty);
     let s = case.object(
@@ -101,9 +101,13 @@ fn pointer_to_pointer(case: &mut Loop) {
     let slots = case.parameter(format!("{node} **"), "slots");
     let fresh = case.parameter(format!("{node} *"), "&fresh");
     let (ty, total) = (case.dice.pick(&[U8, U8, U32]), case.state(U32));
-    let out = case.buffer(ty, "n + 1");
-    let limit =
-        case.dice.pick(&["n".to_owned(), "limit".to_owned(), format!("(*{current})->count")]);
+    let out = case.aliased_buffer(ty, "n + 1");
+    let limit = case.dice.pick(&[
+        "n".to_owned(),
+        "limit".to_owned(),
+        "limit".to_owned(),
+        format!("(*{current})->count"),
+    ]);
     emit!(case, "int i = 0, limit;");
     case.between("do {", &format!("}} while (++i < {limit});"), |case| {
         emit!(case, "{node} *before = *{current};");
