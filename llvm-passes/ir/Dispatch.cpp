@@ -25,6 +25,11 @@ namespace {
 
 constexpr Parameter MinCases{"min-cases", 16, 2, 1000,
                              "Fewest different cases of an interpreter"};
+/// Each case gains an edge to every other, and LLVM's block placement takes
+/// more than linear time in those. This allows all 256 values of a byte.
+constexpr Parameter MaxEdges{
+    "max-edges", 80000, 0, 1000000,
+    "Most pairs of cases in a function; compile time grows with them"};
 
 constexpr uint64_t MaxEntries = 1024;
 /// A table is worth its size if one entry in this many is a case.
@@ -129,10 +134,17 @@ SwitchInst *dispatchOf(const Loop &L, const PassContext &Context) {
   return std::ssize(Cases) >= Context[MinCases] ? Switch : nullptr;
 }
 
+uint64_t edgesFor(const SwitchInst &Switch) {
+  const SmallPtrSet<const BasicBlock *, 32> Cases(from_range,
+                                                  successors(&Switch));
+  return uint64_t(Cases.size()) * Cases.size();
+}
+
 PreservedAnalyses run(PassContext &Context) {
   if (Context.function().getFnAttribute("no-jump-tables").getValueAsBool())
     return PreservedAnalyses::all();
   SmallVector<std::pair<SwitchInst *, Span>> Chosen;
+  uint64_t EdgesLeft = Context[MaxEdges];
   for (const Loop *L : Context.get<LoopAnalysis>().getLoopsInPreorder()) {
     SwitchInst *Switch = dispatchOf(*L, Context);
     if (!Switch)
@@ -145,7 +157,11 @@ PreservedAnalyses run(PassContext &Context) {
                        "the table would lie outside its function's section");
     } else if (!Covered) {
       Context.declined(*Switch, "Sparse", "its cases lie too far apart");
+    } else if (edgesFor(*Switch) > EdgesLeft) {
+      Context.declined(*Switch, "Size",
+                       "so many cases would take too long to compile");
     } else {
+      EdgesLeft -= edgesFor(*Switch);
       Context.applied(*Switch, "Threaded", "each case jumps to the next");
       Chosen.emplace_back(Switch, *Covered);
     }
@@ -157,7 +173,7 @@ PreservedAnalyses run(PassContext &Context) {
 
 const PassInfo Info("cortune-dispatch",
                     "Turns the switch of an interpreter into a computed goto",
-                    {&MinCases}, run);
+                    {&MinCases, &MaxEdges}, run);
 
 } // namespace
 } // namespace cortune

@@ -18,7 +18,7 @@ namespace {
 constexpr Parameter MaxSize{"max-size", 18, 1, 100,
                             "Most instructions to copy with a jump"};
 constexpr Parameter MaxEdges{
-    "max-edges", 200000, 0, 1000000,
+    "max-edges", 120000, 0, 1000000,
     "Most pairs of jump and target; compile time grows with them"};
 
 bool isSharedJump(const MachineBasicBlock &Block) {
