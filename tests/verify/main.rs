@@ -26,7 +26,9 @@ use cortune::target::Run;
 use support::compiler::{Compiler, Family, Target};
 
 const TIME_LIMIT: Duration = Duration::from_secs(120);
-const VERIFIERS: [&str; 1] = ["-fverify-intermediate-code"];
+/// In single words, since build systems drop and reorder flags.
+const VERIFIERS: [&str; 3] =
+    ["-fverify-intermediate-code", "-Xclang=-mllvm", "-Xclang=-cortune-verify"];
 
 /// Holds Cortune's results against stock clang's, on both cores, in ARM and Thumb-2.
 #[derive(Parser)]
