@@ -45,6 +45,7 @@ constexpr std::initializer_list<StringLiteral> BeforeVectorizers = {
 constexpr std::initializer_list<StringLiteral> AtEnd = {
     "cortune-exact-alignment",
     "cortune-scalarize",
+    "cortune-exact-extremes",
     "cortune-divide",
     "cortune-saturate",
     "cortune-stay-in-neon",

@@ -80,6 +80,18 @@ LOOP(peak) {
   return most;
 }
 
+LOOP(clamp) {
+  float least = k;
+  EACH least = fminf(least, y[i] = fminf(fmaxf(fabsf(x[i]), -INFINITY), 1e30f));
+  return least;
+}
+
+LOOP(zeros) {
+  int count = 0;
+  EACH count += (fabsf(x[i]) <= 0) + 3 * (fabsf(x[i]) > 0);
+  return (float)count;
+}
+
 LOOP(signs) {
   int count = 0;
   EACH {
@@ -105,10 +117,18 @@ static void record(const float *value) {
 }
 
 int main(void) {
-  __typeof(fade) *volatile loops[] = {
-      fade,         window, magnitude,         no_limit,
-      least_of_two, cancel, narrow_reductions, transposed_fir,
-      peak,         signs};
+  __typeof(fade) *volatile loops[] = {fade,
+                                      window,
+                                      magnitude,
+                                      no_limit,
+                                      least_of_two,
+                                      cancel,
+                                      narrow_reductions,
+                                      transposed_fir,
+                                      peak,
+                                      signs,
+                                      clamp,
+                                      zeros};
   const uint32_t awkward[] = {0x00001234, 0x80001234, 0x1f000000, 0x7fc00000,
                               0x7f800000};
   const uint32_t modes[] = {0, 1 << 22, 2 << 22, 3 << 22, 1 << 24};

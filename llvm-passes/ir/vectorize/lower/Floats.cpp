@@ -21,9 +21,14 @@ Value *arithmetic(IRBuilder<> &Builder, const Node &N, ArrayRef<Value *> In,
     return Builder.CreateBinOp(Opcode, Left, Operand(1));
   };
   const auto Compare = [&](CmpInst::Predicate Test) {
-    Value *Left = Operand(0);
-    return Builder.CreateSExt(Builder.CreateFCmp(Test, Left, Operand(1)),
-                              Integer);
+    // LLVM would compare bits with zero, and so ignore flush-to-zero mode.
+    const auto Side = [&](unsigned Index) {
+      return N[1 - Index]->isConstant()
+                 ? Builder.CreateArithmeticFence(Operand(Index), Float)
+                 : Operand(Index);
+    };
+    Value *Left = Side(0);
+    return Builder.CreateSExt(Builder.CreateFCmp(Test, Left, Side(1)), Integer);
   };
   const IRBuilderBase::FastMathFlagGuard Guard(Builder);
   Builder.setFastMathFlags(N.Flags);
