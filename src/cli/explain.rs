@@ -1,16 +1,17 @@
 use std::ffi::OsString;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use indicatif::ProgressBar;
 
-use super::output;
+use super::output::{self, Destination};
 use super::run::parse_time;
 use crate::compile;
 use crate::config::board::Board;
+use crate::config::reads;
 use crate::explain::{self, Compiler, Inputs, Request, Workload};
 use crate::{llvm, report};
 
@@ -18,8 +19,8 @@ const TICK: Duration = Duration::from_millis(120);
 
 /// Show where the cycles go, what was optimised, what was not, and what to try
 ///
-/// The program is built and run three times in this folder: with Cortune, clang and gcc. Code that
-/// cannot run gets all that needs no run. A FILE of - is standard output.
+/// The program is built and run with Cortune, clang and gcc, each time in a fresh copy of this folder.
+/// Code that cannot run gets all that needs no run. A FILE of - is standard output.
 #[derive(clap::Args)]
 pub struct Args {
     /// Sources, bitcode, or a compile_commands.json or its folder; objects and archives to link
@@ -27,10 +28,10 @@ pub struct Args {
     files: Vec<PathBuf>,
     /// Write the whole report as a page that needs no other file
     #[arg(long, short = 'o', value_name = "FILE")]
-    html: Option<PathBuf>,
+    html: Option<Destination>,
     /// Write the whole report as JSON
     #[arg(long, value_name = "FILE")]
-    json: Option<PathBuf>,
+    json: Option<Destination>,
     /// Study this function, and show what each pass did to it
     #[arg(long, value_name = "NAME")]
     function: Vec<String>,
@@ -51,7 +52,7 @@ pub struct Args {
     /// Do not run the program
     #[arg(long, conflicts_with_all = ["args", "stdin"])]
     no_run: bool,
-    /// A file for the program's standard input
+    /// A file for the program's standard input [default: ours, if the program reads it]
     #[arg(long, value_name = "FILE")]
     stdin: Option<PathBuf>,
     /// Stop each run after this much real time
@@ -86,8 +87,11 @@ impl Flags {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        let outputs = [&self.html, &self.json];
-        output::check(&outputs, self.files.iter().chain(&self.stdin))?;
+        let outputs = || self.html.iter().chain(&self.json);
+        reads::note(self.files.iter().chain(&self.stdin).chain(&self.pipeline));
+        reads::note_arguments(&self.args);
+        reads::note_arguments(&self.flags.flag);
+        output::check(outputs())?;
         llvm::exit_on_failure(&super::failure_prefix(&self.files[0]))?;
         let request = self.request()?;
         let progress = ProgressBar::new_spinner();
@@ -96,9 +100,9 @@ impl Args {
         progress.finish_and_clear();
         let explanation = explanation?;
 
-        output::summarise(&outputs, &report::explain::Text(&explanation).to_string())?;
-        output::write(self.html.as_deref(), || report::explain::html(&explanation))?;
-        output::write(self.json.as_deref(), || report::explain::json(&explanation))?;
+        output::summarise(outputs(), &report::explain::Text(&explanation).to_string())?;
+        output::write(self.html.as_ref(), || report::explain::html(&explanation))?;
+        output::write(self.json.as_ref(), || report::explain::json(&explanation))?;
         if !request.is_detailed {
             eprintln!("cortune: --html FILE adds the assembly, the data flow and the registers");
         }
@@ -119,7 +123,7 @@ impl Args {
         };
         let workload = Workload {
             arguments: self.args.clone(),
-            stdin: self.stdin.as_ref().map(read).transpose()?.unwrap_or_default(),
+            stdin: self.stdin.iter().find(|path| *path != Path::new("-")).map(read).transpose()?,
             time_limit: self.time_limit,
         };
         Ok(Request {

@@ -3,7 +3,8 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use super::output;
+use super::output::{self, Destination};
+use crate::config::reads;
 use crate::explain::exports::Audit;
 use crate::report;
 
@@ -25,10 +26,10 @@ pub struct Args {
     flags: super::explain::Flags,
     /// Write the version script that hides what is not declared
     #[arg(long, short = 'o', visible_alias = "version-script", value_name = "FILE")]
-    script: Option<PathBuf>,
+    script: Option<Destination>,
     /// Write the verdict as JSON
     #[arg(long, value_name = "FILE")]
-    json: Option<PathBuf>,
+    json: Option<Destination>,
 }
 
 impl Args {
@@ -40,12 +41,14 @@ impl Args {
     }
 
     fn audit(&self) -> Result<ExitCode> {
-        let outputs = [&self.script, &self.json];
-        output::check(&outputs, self.header.iter().chain([&self.library]))?;
+        let outputs = || self.script.iter().chain(&self.json);
+        reads::note(self.header.iter().chain([&self.library]));
+        reads::note_arguments(self.flags.words());
+        output::check(outputs())?;
         let audit = Audit::new(&self.library, &self.header, &self.flags.words())?;
-        output::summarise(&outputs, &report::exports::Text(&audit).to_string())?;
-        output::write(self.script.as_deref(), || Ok(audit.script.clone()))?;
-        output::write(self.json.as_deref(), || report::explain::json(&audit))?;
+        output::summarise(outputs(), &report::exports::Text(&audit).to_string())?;
+        output::write(self.script.as_ref(), || Ok(audit.script.clone()))?;
+        output::write(self.json.as_ref(), || report::explain::json(&audit))?;
         if self.script.is_none() && !audit.undeclared.is_empty() {
             eprintln!("cortune: --script FILE writes the version script that hides them");
         }

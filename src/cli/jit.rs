@@ -5,7 +5,9 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 
-use crate::config::cache::write_atomically;
+use super::output::{self, Destination};
+use crate::config::board::Board;
+use crate::config::reads;
 use crate::config::tiers::Thresholds;
 use crate::report::jit::Table;
 use crate::target::{Ending, process};
@@ -34,7 +36,7 @@ pub struct Args {
     stats: bool,
     /// Write those statistics as JSON
     #[arg(long, value_name = "FILE")]
-    json: Option<PathBuf>,
+    json: Option<Destination>,
 }
 
 /// What to run, and where.
@@ -59,12 +61,24 @@ pub struct Program {
     sysroot: Option<PathBuf>,
     /// The program's arguments
     #[arg(last = true, value_name = "ARGS")]
-    arguments: Vec<OsString>,
+    pub arguments: Vec<OsString>,
 }
 
 impl Program {
-    /// The arguments that say the same to another `cortune jit`.
-    pub fn words(&self) -> Vec<OsString> {
+    /// Notes the files that a run may read.
+    pub fn note_reads(&self) {
+        reads::note([&self.file].into_iter().chain(&self.board).chain(&self.pipeline));
+        reads::note_arguments(self.library.iter().chain(&self.arguments));
+    }
+
+    /// Whether it runs on this machine.
+    pub fn is_here(&self) -> Result<bool> {
+        let board = self.board.as_deref().map(Board::load).transpose()?;
+        Ok(board.is_none_or(|board| board.ssh.is_none()))
+    }
+
+    /// The words that say the same to another `cortune jit`, up to the program's arguments.
+    pub fn options(&self) -> Vec<OsString> {
         let single = [
             ("--cpu=", self.cpu.as_deref().map(Path::new)),
             ("--board=", self.board.as_deref()),
@@ -75,10 +89,7 @@ impl Program {
         let options = single.into_iter().chain(libraries).filter_map(|(option, value)| {
             Some(OsString::from_iter([option.as_ref(), value?.as_os_str()]))
         });
-        options
-            .chain([self.file.clone().into(), "--".into()])
-            .chain(self.arguments.clone())
-            .collect()
+        options.chain([self.file.clone().into()]).collect()
     }
 }
 
@@ -101,7 +112,8 @@ impl Args {
             "{} is source code; make bitcode of it with clang's -O2 -emit-llvm -c",
             file.display()
         );
-        super::output::check(&[&self.json], [file].into_iter())?;
+        self.program.note_reads();
+        output::check(&self.json)?;
         llvm::exit_on_failure(&super::failure_prefix(file))?;
         let ending = self.execute().unwrap_or_else(|error| {
             eprintln!("cortune: error: {error:#}");
@@ -130,8 +142,8 @@ impl Args {
                 // A closed pipe must not hide the program's own status.
                 _ = write!(std::io::stderr(), "{}", Table(statistics));
             }
-            if let Some(path) = &self.json {
-                write_atomically(path, (serde_json::to_string(statistics)? + "\n").as_bytes())?;
+            if let Some(json) = &self.json {
+                json.write(serde_json::to_string(statistics)? + "\n")?;
             }
         }
         Ok(ending)

@@ -3,6 +3,7 @@
 mod best10;
 mod cc;
 mod completions;
+mod contain;
 mod explain;
 mod exports;
 mod jit;
@@ -54,6 +55,8 @@ enum Command {
     Completions(completions::Args),
     #[command(hide = true)]
     Worker(worker::Args),
+    #[command(hide = true)]
+    Contain(contain::Args),
 }
 
 const EXAMPLES: &str = "\
@@ -87,14 +90,20 @@ pub fn run() -> Result<ExitCode> {
         Command::PluginPath(args) => args.run(),
         Command::Completions(args) => args.run(),
         Command::Worker(args) => args.run(),
+        Command::Contain(args) => args.run(),
     }
 }
 
 /// Prints a command's result. A reader that has seen enough, such as `head`, is no failure.
 fn print(text: &str) -> Result<ExitCode> {
-    match std::io::stdout().write_all(text.as_bytes()) {
+    print_bytes(text.as_bytes()).map(|()| ExitCode::SUCCESS)
+}
+
+fn print_bytes(bytes: &[u8]) -> Result<()> {
+    let mut stdout = std::io::stdout();
+    match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(ExitCode::SUCCESS),
+        _ => Ok(()),
     }
 }
 

@@ -4,8 +4,9 @@ use std::process::ExitCode;
 use anyhow::{Context as _, Result, ensure};
 use inkwell::context::Context;
 
+use super::output::{self, Destination, Kind};
 use crate::compile::{self, DEFAULT_CPU};
-use crate::config::{Pipeline, cache, names, pipeline};
+use crate::config::{Pipeline, names, pipeline, reads};
 use crate::llvm::{self, Format, Module};
 
 /// Run a pipeline on LLVM bitcode or IR, in this process
@@ -13,7 +14,7 @@ use crate::llvm::{self, Format, Module};
 pub struct Args {
     /// A .bc or .ll file from clang or rustc
     input: PathBuf,
-    /// The file to write; its extension picks .bc, .ll, .s or .o
+    /// The file to write; its extension picks .bc, .ll, .s or .o, and - prints the IR
     #[arg(short, long)]
     output: PathBuf,
     /// cortex-a8 or cortex-a9 [default: the input's, or else cortex-a8]
@@ -35,7 +36,11 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
+        let output = Destination::named(Kind::Code, &self.output);
+        reads::note([&self.input]);
+        output::check([&output])?;
         let format = Format::of(&self.output)
+            .or(output.is_standard_output().then_some(Format::Text))
             .with_context(|| format!("{} must end in .bc, .ll, .s or .o", self.output.display()))?;
         llvm::exit_on_failure(&super::failure_prefix(&self.input))?;
         let context = Context::create();
@@ -46,7 +51,7 @@ impl Args {
         let cpu = self.cpu(&module)?;
         let compiled = compile::compile_bitcode(module, &self.pipeline(&cpu)?, &cpu, format)
             .with_context(|| self.input.display().to_string())?;
-        cache::write_atomically(&self.output, &compiled)?;
+        output.write(compiled)?;
         Ok(ExitCode::SUCCESS)
     }
 

@@ -1,15 +1,16 @@
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fmt::Display;
 use std::io::{IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use serde::Serialize;
 
+use super::output::{self, Destination, Kind};
 use crate::config::board::Board;
-use crate::config::cache::write_atomically;
+use crate::config::reads;
 use crate::report::callgrind::Callgrind;
 use crate::report::hardware;
 use crate::report::profile::{Annotated, Tables};
@@ -32,7 +33,7 @@ pub struct Args {
     board: Option<PathBuf>,
     /// Write the report as JSON, in place of the summary
     #[arg(long, value_name = "FILE")]
-    json: Option<PathBuf>,
+    json: Option<Destination>,
     /// Show the cycles by function, loop and source line, and add them to the JSON
     #[arg(long)]
     profile: bool,
@@ -41,10 +42,10 @@ pub struct Args {
     annotate: Option<Option<String>>,
     /// Write a profile that KCachegrind opens
     #[arg(long, value_name = "FILE")]
-    callgrind: Option<PathBuf>,
+    callgrind: Option<Destination>,
     /// Write a profile for `cortune cc -fprofile-sample-use=FILE`; the program needs -g
     #[arg(long, value_name = "FILE", conflicts_with = "no_model")]
-    sample_profile: Option<PathBuf>,
+    sample_profile: Option<Destination>,
     /// Name the lowest operating point that meets this time on the board, such as 20ms
     #[arg(long, value_name = "TIME", value_parser = parse_time)]
     deadline: Option<Duration>,
@@ -102,9 +103,7 @@ impl Args {
             Some(board) => Board::load(board)?,
             None => Board::for_cpu(&self.cpu)?,
         };
-        for path in self.json.iter().chain(&self.callgrind).chain(&self.sample_profile) {
-            check_destination(path, Path::new(&self.command[0]))?;
-        }
+        self.check_destinations(&board)?;
         if board.ssh.is_some() {
             return self.run_on(&board).or_else(|error| {
                 eprintln!("cortune: error: {:#}", error.downcast::<Vanished>()?);
@@ -126,17 +125,34 @@ impl Args {
             if let Some(function) = &self.annotate {
                 text += &Annotated { profile, function: function.as_deref() }.to_string();
             }
-            if let Some(path) = &self.sample_profile {
-                write_atomically(path, crate::target::sample_profile(profile)?.as_bytes())?;
+            if let Some(file) = &self.sample_profile {
+                file.write(crate::target::sample_profile(profile)?)?;
             }
-            if let Some(path) = &self.callgrind {
+            if let Some(file) = &self.callgrind {
                 let command = &self.command.join(" ".as_ref()).display().to_string();
-                write_atomically(path, Callgrind { profile, command }.to_string().as_bytes())?;
+                file.write(Callgrind { profile, command }.to_string())?;
             }
         }
         // A closed pipe must not hide the program's own status.
         _ = std::io::stderr().write_all(text.as_bytes());
         Ok(output.ending.status().into())
+    }
+
+    fn check_destinations(&self, board: &Board) -> Result<()> {
+        let fetched: Vec<_> = self.fetch.iter().map(|path| fetched(path)).collect();
+        let reports = self.json.iter().chain(&self.callgrind).chain(&self.sample_profile);
+        reads::note(&self.command[..1]);
+        reads::note(board.ssh.iter().flat_map(|ssh| &ssh.config));
+        // To fetch a file that was sent, or that an argument names, is to ask for the program's work.
+        let is_fetched = |path: &Path| {
+            let real = |path: &Path| std::path::absolute(path).ok();
+            self.fetch.iter().any(|fetched| real(fetched) == real(path))
+        };
+        let sent = self.send.iter().flat_map(|path| reads::with_contents(path));
+        let words = self.command[1..].iter().map(OsStr::new).chain(self.env.iter().map(OsStr::new));
+        let named = words.flat_map(reads::paths_in).map(Path::to_owned);
+        reads::note(sent.chain(named).filter(|path| !is_fetched(path)));
+        output::check(reports.chain(&fetched))
     }
 
     /// Runs the program on a real board.
@@ -151,7 +167,11 @@ impl Args {
             run = run.send(path, name);
         }
         for path in &self.fetch {
-            check_destination(path, program)?;
+            ensure!(
+                path.is_relative(),
+                "{} is not a path inside the working folder",
+                path.display()
+            );
             run = run.fetch(path);
         }
         if self.runs == 1 {
@@ -166,7 +186,7 @@ impl Args {
         let mut report = hardware::Report::new(board, output.ending, &measurement);
         for path in &self.fetch {
             match output.files.get(path) {
-                Some(bytes) => write_atomically(path, bytes)?,
+                Some(bytes) => fetched(path).write(bytes)?,
                 None => report.warnings.push(format!("the program left no {}", path.display())),
             }
         }
@@ -200,9 +220,7 @@ impl Args {
         let mut text: String =
             warnings.iter().map(|it| format!("cortune: warning: {it}\n")).collect();
         match &self.json {
-            Some(path) => {
-                write_atomically(path, (serde_json::to_string(report)? + "\n").as_bytes())?
-            }
+            Some(file) => file.write(serde_json::to_string(report)? + "\n")?,
             None => text += &report.to_string(),
         }
         Ok(text)
@@ -232,13 +250,6 @@ impl Args {
     }
 }
 
-/// Refuses before a long run what could not, or should not, be written after it.
-pub(super) fn check_destination(path: &Path, program: &Path) -> Result<()> {
-    let folder = std::path::absolute(path)?.parent().map(Path::to_owned).unwrap_or_default();
-    folder.metadata().with_context(|| format!("cannot write {}", path.display()))?;
-    ensure!(!path.is_dir(), "cannot write {}: it is a folder", path.display());
-    let is_program =
-        path.canonicalize().is_ok_and(|path| program.canonicalize().ok() == Some(path));
-    ensure!(!is_program, "writing {} would replace the program or its input", path.display());
-    Ok(())
+fn fetched(path: &Path) -> Destination {
+    Destination::named(Kind::Fetched, path)
 }

@@ -4,10 +4,11 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use super::jit::Program;
-use super::output;
+use super::output::{self, Destination, Kind};
+use crate::config::reads;
 use crate::report::thresholds::Report;
 use crate::tier::threshold::derive::derive;
-use crate::tier::threshold::record::record;
+use crate::tier::threshold::record::{Subject, record};
 use crate::tier::threshold::recording::Recording;
 
 /// Derive the thresholds of `cortune jit` from recorded runs
@@ -25,15 +26,15 @@ enum Command {
 
 /// Record how often a program's functions run, and what each tier costs
 ///
-/// The program runs up to three times, held in each tier. It gets the same standard input each
-/// time, and its output is discarded.
+/// The program runs up to three times, held in each tier. Each time it gets the same standard input
+/// and a fresh copy of this folder, and its output is discarded.
 #[derive(clap::Args)]
 struct Record {
     #[command(flatten)]
     program: Program,
     /// The recording, a JSON file
-    #[arg(short, long, value_name = "FILE", required = true)]
-    output: Option<PathBuf>,
+    #[arg(short, long, value_name = "FILE")]
+    output: Destination,
 }
 
 /// Find the thresholds that cost the recorded runs least, with each run counting equally
@@ -47,7 +48,7 @@ struct Derive {
     output: Option<PathBuf>,
     /// Write a page that plots cost against threshold
     #[arg(long, value_name = "FILE")]
-    html: Option<PathBuf>,
+    html: Option<Destination>,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -66,28 +67,33 @@ impl Args {
 impl Record {
     fn run(self) -> Result<()> {
         let file = &self.program.file;
-        output::check(&[&self.output], [file].into_iter())?;
+        self.program.note_reads();
+        output::check([&self.output])?;
         let announce = |tier| eprintln!("cortune: running {} in tier {tier}", file.display());
-        let recording = record(&std::env::current_exe()?, &self.program.words(), announce)?;
+        let (options, arguments) = (&self.program.options(), &self.program.arguments);
+        let program = Subject { options, arguments, is_here: self.program.is_here()? };
+        let recording = record(&std::env::current_exe()?, &program, announce)?;
         if recording.timing.is_none() {
             eprintln!(
                 "cortune: too short to time, so it will take its costs from other recordings"
             );
         }
-        output::write(self.output.as_deref(), || Ok(serde_json::to_string(&recording)? + "\n"))
+        output::write(Some(&self.output), || Ok(serde_json::to_string(&recording)? + "\n"))
     }
 }
 
 impl Derive {
     fn run(self) -> Result<()> {
-        let outputs = [&self.output, &self.html];
-        output::check(&outputs, self.recordings.iter())?;
+        let yaml = self.output.as_deref().map(|path| Destination::named(Kind::Settings, path));
+        let outputs = || yaml.iter().chain(&self.html);
+        reads::note(&self.recordings);
+        output::check(outputs())?;
         let recordings = self.recordings.iter().map(|path| Recording::read(path));
         let recordings = recordings.collect::<Result<Vec<_>>>()?;
         let derivation = derive(&recordings)?;
         let report = Report::new(&self.recordings, &recordings, &derivation);
-        output::write(self.output.as_deref(), || derivation.derived().to_yaml())?;
-        output::write(self.html.as_deref(), || report.html())?;
-        output::summarise(&outputs, &if self.json { report.json()? } else { report.text() })
+        output::write(yaml.as_ref(), || derivation.derived().to_yaml())?;
+        output::write(self.html.as_ref(), || report.html())?;
+        output::summarise(outputs(), &if self.json { report.json()? } else { report.text() })
     }
 }

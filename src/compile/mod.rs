@@ -3,12 +3,14 @@
 mod arguments;
 mod bitcode;
 mod clang;
+mod dependencies;
 mod profile;
 pub mod toolchain;
 
 pub use arguments::group;
 pub use bitcode::{adopt, compile_bitcode};
 pub use clang::{Compilation, Language};
+pub use dependencies::files_in_rule;
 
 /// The core that code is compiled for unless the user names one.
 pub const DEFAULT_CPU: &str = "cortex-a8";

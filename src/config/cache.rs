@@ -2,7 +2,7 @@
 
 use std::fs::{self, File, Permissions};
 use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -43,17 +43,28 @@ pub fn unpack_as(hash: &str, name: &str, contents: &[u8]) -> Result<PathBuf> {
     Ok(path)
 }
 
-/// Replaces `path` in one step, so that a reader or a failure never meets half a file.
+/// Replaces `path`, or the file that it links to, in one step, so that a reader or a failure never
+/// meets half a file. The new file has the mode and, where that is allowed, the owner of the old.
 pub fn write_atomically(path: &Path, contents: &[u8]) -> Result<()> {
     let write = || -> std::io::Result<()> {
-        // Devices, pipes and links are written through: a rename would replace them.
-        if path.symlink_metadata().is_ok_and(|found| !found.is_file()) {
-            return fs::write(path, contents);
-        }
+        let former = path.metadata().ok();
+        let path = match path.canonicalize() {
+            Ok(real) if real.is_file() && !path.starts_with("/dev/fd") => real,
+            // A rename would replace a device, a pipe or a link that leads nowhere yet.
+            _ if path.symlink_metadata().is_ok() => return fs::write(path, contents),
+            _ => path.to_owned(),
+        };
+        let mode = if former.is_some() { 0o600 } else { 0o666 };
         let mut file = tempfile::Builder::new()
-            .permissions(Permissions::from_mode(0o666))
-            .tempfile_in(path.parent().unwrap_or(path))?;
+            .permissions(Permissions::from_mode(mode))
+            .tempfile_in(path.parent().unwrap_or(&path))?;
         file.write_all(contents)?;
+        if let Some(former) = former {
+            _ = fchown(&file, Some(former.uid()), None);
+            _ = fchown(&file, None, Some(former.gid()));
+            file.as_file().set_permissions(former.permissions())?;
+            file.as_file().sync_all()?;
+        }
         file.persist(path)?;
         Ok(())
     };

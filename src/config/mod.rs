@@ -9,6 +9,7 @@ pub mod experiment;
 pub mod names;
 pub mod pipeline;
 pub mod profile;
+pub mod reads;
 pub mod space;
 pub mod ssh;
 pub mod tiers;

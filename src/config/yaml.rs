@@ -31,6 +31,7 @@ impl Document {
 
     /// Reads a file.
     pub fn read(path: &Path) -> Result<Self> {
+        super::reads::note([path]);
         let mut text = String::new();
         File::open(path)
             .and_then(|file| file.take(MOST_BYTES + 1).read_to_string(&mut text))

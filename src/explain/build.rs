@@ -12,7 +12,8 @@ use serde::Serialize;
 use tempfile::TempDir;
 
 use super::inputs::{Inputs, Kind, Unit};
-use crate::compile::{Compilation, toolchain};
+use crate::compile::{self, Compilation, toolchain};
+use crate::config::reads;
 
 const GCC: &str = "arm-linux-gnueabihf-gcc";
 const GXX: &str = "arm-linux-gnueabihf-g++";
@@ -162,11 +163,14 @@ impl<'a> Builds<'a> {
             (&["-g", "-emit-llvm"], unit.file.clone(), self.optimised(index)),
             (&["-g", WITHOUT_IR_PASSES[0], WITHOUT_IR_PASSES[1]], self.optimised(index), object),
         ];
+        let rule = self.path(compiler, index, "d");
         for ((flags, input, output), record) in stages.into_iter().zip(self.records(index)) {
             let mut command = self.on_unit(compiler, unit, flags)?;
             command.arg(format!("-foptimization-record-file={}", record.display()));
             command.arg(format!("-foptimization-record-passes={RECORDED_PASSES}"));
-            finish(command.arg(input).arg("-o").arg(output))?;
+            command.args(["-MD", "-MF"]).arg(&rule);
+            finish(command.arg(&input).arg("-o").arg(output))?;
+            reads::note(compile::files_in_rule(&rule, &unit.folder).iter().chain([&input]));
         }
         Ok(())
     }

@@ -52,7 +52,8 @@ pub struct Request {
 
 pub struct Workload {
     pub arguments: Vec<OsString>,
-    pub stdin: Vec<u8>,
+    /// `None` for our own standard input, which is read only if the program asks for it.
+    pub stdin: Option<Vec<u8>>,
     pub time_limit: Duration,
 }
 

@@ -1,16 +1,19 @@
 //! Runs each build, or reads it if it cannot run.
 
 use std::collections::HashSet;
+use std::io::{IsTerminal, Read};
+use std::path::Path;
 
-use anyhow::{Error, Result, bail, ensure};
+use anyhow::{Context, Error, Result, bail, ensure};
 use indicatif::ProgressBar;
 
 use super::build::{Builds, Compiler};
 use super::code::Code;
 use super::survey::{Owners, is_called};
 use super::{Request, Total, Workload, rivals};
+use crate::config::board::Board;
 use crate::llvm::symbols::short_name;
-use crate::target::{Ending, Output, Run};
+use crate::target::{Ending, Measurement, NEGLIGIBLE_NOISE, Output, Run, Target};
 use crate::timing::energy::Energy;
 
 /// Without a run, so many functions are read.
@@ -22,14 +25,16 @@ pub struct Runs<'a> {
     request: &'a Request,
     builds: &'a Builds<'a>,
     progress: &'a ProgressBar,
+    stdin: Option<Vec<u8>>,
     /// What Cortune's build did.
-    expected: Option<Output>,
+    expected: Option<(Output, Measurement)>,
     pub warnings: Vec<String>,
 }
 
 impl<'a> Runs<'a> {
     pub fn new(request: &'a Request, builds: &'a Builds, progress: &'a ProgressBar) -> Self {
-        Self { request, builds, progress, expected: None, warnings: Vec::new() }
+        let stdin = request.workload.as_ref().and_then(|workload| workload.stdin.clone());
+        Self { request, builds, progress, stdin, expected: None, warnings: Vec::new() }
     }
 
     pub fn warn(&mut self, warning: &str) {
@@ -62,7 +67,9 @@ impl<'a> Runs<'a> {
             0 | 1 => {}
             _ => bail!("several files have a main; name the sources of one program too"),
         }
-        let (code, output, total, warnings) = self.run(Compiler::Cortune, workload)?;
+        let (code, output, measurement) = self.run(Compiler::Cortune, workload)?;
+        let energy = Energy::estimate(&measurement.cost, &self.request.board).nominal.energy;
+        let total = Total { cost: measurement.cost, seconds: measurement.seconds, energy };
         if !output.ending.is_success() {
             let stderr = String::from_utf8_lossy(&output.stderr);
             let last_words = stderr.lines().last().map(|line| format!(" ({line})"));
@@ -70,30 +77,53 @@ impl<'a> Runs<'a> {
             ensure!(total.cost.instructions >= SHORTEST_FAILING_RUN, ending);
             self.warn(&format!("{ending}; the figures are those up to then"));
         }
-        self.warnings.extend(warnings);
-        self.expected = Some(output);
+        self.warnings.extend(measurement.all_warnings(&self.request.board.core.name));
+        self.expected = Some((output, measurement));
         Ok((code, total))
     }
 
     fn run(
-        &self,
+        &mut self,
         compiler: Compiler,
         workload: &Workload,
-    ) -> Result<(Code, Output, Total, Vec<String>)> {
+    ) -> Result<(Code, Output, Measurement)> {
         self.progress.set_message(format!("running {}'s build", compiler.name()));
         let program = self.builds.link(compiler)?;
-        let run = Run::new(&program).args(&workload.arguments).stdin(workload.stdin.clone());
-        let run = run.board(self.request.board.clone()).time_limit(workload.time_limit);
-        let (output, measurement) = run.profile(true).measure()?;
-        let energy = Energy::estimate(&measurement.cost, &self.request.board).nominal.energy;
-        let total = Total { cost: measurement.cost, seconds: measurement.seconds, energy };
-        let code = Code::from_run(&program, measurement.profile.unwrap_or_default())?;
-        Ok((code, output, total, measurement.warnings))
+        let (mut output, mut measurement) = self.measure(&program, workload)?;
+        if self.stdin.is_none() && measurement.reads_input && self.take_our_input()? {
+            (output, measurement) = self.measure(&program, workload)?;
+        }
+        if let Some(denial) = output.denial() {
+            bail!(denial);
+        }
+        let code = Code::from_run(&program, measurement.profile.take().unwrap_or_default())?;
+        Ok((code, output, measurement))
+    }
+
+    fn measure(&self, program: &Path, workload: &Workload) -> Result<(Output, Measurement)> {
+        let run = Run::new(program).args(&workload.arguments).mirror_current_folder();
+        let run = run.stdin(self.stdin.clone().unwrap_or_default()).profile(true);
+        let model = Board { ssh: None, ..self.request.board.clone() };
+        Target::open(&model)?.measure(&run.time_limit(workload.time_limit))
+    }
+
+    /// Reads our standard input for all further runs, and says whether there was any.
+    fn take_our_input(&mut self) -> Result<bool> {
+        let (mut ours, mut input) = (std::io::stdin(), Vec::new());
+        if ours.is_terminal() {
+            self.warn("the program reads standard input, and got none; name a file with --stdin");
+        } else {
+            self.progress.set_message("reading standard input");
+            ours.read_to_end(&mut input).context("cannot read standard input")?;
+        }
+        Ok(!self.stdin.insert(input).is_empty())
     }
 
     /// The code of another compiler's build, gathered as `ours` was.
     pub fn rival(&mut self, compiler: Compiler, ours: &Code) -> Result<Code> {
-        let (Some(workload), Some(expected)) = (&self.request.workload, &self.expected) else {
+        let (Some(workload), Some((expected, own))) =
+            (&self.request.workload, self.expected.clone())
+        else {
             let name = |symbol: &str| short_name(rivals::plain(symbol));
             let read: HashSet<_> =
                 ours.profile.functions.iter().map(|it| name(ours.symbol(it))).collect();
@@ -101,10 +131,15 @@ impl<'a> Runs<'a> {
             return Code::from_image(&image, 0, |symbol| read.contains(&name(symbol)));
         };
         ensure!(expected.ending != Ending::TimeLimit, "runs that are cut short do not compare");
-        let (code, output, ..) = self.run(compiler, workload)?;
+        let (code, output, theirs) = self.run(compiler, workload)?;
         ensure!(output.ending == expected.ending, "its build {}", output.ending);
+        let (noise, name) = (own.noise.max(theirs.noise), compiler.name());
+        let gap = own.cycles.abs_diff(theirs.cycles) as f64 / own.cycles.min(theirs.cycles) as f64;
+        ensure!(
+            noise < NEGLIGIBLE_NOISE || gap > noise,
+            "its cycles are within the noise of Cortune's"
+        );
         if output.stdout != expected.stdout {
-            let name = compiler.name();
             self.warn(&format!("{name}'s build printed something else, so its work may differ"));
         }
         Ok(code)

@@ -70,16 +70,9 @@ impl<'a> Report<'a> {
 
     /// What the user must know before trusting the counts.
     pub fn warnings(&self) -> Vec<String> {
-        let mut warnings = self.measurement.warnings.clone();
+        let mut warnings = self.measurement.all_warnings(self.core);
         if !matches!(self.ending, Ending::Exit(_)) {
             warnings.push(format!("the program {}; the counts are up to that point", self.ending));
-        }
-        for (name, runs) in &self.measurement.unknown_instructions {
-            warnings.push(format!(
-                "{name} has no timing on the {}, which may lack it; it ran {} times, timed as a nop",
-                self.core,
-                HumanCount(*runs)
-            ));
         }
         warnings
     }

@@ -39,13 +39,18 @@ pub fn unmeasured(program: &Path, board: &Board, sysroot: Option<&Path>) -> Resu
     emulator_for(program, &Elf::read(program)?, board, sysroot)
 }
 
+/// The folder that holds a dynamic program's libraries.
+pub fn sysroot(chosen: Option<&Path>) -> &Path {
+    chosen.unwrap_or(Path::new(DEFAULT_SYSROOT))
+}
+
 fn emulator_for(
     program: &Path,
     elf: &Elf,
     board: &Board,
     sysroot: Option<&Path>,
 ) -> Result<Command> {
-    let sysroot = sysroot.unwrap_or(Path::new(DEFAULT_SYSROOT));
+    let sysroot = self::sysroot(sysroot);
     if let Some(loader) = &elf.interpreter {
         let in_sysroot = sysroot.join(loader.strip_prefix("/").unwrap_or(loader));
         ensure!(

@@ -9,6 +9,7 @@ use std::process::ExitStatus;
 
 use serde::{Deserialize, Serialize};
 
+use super::sandbox::WRITABLE_VARIABLE;
 use crate::config::profile::{Cost, Profile};
 
 /// The exit status of `timeout`, for a program that ran too long.
@@ -89,13 +90,25 @@ pub struct Output {
     pub stdout: Vec<u8>,
     /// Its standard error, unless that passed through.
     pub stderr: Vec<u8>,
-    /// Those of the files asked for that it left in its scratch folder.
+    /// Those of the files asked for that it left, by the paths that lead there from its folder.
     pub files: BTreeMap<PathBuf, Vec<u8>>,
+    /// The paths that the emulator's sandbox kept it from changing.
+    pub denied: Vec<PathBuf>,
 }
 
 impl Output {
     pub(super) fn new(ending: Ending, stdout: Vec<u8>, stderr: Vec<u8>) -> Self {
-        Self { ending, stdout, stderr, files: BTreeMap::new() }
+        Self { ending, stdout, stderr, files: BTreeMap::new(), denied: Vec::new() }
+    }
+
+    /// Why the run stands for no real one, if the program was kept from changing a file.
+    pub fn denial(&self) -> Option<String> {
+        Some(format!(
+            "the program tried to change {}, which lies outside its scratch folder and can get no \
+             stand-in; give it a relative path, or leave a folder unprotected and unchecked with \
+             {WRITABLE_VARIABLE}=FOLDER",
+            self.denied.first()?.display()
+        ))
     }
 }
 
@@ -129,6 +142,15 @@ pub struct Measurement {
     pub unknown_instructions: BTreeMap<&'static str, u64>,
     /// Reasons why the counts may not be what the user takes them for.
     pub warnings: Vec<String>,
+    /// How far the runs' cycles lie apart, as a share of them.
+    #[serde(skip)]
+    pub noise: f64,
+    /// Whether another run may give other counts.
+    #[serde(skip)]
+    pub may_vary: bool,
+    /// Whether the emulator has seen the program ask for its standard input.
+    #[serde(skip)]
+    pub reads_input: bool,
     /// Where the cycles went, if that was asked for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub profile: Option<Profile>,
@@ -146,6 +168,19 @@ pub struct BlockCost {
     pub cycles: u64,
     /// Executed instructions.
     pub instructions: u64,
+}
+
+impl Measurement {
+    /// The warnings, and one for each instruction that the model of `core` does not know.
+    pub fn all_warnings(&self, core: &str) -> Vec<String> {
+        let unknown = self.unknown_instructions.iter().map(|(name, runs)| {
+            format!(
+                "{name} has no timing on the {core}, which may lack it; it ran {} times, timed as a nop",
+                indicatif::HumanCount(*runs)
+            )
+        });
+        self.warnings.iter().cloned().chain(unknown).collect()
+    }
 }
 
 impl Deref for Measurement {

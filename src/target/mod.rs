@@ -11,6 +11,7 @@
 //! # anyhow::Ok(())
 //! ```
 
+mod contained;
 pub mod debian;
 mod elf;
 pub mod emulator;
@@ -18,6 +19,7 @@ pub(crate) mod helper;
 pub(crate) mod launch;
 mod machine;
 mod measurement;
+pub(crate) mod mirror;
 mod place;
 pub(crate) mod process;
 pub(crate) mod profile;
@@ -26,6 +28,7 @@ mod protocol;
 mod recording;
 mod ring;
 mod run;
+pub(crate) mod sandbox;
 mod scratch;
 
 #[cfg(test)]
@@ -33,6 +36,7 @@ mod scratch;
 mod tracer_encoding;
 
 pub use crate::config::stays_inside;
+pub(crate) use contained::NEGLIGIBLE_NOISE;
 pub use elf::check_program;
 pub use machine::Vanished;
 pub(crate) use machine::{SidePipes, run_with_side_pipes};

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::machine::Machine;
-use super::{Measurement, Output, Run, scratch};
+use super::{Measurement, Output, Run, contained};
 use crate::config::board::Board;
 
 /// A place where programs are measured, one at a time.
@@ -38,18 +38,19 @@ impl Target {
         }
     }
 
-    /// Whether the same binary always gets the same figures, so that once is enough.
+    /// Whether a program that ignores the clock and has one thread always gets the same figures.
     pub fn is_exact(&self) -> bool {
         matches!(self.0, Place::Emulator(_))
     }
 
-    /// Runs a program in a fresh scratch folder, whatever folder and board `run` names.
+    /// Runs a program in a fresh scratch folder, whatever folder and board `run` names. On the
+    /// emulator and the host, it can change nothing else.
     ///
     /// All that the program can do wrong is in the [`Output`]; an error is never its fault. After
     /// a [`Vanished`](super::Vanished) error, the next call tries to connect again.
     pub fn measure(&mut self, run: &Run) -> Result<(Output, Measurement)> {
         match &mut self.0 {
-            Place::Emulator(board) => scratch::emulate(run.clone().board(Board::clone(board))),
+            Place::Emulator(board) => contained::emulate(&run.clone().board(Board::clone(board))),
             Place::Machine(machine) => machine.measure(run),
         }
     }

@@ -6,8 +6,10 @@
 //! each instruction that has a slot.
 
 use std::cell::UnsafeCell;
-use std::ffi::{c_int, c_long};
-use std::sync::atomic::{AtomicI32, AtomicU32, AtomicU64, Ordering};
+use std::ffi::{OsStr, c_int, c_long};
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicI32, AtomicU8, AtomicU32, AtomicU64, Ordering};
 use std::time::Duration;
 
 /// Guest threads that can be alive at once, over all processes.
@@ -38,6 +40,15 @@ pub const FREE: i32 = 0;
 /// [`Channel::owner`] of a channel whose thread has ended.
 pub const CLOSED: i32 = -1;
 
+/// In [`Shared::habits`]: the program has asked for its standard input.
+pub const READS_INPUT: u32 = 1;
+/// In [`Shared::habits`]: it has asked for the time, or something else that changes between runs.
+pub const MAY_VARY: u32 = 2;
+/// In a confined program's scratch folder, the emulator's root.
+pub const ROOT_FOLDER: &str = "root";
+/// There too, the paths that it was kept from changing, each ended by a zero byte.
+pub const DENIED_FILE: &str = "denied";
+
 /// The whole shared mapping. All zeros is its starting state.
 #[repr(C)]
 pub struct Shared {
@@ -51,6 +62,10 @@ pub struct Shared {
     pub files: AtomicU32,
     /// One more than the highest channel ever used.
     pub channels_used: AtomicU32,
+    /// What the program has been seen to do.
+    pub habits: AtomicU32,
+    /// See [`Self::writable_folders`]. A zero byte ends each.
+    writable: [AtomicU8; 16 << 10],
     /// Threads started so far.
     pub threads: AtomicU32,
     /// Threads that found no free channel.
@@ -119,6 +134,19 @@ impl From<Position> for u64 {
 }
 
 impl Shared {
+    /// Where a confined program may write, its scratch folder first. None if it is not confined.
+    pub fn writable_folders(&self) -> Vec<PathBuf> {
+        let bytes: Vec<u8> = self.writable.iter().map(|it| it.load(Ordering::Relaxed)).collect();
+        let folders = bytes.split(|&byte| byte == 0).take_while(|folder| !folder.is_empty());
+        folders.map(|folder| OsStr::from_bytes(folder).into()).collect()
+    }
+
+    /// Sets those folders.
+    pub fn set_writable_folders(&self, folders: &[PathBuf]) {
+        let bytes = folders.iter().flat_map(|it| it.as_os_str().as_bytes().iter().chain(&[0]));
+        self.writable.iter().zip(bytes).for_each(|(to, &byte)| to.store(byte, Ordering::Relaxed));
+    }
+
     /// Wakes the driver.
     pub fn ring_doorbell(&self) {
         self.doorbell.fetch_add(1, Ordering::Release);

@@ -43,9 +43,11 @@ impl Mapping {
         unsafe { &*self.memory.as_ptr().cast() }
     }
 
-    /// A path by which a child can open it.
+    /// A path by which a child can open it. A confined child may look only into the thread that
+    /// shares its sandbox.
     pub fn path(&self) -> String {
-        format!("/proc/{}/fd/{}", std::process::id(), self.file.as_raw_fd())
+        let thread = std::fs::read_link("/proc/thread-self").unwrap_or_default();
+        format!("/proc/{}/fd/{}", thread.display(), self.file.as_raw_fd())
     }
 }
 

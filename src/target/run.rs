@@ -17,10 +17,10 @@ use anyhow::{Context, Result, ensure};
 
 use super::measurement::{Ending, Measurement, Output, Source};
 use super::process::{self, SignalForwarding};
-use super::protocol::{self, CHANNELS, Shared};
+use super::protocol::{self, CHANNELS, MAY_VARY, READS_INPUT, Shared};
 use super::recording::Recording;
 use super::ring::{Mapping, Reader};
-use super::{launch, profile};
+use super::{launch, profile, sandbox};
 use crate::config::board::Board;
 
 /// How often a quiet program is checked for its time limit and for processes that have died.
@@ -55,6 +55,10 @@ pub struct Run {
     pub(super) sent: Vec<(PathBuf, PathBuf)>,
     pub(super) fetched: Vec<PathBuf>,
     pub(super) fetches_all: bool,
+    pub(super) elsewhere: Vec<PathBuf>,
+    pub(super) mirrors_current_folder: bool,
+    /// The folder that the calling thread is confined to, if it is.
+    pub(super) scratch: Option<PathBuf>,
     pub(super) rival: Option<u64>,
     runs: Option<u32>,
 }
@@ -145,12 +149,24 @@ impl Run {
         self
     }
 
-    /// Has the emulator's [`Target`](super::Target) bring back every file that the program writes.
+    /// Has a [`Target`](super::Target) bring back every file that the program writes.
     pub fn fetch_all(self, fetches_all: bool) -> Self {
         Self { fetches_all, ..self }
     }
 
-    /// Sets the number of runs on hardware, in place of five. An interactive program runs once.
+    /// Tells a board what the program writes outside its folder, which only the emulator can see.
+    /// Those files can then be fetched, and are put back as they were.
+    pub fn writes_elsewhere(self, elsewhere: Vec<PathBuf>) -> Self {
+        Self { elsewhere, ..self }
+    }
+
+    /// Makes the emulator's scratch folder look like the current one.
+    pub fn mirror_current_folder(self) -> Self {
+        Self { mirrors_current_folder: true, ..self }
+    }
+
+    /// Sets the number of runs on hardware, or of a program whose counts vary, in place of five.
+    /// An interactive program runs once.
     pub fn runs(self, runs: u32) -> Self {
         Self { runs: Some(runs), ..self }
     }
@@ -191,6 +207,9 @@ impl Run {
     pub fn measure(&self) -> Result<(Output, Measurement)> {
         let (board, mapping) = (self.board_or_default()?, Mapping::new()?);
         let shared = mapping.shared();
+        if let Some(scratch) = self.scratch.clone() {
+            shared.set_writable_folders(&[vec![scratch], sandbox::opened_by_user()].concat());
+        }
         let guest = Guest::start(self, launch::command(self, Some(&mapping.path()))?)?;
         let mut recording = Recording::new(&board, self.is_profiled)?;
         let mut reader = Reader::new(shared);
@@ -213,11 +232,15 @@ impl Run {
             String::from_utf8_lossy(&output.stderr).trim()
         );
         let cost = recording.cost();
+        let habits = shared.habits.load(Ordering::Relaxed);
         let measurement = Measurement {
             cost,
             seconds: cost.cycles as f64 / (f64::from(board.mhz) * 1e6),
             source: Source::Model,
             runs: 1,
+            noise: 0.0,
+            may_vary: threads > 1 || habits & MAY_VARY != 0,
+            reads_input: habits & READS_INPUT != 0,
             threads,
             blocks: recording.blocks_of(&self.program),
             unknown_instructions: recording.unknown_instructions(),
@@ -332,10 +355,12 @@ impl Guest {
         let mut captured = None;
         if !run.is_interactive {
             // Files, not pipes: nothing has to drain them, and no stray process keeps them open.
-            let mut input = tempfile::tempfile()?;
+            let folder = run.scratch.clone().unwrap_or_else(std::env::temp_dir);
+            let file = || tempfile::tempfile_in(&folder);
+            let mut input = file()?;
             input.write_all(&run.input)?;
             input.rewind()?;
-            let [stdout, stderr] = captured.insert([tempfile::tempfile()?, tempfile::tempfile()?]);
+            let [stdout, stderr] = captured.insert([file()?, file()?]);
             command.stdin(input).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
             command.process_group(0);
             // One byte more shows a program that ignores the signal to have passed the limit.

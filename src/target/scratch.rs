@@ -1,4 +1,4 @@
-//! The files that a run finds in its scratch folder, and those that it leaves there.
+//! The files that a run finds in its scratch folder.
 
 use std::fs::{self, File, Permissions};
 use std::os::unix::fs::PermissionsExt;
@@ -8,7 +8,7 @@ use std::time::UNIX_EPOCH;
 use anyhow::{Context, Result, ensure};
 use tar::{Builder, EntryType, Header};
 
-use super::{Measurement, Output, Run};
+use super::Run;
 use crate::config::stays_inside;
 
 /// Deeper than this, a folder is taken to hold a link to itself.
@@ -28,7 +28,8 @@ struct Entry {
 
 /// Everything that `run` sends, each folder before its contents.
 fn entries(run: &Run) -> Result<Vec<Entry>> {
-    for name in run.sent.iter().map(|(_, name)| name).chain(&run.fetched) {
+    let relative = run.fetched.iter().filter(|name| name.is_relative());
+    for name in run.sent.iter().map(|(_, name)| name).chain(relative) {
         ensure!(stays_inside(name), "{} is not a path inside the working folder", name.display());
     }
     let mut entries = Vec::new();
@@ -75,6 +76,7 @@ pub fn archive(run: &Run) -> Result<Vec<u8>> {
         }
         header.set_size(contents.len() as u64);
         header.set_mode(entry.mode);
+        header.set_mtime(0);
         header.set_uid(0);
         header.set_gid(0);
         archive.append_data(&mut header, Path::new(".").join(&entry.name), &contents[..])?;
@@ -82,45 +84,19 @@ pub fn archive(run: &Run) -> Result<Vec<u8>> {
     Ok(archive.into_inner()?)
 }
 
-/// Measures `run` on the emulator, in a scratch folder that is then removed.
-pub fn emulate(run: Run) -> Result<(Output, Measurement)> {
-    let folder = tempfile::Builder::new().prefix("cortune-run-").tempdir()?;
-    for entry in entries(&run)? {
-        let path = folder.path().join(&entry.name);
+/// Makes `folder`, with what `run` sends. Those files have the time zero until they are written to.
+pub fn fill(folder: &Path, run: &Run) -> Result<()> {
+    fs::create_dir_all(folder)?;
+    for entry in entries(run)? {
+        let path = folder.join(&entry.name);
         let Some(source) = &entry.source else {
             fs::create_dir_all(path)?;
             continue;
         };
-        fs::create_dir_all(path.parent().unwrap_or(folder.path()))?;
+        fs::create_dir_all(path.parent().unwrap_or(folder))?;
         fs::copy(source, &path).with_context(|| format!("cannot copy {}", source.display()))?;
         fs::set_permissions(&path, Permissions::from_mode(entry.mode))?;
         File::open(path)?.set_modified(UNIX_EPOCH)?;
-    }
-    let run = run.current_dir(folder.path());
-    let (mut output, measurement) = run.measure()?;
-    let mut names = run.fetched.clone();
-    if run.fetches_all {
-        add_written(folder.path(), Path::new(""), &mut names)?;
-    }
-    for name in &names {
-        let path = folder.path().join(name);
-        if path.is_file() {
-            output.files.insert(name.clone(), fs::read(path)?);
-        }
-    }
-    Ok((output, measurement))
-}
-
-/// Adds the files below `inner` in a scratch folder, but not those sent there and left as they were.
-fn add_written(folder: &Path, inner: &Path, names: &mut Vec<PathBuf>) -> Result<()> {
-    for entry in fs::read_dir(folder.join(inner))? {
-        let entry = entry?;
-        let (name, found) = (inner.join(entry.file_name()), entry.metadata()?);
-        if found.is_dir() {
-            add_written(folder, &name, names)?;
-        } else if found.is_file() && found.modified()? != UNIX_EPOCH {
-            names.push(name);
-        }
     }
     Ok(())
 }

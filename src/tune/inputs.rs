@@ -3,17 +3,23 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
 use super::store::Inputs;
+use super::worker::Dependencies;
 use crate::compile::toolchain::llvm_tool;
 use crate::config::board::Board;
 use crate::config::cache::hash;
 use crate::config::experiment::{Experiment, Target};
+use crate::target::sandbox;
 
-/// Hashes each input. `code` stands for what the files do not show, such as headers, and
-/// `binary` for what no compiler parses, such as libraries.
-pub fn of(experiment: &Experiment, code: &str, binary: &str) -> Result<Inputs> {
+/// Hashes each input. `code` stands for the parsed sources, and `binary` for the baseline.
+pub fn of(
+    experiment: &Experiment,
+    read: &Dependencies,
+    code: &str,
+    binary: &str,
+) -> Result<Inputs> {
     let Experiment { program, workloads, baseline, limits, targets, board, .. } = experiment;
     let mut boards = vec![Board::load(board)?];
     for target in targets {
@@ -28,9 +34,16 @@ pub fn of(experiment: &Experiment, code: &str, binary: &str) -> Result<Inputs> {
         .collect();
     let place = std::mem::discriminant(&targets[0]);
 
+    let mut included = read.snapshot.clone();
+    for path in read.files.iter().filter(|path| !program.sources.contains(path)) {
+        included += &contents(path)?;
+    }
+
     let mut inputs = Inputs::from(
         [
             ("the program's code", code.to_owned()),
+            ("the files that its build reads", hash(included)),
+            ("the unchecked folders", hash(format!("{:?}", sandbox::opened_by_user()))),
             ("the baseline's binary", binary.to_owned()),
             ("the baseline", hash(serde_json::to_vec(baseline)?)),
             ("the program's description", hash(serde_json::to_vec(program)?)),
@@ -48,14 +61,11 @@ pub fn of(experiment: &Experiment, code: &str, binary: &str) -> Result<Inputs> {
     Ok(inputs)
 }
 
-/// Fails if a file is no longer what [`of`] has found.
-pub fn check_unchanged(experiment: &Experiment, inputs: &Inputs) -> Result<()> {
-    for path in files(experiment) {
-        let name = path.display().to_string();
-        let is_same = inputs.get(&name) == Some(&contents(&path)?);
-        ensure!(is_same, "{name} has changed meanwhile; undo that, or the results start afresh");
-    }
-    Ok(())
+/// Every file and folder whose change would mix up results.
+pub fn watched(experiment: &Experiment, read: &Dependencies) -> Vec<PathBuf> {
+    let held_out = experiment.held_out.iter().flat_map(|workload| workload.files());
+    let board = Some(&experiment.board).filter(|board| board.is_absolute());
+    files(experiment).chain(read.files.iter().chain(held_out).chain(board).cloned()).collect()
 }
 
 fn files(experiment: &Experiment) -> impl Iterator<Item = PathBuf> {

@@ -3,6 +3,7 @@
 pub mod best10;
 mod inputs;
 mod minimise;
+mod noise;
 pub mod package;
 pub mod queue;
 pub mod rank;
@@ -12,4 +13,5 @@ pub mod store;
 pub mod subject;
 pub mod summary;
 pub mod verdict;
+mod watch;
 pub mod worker;

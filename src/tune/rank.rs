@@ -23,13 +23,11 @@ pub fn rank(
     settings: &[Setting],
     on_build: impl Fn(usize) + Sync,
 ) -> Result<Vec<Ranked>> {
-    let objective = subject.experiment.objectives[0];
     let gain_of = |kept: Vec<usize>| -> Result<f64> {
         on_build(kept.len());
         let kept: Vec<Setting> = kept.iter().map(|&index| settings[index].clone()).collect();
         let found = subject.evaluate(&subject.pipeline(&kept)?, &Method::Fast, None)?.result.ok();
-        let baseline = &subject.reference.measures;
-        Ok(found.and_then(|it| it.measures.gain_over(baseline, objective)).unwrap_or(FAILED))
+        Ok(found.map_or(FAILED, |outcome| subject.gain(&outcome)))
     };
     let width = subject.pool.width();
     let order = eliminate(settings.len(), width, |lists| queue::map(width, lists, gain_of))?;

@@ -7,6 +7,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, anyhow};
 
+use super::noise;
 use super::queue::{Queue, with_queue};
 use super::store::SearchId;
 use super::subject::{Evaluation, Subject};
@@ -26,6 +27,8 @@ pub struct Candidate {
     pub settings: Vec<Setting>,
     /// What it cost in the search.
     pub measures: Measures,
+    /// False for a strategy's last guess, which borrows the number of the best trial.
+    pub is_trial: bool,
 }
 
 /// What a search has found so far.
@@ -40,6 +43,8 @@ pub struct Findings {
     pub failures: usize,
     /// Seconds spent, earlier runs included.
     pub elapsed: f64,
+    /// How far the baseline's runs lie apart, as a share.
+    pub noise: f64,
     /// The baseline, and each candidate that beat all before it in the first objective.
     pub records: Vec<Candidate>,
     /// The candidates that no other beats in every objective.
@@ -54,7 +59,8 @@ impl Findings {
 
     /// The best candidate's gain over the baseline, in percent.
     pub fn gain(&self, objective: Objective) -> f64 {
-        self.best().measures.gain_over(&self.records[0].measures, objective).unwrap_or(0.0)
+        let gain = self.best().measures.gain_over(&self.records[0].measures, objective);
+        noise::beyond(self.noise, gain.unwrap_or(0.0), objective)
     }
 }
 
@@ -97,6 +103,7 @@ pub fn search(
             resumed: stored.saturating_sub(1),
             failures: 0,
             elapsed: 0.0,
+            noise: subject.reference.noise(),
             records: Vec::new(),
             front: Front::default(),
         },
@@ -122,7 +129,12 @@ pub fn records_so_far(subject: &Subject, search: SearchId) -> Result<Vec<Candida
     let baseline = worked.first().context("the search has not measured the baseline yet")?;
     let best = front.items().next().filter(|best| *best != baseline);
     let candidate = |&(number, measures): &(usize, Measures)| {
-        Ok(Candidate { number, settings: subject.store.settings(search, number)?, measures })
+        Ok(Candidate {
+            number,
+            settings: subject.store.settings(search, number)?,
+            measures,
+            is_trial: true,
+        })
     };
     [baseline].into_iter().chain(best).map(candidate).collect()
 }
@@ -211,7 +223,9 @@ impl Session<'_> {
             store.add_trial(search, when, &settings, found.binary.as_deref(), result)?;
         }
         match result {
-            Ok(&measures) => self.consider(Candidate { number, settings, measures }),
+            Ok(&measures) => {
+                self.consider(Candidate { number, settings, measures, is_trial: true })
+            }
             Err(_) => self.findings.failures += 1,
         }
         Ok(())
@@ -236,7 +250,12 @@ impl Session<'_> {
             && let Ok(outcome) = self.plan.evaluate(&point, None)?.result
         {
             let (number, settings) = (self.findings.best().number, self.plan.settings(&point));
-            self.consider(Candidate { number, settings, measures: outcome.measures });
+            self.consider(Candidate {
+                number,
+                settings,
+                measures: outcome.measures,
+                is_trial: false,
+            });
         }
         Ok(())
     }

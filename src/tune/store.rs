@@ -65,6 +65,9 @@ pub struct Winner {
     pub ranking: Vec<Ranked>,
     /// The file that it was written to.
     pub output: Option<PathBuf>,
+    /// The trials that did not pass the final check, each with its fault if it was wrong.
+    #[serde(default)]
+    pub passed_over: BTreeMap<usize, Option<Fault>>,
 }
 
 /// A search, as it was last started.
@@ -321,14 +324,25 @@ pub fn read_summary(path: &Path) -> Result<Summary> {
     let store = Store::open_shared(path)?;
     let Saved { id, experiment, winner, .. } = store.latest()?;
     let budget = experiment.budget.most_evaluations();
-    let trials = store.trials(id, budget)?;
-    let mut front = Front::default();
-    for trial in &trials {
+    let mut trials = store.trials(id, budget)?;
+    let (mut searched, mut checked) = (Front::default(), Front::default());
+    // The same measures stand for the same binary.
+    let rejected: Vec<_> = (winner.iter().flat_map(|winner| &winner.passed_over))
+        .filter_map(|(&number, fault)| Some((trials.get(number)?.measures?, fault)))
+        .collect();
+    for trial in &mut trials {
+        let passed_over = rejected.iter().find(|it| Some(it.0) == trial.measures).map(|it| it.1);
+        if let Some(Some(fault)) = passed_over {
+            (trial.measures, trial.failure) = (None, Some(fault.clone()));
+        }
         if let Some(costs) = trial.measures.and_then(|it| it.all(&experiment.objectives)) {
-            front.offer(costs, trial.number);
+            if passed_over.is_none() {
+                checked.offer(costs.clone(), trial.number);
+            }
+            searched.offer(costs, trial.number);
         }
     }
-    let front: Vec<usize> = front.items().copied().collect();
+    let best = searched.items().next().copied();
     let places: Vec<String> = experiment.targets.iter().cloned().map(String::from).collect();
     let (verdict, ranking) = winner.map(|it| (it.verdict, it.ranking)).unzip();
     Ok(Summary {
@@ -340,8 +354,8 @@ pub fn read_summary(path: &Path) -> Result<Summary> {
         objectives: experiment.objectives,
         budget,
         trials,
-        best: front.first().copied(),
-        front,
+        best,
+        front: checked.items().copied().collect(),
         verdict,
         ranking: ranking.unwrap_or_default(),
     })

@@ -4,14 +4,17 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::inputs;
-use super::store::{Inputs, Store, SubjectId};
+use super::store::{Store, SubjectId};
 use super::summary::Fault;
-use super::worker::{self, Binary, Code, Failure, FailureKind, Method, Outcome, Pool, Setup};
+use super::watch::Watch;
+use super::worker::{
+    self, Binary, Code, Dependencies, Failure, FailureKind, Method, Outcome, Pool, Setup,
+};
+use super::{inputs, noise};
 use crate::config::experiment::{Experiment, Objective, Workload};
 use crate::config::space::{self, Setting, Unit};
 use crate::config::{Pipeline, cache};
@@ -21,6 +24,8 @@ use crate::search::{Part, Score};
 const MOST_FUNCTIONS: usize = 96;
 const RUN_HINT: &str = "\nIt runs in a scratch folder. An experiment's file can give a workload more \
                         'inputs', or another exit 'status'.";
+const BUILD_HINT: &str = "\nThe build runs in a copy of 'folder' and can change nothing else, also not \
+                          through a link or an absolute path.";
 
 /// What became of a pipeline.
 pub struct Evaluation {
@@ -32,11 +37,20 @@ pub struct Evaluation {
 
 /// The error of a program that cannot be tuned: its baseline fails, or its output varies.
 #[derive(Debug)]
-pub struct Unfit(pub String);
+pub struct Unfit {
+    /// The whole message.
+    pub reason: String,
+    /// Whether it got as far as a run.
+    pub has_run: bool,
+}
+
+fn unfit(reason: String) -> anyhow::Error {
+    Unfit { reason, has_run: true }.into()
+}
 
 impl std::fmt::Display for Unfit {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        out.write_str(&self.0)
+        out.write_str(&self.reason)
     }
 }
 
@@ -60,7 +74,7 @@ pub struct Subject<'a> {
     /// The source file of each function that a pipeline can change.
     modules: BTreeMap<String, PathBuf>,
     profile: OnceLock<String>,
-    inputs: Inputs,
+    watch: Watch,
 }
 
 /// The workers and targets that an experiment asks for.
@@ -79,9 +93,10 @@ impl<'a> Subject<'a> {
     /// Builds and measures the baseline, which must work.
     pub fn open(experiment: &'a Experiment, pool: &'a Pool, store: &'a Store) -> Result<Self> {
         let Experiment { name, program, baseline, .. } = experiment;
+        let read = start_watching(experiment, pool)?;
         let baseline = pool.build(program, baseline, &Method::Fast)?;
         let baseline = baseline.map_err(|failure| build_error(name, &failure))?;
-        Self::with_baseline(experiment, (pool, store), baseline, None)
+        Self::with_baseline(experiment, (pool, store), read, baseline, None)
     }
 
     /// Like [`Self::open`], but the baseline's one build and run also give the profile.
@@ -95,26 +110,30 @@ impl<'a> Subject<'a> {
             Some(_) => baseline_error(name, workloads, &failure),
             None => build_error(name, &failure),
         };
+        let read = start_watching(experiment, pool)?;
         let (binary, outcome, profile) =
             pool.survey(program, baseline, workloads)?.map_err(blame)?;
         let outcome = pool.is_exact().then_some(outcome);
-        let subject = Self::with_baseline(experiment, (pool, store), binary, outcome)?;
-        store.remember((subject.id, "profile", ""), || Ok(profile))?;
+        let subject = Self::with_baseline(experiment, (pool, store), read, binary, outcome)?;
+        subject.remember(("profile", ""), || Ok(profile))?;
         Ok(subject)
     }
 
     fn with_baseline(
         experiment: &'a Experiment,
         (pool, store): (&'a Pool, &'a Store),
+        (read, watch): (Dependencies, Watch),
         baseline: Binary,
         outcome: Option<Outcome>,
     ) -> Result<Self> {
         let Experiment { name, program, workloads, .. } = experiment;
-        let inputs = inputs::of(experiment, &pool.fingerprint(program)?, &baseline.hash)?;
+        let inputs = inputs::of(experiment, &read, &pool.fingerprint(program)?, &baseline.hash)?;
+        watch.check()?;
         let (id, changes) = store.subject(name, &inputs)?;
         let reference = store.remember((id, "reference", ""), || {
             let run = || pool.run(&baseline, workloads, None, None);
             let outcome = outcome.map_or_else(run, |outcome| Ok(Ok(outcome)))?;
+            watch.check()?;
             outcome.map_err(|failure| baseline_error(name, workloads, &failure))
         })?;
         for &objective in &experiment.objectives {
@@ -123,7 +142,7 @@ impl<'a> Subject<'a> {
         }
         let modules = store.remember((id, "modules", ""), || pool.modules(program))?;
         let profile = OnceLock::new();
-        Ok(Self {
+        let subject = Self {
             experiment,
             store,
             id,
@@ -133,20 +152,49 @@ impl<'a> Subject<'a> {
             pool,
             modules,
             profile,
-            inputs,
+            watch,
+        };
+        subject.check_that_output_exists(workloads, &subject.reference)?;
+        Ok(subject)
+    }
+
+    /// Refuses a workload on which any wrong candidate would pass, unless the user has chosen that.
+    pub(super) fn check_that_output_exists(
+        &self,
+        workloads: &[Workload],
+        of: &Outcome,
+    ) -> Result<()> {
+        let mut runs = workloads.iter().zip(&of.runs);
+        match runs.find(|(workload, run)| run.is_silent && workload.outputs.is_empty()) {
+            Some((workload, _)) => Err(unfit(format!(
+                "{} gives no output on {}, so a wrong candidate could win; have it print its \
+                 results, or rely on its exit status with --check - or 'outputs: [-]'",
+                self.experiment.name, workload.name
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    /// What `cortune run` would warn of on each workload.
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        let Experiment { name, workloads, .. } = self.experiment;
+        workloads.iter().zip(&self.reference.runs).flat_map(move |(workload, run)| {
+            let place = format!("cortune: warning: {name} on {}", workload.name);
+            run.habits.warnings.iter().map(move |warning| format!("{place}: {warning}"))
         })
     }
 
-    /// A warning for each workload on which a wrong candidate could pass.
-    pub fn warnings(&self) -> impl Iterator<Item = String> {
-        let Experiment { name, workloads, .. } = self.experiment;
-        let silent = workloads.iter().zip(&self.reference.runs).filter(|(_, run)| run.is_silent);
-        silent.map(move |(workload, _)| {
-            format!(
-                "cortune: warning: {name} gives no output on {}, so only its exit status is checked",
-                workload.name
-            )
-        })
+    /// Whether the program reads standard input on a workload that has none.
+    pub fn lacks_input(&self) -> bool {
+        let mut runs = self.experiment.workloads.iter().zip(&self.reference.runs);
+        runs.any(|(workload, run)| run.habits.reads_input && workload.stdin.is_none())
+    }
+
+    /// The gain over the baseline in the first objective, in percent; zero if it is only noise.
+    pub fn gain(&self, outcome: &Outcome) -> f64 {
+        let objective = self.experiment.objectives[0];
+        let gain = outcome.measures.gain_over(&self.reference.measures, objective);
+        noise::beyond(self.reference.noise(), gain.unwrap_or(0.0), objective)
     }
 
     /// The baseline with some settings.
@@ -157,14 +205,14 @@ impl<'a> Subject<'a> {
     }
 
     /// Like [`Store::remember`], but stores nothing that was made from a file edited meanwhile.
-    fn remember<T: Serialize + DeserializeOwned>(
+    pub(super) fn remember<T: Serialize + DeserializeOwned>(
         &self,
         (kind, key): (&'static str, &str),
         make: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
         self.store.remember((self.id, kind, key), || {
             let made = make();
-            inputs::check_unchanged(self.experiment, &self.inputs).and(made)
+            self.watch.check().and(made)
         })
     }
 
@@ -276,21 +324,27 @@ impl<'a> Subject<'a> {
 
     /// Fails if the baseline's own output differs from run to run.
     pub fn check_that_output_repeats(&self) -> Result<()> {
-        let Experiment { name, workloads, .. } = self.experiment;
-        self.remember(("repeats", ""), || {
-            match self.pool.run(&self.baseline, workloads, Some(&self.reference), None)? {
-                Ok(_) => Ok(()),
-                Err(failure) => bail!(Unfit(format!(
-                    "{name} does not give the same result twice, so candidates cannot be checked; \
-                     keep times and addresses out of its output, or name the files that count: {}",
-                    failure.message
-                ))),
-            }
+        let repeat = || self.repeat_baseline(&self.experiment.workloads, &self.reference).map(drop);
+        self.remember(("repeats", ""), repeat)
+    }
+
+    /// Runs the baseline again, which must give the output of its `first` run.
+    pub(super) fn repeat_baseline(
+        &self,
+        workloads: &[Workload],
+        first: &Outcome,
+    ) -> Result<Outcome> {
+        self.pool.run(&self.baseline, workloads, Some(first), None)?.map_err(|failure| {
+            unfit(format!(
+                "{} does not give the same result twice, so candidates cannot be checked; \
+                 keep times and addresses out of its output, or name the files that count: {}",
+                self.experiment.name, failure.message
+            ))
         })
     }
 
     /// Records a candidate's failure with a reproducer.
-    fn fault(
+    pub(super) fn fault(
         &self,
         pipeline: &Pipeline,
         workloads: &[Workload],
@@ -358,7 +412,15 @@ impl<'a> Subject<'a> {
     }
 }
 
-fn key_of(pipeline: &Pipeline) -> Result<String> {
+/// Finds what a program's build reads, and watches that and its inputs from before the first build.
+fn start_watching(experiment: &Experiment, pool: &Pool) -> Result<(Dependencies, Watch)> {
+    let read = pool.dependencies(&experiment.program, &experiment.baseline)?;
+    let read = read.map_err(|failure| build_error(&experiment.name, &failure))?;
+    let watch = Watch::start(&inputs::watched(experiment, &read));
+    Ok((read, watch))
+}
+
+pub(super) fn key_of(pipeline: &Pipeline) -> Result<String> {
     Ok(cache::hash(serde_json::to_vec(pipeline)?))
 }
 
@@ -374,9 +436,11 @@ pub(super) fn baseline_error(
         FailureKind::WrongOutput => RUN_HINT,
         _ => "",
     };
-    Unfit(format!("{name} fails{place} even with the baseline's pipeline: {cause}{hint}")).into()
+    unfit(format!("{name} fails{place} even with the baseline's pipeline: {cause}{hint}"))
 }
 
 fn build_error(name: &str, failure: &Failure) -> anyhow::Error {
-    Unfit(format!("{name} does not build:\n{}", failure.message)).into()
+    let cause = &failure.message;
+    let hint = if cause.contains("ermission denied") { BUILD_HINT } else { "" };
+    Unfit { reason: format!("{name} does not build:\n{cause}{hint}"), has_run: false }.into()
 }

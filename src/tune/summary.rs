@@ -25,7 +25,8 @@ pub struct Summary {
     pub trials: Vec<Trial>,
     /// The number of the best trial.
     pub best: Option<usize>,
-    /// The numbers of the trials that no other beats in every objective, best first.
+    /// The numbers of the trials that no other beats in every objective, best first. None has failed
+    /// the final check.
     pub front: Vec<usize>,
     /// The final check, once the search has ended.
     pub verdict: Option<Verdict>,

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use anyhow::{Result, ensure};
 use serde::Serialize;
 
+use crate::cli::output::{Destination, Kind};
 use crate::cli::print;
 use crate::cli::tune::{self, Common, Sources};
 use crate::config::Pipeline;
@@ -16,12 +17,13 @@ use crate::tune::best10::apply::{self, Attempt};
 use crate::tune::store::Store;
 use crate::tune::subject::{self, Subject};
 use crate::tune::summary::Verdict;
-use crate::tune::verdict;
+use crate::tune::verdict::Judge;
 use crate::tune::worker::Pool;
 
 /// Try the ten pipelines and the baseline on a program, and write the best
 ///
-/// It takes at most eleven builds and runs. Every output is checked against the baseline's, and the
+/// With counts that repeat, it takes at most eleven builds and runs.
+/// Every output is checked against the baseline's, and the
 /// baseline wins unless another pipeline beats it.
 #[derive(clap::Args)]
 pub struct Args {
@@ -60,15 +62,12 @@ struct Report<'a> {
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
         let (experiment, ten) = self.plan()?;
-        let output = self.output.as_deref().unwrap_or(Path::new(tune::DEFAULT_WINNER));
-        let store = self.db.clone().unwrap_or_else(|| output.with_extension("db"));
-        tune::check_destinations(
-            &[&store, output],
-            self.files.iter().chain(&self.ten),
-            &experiment,
-        )?;
-        tune::check_winner_file(output, self.output.is_some())?;
-        let store = Store::open(&store)?;
+        let output =
+            Destination::or_usual(Kind::Winner, self.output.as_deref(), tune::DEFAULT_WINNER);
+        let beside = output.file_or(tune::DEFAULT_WINNER).with_extension("db");
+        let store = Destination::or_usual(Kind::Store, self.db.as_deref(), beside);
+        tune::check_destinations(&[&store, &output], [&experiment], &self.common)?;
+        let store = Store::open(store.path())?;
 
         let progress = Progress::new("building and measuring the baseline");
         let pool = Pool::start(subject::setup(&experiment))?;
@@ -77,16 +76,17 @@ impl Args {
             "--per-function needs each function's cycles, which only the emulator gives"
         );
         let open = if apply::needs_profile(&ten) { Subject::open_profiled } else { Subject::open };
-        let subject = open(&experiment, &pool, &store)?;
-        subject.warnings().for_each(|warning| progress.note(&warning));
-        verdict::prepare(&subject)?;
+        let subject = open(&experiment, &pool, &store).map_err(tune::blame_unused_input)?;
+        tune::admit(&subject, &progress)?;
+        let judge = Judge::new(&subject)?;
         let done = AtomicUsize::new(0);
         progress.step("trying the pipelines");
-        let (mut winner, attempts) = apply::apply(&subject, &ten, self.per_function, |_| {
-            let done = done.fetch_add(1, Ordering::Relaxed) + 1;
-            progress.step(&format!("{done} pipelines tried"));
-        })?;
-        tune::write_winner(&experiment, &mut winner, output)?;
+        let (mut winner, attempts) =
+            apply::apply(&subject, judge, &ten, self.per_function, |_| {
+                let done = done.fetch_add(1, Ordering::Relaxed) + 1;
+                progress.step(&format!("{done} pipelines tried"));
+            })?;
+        tune::write_winner(&experiment, &mut winner, &output)?;
         drop(progress);
 
         let (builds, verdict) = (attempts.len() + 1, &winner.verdict);
@@ -95,11 +95,14 @@ impl Args {
             return print(&(serde_json::to_string(&report)? + "\n"));
         }
         let lines: String = attempts.iter().map(|attempt| format!("{attempt}\n")).collect();
-        let (name, instructions) = (&experiment.name, tune::instructions(&experiment, output)?);
+        let (name, instructions) = (&experiment.name, tune::instructions(&experiment, &output)?);
         let outcome = Outcome(&experiment, verdict);
-        print(&format!(
-            "{name}: {builds} builds, the baseline's included\n{lines}{outcome}{instructions}\n"
-        ))
+        tune::conclude(
+            &output,
+            &format!(
+                "{name}: {builds} builds, the baseline's included\n{lines}{outcome}{instructions}\n"
+            ),
+        )
     }
 
     fn plan(&self) -> Result<(Experiment, Ten)> {

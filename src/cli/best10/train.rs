@@ -5,11 +5,11 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 
+use crate::cli::output::{Destination, Kind, TEN_HEADING};
 use crate::cli::print;
 use crate::cli::tune::{self, Common, Sources};
 use crate::config::best10::Ten;
 use crate::config::board::Board;
-use crate::config::cache::write_atomically;
 use crate::config::experiment::{Budget, Corpus, Experiment, Method, Objective};
 use crate::config::{Pipeline, builtin};
 use crate::report::best10::{self, Table};
@@ -17,11 +17,12 @@ use crate::report::search::Progress;
 use crate::tune::best10::study::Study;
 use crate::tune::best10::train::{self, News};
 use crate::tune::store::Store;
+use crate::tune::subject::Subject;
 use crate::tune::worker::Pool;
 use crate::tune::{package, subject};
 
 const SOURCE_EXTENSIONS: [&str; 5] = ["c", "c++", "cc", "cpp", "cxx"];
-const HEADING: &str = "# Learned by `cortune best10 train`";
+const DEFAULT_TEN: &str = "ten.yaml";
 
 /// Learn ten pipelines from a corpus of programs
 ///
@@ -33,9 +34,9 @@ pub struct Args {
     /// With a folder: another, whose programs only test the result
     #[arg(long, value_name = "FOLDER")]
     test: Option<PathBuf>,
-    /// Where to write the ten, for `apply --ten`
-    #[arg(short, long, value_name = "TEN.yaml", default_value = "ten.yaml")]
-    output: PathBuf,
+    /// Where to write the ten, for `apply --ten` [default: ten.yaml]
+    #[arg(short, long, value_name = "TEN.yaml")]
+    output: Option<PathBuf>,
     /// How to learn them: default, adapt, stock, paper, paper-small, or a file
     #[arg(long, value_name = "NAME|FILE", default_value = "default")]
     method: PathBuf,
@@ -61,22 +62,18 @@ impl Args {
     pub fn run(self) -> Result<ExitCode> {
         let method = self.method()?;
         let corpus = self.corpus(&method)?;
-        let store = self.db.clone().unwrap_or_else(|| self.output.with_extension("db"));
-        let page = self.html.clone().unwrap_or_else(|| self.output.with_extension("html"));
-        for experiment in corpus.training.iter().chain(&corpus.test) {
-            let inputs = [&self.corpus, &self.method].into_iter();
-            tune::check_destinations(&[&store, &self.output, &page], inputs, experiment)?;
-        }
-        ensure!(
-            tune::is_free(&self.output, HEADING)?,
-            "writing {} would replace a file that no training wrote; move it, or name another with -o",
-            self.output.display()
-        );
-        let store = Store::open(&store)?;
+        let output = Destination::or_usual(Kind::Ten, self.output.as_deref(), DEFAULT_TEN);
+        let beside = |extension| output.file_or(DEFAULT_TEN).with_extension(extension);
+        let store = Destination::or_usual(Kind::Store, self.db.as_deref(), beside("db"));
+        let page = Destination::or_usual(Kind::Report, self.html.as_deref(), beside("html"));
+        let programs = corpus.training.iter().chain(&corpus.test);
+        tune::check_destinations(&[&store, &output, &page], programs, &self.common)?;
+        let store = Store::open(store.path())?;
 
         let progress = Progress::new("starting the workers");
         let pool = Pool::start(subject::setup(&corpus.training[0]))?;
-        let study = train::train(&corpus, &method, (&pool, &store), &|news| match news {
+        let admit = |subject: &Subject| tune::admit(subject, &progress);
+        let study = train::train(&corpus, &method, (&pool, &store), &admit, &|news| match news {
             News::Note(line) => progress.note(line),
             News::Progress { stage, done: 0, total } => {
                 progress.note(&format!("{stage} ({total})"))
@@ -86,18 +83,18 @@ impl Args {
         .context("training has stopped; its results are kept, and the same command resumes it")?;
         drop(progress);
 
-        let count = self.write_ten(&method, &study)?;
+        let count = Self::write_ten(&method, &study, &output)?;
         let name = self.corpus.file_stem().unwrap_or(self.corpus.as_os_str()).to_string_lossy();
-        write_atomically(&page, best10::html(&name, &study)?.as_bytes())?;
+        page.write(best10::html(&name, &study)?)?;
         if self.common.json {
             return print(&(serde_json::to_string(&study)? + "\n"));
         }
-        let (output, page) = (self.output.display(), page.display());
         let advice = match count {
             0 => format!("No pipeline beat the baseline, so {output} holds none."),
             _ => format!("Try the {count} with `cortune best10 apply --ten {output}`."),
         };
-        print(&format!("{}{advice} The report is {page}.\n", Table(&study)))
+        let piped = if page.is_standard_output() { &page } else { &output };
+        tune::conclude(piped, &format!("{}{advice} The report is {page}.\n", Table(&study)))
     }
 
     fn method(&self) -> Result<Method> {
@@ -161,7 +158,7 @@ impl Args {
     }
 
     /// Writes the last pool's pick, and says how many that is.
-    fn write_ten(&self, method: &Method, study: &Study) -> Result<usize> {
+    fn write_ten(method: &Method, study: &Study, output: &Destination) -> Result<usize> {
         let picked = study.pools.last().into_iter().flat_map(|pool| &pool.ten);
         let ten = Ten {
             baseline: method.baseline.clone(),
@@ -169,8 +166,8 @@ impl Args {
             pipelines: picked.map(|entry| entry.changes.clone()).collect(),
         };
         let programs = study.training.len();
-        let heading = format!("{HEADING} from {programs} programs.\n");
-        write_atomically(&self.output, (heading + &serde_yaml::to_string(&ten)?).as_bytes())?;
+        let heading = format!("{TEN_HEADING} from {programs} programs.\n");
+        output.write(heading + &serde_yaml::to_string(&ten)?)?;
         Ok(ten.pipelines.len())
     }
 }

@@ -7,10 +7,11 @@ use anyhow::{Result, ensure};
 use super::{Common, DEFAULT_STORE, is_yaml, named_after};
 use crate::report::search::Progress;
 use crate::tune::reduce::reduce;
+use crate::tune::session;
 use crate::tune::store::{Saved, Store, Winner};
 use crate::tune::subject::{self, Subject};
+use crate::tune::verdict::Judge;
 use crate::tune::worker::Pool;
-use crate::tune::{session, verdict};
 
 /// The store that an argument means: itself, an experiment's, or with none the default one.
 fn locate_store(argument: Option<&Path>) -> PathBuf {
@@ -59,10 +60,11 @@ impl Finished {
             "tune again, since these have changed after the search: {}",
             store.differences(searched, subject.id)?.join(", ")
         );
+        subject.warnings().for_each(|warning| progress.note(&warning));
         let has_ended = winner.is_some();
         let mut winner = match winner {
             Some(winner) => winner,
-            None => verdict::choose(&subject, &session::records_so_far(&subject, id)?)?,
+            None => Judge::new(&subject)?.choose(&session::records_so_far(&subject, id)?)?,
         };
         let before = winner.settings.len();
         let show = |left| progress.step(&format!("reducing: trying {left} of {before} settings"));

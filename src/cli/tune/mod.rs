@@ -1,3 +1,4 @@
+mod admit;
 mod common;
 mod finished;
 mod results;
@@ -9,19 +10,22 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 
+use super::output::{self, Destination, Kind};
 use super::run::parse_time;
 use crate::config::best10::Ten;
 use crate::config::experiment::{Budget, Experiment, Objective, StrategyName};
 use crate::config::space::Space;
 use crate::report::search::{Outcome, Progress};
+use crate::tune::package;
 use crate::tune::session::{self, Findings};
 use crate::tune::store::Store;
 use crate::tune::subject::{self, Subject, Unfit};
+use crate::tune::verdict::Judge;
 use crate::tune::worker::Pool;
-use crate::tune::{package, verdict};
+pub use admit::{admit, blame_unused_input};
 pub use common::Common;
 pub use finished::Finished;
-pub use results::{check_destinations, check_winner_file, instructions, is_free, write_winner};
+pub use results::{check_destinations, conclude, instructions, write_winner};
 pub use sources::Options as Sources;
 
 const DEFAULT_STORE: &str = "cortune.db";
@@ -73,24 +77,26 @@ impl Args {
         let started = Instant::now();
         let experiment = self.experiment()?;
         let (store, output) = self.destinations(&experiment)?;
-        let store = Store::open(&store)?;
+        let store = Store::open(store.path())?;
 
         let mut progress = Progress::new("building and measuring the baseline");
         let pool = Pool::start(subject::setup(&experiment))?;
-        let subject = Subject::open(&experiment, &pool, &store)?;
+        let subject = Subject::open(&experiment, &pool, &store).map_err(blame_unused_input)?;
         if !subject.changes.is_empty() {
             let changes = subject.changes.join(", ");
             progress.note(&format!("starting afresh, since these have changed: {changes}"));
         }
-        subject.warnings().for_each(|warning| progress.note(&warning));
-        verdict::prepare(&subject)?;
+        admit(&subject, &progress)?;
+        let mut judge = Judge::new(&subject)?;
         let found = session::search(&subject, &experiment, started, &mut |found, fault| {
             progress.trial(&experiment, found, fault);
         })
         .map_err(|error| if error.is::<Unfit>() { error } else { error.context(STOPPED) })?;
 
         progress.step("measuring the winner again");
-        let mut winner = verdict::choose(&subject, &found.records)?;
+        let mut winner = judge.choose(&found.records)?;
+        let has_front = experiment.objectives.len() > 1;
+        let front = has_front.then(|| judge.front(&found, &mut winner)).transpose()?;
         // It may have been reduced and ranked since an earlier run chose it.
         if let Some(known) = store.winner(found.search)?.filter(|it| it.binary == winner.binary) {
             winner.describe(&subject, known.settings)?;
@@ -98,7 +104,8 @@ impl Args {
         }
         write_winner(&experiment, &mut winner, &output)?;
         store.set_winner(found.search, Some(&winner))?;
-        let front = results::write_front(&subject, &found, &output)?;
+        let front = front.map(|front| results::write_front(&experiment, front, &output));
+        let front = front.transpose()?.unwrap_or_default();
         drop(progress);
 
         if self.common.json {
@@ -107,10 +114,13 @@ impl Args {
         let Findings { evaluations, failures, elapsed, .. } = found;
         let outcome = Outcome(&experiment, &winner.verdict);
         let (name, instructions) = (&experiment.name, instructions(&experiment, &output)?);
-        super::print(&format!(
-            "{name}: {evaluations} evaluations in {elapsed:.1} s, {failures} failed\n{outcome}\
+        conclude(
+            &output,
+            &format!(
+                "{name}: {evaluations} evaluations in {elapsed:.1} s, {failures} failed\n{outcome}\
              {front}{instructions}\n"
-        ))
+            ),
+        )
     }
 
     fn experiment_file(&self) -> Option<&Path> {
@@ -141,14 +151,18 @@ impl Args {
     }
 
     /// The store and the winner's file.
-    fn destinations(&self, experiment: &Experiment) -> Result<(PathBuf, PathBuf)> {
+    fn destinations(&self, experiment: &Experiment) -> Result<(Destination, Destination)> {
         let file = self.experiment_file();
         let usual =
             |extension, bare: &str| file.map_or(bare.into(), |it| named_after(it, extension));
-        let store = self.db.clone().unwrap_or_else(|| usual("db", DEFAULT_STORE));
-        let output = self.output.clone().unwrap_or_else(|| usual(DEFAULT_WINNER, DEFAULT_WINNER));
-        check_destinations(&[&store, &output], self.files.iter().chain(&self.space), experiment)?;
-        check_winner_file(&output, self.output.is_some())?;
+        let [store, winner] = [("db", DEFAULT_STORE), (DEFAULT_WINNER, DEFAULT_WINNER)]
+            .map(|(extension, bare)| usual(extension, bare));
+        let store = Destination::or_usual(Kind::Store, self.db.as_deref(), store);
+        let output = Destination::or_usual(Kind::Winner, self.output.as_deref(), winner);
+        check_destinations(&[&store, &output], [experiment], &self.common)?;
+        if experiment.objectives.len() > 1 {
+            output::check(&results::earlier_points(&output))?;
+        }
         Ok((store, output))
     }
 }
@@ -156,7 +170,6 @@ impl Args {
 /// The experiment that a YAML file describes, or else source files and their options.
 pub fn load_experiment(files: &[PathBuf], sources: &Sources) -> Result<Experiment> {
     let Some(file) = files.iter().find(|file| is_yaml(file)) else {
-        sources.warn_of_unused_input();
         return sources.experiment(files);
     };
     let (is_alone, name) = (files.len() == 1 && *sources == Sources::default(), file.display());

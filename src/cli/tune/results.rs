@@ -1,91 +1,100 @@
-//! The files that a search writes, and those that it must not replace.
+//! The files that a search writes.
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::cli::output;
-use crate::config::Pipeline;
+use super::{Common, DEFAULT_WINNER};
+use crate::cli::output::{self, Destination, Kind, WINNER_HEADING};
 use crate::config::board::Board;
-use crate::config::cache::write_atomically;
 use crate::config::experiment::Experiment;
-use crate::config::yaml::Document;
+use crate::config::reads;
 use crate::report::search::{Outcome, amount};
-use crate::tune::session::Findings;
 use crate::tune::store::Winner;
-use crate::tune::subject::Subject;
 use crate::tune::worker;
 
-/// The first words of the comment that starts a winner's file.
-const HEADING: &str = "Tuned for";
+const POINT_PREFIX: &str = "trial-";
 
-/// Refuses results that would replace each other, one of `inputs`, or what the experiment reads.
+/// Refuses results that would replace each other, or anything that the experiments read.
 pub fn check_destinations<'a>(
-    destinations: &[&Path],
-    inputs: impl Iterator<Item = &'a PathBuf>,
-    experiment: &'a Experiment,
+    destinations: &[&Destination],
+    experiments: impl IntoIterator<Item = &'a Experiment>,
+    common: &Common,
 ) -> Result<()> {
-    let workloads = experiment.workloads.iter().chain(&experiment.held_out);
-    let inputs = inputs.chain(&experiment.program.sources).chain(&experiment.baseline.files);
-    output::check_apart(destinations, inputs.chain(workloads.flat_map(|it| it.files())))
+    for Experiment { program, baseline, workloads, held_out, .. } in experiments {
+        reads::note(program.sources.iter().chain(&baseline.files));
+        let inputs = workloads.iter().chain(held_out).flat_map(|workload| workload.files());
+        reads::note(inputs.flat_map(|path| reads::with_contents(path)));
+    }
+    let is_taken = destinations.iter().any(|it| it.is_standard_output());
+    ensure!(!(is_taken && common.json), "two results would go to standard output");
+    output::check(destinations.iter().copied())
 }
 
-/// Refuses to replace a file that no search wrote, unless the user has named it and it is a pipeline.
-pub fn check_winner_file(path: &Path, is_named: bool) -> Result<()> {
-    if is_free(path, &format!("# {HEADING}"))? {
-        return Ok(());
+/// Prints a command's summary, on standard error if its result has taken standard output.
+pub fn conclude(result: &Destination, summary: &str) -> Result<ExitCode> {
+    if result.is_standard_output() {
+        eprint!("{summary}");
+        return Ok(ExitCode::SUCCESS);
     }
-    let name = path.display();
-    ensure!(is_named, "no search wrote {name}; move it, or name the winner's file with -o");
-    let found = Document::read(path).and_then(|text| text.parse::<Pipeline>());
-    let is_pipeline = found.is_ok_and(|pipeline| pipeline != Pipeline::default());
-    ensure!(is_pipeline, "writing {name} would replace a file that is not a pipeline");
-    Ok(())
-}
-
-/// Whether `path` holds nothing, or an earlier result that starts with `heading`.
-pub fn is_free(path: &Path, heading: &str) -> Result<bool> {
-    if !path.is_file() {
-        return Ok(true);
-    }
-    let contents = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-    Ok(contents.is_empty() || contents.starts_with(heading.as_bytes()))
+    crate::cli::print(summary)
 }
 
 /// Writes the winner's pipeline, and notes where.
-pub fn write_winner(experiment: &Experiment, winner: &mut Winner, path: &Path) -> Result<()> {
-    let heading =
-        format!("{HEADING} {}.\n{}", experiment.name, Outcome(experiment, &winner.verdict));
-    let comment: String = heading.lines().map(|line| format!("# {line}\n")).collect();
-    write_atomically(path, (comment + &winner.verdict.pipeline).as_bytes())?;
-    winner.output = Some(std::path::absolute(path)?);
+pub fn write_winner(experiment: &Experiment, winner: &mut Winner, to: &Destination) -> Result<()> {
+    let outcome = Outcome(experiment, &winner.verdict).to_string();
+    let comment: String = outcome.lines().map(|line| format!("# {line}\n")).collect();
+    let name = experiment.name.replace('\n', " ");
+    to.write(format!("{WINNER_HEADING} {name}.\n{comment}{}", winner.verdict.pipeline))?;
+    if !to.is_stream() {
+        winner.output = Some(std::path::absolute(to.path())?);
+    }
     Ok(())
 }
 
 /// The lines that say how to build the winner.
-pub fn instructions(experiment: &Experiment, winner: &Path) -> Result<String> {
-    worker::instructions(&experiment.program, &Board::load(&experiment.board)?, winner)
+pub fn instructions(experiment: &Experiment, winner: &Destination) -> Result<String> {
+    let (board, file) = (Board::load(&experiment.board)?, winner.file_or(DEFAULT_WINNER));
+    worker::instructions(&experiment.program, &board, file)
 }
 
-/// With several objectives, writes the Pareto front's pipelines beside the winner, and lists them.
-pub fn write_front(subject: &Subject, found: &Findings, output: &Path) -> Result<String> {
-    let objectives = &subject.experiment.objectives;
-    if objectives.len() == 1 {
-        return Ok(String::new());
-    }
-    let folder = output.with_extension("front");
+fn front_folder(winner: &Destination) -> PathBuf {
+    winner.file_or(DEFAULT_WINNER).with_extension("front")
+}
+
+/// The files that earlier searches have left in the folder of the Pareto front.
+pub fn earlier_points(winner: &Destination) -> Vec<Destination> {
+    let is_point = |path: &Path| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let number = name.strip_prefix(POINT_PREFIX).and_then(|it| it.strip_suffix(".yaml"));
+        number.is_some_and(|number| number.parse::<usize>().is_ok())
+    };
+    let paths = fs::read_dir(front_folder(winner)).into_iter().flatten().flatten();
+    let paths = paths.map(|entry| entry.path()).filter(|path| is_point(path));
+    paths.map(|path| Destination::usual(Kind::Point, path)).collect()
+}
+
+/// Makes the folder beside the winner hold the pipelines of `front` and no others, and lists them.
+pub fn write_front(
+    experiment: &Experiment,
+    front: Vec<Winner>,
+    winner: &Destination,
+) -> Result<String> {
+    let (objectives, folder) = (&experiment.objectives, front_folder(winner));
     fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
+    let mut outdated = earlier_points(winner);
     let mut table: String = objectives.iter().map(|objective| format!("{objective:>14}")).collect();
     table += "  Pareto front\n";
-    for candidate in found.front.items() {
-        let path = folder.join(format!("trial-{}.yaml", candidate.number));
-        let text = serde_yaml::to_string(&subject.pipeline(&candidate.settings)?)?;
-        write_atomically(&path, text.as_bytes())?;
-        table.extend(
-            objectives.iter().map(|&it| format!("{:>14}", amount(&candidate.measures, it))),
-        );
+    for mut point in front {
+        let path = folder.join(format!("{POINT_PREFIX}{}.yaml", point.verdict.trial));
+        outdated.retain(|earlier| earlier.path() != path);
+        write_winner(experiment, &mut point, &Destination::usual(Kind::Point, &path))?;
+        let measures = point.verdict.training.winner;
+        table.extend(objectives.iter().map(|&it| format!("{:>14}", amount(&measures, it))));
         table += &format!("  {}\n", path.display());
     }
+    outdated.iter().try_for_each(Destination::withdraw)?;
     Ok(table)
 }

@@ -27,7 +27,7 @@ pub struct Options {
     /// A file for the program's standard input
     #[arg(long, value_name = "FILE")]
     stdin: Option<PathBuf>,
-    /// A file to check beside standard output, or - for none [default: on the emulator, all that it writes]
+    /// A file to check beside standard output, or - for none [default: all that it writes]
     #[arg(long, value_name = "FILE")]
     check: Vec<PathBuf>,
     /// Other arguments, split at spaces, with which the winner must not lose either
@@ -68,17 +68,6 @@ impl Options {
         Ok(experiment)
     }
 
-    /// Warns of `cortune tune a.c <input`, which would tune for no input.
-    pub fn warn_of_unused_input(&self) {
-        let is_redirected =
-            Path::new("/dev/stdin").metadata().is_ok_and(|it| it.is_file() && it.len() > 0);
-        if is_redirected && self.stdin.is_none() {
-            eprintln!(
-                "cortune: warning: the program does not get this standard input; use --stdin"
-            );
-        }
-    }
-
     fn workload<'a>(&self, name: &str, args: impl Iterator<Item = &'a str>) -> Result<Workload> {
         let mut workload = Workload {
             name: name.to_owned(),
@@ -87,10 +76,10 @@ impl Options {
             ..Workload::default()
         };
         for output in &self.check {
-            let is_inside = crate::config::stays_inside(output);
+            let is_inside = output.is_absolute() || crate::config::stays_inside(output);
             ensure!(
                 is_inside,
-                "--check takes a path within the scratch folder, not {}",
+                "--check takes an absolute path or one within the scratch folder, not {}",
                 output.display()
             );
         }

@@ -294,8 +294,8 @@ impl Reader {
             self.require(names.len() == workload.inputs.len(), &[section, "inputs"], message)?;
             for output in &workload.outputs {
                 let keys = [section, "outputs", &output.to_string_lossy()];
-                let message = "an output must be a relative path within the scratch folder";
-                self.require(stays_inside(output), &keys, message)?;
+                let message = "an output must be an absolute path or one within the scratch folder";
+                self.require(output.is_absolute() || stays_inside(output), &keys, message)?;
             }
         }
         Ok(workloads)

@@ -52,6 +52,12 @@ pub struct Measures {
 }
 
 impl Measures {
+    /// Takes each measure from `measure`.
+    pub fn from_fn(measure: impl FnMut(Objective) -> Option<f64>) -> Self {
+        let [cycles, instructions, time, size, energy] = Objective::ALL.map(measure);
+        Self { cycles, instructions, time, size, energy }
+    }
+
     /// The measure that `objective` names.
     pub fn get(&self, objective: Objective) -> Option<f64> {
         match objective {

@@ -71,7 +71,7 @@ pub struct Workload {
     #[serde(deserialize_with = "one_or_many")]
     pub inputs: Vec<PathBuf>,
     /// Files that the program writes, relative to the scratch folder; `-` is standard output.
-    /// With none, the emulator checks all that it writes there.
+    /// With none, all that it writes is checked.
     #[serde(deserialize_with = "one_or_many")]
     pub outputs: Vec<PathBuf>,
     /// A file that standard output must equal, the baseline's too.

@@ -62,7 +62,9 @@ impl<'a> Results<'a> {
     /// The trials that no other beats in every traded measure, best first.
     pub fn front(&self) -> Vec<&'a Trial> {
         let (mut front, traded) = (Front::default(), self.traded());
-        for trial in &self.summary.trials {
+        let Summary { trials, objectives, front: checked, .. } = self.summary;
+        for trial in trials.iter().filter(|it| objectives.len() < 2 || checked.contains(&it.number))
+        {
             if let Some(costs) = trial.measures.and_then(|measures| measures.all(&traded)) {
                 front.offer(costs, trial);
             }

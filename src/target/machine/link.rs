@@ -18,7 +18,7 @@ use super::protocol::{self, End, Job, MOST_PAYLOAD, Reply};
 use super::{SidePipes, Vanished, agent};
 use crate::config::ssh::Ssh;
 use crate::target::process::{self, SignalForwarding};
-use crate::target::{Output, debian};
+use crate::target::{Output, debian, sandbox};
 
 const BOOTSTRAP: &str = include_str!("bootstrap.sh");
 /// A board that is silent for 15 to 20 seconds is gone. The board's own `options` come first, and win.
@@ -73,7 +73,7 @@ impl Link {
     /// Connects to the board `name`, or without `ssh` to this machine. If `may_ask`, ssh may ask
     /// on the terminal for a passphrase or about an unknown host key.
     pub fn open(name: &str, ssh: Option<&Ssh>, may_ask: bool) -> Result<Self> {
-        let mut link = Self::spawn(name, shell(ssh, may_ask))?;
+        let mut link = Self::spawn(name, shell(ssh, may_ask), ssh.is_none())?;
         let folder = ssh.and_then(|ssh| ssh.folder.as_deref()).unwrap_or_default();
         link.send(format!("{BOOTSTRAP}serve '{}'\n", folder.replace('\'', r"'\''")).into());
 
@@ -92,7 +92,7 @@ impl Link {
         Err(link.lost("cannot run programs from its scratch folder"))
     }
 
-    fn spawn(name: &str, mut command: Command) -> Result<Self> {
+    fn spawn(name: &str, mut command: Command, is_confined: bool) -> Result<Self> {
         let program = command.get_program().display().to_string();
         let complaints = tempfile::tempfile()?;
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(complaints.try_clone()?);
@@ -100,7 +100,9 @@ impl Link {
         let (event, events) = mpsc::sync_channel(REPLIES_QUEUED);
         // ssh dies with the thread that starts it, so that must be one that lasts as long.
         thread::spawn(move || {
-            let mut child = command.spawn();
+            let scratch = std::env::temp_dir();
+            let ready = if is_confined { sandbox::enter(&[&scratch]) } else { Ok(()) };
+            let mut child = ready.and_then(|()| Ok(command.spawn()?));
             let stdout = child.as_mut().ok().and_then(|child| child.stdout.take());
             _ = started.send(child);
             stdout.map(|stdout| read_events(stdout, &event));

@@ -10,6 +10,7 @@
 //! ```
 
 mod agent;
+mod files;
 mod link;
 mod protocol;
 mod series;
@@ -23,6 +24,7 @@ use std::{fmt, fs};
 
 use anyhow::{Context, Result, bail, ensure};
 
+use self::files::FETCH;
 use self::link::{Link, Streams};
 use self::protocol::{Job, Sample};
 use self::series::Series;
@@ -40,8 +42,7 @@ const HOST_MHZ: u32 = 1000;
 const MISSING: u8 = 3;
 
 const INSTALL: &str = r#"rm -rf program && mkdir program && cat >"$1" && chmod +x "$1""#;
-const FETCH: &str = r#"[ -f "$1" ] || exit 3; exec cat "$1""#;
-const RENEW: &str = r#"chmod -R u+rwx work 2>/dev/null; rm -rf work && exec cp -R "$1" work"#;
+const RENEW: &str = r#"chmod -R u+rwx work 2>/dev/null; rm -rf work && exec cp -Rp "$1" work"#;
 
 /// The error of a board that cannot be reached, or no longer. It says nothing about the program.
 #[derive(Debug)]
@@ -74,6 +75,9 @@ impl Machine {
     }
 
     pub fn measure(&mut self, run: &Run) -> Result<(Output, Measurement)> {
+        if let Some(path) = run.elsewhere.iter().find(|it| it.is_absolute() && self.ssh.is_none()) {
+            bail!("the program writes {}; on the host, give it a relative path", path.display());
+        }
         let mut session = match self.session.take() {
             Some(session) => session,
             None => Session::open(&self.name, self.ssh.as_ref(), false)?,
@@ -179,9 +183,15 @@ impl Session {
 
     fn run_once(&mut self, run: &Run, job: &Job, inputs: &str) -> Result<(Output, Sample)> {
         self.chore(RENEW, &[inputs.as_ref()], Vec::new())?;
+        let undo = self.set_aside(run)?;
         let streams =
             if run.is_interactive { Streams::Ours } else { Streams::Captured(Vec::new()) };
         let (mut output, end) = self.link.run(job, streams)?;
+        if is_killed_from_outside(output.ending) && !run.is_interactive {
+            // A board that shuts down kills the program a moment before the connection.
+            self.chore("sleep 1", &[], Vec::new())?;
+        }
+        output.files = self.collect(run, &undo)?;
         if let Some(error) = end.start_error {
             let hint = match error.raw_os_error() {
                 Some(libc::ENOEXEC) => "; the program is for another kind of machine",
@@ -193,15 +203,6 @@ impl Session {
         }
         let is_own_fault = output.ending == Ending::OutputLimit;
         ensure!(is_own_fault || !end.is_disk_full, "the scratch folder on {} is full", self.name);
-        if is_killed_from_outside(output.ending) && !run.is_interactive {
-            // A board that shuts down kills the program a moment before the connection.
-            self.chore("sleep 1", &[], Vec::new())?;
-        }
-        for name in &run.fetched {
-            let path = Path::new("work").join(name);
-            let file = self.chore(FETCH, &[path.as_ref()], Vec::new())?;
-            output.files.extend(file.map(|bytes| (name.clone(), bytes)));
-        }
         Ok((output, end.sample))
     }
 

@@ -53,14 +53,24 @@ impl Series {
         }
     }
 
-    /// The mean, without the best and the worst if that leaves any.
+    /// The figures without the best and the worst, if that leaves any.
+    fn trimmed(&self, figure: impl Fn(&Sample) -> f64) -> Vec<f64> {
+        match &self.sorted(figure)[..] {
+            [_, middle @ .., _] if !middle.is_empty() => middle.to_vec(),
+            all => all.to_vec(),
+        }
+    }
+
     fn trimmed_mean(&self, figure: impl Fn(&Sample) -> f64) -> f64 {
-        let figures = self.sorted(figure);
-        let kept = match &figures[..] {
-            [_, middle @ .., _] if !middle.is_empty() => middle,
-            all => all,
-        };
+        let kept = self.trimmed(figure);
         kept.iter().sum::<f64>() / kept.len() as f64
+    }
+
+    fn noise(&self) -> f64 {
+        match self.trimmed(|sample| self.cycles(sample))[..] {
+            [least, .., most] => (most - least) / least.max(1.0),
+            _ => 0.0,
+        }
     }
 
     pub fn measurement(&self) -> Measurement {
@@ -74,6 +84,9 @@ impl Series {
             seconds: self.trimmed_mean(|sample| sample.elapsed.as_secs_f64()),
             source: self.source(),
             runs: self.samples.len() as u32,
+            noise: self.noise(),
+            may_vary: true,
+            reads_input: false,
             threads: 0,
             unknown_instructions: BTreeMap::new(),
             warnings: Vec::new(),

@@ -49,7 +49,7 @@ pub fn look_up(object: &Path, addresses: &[u32]) -> Result<Vec<Symbol>> {
 
 /// The frames of each address, innermost first. `naming` is `--demangle` or `--no-demangle`.
 pub fn frames(object: &Path, addresses: &[u32], naming: &str) -> Result<Vec<Vec<Frame>>> {
-    let mut questions = tempfile::tempfile()?;
+    let mut questions = crate::target::process::memory_file(c"cortune-addresses")?;
     let lines: String = addresses.iter().map(|address| format!("{address:#x}\n")).collect();
     questions.write_all(lines.as_bytes())?;
     questions.rewind()?;

@@ -5,6 +5,7 @@
 
 mod encoding;
 mod files;
+mod habits;
 #[path = "../protocol.rs"]
 mod protocol;
 mod qemu;
@@ -232,15 +233,16 @@ extern "C" fn on_syscall(
     _: qemu::PluginId,
     _: c_uint,
     call: i64,
-    _: u64,
-    _: u64,
+    first: u64,
+    second: u64,
     protection: u64,
-    _: u64,
+    fourth: u64,
     _: u64,
     _: u64,
     _: u64,
     _: u64,
 ) {
+    habits::before_call(shared(), call, [first, second, protection, fourth]);
     match call {
         EXECVE | EXECVEAT => _ = shared().execs.fetch_add(1, Relaxed),
         MMAP2 if protection & PROT_EXEC != 0 => _ = files::GENERATION.fetch_add(1, Relaxed),
@@ -250,6 +252,7 @@ extern "C" fn on_syscall(
 }
 
 extern "C" fn on_syscall_return(_: qemu::PluginId, _: c_uint, call: i64, result: i64) {
+    habits::after_call(shared(), result);
     if matches!(call, EXECVE | EXECVEAT) {
         shared().execs.fetch_sub(1, Relaxed);
         if result == -qemu::ENOEXEC {

@@ -66,6 +66,7 @@ unsafe extern "C" {
     pub fn qemu_plugin_insn_data(instruction: Instruction, to: *mut u8, room: usize) -> usize;
     pub fn qemu_plugin_insn_vaddr(instruction: Instruction) -> u64;
     pub fn qemu_plugin_insn_haddr(instruction: Instruction) -> usize;
+    fn qemu_plugin_read_memory_vaddr(address: u64, to: *mut Array<u8>, length: usize) -> bool;
     pub fn qemu_plugin_get_registers() -> *mut Array<RegisterDescriptor>;
     pub fn qemu_plugin_read_register(register: Register, to: *mut Array<u8>) -> c_int;
 
@@ -87,6 +88,18 @@ unsafe extern "C" {
         in_parent: Option<extern "C" fn()>,
         in_child: extern "C" fn(),
     ) -> c_int;
+}
+
+/// The guest's bytes at `address`, if they are mapped. Only a guest's thread may call it.
+pub fn read_memory(address: u64, length: usize) -> Option<Vec<u8>> {
+    let array = g_byte_array_new();
+    // SAFETY: the array is ours until it is released, and after a success holds `length` bytes.
+    unsafe {
+        let is_read = qemu_plugin_read_memory_vaddr(address, array, length);
+        let bytes = is_read.then(|| std::slice::from_raw_parts((*array).data, length).to_vec());
+        g_byte_array_unref(array);
+        bytes
+    }
 }
 
 pub const PROT_READ_WRITE: c_int = 3;

@@ -9,8 +9,11 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, ensure};
 
 use super::recording::{LEAST_TIMED_SECONDS, Recording, Timing, own_seconds};
+use crate::config::cache;
 use crate::config::tiers::{TIERS, Thresholds};
 use crate::target::debian::tail;
+use crate::target::mirror::Mirror;
+use crate::target::sandbox;
 use crate::tier::statistics::Statistics;
 
 /// Low enough that nearly all time goes to the tier, and high enough to show which paths run.
@@ -21,8 +24,18 @@ const HOLDS: [Thresholds; TIERS] = [
     Thresholds([Some(HOLDING_THRESHOLD), Some(HOLDING_THRESHOLD)]),
 ];
 
-/// Runs `cortune jit` with the arguments `program`, and tells `on_start` each run's tier.
-pub fn record(cortune: &Path, program: &[OsString], on_start: impl Fn(usize)) -> Result<Recording> {
+/// What to record.
+pub struct Subject<'a> {
+    /// The arguments of `cortune jit` that come before the program's own.
+    pub options: &'a [OsString],
+    /// The program's own.
+    pub arguments: &'a [OsString],
+    /// Whether it runs on this machine. A board has a scratch folder of its own.
+    pub is_here: bool,
+}
+
+/// Runs `cortune jit` on `program`, and tells `on_start` each run's tier.
+pub fn record(cortune: &Path, program: &Subject, on_start: impl Fn(usize)) -> Result<Recording> {
     let scratch = tempfile::tempdir()?;
     let run = |tier| {
         on_start(tier);
@@ -40,12 +53,7 @@ pub fn record(cortune: &Path, program: &[OsString], on_start: impl Fn(usize)) ->
     Ok(Recording::new(quick.start_up + quick.waiting + quick.in_libraries, timing, counters))
 }
 
-fn run_held(
-    cortune: &Path,
-    program: &[OsString],
-    tier: usize,
-    scratch: &Path,
-) -> Result<Statistics> {
+fn run_held(cortune: &Path, program: &Subject, tier: usize, scratch: &Path) -> Result<Statistics> {
     let [input, errors, json] = ["input", "errors", "run.json"].map(|name| scratch.join(name));
     let source: Box<dyn Read + Send> = match tier {
         _ if io::stdin().is_terminal() => Box::new(io::empty()),
@@ -54,9 +62,20 @@ fn run_held(
     };
     let mut command = Command::new(cortune);
     command.args(["jit", "--blocking", "--thresholds", &HOLDS[tier].to_string()]);
-    command.arg("--json").arg(&json).args(program);
+    command.arg("--json").arg(&json).args(program.options).arg("--");
     command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(File::create(&errors)?);
-    let mut child = command.spawn().with_context(|| format!("cannot run {}", cortune.display()))?;
+    let own = tempfile::tempdir_in(scratch)?;
+    let start = |mut command: Command| {
+        command.spawn().with_context(|| format!("cannot run {}", cortune.display()))
+    };
+    let mut child = if program.is_here {
+        move_to_mirror(&mut command, program.arguments, own.path())?;
+        // The first run may have to build the emulator and the executor.
+        sandbox::within(&[scratch, &cache::root()?], || start(command))?
+    } else {
+        command.args(program.arguments);
+        start(command)?
+    };
     let (mut source, mut pipe) = (source, child.stdin.take().expect("it is piped"));
     // Nobody waits for this thread: the input may never end, and the program need not read it.
     std::thread::spawn(move || io::copy(&mut source, &mut pipe));
@@ -65,6 +84,18 @@ fn run_held(
     let said = || io::Result::Ok(tail(&String::from_utf8_lossy(&fs::read(&errors)?)));
     ensure!(status.success(), "the run in tier {tier} failed ({status})\n{}", said()?);
     Ok(serde_json::from_slice(&fs::read(json)?)?)
+}
+
+/// Has `command` run on `arguments` in a fresh stand-in for the current folder, within `folder`.
+fn move_to_mirror(command: &mut Command, arguments: &[OsString], folder: &Path) -> Result<()> {
+    let mirror = Mirror::new(folder.join("mirror"), arguments)?;
+    let here = mirror.image(&std::env::current_dir()?);
+    command.current_dir(&here).env("PWD", &here).env("TMPDIR", folder);
+    command.env("CORTUNE_CACHE", cache::root()?);
+    for path in arguments.iter().map(Path::new) {
+        command.arg(if Mirror::covers(path) { mirror.image(path) } else { path.to_owned() });
+    }
+    Ok(())
 }
 
 /// Keeps a copy of what is read.

@@ -6,12 +6,13 @@ use serde::{Deserialize, Serialize};
 use super::mix::{self, Tried};
 use crate::config::best10::{self, SLOTS, Ten};
 use crate::config::space::Setting;
+use crate::tune::queue;
 use crate::tune::session::Candidate;
 use crate::tune::store::Winner;
 use crate::tune::subject::Subject;
-use crate::tune::summary::{Comparison, Fault, Verdict};
+use crate::tune::summary::{Comparison, Fault};
+use crate::tune::verdict::Judge;
 use crate::tune::worker::Method;
-use crate::tune::{queue, verdict};
 
 /// A build beside the baseline's.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -35,12 +36,12 @@ pub fn needs_profile(ten: &Ten) -> bool {
 /// `per_function`, the last slot goes to a mix of the others, if one promises a gain.
 pub fn apply(
     subject: &Subject,
+    judge: Judge,
     ten: &Ten,
     per_function: bool,
     on_attempt: impl Fn(&Attempt) + Sync,
 ) -> Result<(Winner, Vec<Attempt>)> {
     let objective = subject.experiment.objectives[0];
-    let baseline = subject.reference.measures;
     let attempt = |(number, settings): (Option<usize>, Vec<Setting>)| {
         // The user's own command builds it, so the winner needs no second measurement.
         let found = subject.evaluate(&subject.pipeline(&settings)?, &Method::Driver, None)?;
@@ -48,7 +49,7 @@ pub fn apply(
         let attempt = Attempt {
             number,
             settings: settings.iter().map(Setting::to_string).collect(),
-            gain: outcome.and_then(|it| it.measures.gain_over(&baseline, objective)),
+            gain: outcome.map(|outcome| subject.gain(outcome)),
             failure: found.result.as_ref().err().cloned(),
         };
         on_attempt(&attempt);
@@ -71,11 +72,11 @@ pub fn apply(
             tried.push(result);
         }
     }
-    Ok((choose(subject, tried)?, attempts))
+    Ok((choose(subject, judge, tried)?, attempts))
 }
 
 /// The cheapest of the builds that worked, of which the baseline is the first.
-fn choose(subject: &Subject, tried: Vec<Option<Tried>>) -> Result<Winner> {
+fn choose(subject: &Subject, mut judge: Judge, tried: Vec<Option<Tried>>) -> Result<Winner> {
     let objective = subject.experiment.objectives[0];
     let cost = |it: &Tried| it.outcome.measures.get(objective).unwrap_or(f64::INFINITY);
     let mut records: Vec<(usize, Tried)> =
@@ -84,25 +85,16 @@ fn choose(subject: &Subject, tried: Vec<Option<Tried>>) -> Result<Winner> {
     records.retain(|(number, it)| *number == 0 || cost(it) < most);
     records.sort_by(|a, b| cost(&b.1).total_cmp(&cost(&a.1)).then(b.0.cmp(&a.0)));
 
-    if !subject.experiment.held_out.is_empty() {
+    if !judge.trusts_one_run() {
         let candidate = |(number, it): (usize, Tried)| Candidate {
             number,
             settings: it.settings,
             measures: it.outcome.measures,
+            is_trial: true,
         };
-        return verdict::choose(subject, &records.into_iter().map(candidate).collect::<Vec<_>>());
+        return judge.choose(&records.into_iter().map(candidate).collect::<Vec<_>>());
     }
     let (trial, Tried { settings, outcome, binary }) = records.pop().expect("the baseline is one");
-    let verdict = Verdict {
-        trial,
-        settings: Vec::new(),
-        pipeline: String::new(),
-        training: Comparison { baseline: subject.reference.measures, winner: outcome.measures },
-        held_out: None,
-        notes: Vec::new(),
-    };
-    let mut winner =
-        Winner { settings: Vec::new(), binary, verdict, ranking: Vec::new(), output: None };
-    winner.describe(subject, settings)?;
-    Ok(winner)
+    let training = Comparison { baseline: subject.reference.measures, winner: outcome.measures };
+    Winner::new(subject, (trial, settings), binary, training, None)
 }

@@ -40,11 +40,13 @@ pub enum News<'a> {
     Progress { stage: &'a str, done: usize, total: usize },
 }
 
-/// Runs or resumes a method. The corpus must already have its baseline and objective.
+/// Runs or resumes a method. The corpus must already have its baseline and objective. `admit` sees
+/// each program that works, and can stop the training.
 pub fn train(
     corpus: &Corpus,
     method: &Method,
     (workers, store): (&Pool, &Store),
+    admit: &dyn Fn(&Subject) -> Result<()>,
     listener: &(dyn Fn(News) + Sync),
 ) -> Result<Study> {
     let trainer = Trainer { method, workers, store, listener, failures: AtomicUsize::new(0) };
@@ -53,6 +55,7 @@ pub fn train(
     let training = trainer.open("training", chosen, &mut skipped)?;
     ensure!(!training.is_empty(), "no training program can be used");
     let test = trainer.open("test", corpus.test.iter().collect(), &mut skipped)?;
+    training.iter().chain(&test).try_for_each(admit)?;
 
     let mut pools: Vec<PoolResult> = Vec::new();
     for recipe in &method.pools {
@@ -134,7 +137,7 @@ impl<'a> Trainer<'a> {
         for checked in self.stage("checking that their output repeats", width, opened, check)? {
             match checked {
                 Ok(subject) => subjects.push(subject),
-                Err(Unfit(reason)) => {
+                Err(Unfit { reason, .. }) => {
                     (self.listener)(News::Note(&format!("skipped: {reason}")));
                     skipped.push(reason);
                 }
@@ -236,8 +239,7 @@ impl<'a> Trainer<'a> {
 
     fn try_out(&self, subject: &Subject, settings: &[Setting]) -> Result<Result<f64, Fault>> {
         let found = subject.evaluate(&subject.pipeline(settings)?, &worker::Method::Fast, None)?;
-        let (baseline, objective) = (&subject.reference.measures, self.method.objective);
-        Ok(found.result.map(|it| it.measures.gain_over(baseline, objective).unwrap_or(0.0)))
+        Ok(found.result.map(|outcome| subject.gain(&outcome)))
     }
 
     fn gain(&self, subject: &Subject, changes: &Changes) -> Result<Option<f64>> {

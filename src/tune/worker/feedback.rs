@@ -9,7 +9,7 @@ use anyhow::Result;
 use super::build::Builder;
 use super::image::{Image, base_name};
 use super::protocol::Candidate;
-use super::run::Runner;
+use super::run::{Known, Runner};
 use super::{Draft, FunctionCost, Method, Outcome};
 use crate::compile::toolchain::llvm_tool;
 use crate::config::experiment::Workload;
@@ -68,7 +68,8 @@ pub fn draft(
         return Ok(None);
     }
     if baseline.functions.is_empty() {
-        baseline = runner.run(&builder.build(candidate, &Method::Fast)?, workloads, None, None)?;
+        baseline =
+            runner.run(&builder.build(candidate, &Method::Fast)?, workloads, Known::default())?;
     }
     let allowance = baseline.measures.cycles.unwrap_or_default() * UNOPTIMISED_SHARE;
     let is_own = |function: &&FunctionCost| own.contains(function.name.as_str());
@@ -77,7 +78,8 @@ pub fn draft(
     draft.hot.extend(all_but_coldest(costs, allowance / UNOPTIMISED_SLOWDOWN));
 
     let executable = builder.build(candidate, &Method::Draft(draft.clone()))?;
-    let trial = runner.run(&executable, workloads, Some(&baseline.runs), None)?;
+    let known = Known { baseline: Some(&baseline.runs), ..Known::default() };
+    let trial = runner.run(&executable, workloads, known)?;
     let others = trial.functions.iter().filter(is_own).filter(|it| !draft.hot.contains(&it.name));
     let were_inlined = all_but_coldest(others, allowance);
     draft.hot.extend(were_inlined);

@@ -24,7 +24,7 @@ const GRACE_MILLISECONDS: c_int = 250;
 /// Does `work` in a guarded process. The caller must have no other thread.
 pub fn guard(scratch_name: &str, work: impl FnOnce(&Scratch) -> Result<()>) -> Result<()> {
     let signals = HeldSignals::hold();
-    let scratch = Scratch::join(scratch_name)?;
+    let scratch = Scratch::join(&std::env::temp_dir(), scratch_name)?;
     let (has_ended, is_alive) = io::pipe()?;
     // SAFETY: the call takes plain numbers.
     unsafe { libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1) };

@@ -8,10 +8,12 @@ mod connection;
 mod pool;
 mod queue;
 mod reproduce;
+mod snapshot;
 
 // In both.
 mod image;
 mod protocol;
+mod scratch;
 
 // In a worker's process.
 mod build;
@@ -20,7 +22,6 @@ mod child;
 mod feedback;
 mod guardian;
 mod run;
-mod scratch;
 mod server;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -123,6 +124,37 @@ pub struct Outcome {
     pub runs: Vec<RunRecord>,
 }
 
+impl Outcome {
+    /// How far repeated runs lie apart on the least steady workload, as a share.
+    pub fn noise(&self) -> f64 {
+        self.runs.iter().map(|run| run.habits.noise).fold(0.0, f64::max)
+    }
+}
+
+/// What a program's build reads.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Dependencies {
+    /// The files that are in no snapshot.
+    pub files: BTreeSet<PathBuf>,
+    /// A hash of those that are.
+    pub snapshot: String,
+}
+
+/// How a program behaves on one workload, besides its output and its cost.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Habits {
+    /// The files that it writes outside its working folder.
+    pub elsewhere: Vec<PathBuf>,
+    /// Whether it asks for its standard input.
+    pub reads_input: bool,
+    /// Whether another run may give other counts.
+    pub may_vary: bool,
+    /// How far its runs have been apart, as a share.
+    pub noise: f64,
+    /// What `cortune run` would warn of.
+    pub warnings: Vec<String>,
+}
+
 /// The weighted cost of a function with what was inlined into it, but without what it calls.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct FunctionCost {
@@ -147,6 +179,9 @@ pub struct RunRecord {
     pub instructions: u64,
     /// Modelled or real time.
     pub seconds: f64,
+    /// What else the run has shown.
+    #[serde(default)]
+    pub habits: Habits,
 }
 
 /// Something that is the candidate's own fault.

@@ -11,7 +11,7 @@ use anyhow::Result;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{Draft, Failure, Method, Outcome, RunRecord, Setup};
+use super::{Dependencies, Draft, Failure, Habits, Method, Outcome, RunRecord, Setup};
 use crate::config::Pipeline;
 use crate::config::experiment::{Program, Target, Workload};
 
@@ -33,6 +33,8 @@ pub struct Introduction {
 pub struct Candidate {
     pub program: Program,
     pub pipeline: Pipeline,
+    /// For a project with its own build, the copy of its folder that builds start from.
+    pub snapshot: Option<PathBuf>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -46,7 +48,12 @@ pub enum Request {
         workloads: Vec<Workload>,
         baseline: Option<Vec<RunRecord>>,
         to_beat: Option<f64>,
+        /// For hardware: what the emulator has seen on each workload.
+        rehearsed: Vec<Habits>,
     },
+    /// The request brings the executable.
+    Rehearse(Vec<Workload>),
+    Dependencies(Candidate),
     Modules(Candidate),
     Fingerprint(Candidate),
     /// The reply brings the executable.
@@ -58,6 +65,8 @@ pub enum Request {
 pub enum Reply {
     Done,
     Ran(Outcome),
+    Rehearsed(Vec<Habits>),
+    Dependencies(Dependencies),
     Modules(BTreeMap<String, PathBuf>),
     Text(String),
     Profiled(Outcome, String),

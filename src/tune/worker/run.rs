@@ -10,12 +10,12 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::child::comes_from_outside;
 use super::image::Image;
-use super::{Failure, FailureKind, Outcome, RunRecord, Setup};
+use super::{Failure, FailureKind, Habits, Outcome, RunRecord, Setup};
 use crate::config::board::Board;
-use crate::config::cache;
 use crate::config::experiment::{self, Limits, Measures, Workload};
 use crate::config::profile::Profile;
-use crate::target::{Ending, Measurement, Output, Run, Source, Target, debian};
+use crate::config::{cache, stays_inside};
+use crate::target::{Ending, Measurement, NEGLIGIBLE_NOISE, Output, Run, Source, Target, debian};
 use crate::timing::energy::Energy;
 
 /// What every candidate's file is called. The program can see it.
@@ -25,7 +25,21 @@ const SLACK_SECONDS: f64 = 2.0;
 /// In a workload's `outputs`, standard output, which is checked anyway.
 const STANDARD_OUTPUT: &str = "-";
 const MOST_FILES_NAMED: usize = 5;
+/// The runs of a candidate on the emulator, where the baseline's counts do not repeat.
+const NOISY_RUNS: u32 = 3;
+/// What a program may well write to on a board, and is no file.
+const DEVICE_FOLDERS: [&str; 3] = ["/dev", "/proc", "/sys"];
 pub const EXECUTABLE: u32 = 0o755;
+
+/// What is known before a candidate runs. Lists have an item for each workload.
+#[derive(Clone, Copy, Default)]
+pub struct Known<'a> {
+    pub baseline: Option<&'a [RunRecord]>,
+    /// On hardware, the weighted cycles above which it is not worth repeating.
+    pub to_beat: Option<f64>,
+    /// On hardware, what the emulator has seen.
+    pub rehearsed: &'a [Habits],
+}
 
 pub struct Runner {
     target: Target,
@@ -55,10 +69,35 @@ impl Runner {
         &mut self,
         executable: &[u8],
         workloads: &[Workload],
-        baseline: Option<&[RunRecord]>,
-        to_beat: Option<f64>,
+        known: Known,
     ) -> Result<Outcome> {
-        self.run_all(executable, workloads, (baseline, to_beat), None)
+        self.run_all(executable, workloads, known, None)
+    }
+
+    /// Runs each workload only to see what it reads and writes. It may need a board to succeed.
+    pub fn rehearse(&mut self, executable: &[u8], workloads: &[Workload]) -> Result<Vec<Habits>> {
+        self.load(executable)?;
+        let mut all = Vec::new();
+        for (index, workload) in workloads.iter().enumerate() {
+            let run = self.describe(workload, None)?.fetch_all(true).runs(1);
+            let (mut output, measurement) = self.target.measure(&run)?;
+            output.denied.retain(|path| !DEVICE_FOLDERS.iter().any(|it| path.starts_with(it)));
+            if let Some(denial) = output.denial() {
+                bail!(Failure { workload: Some(index), ..wrong(denial) });
+            }
+            all.push(self.habits(&output, &measurement));
+        }
+        Ok(all)
+    }
+
+    fn habits(&self, output: &Output, measurement: &Measurement) -> Habits {
+        Habits {
+            elsewhere: output.files.keys().filter(|name| !stays_inside(name)).cloned().collect(),
+            reads_input: measurement.reads_input,
+            may_vary: measurement.may_vary,
+            noise: measurement.noise,
+            warnings: measurement.all_warnings(&self.board.core.name),
+        }
     }
 
     /// Like [`Self::run`], and gives a profile of each workload too.
@@ -68,7 +107,7 @@ impl Runner {
         workloads: &[Workload],
     ) -> Result<(Outcome, Vec<Profile>)> {
         let mut profiles = Vec::new();
-        let outcome = self.run_all(executable, workloads, (None, None), Some(&mut profiles))?;
+        let outcome = self.run_all(executable, workloads, Known::default(), Some(&mut profiles))?;
         Ok((outcome, profiles))
     }
 
@@ -76,7 +115,7 @@ impl Runner {
         &mut self,
         executable: &[u8],
         workloads: &[Workload],
-        (baseline, to_beat): (Option<&[RunRecord]>, Option<f64>),
+        Known { baseline, to_beat, rehearsed }: Known,
         mut profiles: Option<&mut Vec<Profile>>,
     ) -> Result<Outcome> {
         let is_comparable = baseline.is_none_or(|runs| runs.len() == workloads.len());
@@ -92,10 +131,14 @@ impl Runner {
         for (index, workload) in workloads.iter().enumerate() {
             let baseline = baseline.map(|runs| &runs[index]);
             let mut run = self.describe(workload, baseline)?.profile(profiles.is_some());
+            let rehearsed = rehearsed.get(index);
+            if let Some(habits) = rehearsed {
+                run = run.writes_elsewhere(habits.elsewhere.clone());
+            }
             if let Some(rival) = to_beat.zip(measures.cycles).map(|(rival, spent)| rival - spent) {
                 run = run.to_beat((rival / workload.weight) as u64);
             }
-            let (record, measurement) =
+            let (mut record, measurement) =
                 self.measure(&run, workload, baseline).map_err(|error| {
                     match error.downcast::<Failure>() {
                         Ok(failure) => Failure { workload: Some(index), ..failure }.into(),
@@ -107,6 +150,9 @@ impl Runner {
                 let (cycles, instructions) = blocks.entry(block.offset).or_default();
                 *cycles += block.cycles as f64 * workload.weight;
                 *instructions += block.instructions as f64 * workload.weight;
+            }
+            if let Some(Habits { elsewhere, reads_input, .. }) = rehearsed.cloned() {
+                record.habits = Habits { elsewhere, reads_input, ..record.habits };
             }
             runs.push(record);
             if let Some(profiles) = &mut profiles {
@@ -134,7 +180,8 @@ impl Runner {
         let mut seconds = limits.run_seconds;
         match baseline {
             Some(baseline) if self.target.is_exact() => {
-                run = run.instruction_limit(self.most_instructions(baseline));
+                let runs = if baseline.habits.noise < NEGLIGIBLE_NOISE { 1 } else { NOISY_RUNS };
+                run = run.instruction_limit(self.most_instructions(baseline)).runs(runs);
             }
             Some(baseline) => {
                 seconds = seconds.min(baseline.seconds * limits.slowdown + SLACK_SECONDS);
@@ -170,12 +217,16 @@ impl Runner {
         if most.is_some_and(|most| measurement.instructions > most) {
             output.ending = Ending::InstructionLimit;
         }
+        if let Some(denial) = output.denial() {
+            bail!(wrong(denial));
+        }
         check_ending(&output, workload)?;
         let record = RunRecord {
             output: digest(&output, workload)?,
-            is_silent: output.stdout.is_empty() && output.files.is_empty(),
+            is_silent: output.stdout.is_empty() && output.files.values().all(Vec::is_empty),
             instructions: measurement.instructions,
             seconds: measurement.seconds,
+            habits: self.habits(&output, &measurement),
         };
         if let Some(path) = &workload.expected
             && !same_lines(&read(path)?, &output.stdout)

@@ -22,10 +22,11 @@ pub struct Scratch {
 }
 
 impl Scratch {
-    pub fn join(name: &str) -> Result<Self> {
+    /// Enters the scratch folder `name` within the folder `place`.
+    pub fn join(place: &Path, name: &str) -> Result<Self> {
         let is_plain = name.chars().all(|character| character.is_ascii_alphanumeric());
         ensure!(is_plain, "'{name}' is not the name of a scratch folder");
-        let shared = std::env::temp_dir().canonicalize()?.join(format!("{PREFIX}{name}"));
+        let shared = place.canonicalize()?.join(format!("{PREFIX}{name}"));
         let lock = lock(&shared).with_context(|| format!("cannot use {}", shared.display()))?;
         let own = tempfile::Builder::new().prefix("w").tempdir_in(&shared)?.keep();
         Ok(Self { shared, own, lock })
@@ -34,7 +35,7 @@ impl Scratch {
     pub fn leave(self) {
         remove(&self.own);
         drop(self.lock);
-        remove_abandoned();
+        self.shared.parent().into_iter().for_each(remove_abandoned);
     }
 }
 
@@ -63,9 +64,9 @@ fn is_ours(folder: &Path) -> bool {
     folder.symlink_metadata().is_ok_and(|found| found.is_dir() && found.uid() == user)
 }
 
-/// Removes this user's scratch folders that no worker uses.
-pub fn remove_abandoned() {
-    let entries = fs::read_dir(std::env::temp_dir()).into_iter().flatten().flatten();
+/// Removes this user's scratch folders in `place` that nobody uses.
+pub fn remove_abandoned(place: &Path) {
+    let entries = fs::read_dir(place).into_iter().flatten().flatten();
     for entry in entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(PREFIX)) {
         let folder = entry.path();
         if is_ours(&folder)

@@ -9,7 +9,7 @@ use anyhow::{Context, Error, Result};
 
 use super::build::Builder;
 use super::protocol::{self, BUILD, GREETING, Introduction, Reply, Request};
-use super::run::Runner;
+use super::run::{Known, Runner};
 use super::scratch::Scratch;
 use super::{Failure, feedback, guardian};
 use crate::target::Vanished;
@@ -83,8 +83,15 @@ impl Server {
                 builder.help(&candidate, &method)?;
                 Reply::Done
             }
-            Request::Run { workloads, baseline, to_beat } => {
-                Reply::Ran(runner.run(executable, &workloads, baseline.as_deref(), to_beat)?)
+            Request::Run { workloads, baseline, to_beat, rehearsed } => {
+                let known = Known { baseline: baseline.as_deref(), to_beat, rehearsed: &rehearsed };
+                Reply::Ran(runner.run(executable, &workloads, known)?)
+            }
+            Request::Rehearse(workloads) => {
+                Reply::Rehearsed(runner.rehearse(executable, &workloads)?)
+            }
+            Request::Dependencies(candidate) => {
+                Reply::Dependencies(builder.dependencies(&candidate)?)
             }
             Request::Modules(candidate) => Reply::Modules(builder.modules(&candidate)?),
             Request::Fingerprint(candidate) => Reply::Text(builder.fingerprint(&candidate)?),

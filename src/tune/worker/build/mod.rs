@@ -1,5 +1,6 @@
 //! Makes a candidate's executable, doing again only what its pipeline changes.
 
+mod dependencies;
 mod link;
 mod plan;
 mod recording;
@@ -19,11 +20,11 @@ use super::image::Image;
 use super::protocol::Candidate;
 use super::run::PROGRAM_NAME;
 use super::scratch::{self, Scratch};
-use super::{Method, Setup, child};
+use super::{Dependencies, Method, Setup, child};
 use crate::config::board::Board;
 use crate::config::experiment::Limits;
 use link::Linker;
-use plan::Plan;
+use plan::{Plan, Unit};
 use unit::{Parsed, Recipe, Units};
 
 /// Each step gets the flags of all steps, and a crash needs no report from clang.
@@ -112,6 +113,19 @@ impl Builder {
         Ok(modules)
     }
 
+    /// What the build reads. For a project, that is noted when its build is recorded.
+    pub fn dependencies(&mut self, candidate: &Candidate) -> Result<Dependencies> {
+        let (plan, program) = (self.plan(candidate)?, &candidate.program);
+        if program.build.is_some() {
+            return Ok(serde_json::from_slice(&fs::read(
+                self.shop.dependencies_file(candidate)?,
+            )?)?);
+        }
+        let mut steps = plan.map(|plan| plan.units.clone()).unwrap_or_default();
+        steps.push(Unit::without_source(&program.folder, program.link.clone()));
+        dependencies::of(&self.shop, &steps, None)
+    }
+
     /// A hash of the sources as the front end sees them.
     pub fn fingerprint(&mut self, candidate: &Candidate) -> Result<String> {
         let mut hashes = Vec::new();
@@ -153,7 +167,11 @@ impl Builder {
             "the build command used neither $CC nor $CXX; pass them on, as in: make CC=\"$CC\""
         );
         let wanted = Image::parse(&executable)?.hash()?;
-        let plan = recording::plan(&work, &candidate.program.folder, &wanted).filter(|plan| {
+        let original = candidate.snapshot.as_ref().unwrap_or(&candidate.program.folder);
+        let (copy, steps) = (work.join(script::COPY), recording::steps(&work));
+        let read = dependencies::of(&self.shop, &steps, Some((&copy, original)))?;
+        fs::write(self.shop.dependencies_file(candidate)?, serde_json::to_vec(&read)?)?;
+        let plan = recording::plan(&work, original, &wanted).filter(|plan| {
             let replayed = self.follow(plan, &Recipe::new(&candidate.pipeline, None));
             replayed.and_then(|bytes| Image::parse(&bytes)?.hash()).is_ok_and(|hash| hash == wanted)
         });
@@ -174,6 +192,7 @@ impl Builder {
         shell.arg(folder.join(script::SCRIPT_FILE)).env("TMPDIR", &folder);
         shell.env("CORTUNE", std::env::current_exe()?);
         shell.env(script::KEEP_VARIABLE, keep.unwrap_or(Path::new("")));
+        shell.env(script::SNAPSHOT_VARIABLE, candidate.snapshot.clone().unwrap_or_default());
         child::execute("the build", &self.shop.limits, &mut shell)?;
         Ok(fs::read(folder.join(PROGRAM_NAME))?)
     }
@@ -219,6 +238,10 @@ impl Shop {
 
     fn fresh_folder(&self) -> Result<PathBuf> {
         scratch::empty(self.build_folder())
+    }
+
+    fn dependencies_file(&self, candidate: &Candidate) -> Result<PathBuf> {
+        Ok(self.project_folder(candidate)?.with_extension("read"))
     }
 
     /// Where a project's recorded build stays.

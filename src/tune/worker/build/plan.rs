@@ -64,6 +64,11 @@ impl Plan {
 }
 
 impl Unit {
+    /// Stands for a link, where only the files that its `flags` name matter.
+    pub fn without_source(folder: &Path, flags: Vec<String>) -> Self {
+        Self { language: Language::C, folder: folder.to_owned(), flags, source: PathBuf::new() }
+    }
+
     /// Whether the source becomes LLVM IR, as assembly does not.
     pub fn has_ir(&self) -> bool {
         !has_extension(&self.source, &ASSEMBLY_EXTENSIONS)

@@ -29,9 +29,7 @@ struct Call {
 
 /// The plan of the build that was left in `work`, and whose executable has the hash `wanted`.
 pub fn plan(work: &Path, original: &Path, wanted: &str) -> Option<Plan> {
-    let mut files: Vec<_> = fs::read_dir(work.join(CALLS)).ok()?.flatten().collect();
-    files.sort_by_cached_key(|file| file.metadata().and_then(|found| found.modified()).ok());
-    let calls: Vec<_> = files.iter().map(|file| Call::read(&file.path())).collect::<Option<_>>()?;
+    let calls = calls(work)?;
     let (compilations, links): (Vec<_>, Vec<_>) = calls.iter().partition(|call| call.has("-c"));
 
     let mut planner = Planner {
@@ -50,6 +48,23 @@ pub fn plan(work: &Path, original: &Path, wanted: &str) -> Option<Plan> {
     };
     let link = planner.link(links.into_iter().rev().find(made_it)?)?;
     Some(Plan { units: planner.units, link })
+}
+
+/// Each compilation and each link of the build that was left in `work`, whether it is understood or not.
+pub fn steps(work: &Path) -> Vec<Unit> {
+    let mut steps = Vec::new();
+    for call in calls(work).unwrap_or_default() {
+        let sources = call.inputs().filter(|input| plan::is_source(input));
+        steps.extend(sources.map(|source| call.unit(source)));
+        steps.push(Unit::without_source(&call.folder, call.arguments.concat()));
+    }
+    steps
+}
+
+fn calls(work: &Path) -> Option<Vec<Call>> {
+    let mut files: Vec<_> = fs::read_dir(work.join(CALLS)).ok()?.flatten().collect();
+    files.sort_by_cached_key(|file| file.metadata().and_then(|found| found.modified()).ok());
+    files.iter().map(|file| Call::read(&file.path())).collect()
 }
 
 impl Call {

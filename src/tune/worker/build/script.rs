@@ -18,6 +18,8 @@ pub const SCRIPT_FILE: &str = "reproduce.sh";
 const PIPELINE_FILE: &str = "pipeline.yaml";
 /// The variable that names a folder in which a project's build is done and left.
 pub const KEEP_VARIABLE: &str = "CORTUNE_KEEP";
+/// The variable that names a folder to build from, in place of the project's own.
+pub const SNAPSHOT_VARIABLE: &str = "CORTUNE_SNAPSHOT";
 /// The copy of the project in that folder.
 pub const COPY: &str = "copy";
 /// If that folder has this one, each call of the compiler leaves a file in it, with the driver's
@@ -97,11 +99,16 @@ fn by_command(program: &Program, command: &str, board: &Board) -> Result<Vec<Str
         lines.push(format!("ln -sf {path} {link} && export {variable}={link}"));
     }
     lines.extend([
-        format!(r#"cp -a {}/. "$work/{COPY}" && cd "$work/{COPY}""#, quote(&program.folder)),
+        format!("project={}", quote(&program.folder)),
+        format!(
+            r#"cp -a "${{{SNAPSHOT_VARIABLE}:-$project}}"/. "$work/{COPY}" && cd "$work/{COPY}""#
+        ),
         "# What an earlier build has left must not count as up to date.".to_owned(),
-        format!("chmod -R u+w . && rm -f {binary}"),
+        "chmod -R u+w .".to_owned(),
         r"find . -type f -regex '.*\.\(c\|cc\|cpp\|cxx\|C\)' -exec touch {} +".to_owned(),
-        format!("sh -ec {}", quote(command)),
+        "# Links and absolute paths still lead to the originals, so all else is read-only."
+            .to_owned(),
+        format!(r#""$cortune" contain -- "$work" {}"#, quote(format!("rm -f {binary}\n{command}"))),
         format!(r#"cp {binary} "$here/{PROGRAM_NAME}""#),
     ]);
     Ok(lines)

@@ -224,7 +224,8 @@ fn optimise(
     child::run(&what, &shop.limits, compile).map(drop)
 }
 
-fn clang(
+/// Runs the driver with the unit's flags and `more`.
+pub fn clang(
     shop: &Shop,
     unit: &Unit,
     pipeline: &Pipeline,
