@@ -100,6 +100,12 @@ impl Project {
         }
     }
 
+    /// Runs a command that must fail, and returns what it has said.
+    #[track_caller]
+    pub fn error_of(&self, line: &str) -> String {
+        format!("{:#}", output_of(&mut self.command(line)).expect_err(line))
+    }
+
     /// Runs an ARM program.
     #[track_caller]
     pub fn execute(&self, program: &str) -> String {

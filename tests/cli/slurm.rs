@@ -80,6 +80,19 @@ impl Drop for Cluster {
 
 #[test]
 #[ignore = "needs root; `make test` runs it"]
+fn nodes_build_a_project_from_one_snapshot_and_change_nothing_else() {
+    let project = Project::new().with("tree/a.c", crate::project::LOOPS).with("mine", "mine");
+    let build = format!("rm '{}' || $CC a.c -static -o a", project.path("mine").display());
+    let program = serde_json::json!({"folder": "tree", "build": build, "binary": "a"});
+    project.write("e.yaml", format!("program: {program}\nworkers: 1\nslurm: []"));
+    let cluster = Cluster::start();
+    output_of(&mut cluster.command(&project, "cortune tune e.yaml --evaluations 1")).unwrap();
+    assert!(read_summary(&project.path("e.db")).unwrap().verdict.is_some());
+    assert_eq!(project.read("mine"), b"mine");
+}
+
+#[test]
+#[ignore = "needs root; `make test` runs it"]
 fn a_search_under_slurm_survives_a_cancelled_job_and_leaves_nothing_when_killed() {
     let search = "name: loops\nprogram: {sources: [loops.c]}\nworkers: 3\n";
     let project = Project::new()

@@ -29,11 +29,6 @@ fn with_bitcode() -> Project {
     project
 }
 
-#[track_caller]
-fn error_of(project: &Project, line: &str) -> String {
-    format!("{:#}", output_of(&mut project.command(line)).unwrap_err())
-}
-
 #[test]
 fn recordings_give_thresholds_that_the_jit_takes() {
     let project = with_bitcode();
@@ -48,7 +43,7 @@ fn recordings_give_thresholds_that_the_jit_takes() {
     };
     assert!(record("<short>.json", 50).timing.is_none());
     assert!(record("long.json", 30_000_000).timing.is_some());
-    assert!(error_of(&project, "cortune thresholds derive <short>.json").contains("long enough"));
+    assert!(project.error_of("cortune thresholds derive <short>.json").contains("long enough"));
 
     // What follows must not depend on this machine's speed.
     let mut long: Value = serde_json::from_slice(&project.read("long.json")).unwrap();
@@ -72,9 +67,9 @@ fn recordings_give_thresholds_that_the_jit_takes() {
 #[test]
 fn a_run_that_fails_is_not_recorded() {
     let project = with_bitcode();
-    let error = error_of(&project, "cortune thresholds record spin.bc -o out.json");
+    let error = project.error_of("cortune thresholds record spin.bc -o out.json");
     assert!(error.contains("exit status: 3") && error.contains("no rounds"), "{error}");
-    let error = error_of(&project, "cortune thresholds record spin.bc -l absent -o out.json");
+    let error = project.error_of("cortune thresholds record spin.bc -l absent -o out.json");
     assert!(error.contains("libabsent.so"), "{error}");
     assert!(!project.path("out.json").exists());
 }
@@ -92,12 +87,12 @@ fn bad_recordings_are_named() {
         (good.replace("\"runs\":1", "\"runs\":0"), "no function"),
     ] {
         project.write("bad.json", text);
-        let error = error_of(&project, "cortune thresholds derive bad.json");
+        let error = project.error_of("cortune thresholds derive bad.json");
         assert!(error.contains("bad.json is not a recording") && error.contains(cause), "{error}");
     }
-    assert!(error_of(&project, "cortune thresholds derive gone.json").contains("cannot read"));
+    assert!(project.error_of("cortune thresholds derive gone.json").contains("cannot read"));
     project.write("good.json", good);
-    error_of(&project, "cortune thresholds derive good.json -o good.json");
+    project.error_of("cortune thresholds derive good.json -o good.json");
     assert_eq!(project.read("good.json"), good.as_bytes());
 }
 

@@ -171,9 +171,12 @@ fn an_argument_that_names_a_file_is_an_input() {
 fn refuses_what_cannot_be_tuned_or_would_be_lost() {
     let project =
         project().with("bad.c", "int main(void) { return 3; }").with("notes.db", "some notes");
+    project.write("silent.c", "#include <stdio.h>\nint main(void) { fopen(\"empty\", \"w\"); }");
     let cases = [
         ("tune none.c", "cannot read none.c"),
         ("tune bad.c", "exited with status 3"),
+        ("tune silent.c", "gives no output"),
+        ("best10 apply silent.c", "gives no output"),
         ("tune sum.c -o sum.c", "would replace"),
         ("tune sum.c --db notes.db", "notes.db: file is not a database"),
         ("tune slow.yaml -- 1", "put those there"),
@@ -220,8 +223,7 @@ fn files_are_checked_without_being_named() {
     let checked = summary(&project, "cortune.db");
     assert!(checked.trials[1].failure.as_ref().unwrap().message.contains("out.raw"));
 
-    let unchecked = messages(&project, "cortune tune a.c --space s.yaml --check -");
-    assert!(unchecked.contains("only its exit status is checked"), "{unchecked}");
+    project.run("cortune tune a.c --space s.yaml --check -");
     assert_eq!(summary(&project, "cortune.db").best, Some(1));
 }
 
@@ -231,7 +233,7 @@ fn a_changed_library_is_noticed() {
     let tune = |value| {
         project.write("f.c", format!("int f(void) {{ return {value}; }}"));
         project.run("cortune cc -c f.c");
-        messages(&project, "cortune tune a.c --flag -Wl,f.o --evaluations 0")
+        messages(&project, "cortune tune a.c --flag -Wl,f.o --check - --evaluations 0")
     };
     assert!(!tune(1).contains("afresh"));
     assert!(tune(2).contains("afresh"));
@@ -267,7 +269,8 @@ fn an_edit_during_a_search_stops_it_and_blames_no_candidate() {
         "space": {"settings": {"level": ["Os"]}},
     });
     let project = project.with("in.txt", "a").with("e.yaml", experiment.to_string());
-    let error = messages(&project, "cortune tune e.yaml");
+    let mut tune = project.command("cortune tune e.yaml");
+    let error = output_of(tune.env("CORTUNE_WRITABLE", project.path(""))).unwrap_err().to_string();
     assert!(error.contains("in.txt has changed"), "{error}");
     assert_eq!(summary(&project, "e.db").trials.len(), 1);
 }
@@ -277,6 +280,6 @@ fn takes_folders_of_headers_and_macros_as_a_compiler_does() {
     let project = Project::new()
         .with("include/status.h", "enum { status = STATUS };")
         .with("a.c", "#include <status.h>\nint main() { return status; }");
-    let printed = project.run("cortune tune a.c -Iinclude -D STATUS=0 --evaluations 0");
+    let printed = project.run("cortune tune a.c -Iinclude -D STATUS=0 --check - --evaluations 0");
     assert!(printed.contains("-Iinclude") && printed.contains("-DSTATUS=0"), "{printed}");
 }

@@ -48,6 +48,15 @@ fn start(setup: Setup) -> Pool {
     Pool::start_from(&cortune(), setup).unwrap()
 }
 
+/// Workers whose builds may leave notes for the test in the project's folder.
+fn start_in(project: &Project, setup: Setup) -> Pool {
+    let script =
+        format!("#!/bin/sh\nCORTUNE_WRITABLE=${{0%/*}} exec '{}' \"$@\"", cortune().display());
+    project.write("worker.sh", script);
+    project.run("install worker.sh worker");
+    Pool::start_from(&project.path("worker"), setup).unwrap()
+}
+
 fn two_files() -> Project {
     Project::new().with("main.c", MAIN).with("it's/library.c", LIBRARY)
 }
@@ -242,7 +251,8 @@ fn tree() -> Project {
 
 #[test]
 fn a_projects_own_build_runs_once_and_in_a_copy() {
-    let (project, pool) = (tree(), start(setup(1)));
+    let project = tree();
+    let pool = start_in(&project, setup(1));
     let program = made_by(&project, "make CFLAGS=-MMD");
     let changes = "functions: {count: {instruction-set: thumb}}";
     let (plain, changed) = (build(&pool, &program, ""), build(&pool, &program, changes));
@@ -257,7 +267,8 @@ fn a_projects_own_build_runs_once_and_in_a_copy() {
 
 #[test]
 fn a_build_that_cannot_be_replayed_runs_for_each_candidate() {
-    let (project, pool) = (tree(), start(setup(1)));
+    let project = tree();
+    let pool = start_in(&project, setup(1));
     let program =
         made_by(&project, "$CC -r -nostdlib library.c -o part.o; $CC main.c part.o -o app");
     let changed = build(&pool, &program, "functions: {count: {instruction-set: thumb}}");
@@ -268,7 +279,8 @@ fn a_build_that_cannot_be_replayed_runs_for_each_candidate() {
 #[test]
 fn a_build_that_hangs_is_stopped_with_all_that_it_started() {
     let limits = Limits { build_seconds: 1.0, ..Limits::default() };
-    let (project, pool) = (tree(), start(Setup { limits, ..setup(1) }));
+    let project = tree();
+    let pool = start_in(&project, Setup { limits, ..setup(1) });
     let program = made_by(&project, &sleep_command(&project));
     let failure = pool.build(&program, &pipeline(""), &Method::Fast).unwrap().unwrap_err();
     assert_eq!(failure.kind, FailureKind::BuildHung);
@@ -324,6 +336,7 @@ fn a_tuner_that_is_killed_leaves_no_process_and_no_file() {
         let build = serde_json::json!(sleep_command(&project));
         project.write("e.yaml", format!("program: {{folder: tree, build: {build}, binary: app}}"));
         let mut command = project.command("cortune tune e.yaml");
+        command.env("CORTUNE_WRITABLE", project.path(""));
         let mut tuner =
             command.env("TMPDIR", project.path("tmp")).process_group(0).spawn().unwrap();
         wait_until("the build runs", || !project.read("sleeper").is_empty());
