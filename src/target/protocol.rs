@@ -65,7 +65,7 @@ pub struct Shared {
     /// What the program has been seen to do.
     pub habits: AtomicU32,
     /// See [`Self::writable_folders`]. A zero byte ends each.
-    writable: [AtomicU8; 16 << 10],
+    pub writable: [AtomicU8; 16 << 10],
     /// Threads started so far.
     pub threads: AtomicU32,
     /// Threads that found no free channel.
@@ -139,12 +139,6 @@ impl Shared {
         let bytes: Vec<u8> = self.writable.iter().map(|it| it.load(Ordering::Relaxed)).collect();
         let folders = bytes.split(|&byte| byte == 0).take_while(|folder| !folder.is_empty());
         folders.map(|folder| OsStr::from_bytes(folder).into()).collect()
-    }
-
-    /// Sets those folders.
-    pub fn set_writable_folders(&self, folders: &[PathBuf]) {
-        let bytes = folders.iter().flat_map(|it| it.as_os_str().as_bytes().iter().chain(&[0]));
-        self.writable.iter().zip(bytes).for_each(|(to, &byte)| to.store(byte, Ordering::Relaxed));
     }
 
     /// Wakes the driver.

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::os::fd::AsRawFd;
+use std::path::PathBuf;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use anyhow::{Context, Result};
@@ -41,6 +42,13 @@ impl Mapping {
     pub fn shared(&self) -> &Shared {
         // SAFETY: the mapping is aligned and large enough, and any bytes are a valid `Shared`.
         unsafe { &*self.memory.as_ptr().cast() }
+    }
+
+    /// Sets [`Shared::writable_folders`].
+    pub fn set_writable_folders(&self, folders: &[PathBuf]) {
+        let bytes =
+            folders.iter().flat_map(|it| it.as_os_str().as_encoded_bytes().iter().chain(&[0]));
+        self.shared().writable.iter().zip(bytes).for_each(|(to, &byte)| to.store(byte, Relaxed));
     }
 
     /// A path by which a child can open it. A confined child may look only into the thread that

@@ -208,7 +208,7 @@ impl Run {
         let (board, mapping) = (self.board_or_default()?, Mapping::new()?);
         let shared = mapping.shared();
         if let Some(scratch) = self.scratch.clone() {
-            shared.set_writable_folders(&[vec![scratch], sandbox::opened_by_user()].concat());
+            mapping.set_writable_folders(&[vec![scratch], sandbox::opened_by_user()].concat());
         }
         let guest = Guest::start(self, launch::command(self, Some(&mapping.path()))?)?;
         let mut recording = Recording::new(&board, self.is_profiled)?;

@@ -23,7 +23,7 @@ fn a_fault_gets_its_line_and_cause_and_nothing_is_written() {
         ("workers: 0", "3: workers must be from 1 to"),
         ("workloads:\n- weight: 1\n- weight: -2", "5: weight must be from"),
         ("workloads:\n- args: []\n  stdin: none.txt", "5: cannot read none.txt"),
-        ("held-out:\n- outputs: [../up]", "4: an output must be a relative path"),
+        ("held-out:\n- outputs: [../up]", "4: an output must be an absolute path or one within"),
         (
             "search:\n  genetic:\n    population: 4\n    elite: 4",
             "6: elite must be from 0 to 3, not 4",

@@ -22,7 +22,7 @@ fn no_result_replaces_what_its_command_reads_or_a_source() {
         .with("start.S", ".text")
         .with("base.yaml", "extends: default")
         .with("child.yaml", "extends: ./base.yaml")
-        .with("board", "extends: am335x\nssh: {host: unreached.invalid}")
+        .with("board", "extends: am335x\nssh: {host: stand-in, options: [ProxyCommand=false]}")
         .with("table.txt", "0")
         .with("table.c", "int main(void) { return\n#include \"table.txt\"\n; }");
     symlink("in.txt", project.path("link")).unwrap();
