@@ -320,7 +320,8 @@ fn a_draft_optimises_only_what_is_hot_and_keeps_its_cost() {
 
 #[test]
 fn a_killed_worker_costs_no_result() {
-    let (project, pool) = (tree(), start(setup(1)));
+    let project = tree();
+    let pool = start_in(&project, setup(1));
     // The first time, the build kills the worker, which has started the script that has started it.
     let killed = project.path("killed").display().to_string();
     let kill = format!("mkdir '{killed}' && kill -9 $(cut -d' ' -f4 /proc/$PPID/stat); make");
