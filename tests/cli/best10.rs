@@ -9,7 +9,7 @@ use cortune::target::emulator;
 use cortune::tune::best10::study::Study;
 use serde_json::{Value, json};
 
-use crate::project::Project;
+use crate::project::{NOTES, Project};
 use crate::sshd::{Sshd, wait_until};
 use crate::support::repository;
 
@@ -41,12 +41,13 @@ pools:
 const TRAIN: &str = "cortune best10 train training --test test --method method.yaml --json";
 
 fn add_program(project: &Project, name: &str, calls: usize) {
-    let log = project.path("runs");
+    let log = project.path(NOTES).join("runs");
+    std::fs::create_dir_all(project.path(NOTES)).unwrap();
     project.write(name, format!("#define CALLS {calls}\n#define LOG {log:?}\n{SUMS}"));
 }
 
 fn runs(project: &Project) -> usize {
-    project.path("runs").metadata().map_or(0, |file| file.len() as usize)
+    project.path(NOTES).join("runs").metadata().map_or(0, |file| file.len() as usize)
 }
 
 fn ten(pipelines: Value) -> String {
@@ -123,7 +124,7 @@ fn eleven_runs_hold_a_profile_and_a_mix_that_beats_every_whole_pipeline() {
 
     let result = apply(&project, "sums.c --ten ten.yaml --per-function");
     assert_eq!(result["builds"], SLOTS + 1);
-    assert!(runs(&project) <= SLOTS + 1);
+    assert!((1..=SLOTS + 1).contains(&runs(&project)));
     let (mix, wholes) = result["attempts"].as_array().unwrap().split_last().unwrap();
     assert!(mix["number"].is_null() && mix["settings"] == result["settings"], "{result}");
     assert!(wholes.iter().all(|whole| whole["gain"].as_f64() < mix["gain"].as_f64()));

@@ -29,6 +29,9 @@ int main(void) {
 "#;
 pub const LOOPS_OUTPUT: &str = "9900 and 4950\n";
 
+/// A folder that, once it exists, confined programs may write to.
+pub const NOTES: &str = "notes";
+
 pub struct Project(TempDir);
 
 impl Project {
@@ -77,6 +80,7 @@ impl Project {
         command
             .args(words)
             .env("PATH", path)
+            .env("CORTUNE_WRITABLE", self.path(NOTES))
             .env_remove("CC")
             .env_remove("CXX")
             .current_dir(&self.0);
