@@ -51,13 +51,18 @@ fn add_tracer(command: &mut Command, settings: &[(&str, PathBuf)]) -> Result<()>
     Ok(())
 }
 
+/// The folder that holds a dynamic program's libraries.
+pub fn sysroot(chosen: Option<&Path>) -> &Path {
+    chosen.unwrap_or(Path::new(DEFAULT_SYSROOT))
+}
+
 fn emulator_for(
     program: &Path,
     elf: &Elf,
     board: &Board,
     sysroot: Option<&Path>,
 ) -> Result<Command> {
-    let sysroot = sysroot.unwrap_or(Path::new(DEFAULT_SYSROOT));
+    let sysroot = self::sysroot(sysroot);
     if let Some(loader) = &elf.interpreter {
         let in_sysroot = sysroot.join(loader.strip_prefix("/").unwrap_or(loader));
         ensure!(

@@ -1,6 +1,8 @@
 //! The reading end of the tracer's shared memory.
 
 use std::fs::File;
+use std::os::fd::AsRawFd;
+use std::path::PathBuf;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use anyhow::{Context, Result};
@@ -42,9 +44,18 @@ impl Mapping {
         unsafe { &*self.memory.as_ptr().cast() }
     }
 
-    /// A path by which a child can open it.
+    /// Sets [`Shared::writable_folders`].
+    pub fn set_writable_folders(&self, folders: &[PathBuf]) {
+        let bytes =
+            folders.iter().flat_map(|it| it.as_os_str().as_encoded_bytes().iter().chain(&[0]));
+        self.shared().writable.iter().zip(bytes).for_each(|(to, &byte)| to.store(byte, Relaxed));
+    }
+
+    /// A path by which a child can open it. A confined child may look only into the thread that
+    /// shares its sandbox.
     pub fn path(&self) -> String {
-        process::path_of(&self.file)
+        let thread = std::fs::read_link("/proc/thread-self").unwrap_or_default();
+        format!("/proc/{}/fd/{}", thread.display(), self.file.as_raw_fd())
     }
 }
 

@@ -29,6 +29,9 @@ int main(void) {
 "#;
 pub const LOOPS_OUTPUT: &str = "9900 and 4950\n";
 
+/// A folder that, once it exists, confined programs may write to.
+pub const NOTES: &str = "notes";
+
 pub struct Project(TempDir);
 
 impl Project {
@@ -77,6 +80,7 @@ impl Project {
         command
             .args(words)
             .env("PATH", path)
+            .env("CORTUNE_WRITABLE", self.path(NOTES))
             .env_remove("CC")
             .env_remove("CXX")
             .current_dir(&self.0);
@@ -98,6 +102,12 @@ impl Project {
             Ok(output) => output,
             Err(error) => panic!("{line}: {error:#}"),
         }
+    }
+
+    /// Runs a command that must fail, and returns what it has said.
+    #[track_caller]
+    pub fn error_of(&self, line: &str) -> String {
+        format!("{:#}", output_of(&mut self.command(line)).expect_err(line))
     }
 
     /// Runs an ARM program.

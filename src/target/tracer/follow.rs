@@ -3,10 +3,8 @@
 use std::ffi::{CStr, CString};
 
 use crate::exec::{self, COMMAND_VARIABLE, Exec, PRELOAD, SEPARATOR, joined};
-use crate::qemu;
+use crate::qemu::{self, string_at};
 
-/// No read of the guest's memory crosses one of these, as the next may not be mapped.
-const PAGE_BYTES: u32 = 4096;
 const AT_FDCWD: i32 = -100;
 
 /// How this emulator was started.
@@ -69,19 +67,6 @@ fn resolve(folder: i32, path: CString, program: &CStr) -> CString {
     let start = std::fs::canonicalize(&link).unwrap_or(link.into());
     let slash = if path.is_empty() { "" } else { "/" };
     joined(&[start.as_os_str().as_encoded_bytes(), slash.as_bytes(), path.to_bytes()])
-}
-
-fn string_at(mut address: u32) -> Option<CString> {
-    let mut bytes = Vec::new();
-    loop {
-        let length = PAGE_BYTES - address % PAGE_BYTES;
-        let page = qemu::read_memory(address, length)?;
-        bytes.extend(page.iter().take_while(|&&byte| byte != 0));
-        if page.contains(&0) {
-            return CString::new(bytes).ok();
-        }
-        address = address.checked_add(length)?;
-    }
 }
 
 fn list_at(mut address: u32) -> Option<Vec<CString>> {

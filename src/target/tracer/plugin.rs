@@ -8,6 +8,7 @@ mod encoding;
 mod exec;
 mod files;
 mod follow;
+mod habits;
 #[path = "../protocol.rs"]
 mod protocol;
 mod qemu;
@@ -277,6 +278,9 @@ extern "C" fn on_syscall(
     _: u64,
     _: u64,
 ) {
+    if let Some(shared) = SHARED.get() {
+        habits::before_call(shared, call, [first, second, third, fourth]);
+    }
     match call {
         EXECVE => on_exec(None, [first, second, third]),
         EXECVEAT => on_exec(Some(first as i32), [second, third, fourth]),
@@ -301,8 +305,10 @@ fn on_exec(folder: Option<i32>, addresses: [u64; 3]) {
     }
 }
 
-extern "C" fn on_syscall_return(_: qemu::PluginId, _: c_uint, call: i64, _: i64) {
-    if let (EXECVE | EXECVEAT, Some(shared)) = (call, SHARED.get()) {
+extern "C" fn on_syscall_return(_: qemu::PluginId, _: c_uint, call: i64, result: i64) {
+    let Some(shared) = SHARED.get() else { return };
+    habits::after_call(shared, result);
+    if matches!(call, EXECVE | EXECVEAT) {
         shared.execs.fetch_sub(1, Relaxed);
     }
 }

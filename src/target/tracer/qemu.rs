@@ -1,6 +1,6 @@
 //! The parts of QEMU's plugin interface (version 4), GLib and libc that the tracer calls.
 
-use std::ffi::{c_char, c_int, c_uint, c_void};
+use std::ffi::{CString, c_char, c_int, c_uint, c_void};
 
 pub type PluginId = u64;
 pub type Block = *mut c_void;
@@ -92,6 +92,8 @@ unsafe extern "C" {
     ) -> c_int;
 }
 
+/// No read of the guest's memory crosses one of these, as the next may not be mapped.
+const PAGE_BYTES: u32 = 4096;
 pub const PROT_READ: c_int = 1;
 pub const PROT_READ_WRITE: c_int = 3;
 pub const MAP_SHARED: c_int = 1;
@@ -117,5 +119,19 @@ pub fn read_memory(address: u32, length: u32) -> Option<Vec<u8>> {
             .then(|| std::slice::from_raw_parts((*buffer).data, (*buffer).len as usize).to_vec());
         g_byte_array_unref(buffer);
         bytes
+    }
+}
+
+/// The guest's string at `address`.
+pub fn string_at(mut address: u32) -> Option<CString> {
+    let mut bytes = Vec::new();
+    loop {
+        let length = PAGE_BYTES - address % PAGE_BYTES;
+        let page = read_memory(address, length)?;
+        bytes.extend(page.iter().take_while(|&&byte| byte != 0));
+        if page.contains(&0) {
+            return CString::new(bytes).ok();
+        }
+        address = address.checked_add(length)?;
     }
 }
