@@ -58,7 +58,6 @@ verify: test-setup
 verify-generator: test-setup
 	cargo test $(CARGO_FLAGS) --test cli -- --ignored many_random_programs
 
-
 COVERAGE := $(CURDIR)/target/coverage
 COVERED := CORTUNE_PLUGIN=$(COVERAGE)/libcortune.so LLVM_PROFILE_FILE=$(COVERAGE)/counts/%m.profraw
 

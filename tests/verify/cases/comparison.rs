@@ -6,14 +6,12 @@
 use anyhow::{Result, bail, ensure};
 
 use super::program::{Build, Builder, Outcome, Program};
-use crate::Verdict;
 use crate::generator::shapes;
+use crate::{MOST_EXTRA_FRAME_BYTES, Verdict};
 
 /// In the order of `enum mode` in `harness.c`.
 const MODES: [&str; 5] =
     ["rounding to nearest", "rounding up", "rounding down", "rounding to zero", "flushing to zero"];
-/// Cortune's buffers may take 1 KiB; the rest is for spills.
-const MOST_EXTRA_FRAME_BYTES: u64 = 1280;
 
 pub struct Comparison<'a> {
     builder: Builder<'a>,

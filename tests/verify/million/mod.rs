@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::support::compiler::{Compiler, Family, Target};
 use crate::support::program::Program;
 use crate::support::repository;
-use crate::{Options, Verdict, check_all, target_for};
+use crate::{MOST_EXTRA_FRAME_BYTES, Options, Verdict, check_all, target_for};
 
 const HOME: &str = "tests/verify/million";
 const FEWEST_LINES: usize = 1_000_000;
@@ -20,9 +20,6 @@ const LEVELS: [&str; 3] = ["-O2", "-O3", "-Os"];
 /// A file may take this many times clang's CPU time, and the spare seconds.
 const MOST_SLOWDOWN: f64 = 4.0;
 const SPARE_SECONDS: f64 = 1.0;
-/// A frame may exceed clang's by Cortune's buffers, and by the registers that it saves and spills.
-const BUFFER_BYTES: u64 = 1024;
-const SPILL_BYTES: u64 = 512;
 
 /// The libraries of tests/verify/million/programs.yaml, compiled but not run
 #[derive(clap::Args)]
@@ -97,7 +94,7 @@ impl Unit {
         for (function, bytes) in &ours.frames {
             let theirs = stock.frames.get(function).unwrap_or(bytes);
             ensure!(
-                *bytes <= theirs + BUFFER_BYTES + SPILL_BYTES,
+                *bytes <= theirs + MOST_EXTRA_FRAME_BYTES,
                 "the frame of {function} takes {bytes} bytes, and {theirs} with clang"
             );
         }
