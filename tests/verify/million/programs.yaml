@@ -133,6 +133,7 @@
 - name: newmat
   package: {registry: debian, name: newmat, version: 1.10.4}
   sources: ["newmat*.cpp", "*fft.cpp", bandmat.cpp, cholesky.cpp, evalue.cpp, hholder.cpp, jacobi.cpp, svd.cpp]
+  headers: {config.h: ""}
 - name: bullet
   package: {registry: debian, name: bullet, version: "3.24"}
   folder: src
