@@ -94,7 +94,7 @@
 - name: leptonica
   package: {registry: debian, name: leptonlib, version: 1.82.0}
   sources: ["src/*.c"]
-  exclude: ["src/*io.c", "src/*stub.c"]
+  exclude: ["src/*io.c", "src/*stub.c", src/libversions.c]
   headers: {endianness.h: "#define L_LITTLE_ENDIAN"}
 
 # Ciphers and compression
