@@ -27,6 +27,8 @@ use crate::config::board::Board;
 const WATCH_INTERVAL: Duration = Duration::from_millis(20);
 /// The runs that a measurement on hardware takes, unless told otherwise.
 const REPEATS: u32 = 5;
+pub(super) const STARTED_HOST_PROGRAM: &str =
+    "the program started a program that is not for ARM, which is not counted";
 
 /// What a program may use. Sizes are in bytes.
 #[derive(Debug, Clone, Copy, Default)]
@@ -320,10 +322,7 @@ fn warnings(shared: &Shared, outlived: bool) -> Vec<String> {
             "counts are sums over threads and processes, each modelled on a core of its own, \
              and can differ from run to run",
         ),
-        (
-            shared.execs.load(Ordering::Relaxed) > 0,
-            "the program started a program that is not for ARM, which is not counted",
-        ),
+        (shared.execs.load(Ordering::Relaxed) > 0, STARTED_HOST_PROGRAM),
         (outlived, "processes were still running when the program ended, and are counted in part"),
     ];
     cases.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text.to_owned()).collect()

@@ -94,6 +94,25 @@ fn a_change_that_cannot_be_contained_is_refused_until_the_user_allows_it() {
     assert!(!project.path("open/mine").exists());
 }
 
+/// The error of a search whose program runs `body`. Its arguments are the absolute paths of a
+/// folder, and of a new and an old file in it.
+fn refusal_of(body: &str) -> String {
+    let headers = "#include <dirent.h>\n#include <stdio.h>\n#include <stdlib.h>\n";
+    let source = format!("{headers}int main(int n, char **v) {{ {body} puts(\"ok\"); }}");
+    let project = Project::new().with("a.c", &source).with("data/mine", "mine");
+    let paths = ["data", "data/new", "data/mine"].map(|name| project.path(name));
+    experiment(&project, json!({"workloads": {"args": paths}}));
+    let error = project.error_of("cortune tune e.yaml -j1 --evaluations 0");
+    assert_eq!(project.read("data/mine"), b"mine");
+    error
+}
+
+#[test]
+fn a_write_that_a_shell_is_denied_is_refused() {
+    let error = refusal_of(r#"setenv("OUT", v[2], 1); system("echo 1 >\"$OUT\"");"#);
+    assert!(error.contains("data/new, which lies outside its scratch folder"), "{error}");
+}
+
 #[test]
 fn explain_and_thresholds_start_each_run_afresh_and_leave_the_folder_alone() {
     let files = ["here/data/state", "here/victim", "above", "far/log"];
