@@ -114,6 +114,14 @@ fn a_write_that_a_shell_is_denied_is_refused() {
 }
 
 #[test]
+fn what_a_stand_in_cannot_serve_is_refused() {
+    for (call, name) in [("readdir(opendir(v[1]))", "data"), ("rename(v[2], v[3])", "data/new")] {
+        let error = refusal_of(&format!(r#"fopen(v[2], "w"); {call};"#));
+        assert!(error.contains(&format!("{name}, which lies outside")), "{call}: {error}");
+    }
+}
+
+#[test]
 fn explain_and_thresholds_start_each_run_afresh_and_leave_the_folder_alone() {
     let files = ["here/data/state", "here/victim", "above", "far/log"];
     let project = files.iter().fold(Project::new(), |project, name| project.with(name, "a"));

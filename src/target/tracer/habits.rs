@@ -17,7 +17,11 @@ use crate::qemu;
 
 const OPEN: i64 = 5;
 const CREAT: i64 = 8;
+const RENAME: i64 = 38;
+const GETDENTS64: i64 = 217;
 const OPENAT: i64 = 322;
+const RENAMEAT: i64 = 329;
+const RENAMEAT2: i64 = 382;
 const GETRANDOM: i64 = 384;
 /// `read`, `dup`, `_llseek`, `readv`, `pread64`, `fstat64`, `splice` and `statx`.
 const READS: [i64; 8] = [3, 41, 140, 145, 180, 197, 340, 397];
@@ -48,6 +52,9 @@ thread_local! {
 }
 
 pub fn before_call(shared: &Shared, call: i64, arguments: [u64; 4]) {
+    if let Some(path) = beyond_stand_ins(shared, call, arguments) {
+        note_denial(shared, &path, &path);
+    }
     let note = |habit| _ = shared.habits.fetch_or(habit, Relaxed);
     let (path, flags) = match call {
         OPEN => (arguments[0], arguments[1]),
@@ -79,7 +86,30 @@ pub fn after_call(shared: &Shared, result: i64) {
     let real = path.canonicalize().or_else(|_| std::path::absolute(&path));
     let climbs = |path: &Path| path.iter().any(|part| part == "..");
     let suspect = real.ok().filter(|real| !climbs(real)).unwrap_or_else(|| path.clone());
-    if let Some(scratch) = scratch_unless_writable(shared, &suspect)
+    note_denial(shared, &path, &suspect);
+}
+
+/// The path on which a call would go wrong in silence. QEMU lists a folder of stand-ins in place of
+/// the real one, and does not look for a stand-in when it renames a file.
+fn beyond_stand_ins(shared: &Shared, call: i64, arguments: [u64; 4]) -> Option<PathBuf> {
+    let root = || Some(shared.writable_folders().first()?.join(ROOT_FOLDER));
+    let renamed = match call {
+        GETDENTS64 => {
+            let listed = fs::read_link(format!("/proc/self/fd/{}", arguments[0])).ok()?;
+            let inside = listed.strip_prefix(root()?).ok()?;
+            return inside.file_name().map(|_| Path::new("/").join(inside));
+        }
+        RENAME => path_at(arguments[0])?,
+        RENAMEAT | RENAMEAT2 => path_at(arguments[1])?,
+        _ => return None,
+    };
+    let has_stand_in = root()?.join(renamed.strip_prefix("/").ok()?).is_file();
+    has_stand_in.then_some(renamed)
+}
+
+/// Notes `path`, unless the guest may write to `real`, where it leads.
+fn note_denial(shared: &Shared, path: &Path, real: &Path) {
+    if let Some(scratch) = scratch_unless_writable(shared, real)
         && let Ok(mut log) = File::options().append(true).open(scratch.join(DENIED_FILE))
     {
         _ = log.write_all(&[path.as_os_str().as_bytes(), b"\0"].concat());
