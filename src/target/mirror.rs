@@ -55,9 +55,8 @@ impl Mirror {
 
     /// Whether an absolute path is one whose image a program can write to.
     pub fn covers(path: &Path) -> bool {
-        let is_special = ["/dev", "/proc", "/sys"].iter().any(|it| path.starts_with(it));
         let folder = path.parent().filter(|folder| folder.parent().is_some());
-        path.is_absolute() && !is_special && folder.is_some_and(Path::is_dir)
+        path.is_absolute() && !is_special(path) && folder.is_some_and(Path::is_dir)
     }
 
     /// Lets a file be written, whether it exists or not.
@@ -76,6 +75,9 @@ impl Mirror {
             for path in children(&folder).into_iter().take(MOST_ENTRIES) {
                 entries += 1;
                 let Ok(found) = path.metadata() else { continue };
+                if path.canonicalize().is_ok_and(|real| is_special(&real)) {
+                    continue;
+                }
                 if found.is_dir() && !path.ends_with(".git") && !self.root.starts_with(&path) {
                     waiting.push_back(path);
                 } else if found.is_file() && bytes + found.len() <= MOST_BYTES {
@@ -116,6 +118,11 @@ impl Mirror {
         copy.set_modified(found.modified()?)?;
         Ok(copy.set_permissions(found.permissions())?)
     }
+}
+
+/// Whether the kernel makes up what a path holds, so that reading it may fail or never end.
+fn is_special(path: &Path) -> bool {
+    ["/dev", "/proc", "/sys"].iter().any(|it| path.starts_with(it)) && !path.starts_with("/dev/shm")
 }
 
 fn children(folder: &Path) -> Vec<PathBuf> {

@@ -126,6 +126,8 @@ fn explain_and_thresholds_start_each_run_afresh_and_leave_the_folder_alone() {
     let files = ["here/data/state", "here/victim", "above", "far/log"];
     let project = files.iter().fold(Project::new(), |project, name| project.with(name, "a"));
     project.write("here/a.c", STATEFUL);
+    // As when the current folder is the root.
+    symlink("/proc/self/task", project.path("here/proc")).unwrap();
     let run = |line: &str| {
         let mut command = project.command(line);
         output_of(command.current_dir(project.path("here"))).unwrap()
