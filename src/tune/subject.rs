@@ -25,7 +25,7 @@ const MOST_FUNCTIONS: usize = 96;
 const RUN_HINT: &str = "\nIt runs in a scratch folder. An experiment's file can give a workload more \
                         'inputs', or another exit 'status'.";
 const BUILD_HINT: &str = "\nThe build runs in a copy of 'folder' and can change nothing else, also not \
-                          through a link or an absolute path.";
+                          through a link or an absolute path. CORTUNE_WRITABLE=FOLDER opens a folder to it.";
 
 /// What became of a pipeline.
 pub struct Evaluation {
