@@ -324,7 +324,9 @@ bool isBarrier(const Target &T, const MachineInstr &MI) {
     if (!MO.isReg() || !MO.getReg().isPhysical())
       return false;
     const SlotMask Slots = T.Regs.slots(MO.getReg());
-    if (MI.isCopy() && (Slots & (VectorSlots | CoreSlots)) == 0)
+    // Without its copy, a value would be changed in the reserved register.
+    if (MI.isCopy() && ((Slots & (VectorSlots | CoreSlots)) == 0 ||
+                        T.MRI.isReserved(MO.getReg())))
       return true;
     return MO.isDef() && Slots != slotBit(FloatFlagsSlot) &&
            (Slots == 0 || T.MRI.isReserved(MO.getReg()));

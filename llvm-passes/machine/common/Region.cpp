@@ -107,9 +107,10 @@ void changeRegions(const Target &T, MachineBasicBlock &Block, unsigned MaxSize,
     return;
   LivePhysRegs Live(T.TRI);
   Live.addLiveOuts(Block);
+  const SlotMask Reserved = T.reservedSlots();
   bool Changed = false;
   for (Region::Iterator End = Block.end(); End != Block.begin();) {
-    const SlotMask LiveOut = T.slotsOf(Live);
+    const SlotMask LiveOut = T.slotsOf(Live) | Reserved;
     Region::Iterator Begin = End;
     unsigned Size = 0;
     while (Begin != Block.begin() && Size < MaxSize &&

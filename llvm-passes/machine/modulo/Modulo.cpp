@@ -91,7 +91,7 @@ public:
       return false;
 
     ++Left.Searches;
-    Given.LiveOut = T.liveInSlots(*Shape.Exit);
+    Given.LiveOut = T.liveInSlots(*Shape.Exit) | T.reservedSlots();
     Given.Orders = orderInLoop(
         Given.Operations, Pass.get<AAResultsWrapperPass>().getAAResults(),
         Evolution, isWholeSource() ? Source : nullptr, Pass[MaxStages]);

@@ -12,6 +12,7 @@ pub const FORMS: Forms = &[
     (3, pointer_to_pointer),
     (3, locals_in_the_body),
     (2, copied_records),
+    (2, passed_records),
 ];
 
 impl Loop {
@@ -168,5 +169,31 @@ fn copied_records(case: &mut Loop) {
             emit!(case, "(({record} *){from})[i] = (({record} *){to})[n - 1 - i];");
         }
         emit!(case, "(({record} *){to})[i] = copy;");
+    });
+}
+
+/// Structs as arguments and results, which go through registers, the stack or both.
+fn passed_records(case: &mut Loop) {
+    case.most_trips = 40;
+    let (ty, size) = (case.dice.pick(&[U8, U16, U32, U64, U64, U64]), case.dice.between(1..=12));
+    let record = case.structure(&format!("{ty} f[{size}];"));
+    let (callee, count) = (format!("mixed_{}", case.number), case.dice.between(1..=4));
+    let parameters: Vec<_> = (0..count).map(|k| format!("{record} p{k}")).collect();
+    let mixing: String =
+        (0..count).map(|k| format!("p0.f[k] ^= p{k}.f[{size} - 1 - k] >> 1; ")).collect();
+    case.declarations.push(format!(
+        "__attribute__((noinline, weak)) {record} {callee}({}) \
+         {{ for (int k = 0; k < {size}; k++) {{ {mixing}}} return p0; }}",
+        parameters.join(", ")
+    ));
+    let [from, to] = [(); 2].map(|()| case.own_buffer(ty, format!("{size} * n")));
+    case.repeat("i", "n", |case| {
+        let mut call = format!("(({record} *){from})[i]");
+        for _ in 0..case.dice.between(1..=2) {
+            let choices = [call, format!("(({record} *){from})[n - 1 - i]")];
+            let arguments: Vec<_> = (0..count).map(|_| case.dice.pick(&choices)).collect();
+            call = format!("{callee}({})", arguments.join(", "));
+        }
+        emit!(case, "(({record} *){to})[i] = {call};");
     });
 }
