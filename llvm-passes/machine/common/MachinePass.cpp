@@ -1,6 +1,7 @@
 #include "machine/common/MachinePass.h"
 
 #include "support/Testing.h"
+#include "llvm/CodeGen/MachineFrameInfo.h"
 #include "llvm/CodeGen/MachineOptimizationRemarkEmitter.h"
 
 using namespace llvm;
@@ -40,10 +41,17 @@ void Context::declined(const MachineBasicBlock &Block, StringRef Name,
   emit<MachineOptimizationRemarkMissed>(Block, Name, Reason);
 }
 
-void Context::verifyIfAsked() const {
-  if (testing::verifies())
-    function().verify(nullptr, ("After " + Chosen.pass().Name).str().c_str(),
-                      &errs());
+bool Context::isToBeVerified() const {
+  // LLVM's passes after the frame's layout may leave stale liveness themselves.
+  return testing::verifies() &&
+         (!function().getFrameInfo().isCalleeSavedInfoValid() ||
+          function().verify(nullptr, nullptr, &nulls(),
+                            /*AbortOnError=*/false));
+}
+
+void Context::verify() const {
+  function().verify(nullptr, ("After " + Chosen.pass().Name).str().c_str(),
+                    &errs());
 }
 
 } // namespace cortune::machine

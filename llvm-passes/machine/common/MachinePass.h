@@ -30,8 +30,10 @@ public:
   void declined(const llvm::MachineBasicBlock &Block, llvm::StringRef Name,
                 const llvm::Twine &Reason) const;
 
-  /// Under `-cortune-verify`, stops the compilation if the code is invalid.
-  void verifyIfAsked() const;
+  /// True under `-cortune-verify`, unless the code is invalid already.
+  bool isToBeVerified() const;
+  /// Stops the compilation if the code is invalid.
+  void verify() const;
 
 private:
   template <typename Remark>
@@ -71,9 +73,10 @@ private:
           (!Info.IsRequired && skipFunction(MF.getFunction())))
         return false;
       Context Given(MF, *this, std::move(Chosen));
+      const bool Verifies = Given.isToBeVerified();
       const bool Changed = Run(Given);
-      if (Changed)
-        Given.verifyIfAsked();
+      if (Changed && Verifies)
+        Given.verify();
       return Changed;
     }
   };
