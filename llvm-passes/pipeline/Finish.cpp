@@ -17,15 +17,17 @@ constexpr StringLiteral FeaturesAttribute = "target-features";
 /// `src/llvm/module.rs` sets it.
 constexpr StringLiteral UnusedAttribute = "cortune-unused";
 
-/// Whether assembly is one of the single lines that the plugin's passes write,
-/// which mean the same in both instruction sets.
+/// Whether assembly has only lines such as the plugin's passes write, which
+/// mean the same in both instruction sets.
 bool suitsBothSets(StringRef Text) {
-  constexpr std::array<StringLiteral, 5> Starts = {"@", "umaal ", "vcvtr.",
-                                                   "vmrs ", "vmsr "};
-  return Text.empty() || (Text.find_first_of(";\n") == StringRef::npos &&
-                          any_of(Starts, [&](StringRef Start) {
-                            return Text.starts_with(Start);
-                          }));
+  constexpr std::array<StringLiteral, 6> Starts = {
+      "@", "bic $0, $1, $2", "umaal ", "vcvtr.", "vmrs ", "vmsr "};
+  return all_of(split(Text, "\n\t"), [&](StringRef Line) {
+    return Line.empty() || (Line.find_first_of(";\n") == StringRef::npos &&
+                            any_of(Starts, [&](StringRef Start) {
+                              return Line.starts_with(Start);
+                            }));
+  });
 }
 
 /// Other assembly may be written for one instruction set, and so may the code

@@ -36,8 +36,19 @@ bool needsPointers(const Instruction &I) {
     return false;
   const StringRef Constraints =
       cast<InlineAsm>(Call->getCalledOperand())->getConstraintString();
+  SmallVector<Type *> Operands(Call->getFunctionType()->subtypes());
+  append_range(Operands, Call->getType()->subtypes());
+  const auto TakesPair = [](const Type *T) { return T->isIntegerTy(64); };
   return namesPointer(Constraints, "{") ||
-         Constraints.count(',') > SpareRegisters;
+         Constraints.count(',') + count_if(Operands, TakesPair) >
+             SpareRegisters;
+}
+
+/// At link time, a callee could bring in assembly that needs the frame pointer.
+void keepCalleesOut(Function &F) {
+  for (Instruction &I : instructions(F))
+    if (isCall(I) && !isa<IntrinsicInst>(I))
+      cast<CallBase>(I).setIsNoInline();
 }
 
 AllocaInst *sharedSlot(Function &F, ArrayType *Space) {
@@ -72,8 +83,10 @@ Value *StackBuffer::take(IRBuilder<> &Builder, unsigned Bytes) {
   assert(Bytes <= MaxBytes);
   Function &F = *Builder.GetInsertBlock()->getParent();
   ArrayType *Space = ArrayType::get(Builder.getInt8Ty(), Bytes);
-  if (!keepsInFrame(F))
+  if (!keepsInFrame(F)) {
+    keepCalleesOut(F);
     FormerStack = Builder.CreateStackSave();
+  }
   AllocaInst *Slot = FormerStack
                          ? Builder.CreateAlloca(Space, nullptr, "buffer")
                          : sharedSlot(F, Space);

@@ -1,6 +1,6 @@
 @ Run-time helpers that LLVM calls and libgcc has under other names only.
 
-  .globl __aeabi_d2h
+  .weak __aeabi_d2h
   .hidden __aeabi_d2h
   .type __aeabi_d2h, %function
 __aeabi_d2h:

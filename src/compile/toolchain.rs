@@ -51,8 +51,9 @@ pub(super) fn helpers() -> Result<PathBuf> {
     if !object.exists() {
         let mut clang = Command::new(llvm_tool("clang")?);
         clang.arg(format!("--target={TRIPLE}")).args(["-mno-default-build-attributes", "-c"]);
-        let status = clang.arg(source).arg("-o").arg(&object).status();
-        ensure!(status.context("cannot run clang")?.success(), "cannot make {}", object.display());
+        let made = clang.arg(source).args(["-o", "-"]).output().context("cannot run clang")?;
+        ensure!(made.status.success(), "cannot make {}", object.display());
+        cache::write_atomically(&object, &made.stdout)?;
     }
     Ok(object)
 }

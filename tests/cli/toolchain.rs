@@ -116,6 +116,48 @@ fn doubles_narrow_to_halves_with_one_rounding() {
 }
 
 #[test]
+fn a_project_may_bring_its_own_helper() {
+    let user =
+        "volatile double wide = 1; __fp16 half; int main(void) { half = wide; return half != 2; }";
+    let helper =
+        "__attribute__((pcs(\"aapcs\"))) short __aeabi_d2h(double wide) { return 0x4000; }";
+    let project = Project::new().with("user.c", user).with("helper.c", helper);
+    project.run("cortune cc -O2 -static user.c helper.c -o app");
+    project.execute("app");
+}
+
+#[test]
+fn a_failed_assembly_leaves_no_empty_object() {
+    let project = Project::new().with("a.s", "bx lr\n");
+    project.run("cortune cc -c a.s");
+    project.write("a.s", "wrong lr\n");
+    project.error_of("cortune cc -c a.s");
+    assert!(!project.path("a.o").exists());
+}
+
+#[test]
+fn a_guard_s_buffer_leaves_the_frame_pointer_to_assembly_from_another_file() {
+    let scale = "void other(void); float samples[99]; volatile int count = 99;\n\
+                 int main(void) { int n = count; for (int i = 0; i < n; i++) samples[i] *= 1.5f; other(); }";
+    let other =
+        "void other(void) { __asm__ volatile(\"mov r7, #0; mov r11, #0\" ::: \"r7\", \"r11\"); }";
+    let project = Project::new().with("scale.c", scale).with("other.c", other);
+    for set in ["-marm", "-mthumb"] {
+        project.run(&format!("cortune cc -O2 -flto -static {set} scale.c other.c -o app"));
+        project.execute("app");
+    }
+}
+
+#[test]
+fn a_float_guard_does_not_keep_a_function_from_thumb() {
+    let project = Project::new()
+        .with("a.c", "void f(float *a, int n) { for (int i = 0; i < n; i++) a[i] *= 1.5f; }")
+        .with("thumb.yaml", "extends: default\ninstruction-set: thumb\n");
+    let code = project.run("cortune cc -O2 --pipeline=thumb.yaml -S a.c -o -");
+    assert!(code.contains("vmsr") && code.contains(".thumb_func"), "{code}");
+}
+
+#[test]
 fn a_full_disk_leaves_no_part_of_an_output() {
     let project = Project::new().with(
         "build.sh",
