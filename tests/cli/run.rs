@@ -353,3 +353,14 @@ fn bad_input_is_named() {
         );
     }
 }
+
+#[test]
+fn a_program_without_large_file_support_lists_a_folder() {
+    let source = "#include <dirent.h>\n#include <stdio.h>\n\
+                  int main(void) { int n = 0; for (DIR *d = opendir(\"data\"); readdir(d);) n++; printf(\"%d\", n); }";
+    let project = Project::new().with("list.c", source).with("data/a", "").with("data/b", "");
+    project.run("cortune cc -O2 -static list.c -o list");
+    for options in ["", "--no-model"] {
+        assert_eq!(project.run(&format!("cortune run {options} -- ./list")), "4");
+    }
+}

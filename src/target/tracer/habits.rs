@@ -12,13 +12,13 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
 
+use crate::listing::GETDENTS64;
 use crate::protocol::{DENIED_FILE, MAY_VARY, READS_INPUT, ROOT_FOLDER, Shared};
 use crate::qemu;
 
 const OPEN: i64 = 5;
 const CREAT: i64 = 8;
 const RENAME: i64 = 38;
-const GETDENTS64: i64 = 217;
 const OPENAT: i64 = 322;
 const RENAMEAT: i64 = 329;
 const RENAMEAT2: i64 = 382;

@@ -9,6 +9,7 @@ mod exec;
 mod files;
 mod follow;
 mod habits;
+mod listing;
 #[path = "../protocol.rs"]
 mod protocol;
 mod qemu;
@@ -161,6 +162,7 @@ extern "C" fn on_translate(id: qemu::PluginId, block: qemu::Block) {
     let state = REGISTERS.with(|own| own.borrow_mut().instruction_set_state());
     // SAFETY: QEMU's handles are valid during this callback.
     unsafe {
+        listing::note_guest_base(block);
         if trap::missing_instructions(block, state & THUMB != 0) {
             // This drops all translations before the thread runs on, and our callbacks too.
             qemu::qemu_plugin_reset(id, register_callbacks);
@@ -284,6 +286,7 @@ extern "C" fn on_syscall(
     match call {
         EXECVE => on_exec(None, [first, second, third]),
         EXECVEAT => on_exec(Some(first as i32), [second, third, fourth]),
+        listing::GETDENTS64 => listing::BUFFER.set(second as u32),
         MMAP2 if third & PROT_EXEC != 0 => _ = files::GENERATION.fetch_add(1, Relaxed),
         EXIT_GROUP if SHARED.get().is_some() => this_thread().writer.close(),
         _ => {}
@@ -306,6 +309,10 @@ fn on_exec(folder: Option<i32>, addresses: [u64; 3]) {
 }
 
 extern "C" fn on_syscall_return(_: qemu::PluginId, _: c_uint, call: i64, result: i64) {
+    if call == listing::GETDENTS64 {
+        // SAFETY: this is its result.
+        unsafe { listing::narrow_positions(result) };
+    }
     let Some(shared) = SHARED.get() else { return };
     habits::after_call(shared, result);
     if matches!(call, EXECVE | EXECVEAT) {
