@@ -105,7 +105,8 @@ private:
     Align Wanted;
   };
 
-  Align alignmentOf(const SCEV *Address, Align Wanted, Instruction &At) const;
+  Align alignmentOf(const SCEV *Address, Align Wanted, Instruction &At,
+                    unsigned Merges = 0) const;
   SmallVector<Candidate> candidatesIn(Loop &L) const;
   bool paysToCopy(Loop &L, ArrayRef<Candidate> Candidates) const;
 
@@ -114,8 +115,9 @@ private:
 };
 
 /// Raises the alignment of the underlying object if that achieves \p Wanted.
-Align Aligner::alignmentOf(const SCEV *Address, Align Wanted,
-                           Instruction &At) const {
+Align Aligner::alignmentOf(const SCEV *Address, Align Wanted, Instruction &At,
+                           unsigned Merges) const {
+  constexpr unsigned MaxMerges = 2;
   const auto FromZeros = [](unsigned Zeros) {
     return Align(1ULL << std::min(Zeros, Log2_32(2 * QuadBytes)));
   };
@@ -125,6 +127,18 @@ Align Aligner::alignmentOf(const SCEV *Address, Align Wanted,
     return Known;
   const Align OfOffset = FromZeros(
       Evolution.getMinTrailingZeros(Evolution.removePointerBase(Address)));
+  // A loop that takes over from another starts at either one's address.
+  if (auto *Phi = dyn_cast<PHINode>(Base->getValue());
+      Phi && Phi->getNumIncomingValues() == 2 && Merges < MaxMerges &&
+      OfOffset >= Wanted &&
+      all_of(
+          Phi->incoming_values(),
+          [&](const Use &Start) {
+            return alignmentOf(Evolution.getSCEV(Start), Wanted,
+                               *Phi->getIncomingBlock(Start)->getTerminator(),
+                               Merges + 1) >= Wanted;
+          }))
+    return std::max(Known, Wanted);
   const Align OfBase = getOrEnforceKnownAlignment(
       Base->getValue(), OfOffset >= Wanted ? Wanted : MaybeAlign(),
       At.getDataLayout(), &At, &Context.get<AssumptionAnalysis>(),

@@ -2,6 +2,7 @@
 // RUN:   | %opt -passes='always-inline,function(sroa,loop-rotate,instcombine<no-verify-fixpoint>,cortune-align)' \
 // RUN:   | llc | FileCheck %s
 // RUN: %clang -O2 -S %s -o - -mcpu=cortex-a9 | FileCheck %s --check-prefix=A9
+// RUN: %clang -O3 -S %s -o - | FileCheck %s --check-prefix=WHOLE
 // RUN: %clang -Os -S %s -o - | FileCheck %s --check-prefix=SMALL
 #include <arm_neon.h>
 
@@ -49,4 +50,16 @@ uint8x8_t not_raised(int block) { return vld2_u8(foreign + 16 * block).val[1]; }
 void tested(uint8_t *out, const uint8_t *in, int blocks) {
   for (; blocks > 0; blocks--, in += 16, out += 16)
     vst1q_u8(out, ~vld1q_u8(in));
+}
+
+// The loop for short data may take over from the one that prefetches.
+// WHOLE-LABEL: handed_over:
+// WHOLE-NOT: vld1.32 {{.*}}, [{{[a-z0-9]+}}]!
+// WHOLE: .Lfunc_end
+void handed_over(int *restrict out, const int *a, const int *b, int n) {
+  out = __builtin_assume_aligned(out, 16);
+  a = __builtin_assume_aligned(a, 16);
+  b = __builtin_assume_aligned(b, 16);
+  for (int i = 0; i < n; i++)
+    out[i] = a[i] + b[i];
 }
