@@ -159,7 +159,8 @@ impl<'a> Program<'a> {
     fn compiler(&self, build: Build, folder: &Path) -> Compiler {
         let Builder { options, setup, .. } = self.builder;
         let mut compiler = match build {
-            Build::Reference => Compiler::reference(setup.target).with(&["-O0"]),
+            // With NEON, LLVM flushes denormals in some scalar minima even at this level.
+            Build::Reference => Compiler::reference(setup.target).with(&["-O0", "-mfpu=vfpv3"]),
             Build::Stock => Compiler::reference(setup.target).with(&setup.flags),
             Build::Cortune { disabled } => options
                 .cortune(setup.target)
