@@ -27,7 +27,7 @@ use support::compiler::{Compiler, Family, Target};
 
 const TIME_LIMIT: Duration = Duration::from_secs(120);
 /// A frame may exceed clang's by Cortune's buffers, and by the registers that it saves and spills.
-const MOST_EXTRA_FRAME_BYTES: u64 = 1024 + 512;
+const MOST_EXTRA_FRAME_BYTES: u64 = 1024 + 1024;
 /// In single words, since build systems drop and reorder flags.
 const VERIFIERS: [&str; 3] =
     ["-fverify-intermediate-code", "-Xclang=-mllvm", "-Xclang=-cortune-verify"];

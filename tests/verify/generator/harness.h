@@ -8,6 +8,13 @@
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 
+/* Under -mno-unaligned-access, a program must say what may be misaligned. */
+#ifdef __ARM_FEATURE_UNALIGNED
+#define CAST __attribute__((may_alias))
+#else
+#define CAST __attribute__((may_alias, aligned(1)))
+#endif
+
 /* The generator's proofs that nothing overflows rest on these two. */
 enum { MOST_TRIPS = 1300, MOST_INNER_TRIPS = 20 };
 

@@ -21,7 +21,7 @@ fn cast_element(case: &mut Loop, ty: Type) -> Value {
     ]);
     let units = case.buffer(unit, format!("n ? {step} * (n - 1) + {size} : 0"));
     let alias = case.name(&format!("word{}_", case.number));
-    case.declarations.push(format!("typedef {ty} __attribute__((may_alias)) {alias};"));
+    case.declarations.push(format!("typedef {ty} CAST {alias};"));
     let element = match step == size.to_string() {
         true => format!("(({alias} *){units})[i]"),
         false => format!("(*({alias} *)({units} + {step} * i))"),
