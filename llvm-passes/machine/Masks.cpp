@@ -29,10 +29,15 @@ bool run(Context &Pass) {
         continue;
       if (!Changed)
         Pass.applied(Block, "Masked", "bytes are masked, not extended");
+      // A conditional one is tied to its last operand, which is about to move.
+      const bool IsTied = MI.getOperand(0).isTied();
+      MI.untieRegOperand(0);
       // The operands are the same, but for the one that would set the flags.
       MI.setDesc(T.TII.get(T.opcode("ANDri")));
       MI.getOperand(Rotation).setImm(LowByte);
       MachineInstrBuilder(T.MF, MI).addReg(0);
+      if (IsTied)
+        MI.tieOperands(0, MI.getNumOperands() - 1);
       Changed = true;
     }
   }
