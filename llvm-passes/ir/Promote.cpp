@@ -365,7 +365,10 @@ bool promoteIn(Loop &L, const PassContext &Context) {
                                    Fork->getIterator());
   Loop &Copy = versionLoop(L, Undecided, Admits::Copy, Context);
   StringRef Obstacle;
-  Undecided->replaceAllUsesWith(Promoter(Copy, Context).run(Obstacle));
+  Value *IsSafe = Promoter(Copy, Context).run(Obstacle);
+  if (auto *Test = dyn_cast<BinaryOperator>(Undecided->user_back()))
+    Test->moveBefore(Test->getParent()->getTerminator()->getIterator());
+  Undecided->replaceAllUsesWith(IsSafe);
   Undecided->eraseFromParent();
   if (!Obstacle.empty()) {
     Context.declined(L, "Aliased", Obstacle);
