@@ -10,6 +10,7 @@
 #include "machine/common/MachinePass.h"
 #include "machine/common/Memory.h"
 #include "machine/common/Ssa.h"
+#include "llvm/Analysis/ValueTracking.h"
 
 using namespace llvm;
 
@@ -89,6 +90,16 @@ private:
                             const MachineInstr &High) const {
     const MachineMemOperand &A = **Low.memoperands_begin();
     const MachineMemOperand &B = **High.memoperands_begin();
+    const auto ObjectOf = [](const MachineMemOperand &Word) {
+      return std::pair(Word.getValue() ? getUnderlyingObject(Word.getValue())
+                                       : nullptr,
+                       Word.getPseudoValue());
+    };
+    // In a large frame, neighbouring locals share a base register.
+    if (ObjectOf(A) != ObjectOf(B))
+      return T.MF.getMachineMemOperand(MachinePointerInfo(),
+                                       A.getFlags() & B.getFlags(),
+                                       2 * sizeof(float), A.getAlign());
     return T.MF.getMachineMemOperand(
         A.getPointerInfo(), A.getFlags() & B.getFlags(), 2 * sizeof(float),
         A.getBaseAlign(), A.getAAInfo().merge(B.getAAInfo()));
