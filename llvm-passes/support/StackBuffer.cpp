@@ -46,9 +46,12 @@ bool needsPointers(const Instruction &I) {
 
 /// At link time, a callee could bring in assembly that needs the frame pointer.
 void keepCalleesOut(Function &F) {
-  for (Instruction &I : instructions(F))
-    if (isCall(I) && !isa<IntrinsicInst>(I))
-      cast<CallBase>(I).setIsNoInline();
+  for (Instruction &I : instructions(F)) {
+    if (!isCall(I) || isa<IntrinsicInst>(I))
+      continue;
+    cast<CallBase>(I).removeFnAttr(Attribute::AlwaysInline);
+    cast<CallBase>(I).setIsNoInline();
+  }
 }
 
 AllocaInst *sharedSlot(Function &F, ArrayType *Space) {

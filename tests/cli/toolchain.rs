@@ -138,7 +138,7 @@ fn a_failed_assembly_leaves_no_empty_object() {
 #[test]
 fn a_guard_s_buffer_leaves_the_frame_pointer_to_assembly_from_another_file() {
     let scale = "void other(void); float samples[99]; volatile int count = 99;\n\
-                 int main(void) { int n = count; for (int i = 0; i < n; i++) samples[i] *= 1.5f; other(); }";
+                 __attribute__((flatten)) int main(void) { int n = count; for (int i = 0; i < n; i++) samples[i] *= 1.5f; other(); }";
     let other =
         "void other(void) { __asm__ volatile(\"mov r7, #0; mov r11, #0\" ::: \"r7\", \"r11\"); }";
     let project = Project::new().with("scale.c", scale).with("other.c", other);
