@@ -360,7 +360,7 @@ fn a_program_without_large_file_support_lists_a_folder() {
                   int main(void) { int n = 0; for (DIR *d = opendir(\"data\"); readdir(d);) n++; printf(\"%d\", n); }";
     let project = Project::new().with("list.c", source).with("data/a", "").with("data/b", "");
     project.run("cortune cc -O2 -static list.c -o list");
-    for options in ["", "--no-model"] {
-        assert_eq!(project.run(&format!("cortune run {options} -- ./list")), "4");
+    for command in ["run", "run --no-model"] {
+        assert_eq!(project.run(&format!("cortune {command} -- ./list")), "4");
     }
 }

@@ -37,7 +37,8 @@ fn element(array: &str, index: impl ToString, ty: Type) -> Value {
 
 /// A FIR filter whose partial sums wait in an array.
 fn transposed_filter(case: &mut Loop) {
-    case.most_trips = 300;
+    // Without `restrict`, the delays never leave memory.
+    (case.most_trips, case.restrict_percent) = (300, 95);
     let (ty, taps) = (mostly_float(case), several(case, 4, 40));
     let (delays, weights) = (case.buffer(ty, taps), case.buffer(ty, taps + 1));
     let (sample, out) = signal(case, ty);
