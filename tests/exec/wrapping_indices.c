@@ -1,5 +1,6 @@
 /* Indices that are masked or narrow wrap around in vectorised loops too, with
  * a counter that is narrower than its bound. */
+// reference: -O0
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>

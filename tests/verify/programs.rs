@@ -50,9 +50,8 @@ fn check(source: &Path, options: &Options) -> Result<Vec<Result<Verdict>>> {
         ]);
     }
     let targets = Target::all();
-    // With NEON, LLVM flushes denormals in some scalar minima.
-    let fpu = if text.contains("arm_neon.h") { "-mfpu=neon" } else { "-mfpu=vfpv3" };
-    let reference = Compiler::reference(targets[0]).with(&["-O1", fpu]).with(&flags);
+    let own: Vec<_> = support::directives(&text, "reference").collect();
+    let reference = Compiler::reference(targets[0]).with(&["-O1"]).with(&flags).with(&own);
     let expected = build_and_run(&reference, &[source], TIME_LIMIT).context("with stock clang")?;
     Ok(on_targets(&source.display().to_string(), &targets, |target| {
         expect_same(
