@@ -32,7 +32,7 @@ CHECKED := target/checked
 
 checked-clang:
 	$(call install,$(PACKAGES) libclang-rt-$(LLVM)-dev)
-	cmake -S cmake -B $(CHECKED) -G Ninja -DCORTUNE_CHECKED=ON -DCMAKE_C_COMPILER=clang-$(LLVM) -DCMAKE_CXX_COMPILER=clang++-$(LLVM)
+	CC=clang-$(LLVM) CXX=clang++-$(LLVM) cmake -S cmake -B $(CHECKED) -G Ninja -DCORTUNE_CHECKED=ON
 
 checked-plugin: checked-clang
 	cmake --build $(CHECKED)
