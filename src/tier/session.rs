@@ -161,8 +161,11 @@ impl Session<'_> {
     fn provide_for_heirs(&mut self) -> Result<()> {
         let mut site = 0;
         loop {
-            let state = self.engine.state();
-            let Some(next) = state.ledger.sites.get(site) else { return Ok(()) };
+            let mut state = self.engine.state();
+            let Some(next) = state.ledger.sites.get(site) else {
+                // The loader may end as soon as we do, whatever commands it has yet to read.
+                return state.image.channel().settle();
+            };
             let is_needed = next.block == 0 || next.is_left_out;
             drop(state);
             if is_needed {

@@ -95,6 +95,12 @@ impl Channel {
         self.flush()
     }
 
+    /// Waits until the loader has carried out all commands.
+    pub fn settle(&mut self) -> Result<()> {
+        self.queue(Operation::Wake, 0, &[]);
+        self.get(Array::Code, 0..0).map(drop)
+    }
+
     pub fn start(&mut self, start: &Start) -> Result<()> {
         let arrays = [&start.constructors, &start.destructors];
         let words = [

@@ -114,7 +114,7 @@ static int await_change(const Word *word, uintptr_t value) {
     if (*word != value)
       return 1;
     if (kill(loader, 0) != 0 && errno == ESRCH)
-      return 0;
+      return *word != value;
     syscall(SYS_futex, &table->answers, FUTEX_WAIT, answers, &patience);
   }
 }
