@@ -79,7 +79,8 @@ impl<'a> Processor<'a> {
     fn fpu(&self) -> Option<&'static str> {
         let has = |extension| self.extensions.contains(&extension);
         let is_named = self.cpu.as_ref().is_some_and(|cpu| cpu != GENERIC);
-        if is_named || has("nofp") || self.arguments.value(&["-mfloat-abi="]) == Some("soft") {
+        let lacks_doubles = has("nofp") || has("nofp.dp");
+        if is_named || lacks_doubles || self.arguments.value(&["-mfloat-abi="]) == Some("soft") {
             return None;
         }
         // As in GCC, +fp alone means the smallest FPU of the architecture.

@@ -90,6 +90,7 @@ fn an_fpu_without_neon_gets_none() {
     for flags in [
         "-mcpu=cortex-a9 -mfpu=vfpv3-d16",
         "-mcpu=cortex-a9+nosimd",
+        "-march=armv7-a+nofp.dp",
         "-mfloat-abi=soft",
         "-march=armv5te -mfloat-abi=soft",
     ] {

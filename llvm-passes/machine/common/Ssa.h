@@ -10,8 +10,9 @@ namespace cortune::machine {
 /// The instruction that computes the whole of \p Reg, past any copies. Null for
 /// a physical register.
 inline llvm::MachineInstr *producerOf(const Target &T, llvm::Register Reg) {
-  Reg = T.TRI.lookThruCopyLike(Reg, &T.MRI);
-  return Reg.isVirtual() ? T.MRI.getVRegDef(Reg) : nullptr;
+  llvm::MachineInstr *Def = Reg.isVirtual() ? T.MRI.getVRegDef(Reg) : nullptr;
+  return Def && Def->isFullCopy() ? producerOf(T, Def->getOperand(1).getReg())
+                                  : Def;
 }
 
 /// Gives each virtual register of \p MI a class that its operand takes.
