@@ -1,7 +1,7 @@
 use std::ffi::{OsStr, OsString};
 use std::fmt::Display;
 use std::io::{IsTerminal, Read, Write};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -15,7 +15,7 @@ use crate::report::callgrind::Callgrind;
 use crate::report::hardware;
 use crate::report::profile::{Annotated, Tables};
 use crate::report::run::Report;
-use crate::target::{self, Run, Target, Vanished};
+use crate::target::{self, Output, Run, Target, Vanished};
 
 /// The status of `timeout` and `env` when they fail themselves. ssh's 255 is what `exit(-1)` gives.
 const VANISHED_STATUS: u8 = 125;
@@ -73,6 +73,9 @@ pub struct Args {
     /// On a real board, run this many times, and drop the best and the worst
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
+    /// Run as a search does, and leave copies of all written files below the current folder
+    #[arg(long, hide = true)]
+    contained: bool,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
     command: Vec<OsString>,
@@ -109,6 +112,9 @@ impl Args {
                 eprintln!("cortune: error: {:#}", error.downcast::<Vanished>()?);
                 Ok(VANISHED_STATUS.into())
             });
+        }
+        if self.contained {
+            return self.run_contained(&board);
         }
         let run = self.describe(board.clone()).interactive();
         if self.no_model {
@@ -155,6 +161,26 @@ impl Args {
         output::check(reports.chain(&fetched))
     }
 
+    fn run_contained(&self, board: &Board) -> Result<ExitCode> {
+        let mut run = self.describe(board.clone()).stdin(whole_input()?).fetch_all(true).runs(1);
+        for entry in std::fs::read_dir(".")? {
+            let name = entry?.file_name();
+            run = run.send(&name, &name);
+        }
+        let (output, _) = Target::open(board)?.measure(&run)?;
+        pass_on(&output);
+        for (name, bytes) in &output.files {
+            let parts = name.components().filter(|part| matches!(part, Component::Normal(_)));
+            let copy = Path::new(".").join(PathBuf::from_iter(parts));
+            copy.parent().map(std::fs::create_dir_all).transpose()?;
+            fetched(&copy).write(bytes)?;
+        }
+        match output.denial() {
+            Some(denial) => bail!(denial),
+            None => Ok(output.ending.status().into()),
+        }
+    }
+
     /// Runs the program on a real board.
     fn run_on(&self, board: &Board) -> Result<ExitCode> {
         self.refuse_emulator_options(board)?;
@@ -177,9 +203,7 @@ impl Args {
         if self.runs == 1 {
             run = run.interactive();
         } else if !std::io::stdin().is_terminal() {
-            let mut input = Vec::new();
-            std::io::stdin().read_to_end(&mut input)?;
-            run = run.stdin(input);
+            run = run.stdin(whole_input()?);
         }
 
         let (output, measurement) = Target::open(board)?.measure(&run)?;
@@ -190,8 +214,7 @@ impl Args {
                 None => report.warnings.push(format!("the program left no {}", path.display())),
             }
         }
-        _ = std::io::stdout().write_all(&output.stdout).and_then(|()| std::io::stdout().flush());
-        _ = std::io::stderr().write_all(&output.stderr);
+        pass_on(&output);
         if !self.no_model {
             _ = std::io::stderr().write_all(self.deliver(&report, &report.warnings)?.as_bytes());
         }
@@ -248,6 +271,18 @@ impl Args {
         }
         run
     }
+}
+
+fn whole_input() -> Result<Vec<u8>> {
+    let mut input = Vec::new();
+    std::io::stdin().read_to_end(&mut input)?;
+    Ok(input)
+}
+
+/// A closed pipe must not hide the program's own status.
+fn pass_on(output: &Output) {
+    _ = std::io::stdout().write_all(&output.stdout).and_then(|()| std::io::stdout().flush());
+    _ = std::io::stderr().write_all(&output.stderr);
 }
 
 fn fetched(path: &Path) -> Destination {

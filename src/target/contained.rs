@@ -18,7 +18,6 @@ use walkdir::WalkDir;
 
 use super::mirror::Mirror;
 use super::protocol::{DENIED_FILE, ROOT_FOLDER};
-use super::run::STARTED_HOST_PROGRAM;
 use super::{Ending, Measurement, Output, Run, emulator, launch, sandbox, scratch};
 use crate::config::stays_inside;
 
@@ -104,9 +103,6 @@ fn attempt(run: &Run, stand_ins: &[&PathBuf]) -> Result<(Output, Measurement)> {
     let log = fs::read(denied)?;
     let paths = log.split(|&byte| byte == 0).filter(|path| !path.is_empty());
     output.denied = paths.map(|path| OsStr::from_bytes(path).into()).collect();
-    if measurement.warnings.iter().any(|warning| warning == STARTED_HOST_PROGRAM) {
-        output.denied.extend(denied_to_host_programs(&output.stderr));
-    }
     let mut names = run.fetched.clone();
     if run.fetches_all {
         names.extend(written(&around).map(|name| match name.strip_prefix("work") {
@@ -122,20 +118,6 @@ fn attempt(run: &Run, stand_ins: &[&PathBuf]) -> Result<(Output, Measurement)> {
         }
     }
     Ok((output, measurement))
-}
-
-/// The tracer does not see into programs of the host, so only their complaints show what the sandbox
-/// has kept them from, as in `sh: 1: cannot create /tmp/out: Permission denied`.
-fn denied_to_host_programs(stderr: &[u8]) -> Vec<PathBuf> {
-    let path_in = |line: &str| {
-        let clause = line.strip_suffix(": Permission denied")?.rsplit(": ").next()?;
-        let (words, path) = clause.split_at(clause.find('/')?);
-        let is_absolute = words.is_empty() || words.ends_with([' ', '\'']);
-        is_absolute.then(|| PathBuf::from(path.trim_end_matches('\'')))
-    };
-    let (text, opened) = (String::from_utf8_lossy(stderr), sandbox::opened_by_user());
-    let is_protected = |path: &PathBuf| !opened.iter().any(|folder| path.starts_with(folder));
-    text.lines().filter_map(path_in).filter(is_protected).collect()
 }
 
 /// The files below `folder`, but not those that were sent there and left as they were.

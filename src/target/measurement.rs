@@ -151,6 +151,9 @@ pub struct Measurement {
     /// Whether the emulator has seen the program ask for its standard input.
     #[serde(skip)]
     pub reads_input: bool,
+    /// Whether it has started a program of the host, whose writes the emulator cannot see.
+    #[serde(skip)]
+    pub starts_host_program: bool,
     /// Where the cycles went, if that was asked for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub profile: Option<Profile>,

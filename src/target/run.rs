@@ -27,8 +27,6 @@ use crate::config::board::Board;
 const WATCH_INTERVAL: Duration = Duration::from_millis(20);
 /// The runs that a measurement on hardware takes, unless told otherwise.
 const REPEATS: u32 = 5;
-pub(super) const STARTED_HOST_PROGRAM: &str =
-    "the program started a program that is not for ARM, which is not counted";
 
 /// What a program may use. Sizes are in bytes.
 #[derive(Debug, Clone, Copy, Default)]
@@ -246,6 +244,7 @@ impl Run {
             noise: 0.0,
             may_vary: threads > 1 || habits & MAY_VARY != 0,
             reads_input: habits & READS_INPUT != 0,
+            starts_host_program: shared.execs.load(Ordering::Relaxed) > 0,
             threads,
             blocks: recording.blocks_of(&self.program),
             unknown_instructions: recording.unknown_instructions(),
@@ -322,7 +321,10 @@ fn warnings(shared: &Shared, outlived: bool) -> Vec<String> {
             "counts are sums over threads and processes, each modelled on a core of its own, \
              and can differ from run to run",
         ),
-        (shared.execs.load(Ordering::Relaxed) > 0, STARTED_HOST_PROGRAM),
+        (
+            shared.execs.load(Ordering::Relaxed) > 0,
+            "the program started a program that is not for ARM, which is not counted",
+        ),
         (outlived, "processes were still running when the program ended, and are counted in part"),
     ];
     cases.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text.to_owned()).collect()

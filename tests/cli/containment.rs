@@ -108,9 +108,28 @@ fn refusal_of(body: &str) -> String {
 }
 
 #[test]
-fn a_write_that_a_shell_is_denied_is_refused() {
-    let error = refusal_of(r#"setenv("OUT", v[2], 1); system("echo 1 >\"$OUT\"");"#);
-    assert!(error.contains("data/new, which lies outside its scratch folder"), "{error}");
+fn a_shell_that_may_write_unseen_is_refused_until_the_outputs_are_named() {
+    let body = r#"setenv("OUT", v[3], 1); system("exec 2>/dev/null; echo 1 >\"$OUT\"");"#;
+    let error = refusal_of(body);
+    assert!(error.contains("starts a program that is not for ARM"), "{error}");
+
+    let source = r#"int system(const char *); int main(void) { return system("echo 1 >out"); }"#;
+    Project::new().with("a.c", source).run("cortune tune a.c -j1 --evaluations 0 --check out");
+}
+
+#[test]
+fn a_reproducer_leaves_the_users_file_alone() {
+    let project = Project::new().with("a.c", WRITER).with("mine", "mine");
+    let mine = project.path("mine");
+    experiment(&project, json!({"workloads": {"args": [mine]}}));
+    project.run("cortune tune e.yaml -j1 --evaluations 1");
+    let trial = read_summary(&project.path("e.db")).unwrap().trials.remove(1);
+    let folder = std::path::PathBuf::from(trial.failure.unwrap().reproducer.unwrap());
+    project.run(&format!("sh {}/reproduce.sh", folder.display()));
+    assert_eq!(project.read("mine"), b"mine");
+    assert!(
+        project.path("").join(folder).join("run").join(mine.strip_prefix("/").unwrap()).is_file()
+    );
 }
 
 #[test]

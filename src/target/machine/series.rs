@@ -105,6 +105,7 @@ impl Series {
             noise: self.noise(),
             may_vary: true,
             reads_input: false,
+            starts_host_program: false,
             threads: 0,
             unknown_instructions: BTreeMap::new(),
             warnings: self.why_uncounted().into_iter().collect(),

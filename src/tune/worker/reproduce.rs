@@ -36,7 +36,7 @@ pub fn reproduce(
 }
 
 fn run_command(setup: &Setup, board: &Board, workload: &Workload) -> Result<String> {
-    let mut words = vec![r#""$cortune" run"#.to_owned()];
+    let mut words = vec![r#""$cortune" run --contained"#.to_owned()];
     words.push(match &board.ssh {
         Some(_) => format!("--cpu {}", board.core.name),
         None if setup.board.is_file() => format!("--board {}", quote(setup.board.canonicalize()?)),

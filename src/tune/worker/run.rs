@@ -82,8 +82,8 @@ impl Runner {
             let run = self.describe(workload, None)?.fetch_all(true).runs(1);
             let (mut output, measurement) = self.target.measure(&run)?;
             output.denied.retain(|path| !DEVICE_FOLDERS.iter().any(|it| path.starts_with(it)));
-            if let Some(denial) = output.denial() {
-                bail!(Failure { workload: Some(index), ..wrong(denial) });
+            if let Some(reason) = why_unchecked(&output, &measurement, workload) {
+                bail!(Failure { workload: Some(index), ..wrong(reason) });
             }
             all.push(self.habits(&output, &measurement));
         }
@@ -217,8 +217,8 @@ impl Runner {
         if most.is_some_and(|most| measurement.instructions > most) {
             output.ending = Ending::InstructionLimit;
         }
-        if let Some(denial) = output.denial() {
-            bail!(wrong(denial));
+        if let Some(reason) = why_unchecked(&output, &measurement, workload) {
+            bail!(wrong(reason));
         }
         check_ending(&output, workload)?;
         let record = RunRecord {
@@ -257,6 +257,18 @@ impl Runner {
         add(&mut sums.instructions, is_counted.then_some(measurement.instructions as f64));
         add(&mut sums.energy, is_modelled.then(energy));
     }
+}
+
+/// Why a run may have had results that nothing checks.
+fn why_unchecked(output: &Output, run: &Measurement, workload: &Workload) -> Option<String> {
+    output.denial().or_else(|| {
+        (run.starts_host_program && workload.outputs.is_empty()).then(|| {
+            "it starts a program that is not for ARM, such as the shell of system(), whose writes \
+             outside the working folder fail unseen; name the files that count with --check FILE \
+             or 'outputs:', or - for none"
+                .to_owned()
+        })
+    })
 }
 
 fn check_ending(output: &Output, workload: &Workload) -> Result<()> {
