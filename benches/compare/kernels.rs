@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use crate::Options;
-use crate::measure::{BuildCost, Executable};
+use crate::measure::{BuildCost, Executable, Workload};
 use crate::support::compiler::{Compiler, Family, Target};
 use crate::support::{self, files, repository};
-use crate::table::{CLANG, CORTUNE, CYCLES, Column, Cost, GCC, INSTRUCTIONS, Row, Table, WITHOUT};
+use crate::table::{CLANG, CORTUNE, CYCLES, GCC, GCC16, INSTRUCTIONS, PEERS, WITHOUT};
+use crate::table::{Column, Cost, Row, Summary, Table};
 
 const TUNED: [&str; 2] = ["clang-tuned", "gcc-tuned"];
 const INTRINSICS: [&str; 2] = ["clang-intrinsics", "gcc-intrinsics"];
@@ -25,7 +26,7 @@ pub struct Args {
     /// Misalign the buffers by multiples of this many elements
     #[arg(long, default_value_t = 0)]
     skew: u8,
-    /// Leave out the peers' tuned flags and the intrinsics
+    /// Leave out GCC 16, the peers' tuned flags and the intrinsics
     #[arg(long)]
     brief: bool,
 }
@@ -83,26 +84,29 @@ impl Args {
 
 fn table(target: Target, size: u32, is_brief: bool) -> Table {
     // Without rivals a column is left out. With the plain peers alone it would flatter Cortune.
-    let tuned: &[_] = if is_brief { &[] } else { &[CLANG, GCC, TUNED[0], TUNED[1]] };
+    let tuned: &[_] = if is_brief { &[] } else { &[CLANG, GCC, GCC16, TUNED[0], TUNED[1]] };
     Table {
         title: format!(
-            "{target}, {size} elements: modelled cycles per element, and Cortune's gain over the better peer"
+            "{target}, {size} elements: modelled cycles per element, and Cortune's gain over the best peer"
         ),
         columns: vec![
             Column::Cycles(CLANG),
             Column::Cycles(GCC),
+            Column::Cycles(GCC16),
             Column::Cycles(CORTUNE),
-            Column::Gain("cycles", CYCLES, &[CLANG, GCC]),
-            Column::Gain("instructions", INSTRUCTIONS, &[CLANG, GCC]),
+            Column::Gain("cycles", CYCLES, PEERS),
+            Column::Gain("instructions", INSTRUCTIONS, PEERS),
             Column::Gain("vs clang", CYCLES, &[CLANG]),
             Column::Gain("vs tuned", CYCLES, tuned),
             Column::Gain("vs intrinsics", CYCLES, &INTRINSICS),
             Column::Gain("from the pass", CYCLES, &[WITHOUT]),
         ],
-        means: vec![
-            ("geometric mean", |_| true),
-            ("without division", |name| !name.starts_with("divide")),
+        summaries: vec![
+            Summary::MEAN,
+            Summary::Mean("without division", |name| !name.starts_with("divide")),
+            Summary::Worst,
         ],
+        is_sealed: false,
     }
 }
 
@@ -121,8 +125,10 @@ impl Job<'_> {
             256..65536 => (2, 4),
             _ => (1, 2),
         };
-        let arguments =
-            |calls: u32| [self.size, calls, self.args.skew.into()].map(|number| number.to_string());
+        let arguments = |calls: u32| Workload {
+            arguments: [self.size, calls, self.args.skew.into()].map(|it| it.to_string()).into(),
+            ..Workload::default()
+        };
         let expected =
             build(&self.options.reference(self.target), kernel)?.measure(&arguments(many))?.output;
         let elements = f64::from(self.size) * f64::from(many - few);
@@ -146,7 +152,9 @@ impl Job<'_> {
         let peers =
             [Family::Clang, Family::Gcc].map(|family| self.options.compiler(family, self.target));
         let mut compilers = self.options.contenders(self.target);
-        if !self.args.brief {
+        if self.args.brief {
+            compilers.retain(|(column, _)| *column != GCC16);
+        } else {
             compilers.push((TUNED[0], peers[0].clone().with(&TUNED_CLANG_FLAGS)));
             compilers.push((TUNED[1], peers[1].clone().with(&["-funroll-loops"])));
         }

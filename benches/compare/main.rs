@@ -9,6 +9,7 @@ mod programs;
 mod support;
 mod table;
 mod tuner;
+mod yardstick;
 
 use std::path::PathBuf;
 
@@ -99,6 +100,7 @@ impl Options {
         let mut contenders = vec![
             (table::CLANG, self.compiler(Family::Clang, target)),
             (table::GCC, self.compiler(Family::Gcc, target)),
+            (table::GCC16, self.compiler(Family::Gcc16, target)),
             (table::CORTUNE, cortune.clone()),
         ];
         if let Some(pass) = &self.without {

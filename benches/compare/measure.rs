@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use cortune::config::{board::Board, cache};
-use cortune::target::Run;
+use cortune::target::{Measurement, Output, Run, Target};
 use include_dir::{Dir, DirEntry, include_dir};
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
@@ -46,9 +46,18 @@ pub struct BuildCost {
 /// One run.
 #[derive(Serialize, Deserialize)]
 pub struct Sample {
+    /// A hash of standard output and of the files written.
     pub output: String,
+    pub is_silent: bool,
     pub instructions: u64,
     pub cycles: u64,
+}
+
+/// What a run is given. The input of the name `-` is its standard input.
+#[derive(Default)]
+pub struct Workload {
+    pub arguments: Vec<String>,
+    pub inputs: Vec<(String, PathBuf)>,
 }
 
 pub struct Executable {
@@ -96,28 +105,44 @@ impl Executable {
         Ok(())
     }
 
-    pub fn sample_profile(&self) -> Result<String> {
-        let (_, measurement) =
-            Run::new(&self.path).board(Board::for_cpu(self.cpu)?).profile(true).measure()?;
+    pub fn sample_profile(&self, workload: &Workload) -> Result<String> {
+        let (_, measurement) = self.run(workload, true)?;
         cortune::target::sample_profile(&measurement.profile.expect("the run was profiled"))
     }
 
-    pub fn measure(&self, arguments: &[String]) -> Result<Sample> {
-        let key = (&*MODEL, self.cpu, arguments, cache::hash(fs::read(&self.path)?));
-        let file = cache::folder("measurements")?.join(cache::hash(format!("{key:?}")));
-        if let Ok(known) = fs::read(&file) {
-            return Ok(serde_json::from_slice(&known)?);
+    fn run(&self, workload: &Workload, is_profiled: bool) -> Result<(Output, Measurement)> {
+        let mut run = Run::new(&self.path).args(&workload.arguments).profile(is_profiled);
+        for (name, file) in &workload.inputs {
+            run = if name == "-" { run.stdin(fs::read(file)?) } else { run.send(file, name) };
         }
-        let run = Run::new(&self.path).args(arguments).board(Board::for_cpu(self.cpu)?);
-        let (output, measurement) = run.time_limit(TIME_LIMIT).measure()?;
+        let run = run.fetch_all(true).runs(1).time_limit(TIME_LIMIT);
+        let (output, measurement) = Target::open(&Board::for_cpu(self.cpu)?)?.measure(&run)?;
         ensure!(
             output.ending.is_success(),
             "{}: {}",
             output.ending,
             String::from_utf8_lossy(&output.stderr)
         );
+        Ok((output, measurement))
+    }
+
+    pub fn measure(&self, workload: &Workload) -> Result<Sample> {
+        let program = cache::hash(fs::read(&self.path)?);
+        let key = (&*MODEL, self.cpu, &workload.arguments, &workload.inputs, program);
+        let mut key = format!("{key:?}").into_bytes();
+        for (_, file) in workload.inputs.iter().filter(|(_, file)| file.is_file()) {
+            key.extend(fs::read(file)?);
+        }
+        let file = cache::folder("measurements")?.join(cache::hash(key));
+        if let Ok(known) = fs::read(&file) {
+            return Ok(serde_json::from_slice(&known)?);
+        }
+        let (output, measurement) = self.run(workload, false)?;
+        let results: Vec<_> =
+            std::iter::once(output.stdout).chain(output.files.into_values()).collect();
         let sample = Sample {
-            output: String::from_utf8_lossy(&output.stdout).into_owned(),
+            output: cache::hash(results.concat()),
+            is_silent: results.iter().all(Vec::is_empty),
             instructions: measurement.instructions,
             cycles: measurement.cycles,
         };

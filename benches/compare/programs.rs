@@ -6,26 +6,34 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use cortune::compile::toolchain;
 use cortune::config::names;
+use rayon::prelude::*;
 
 use crate::Options;
-use crate::measure::{BuildCost, Executable};
-use crate::support::compiler::{Compiler, Family, Target};
+use crate::measure::{BuildCost, Executable, Workload};
+use crate::support::compiler::{Compiler, Family, Target, is_cxx};
 use crate::support::program::Program;
-use crate::support::{self, repository};
-use crate::table::{CLANG, CORTUNE, CYCLES, Column, Cost, GCC, INSTRUCTIONS, Row, Table, WITHOUT};
+use crate::support::{self, repository, rust};
+use crate::table::{CLANG, CORTUNE, CYCLES, GCC, GCC16, INSTRUCTIONS, PEERS, WITHOUT};
+use crate::table::{Column, Cost, Row, Summary, Table};
+use crate::yardstick::{self, Half, MOST_INSTRUCTIONS};
 
-const BRANCHY: [&str; 3] = ["zlib", "sqlite", "lua"];
 const GUIDED: &str = "guided";
 const MILLION: f64 = 1e6;
 
 /// Measure real programs
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub struct Args {
-    /// Programs of benches/programs/ or its folder more/ [default: all of the former]
+    /// Programs of benches/programs/, its folder more/ or the open half [default: all of the first]
     names: Vec<String>,
     /// All of benches/programs/more/ instead
     #[arg(long, conflicts_with = "names")]
     more: bool,
+    /// A half of benches/yardstick/ instead; of the sealed one, only summaries are shown
+    #[arg(long, conflicts_with_all = ["names", "more"])]
+    half: Option<Half>,
+    /// Leave Cortune out, to try a new entry; sealed programs can then be named too
+    #[arg(long, conflicts_with = "guided")]
+    peers_only: bool,
     /// Also build with a profile of the same workload
     #[arg(long)]
     guided: bool,
@@ -33,34 +41,99 @@ pub struct Args {
 
 impl Args {
     pub fn only(name: &str) -> Self {
-        Self { names: vec![name.to_owned()], more: false, guided: false }
+        Self { names: vec![name.to_owned()], ..Self::default() }
     }
 
     /// Returns the number of failures.
     pub fn run(&self, options: &Options) -> Result<usize> {
-        let mut programs = if self.more { Program::more()? } else { Program::all()? };
-        if !self.names.is_empty() {
-            programs.extend(Program::more()?);
+        let programs = self.programs()?;
+        let is_sealed = self.half == Some(Half::Sealed) && !self.peers_only;
+        ensure!(!is_sealed || options.keep.is_none(), "the sealed half's executables are not kept");
+        let mut failures = 0;
+        for target in options.targets() {
+            let measure = |program: &Program| {
+                eprintln!("{target}: {}", program.name);
+                self.row(program, target, options).with_context(|| program.name.clone())
+            };
+            let rows = programs.par_iter().with_max_len(1).map(measure).collect();
+            failures += table(target, is_sealed).print(rows, options.json);
+        }
+        Ok(failures)
+    }
+
+    fn programs(&self) -> Result<Vec<Program>> {
+        match (self.half, self.more) {
+            (Some(half), _) => return yardstick::programs(half),
+            (_, true) => return Program::more(),
+            _ if self.names.is_empty() => return Program::all(),
+            _ => {}
+        }
+        let mut programs = Program::all()?;
+        programs.extend(Program::more()?);
+        programs.extend(yardstick::programs(Half::Open)?);
+        for sealed in yardstick::programs(Half::Sealed)? {
+            let name = &sealed.name;
+            ensure!(self.peers_only || !self.names.contains(name), "{name} is in the sealed half");
+            programs.push(sealed);
         }
         let known: Vec<_> = programs.iter().map(|program| program.name.clone()).collect();
         for name in &self.names {
             ensure!(known.contains(name), names::unknown("program", name, &known));
         }
-        programs.retain(|program| self.names.is_empty() || self.names.contains(&program.name));
+        programs.retain(|program| self.names.contains(&program.name));
+        Ok(programs)
+    }
 
-        let mut failures = 0;
-        for target in options.targets() {
-            let measure = |program: &Program| {
-                eprintln!("{target}: {}", program.name);
-                row(program, target, options, self.guided).with_context(|| program.name.clone())
-            };
-            failures += table(target).print(programs.iter().map(measure).collect(), options.json);
+    fn row(&self, program: &Program, target: Target, options: &Options) -> Result<Row> {
+        let workload =
+            Workload { arguments: program.args.clone(), inputs: yardstick::inputs(program)? };
+        let mut contenders = options.contenders(target);
+        contenders.retain(|(_, compiler)| match compiler.family {
+            Family::Clang => true,
+            Family::Gcc | Family::Gcc16 => !program.is_rust(),
+            Family::Cortune => !self.peers_only,
+        });
+        let profile = tempfile::NamedTempFile::new()?;
+        if self.guided {
+            let cortune = options.compiler(Family::Cortune, target);
+            let traced = cortune.clone().with(&["-g", "-fdebug-info-for-profiling"]);
+            std::fs::write(&profile, build(program, &traced, options)?.sample_profile(&workload)?)?;
+            let flag = format!("-fprofile-sample-use={}", profile.path().display());
+            contenders.push((GUIDED, cortune.with(&[flag])));
         }
-        Ok(failures)
+
+        let mut row = Row { name: program.name.clone(), costs: Default::default() };
+        let mut clangs_output = None;
+        for (column, compiler) in contenders {
+            let executable = build(program, &compiler, options).context(column)?;
+            executable.keep(options.keep.as_deref(), &program.name, column)?;
+            let sample = executable.measure(&workload).context(column)?;
+            ensure!(!sample.is_silent, "{column} gives no output");
+            if column == CLANG
+                && program.is_in("benches/yardstick")
+                && options.common_flag.is_empty()
+            {
+                let count = sample.instructions;
+                ensure!(
+                    count < MOST_INSTRUCTIONS,
+                    "it runs {count} instructions, which is too many"
+                );
+            }
+            if sample.output != *clangs_output.get_or_insert_with(|| sample.output.clone()) {
+                // clang fuses the float operations that it folds, so it may be the odd one out.
+                let reference = build(program, &options.reference(target), options)?;
+                let expected = reference.measure(&workload)?.output;
+                ensure!(sample.output == expected, "{column} gives a wrong output");
+            }
+            let (cycles, instructions) =
+                (sample.cycles as f64 / MILLION, sample.instructions as f64 / MILLION);
+            row.costs.insert(column, Cost { cycles, instructions, build: Some(executable.cost) });
+        }
+        Ok(row)
     }
 }
 
-fn table(target: Target) -> Table {
+fn table(target: Target, is_sealed: bool) -> Table {
     fn build(cost: &Cost) -> BuildCost {
         cost.build.unwrap_or_default()
     }
@@ -69,11 +142,14 @@ fn table(target: Target) -> Table {
             "{target}: millions of modelled cycles, Cortune's gains, and its text, compile time and memory over clang's"
         ),
         columns: vec![
+            Column::Instructions("clang's instr.", CLANG),
             Column::Cycles(CLANG),
             Column::Cycles(GCC),
+            Column::Cycles(GCC16),
             Column::Cycles(CORTUNE),
             Column::Gain("vs clang", CYCLES, &[CLANG]),
             Column::Gain("vs gcc", CYCLES, &[GCC]),
+            Column::Gain("vs best", CYCLES, PEERS),
             Column::Gain("instr. vs clang", INSTRUCTIONS, &[CLANG]),
             Column::Gain("from the pass", CYCLES, &[WITHOUT]),
             Column::Price("text", |cost| build(cost).text_bytes as f64, &[CLANG]),
@@ -82,58 +158,35 @@ fn table(target: Target) -> Table {
             Column::Price("time", |cost| build(cost).effort.cpu_seconds, &[CLANG]),
             Column::Price("memory", |cost| build(cost).effort.peak_bytes as f64, &[CLANG]),
         ],
-        means: vec![
-            ("geometric mean", |_| true),
-            ("zlib, sqlite, lua", |name| BRANCHY.contains(&name)),
-        ],
+        summaries: vec![Summary::MEAN, Summary::Median, Summary::Worst, Summary::Behind],
+        is_sealed,
     }
-}
-
-fn row(program: &Program, target: Target, options: &Options, guided: bool) -> Result<Row> {
-    let mut row = Row { name: program.name.clone(), costs: Default::default() };
-    let mut clangs_output = None;
-    let mut contenders = options.contenders(target);
-    let profile = tempfile::NamedTempFile::new()?;
-    if guided {
-        let cortune = options.compiler(Family::Cortune, target);
-        let samples =
-            build(program, &cortune.clone().with(&["-g", "-fdebug-info-for-profiling"]), options)?
-                .sample_profile()?;
-        std::fs::write(&profile, samples)?;
-        contenders.push((
-            GUIDED,
-            cortune.with(&[format!("-fprofile-sample-use={}", profile.path().display())]),
-        ));
-    }
-    for (column, compiler) in contenders {
-        let executable = build(program, &compiler, options)?;
-        executable.keep(options.keep.as_deref(), &program.name, column)?;
-        let sample = executable.measure(&[]).context(column)?;
-        if sample.output != *clangs_output.get_or_insert_with(|| sample.output.clone()) {
-            // clang fuses the float operations that it folds, so it may be the odd one out.
-            let expected =
-                build(program, &options.reference(target), options)?.measure(&[])?.output;
-            ensure!(sample.output == expected, "{column} gives a wrong output");
-        }
-        let (cycles, instructions) =
-            (sample.cycles as f64 / MILLION, sample.instructions as f64 / MILLION);
-        row.costs.insert(column, Cost { cycles, instructions, build: Some(executable.cost) });
-    }
-    Ok(row)
 }
 
 fn build(program: &Program, compiler: &Compiler, options: &Options) -> Result<Executable> {
-    let prepared = program.prepare(compiler)?;
+    let (prepared, sources) = (program.prepare(compiler)?, program.sources()?);
     // One compiler makes every workload's input, so that only the library differs.
     let neutral = program
         .prepare(&Compiler::new(Family::Clang, compiler.target).with(&options.common_flag))?;
-    let inputs = [program.workload(), repository("benches/programs/workload.h")];
+    let mut inputs = vec![repository("benches/programs/workload.h")];
+    inputs.extend(program.is_rust().then(|| repository("benches/yardstick/rust/workload.rs")));
+    inputs.extend(program.workload().into_iter().chain(sources));
     Executable::build(&prepared, &inputs, |path| {
         let folder = path.parent().unwrap_or(Path::new("."));
         let library = program.compile(&prepared, folder)?;
-        let workload = folder.join("workload.o");
-        neutral.compile(&program.workload(), &workload)?;
-        prepared.build(&[&[workload], &library.objects[..]].concat(), path)?;
+        let mut objects = library.objects.clone();
+        if let Some(driver) = program.driver() {
+            objects.insert(0, folder.join("workload.o"));
+            neutral.compile(&driver, &objects[0])?;
+        }
+        if program.is_rust() {
+            objects.extend(rust::link_arguments()?.into_iter().map(PathBuf::from));
+        }
+        prepared.link(
+            inputs.iter().find(|it| is_cxx(it)).unwrap_or(&objects[0]),
+            &objects,
+            path,
+        )?;
         Ok(BuildCost {
             text_bytes: text_bytes(&library.objects).unwrap_or(0),
             effort: library.effort,

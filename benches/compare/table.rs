@@ -10,6 +10,8 @@ use crate::measure::BuildCost;
 
 pub const CLANG: &str = "clang";
 pub const GCC: &str = "gcc";
+pub const GCC16: &str = "gcc16";
+pub const PEERS: &[&str] = &[CLANG, GCC, GCC16];
 pub const CORTUNE: &str = "cortune";
 pub const WITHOUT: &str = "without";
 
@@ -35,6 +37,8 @@ pub struct Row {
 pub enum Column {
     /// One compiler's cycles.
     Cycles(&'static str),
+    /// One compiler's executed instructions, under a title.
+    Instructions(&'static str, &'static str),
     /// How many times better Cortune is than the best of some rivals.
     Gain(&'static str, Metric, &'static [&'static str]),
     /// How many times more Cortune takes than the best of some rivals.
@@ -47,6 +51,7 @@ impl Column {
     fn title(&self) -> &'static str {
         match self {
             Self::Cycles(title)
+            | Self::Instructions(title, _)
             | Self::Gain(title, ..)
             | Self::Price(title, ..)
             | Self::Variant(title, ..) => title,
@@ -61,6 +66,7 @@ impl Column {
         };
         match *self {
             Self::Cycles(compiler) => row.costs.get(compiler).map(CYCLES),
+            Self::Instructions(_, compiler) => row.costs.get(compiler).map(INSTRUCTIONS),
             Self::Gain(_, metric, rivals) => gain(metric, rivals),
             Self::Variant(_, metric, variant) => gain(metric, &[variant]),
             Self::Price(_, metric, rivals) => gain(metric, rivals).map(f64::recip),
@@ -68,7 +74,7 @@ impl Column {
     }
 
     fn is_ratio(&self) -> bool {
-        !matches!(self, Self::Cycles(_))
+        !matches!(self, Self::Cycles(_) | Self::Instructions(..))
     }
 
     fn cell(&self, value: Option<f64>) -> String {
@@ -80,13 +86,62 @@ impl Column {
     }
 }
 
-/// A named geometric mean over the rows whose names pass a test.
-pub type Mean = (&'static str, fn(&str) -> bool);
+/// A line below the rows, with a figure for each column of ratios.
+pub enum Summary {
+    /// A geometric mean over the rows whose names pass a test.
+    Mean(&'static str, fn(&str) -> bool),
+    Median,
+    /// The lowest gain or the highest price.
+    Worst,
+    /// The number of rows in which Cortune takes more than its rivals.
+    Behind,
+}
+
+impl Summary {
+    pub const MEAN: Self = Self::Mean("geometric mean", |_| true);
+
+    fn title(&self) -> &'static str {
+        match self {
+            Self::Mean(title, _) => title,
+            Self::Median => "median",
+            Self::Worst => "worst",
+            Self::Behind => "behind",
+        }
+    }
+
+    fn value(&self, column: &Column, rows: &[Row]) -> Option<f64> {
+        let is_included = |row: &&Row| !matches!(self, Self::Mean(_, test) if !test(&row.name));
+        let mut ratios: Vec<f64> =
+            rows.iter().filter(is_included).filter_map(|row| column.value(row)).collect();
+        if ratios.is_empty() || !column.is_ratio() {
+            return None;
+        }
+        ratios.sort_by(f64::total_cmp);
+        let (count, is_gain) = (ratios.len(), matches!(column, Column::Gain(..)));
+        match self {
+            Self::Mean(..) => {
+                Some((ratios.iter().map(|it| it.ln()).sum::<f64>() / count as f64).exp())
+            }
+            Self::Median => Some(ratios[count / 2].midpoint(ratios[(count - 1) / 2])),
+            Self::Worst => Some(ratios[if is_gain { 0 } else { count - 1 }]),
+            Self::Behind => is_gain.then(|| ratios.partition_point(|&it| it < 1.0) as f64),
+        }
+    }
+
+    fn cell(&self, column: &Column, rows: &[Row]) -> String {
+        match (self, self.value(column, rows)) {
+            (Self::Behind, Some(count)) => count.to_string(),
+            (_, value) => column.cell(value),
+        }
+    }
+}
 
 pub struct Table {
     pub title: String,
     pub columns: Vec<Column>,
-    pub means: Vec<Mean>,
+    pub summaries: Vec<Summary>,
+    /// Whether only the summaries are shown.
+    pub is_sealed: bool,
 }
 
 impl Table {
@@ -96,22 +151,28 @@ impl Table {
         let report =
             |result: Result<Row>| result.inspect_err(|error| eprintln!("FAILED {error:#}")).ok();
         let rows: Vec<Row> = results.into_iter().filter_map(report).collect();
-        self.columns.retain(|column| rows.iter().any(|row| column.value(row).is_some()));
-        self.means.retain(|(_, includes)| rows.iter().any(|row| includes(&row.name)));
+        self.columns.retain(|column| {
+            (column.is_ratio() || !self.is_sealed)
+                && rows.iter().any(|it| column.value(it).is_some())
+        });
+        self.summaries
+            .retain(|summary| self.columns.iter().any(|it| summary.value(it, &rows).is_some()));
         println!("{}", if json { self.json(&rows) } else { self.text(&rows) });
         total - rows.len()
     }
 
+    fn shown<'a>(&self, rows: &'a [Row]) -> &'a [Row] {
+        if self.is_sealed { &[] } else { rows }
+    }
+
     fn json(&self, rows: &[Row]) -> String {
-        let by_column = |(name, includes): &Mean| {
-            let means = self
-                .columns
-                .iter()
-                .filter_map(|column| Some((column.title(), mean(column, rows, *includes)?)));
-            (*name, means.collect::<BTreeMap<_, _>>())
+        let by_column = |summary: &Summary| {
+            let figure = |column: &Column| Some((column.title(), summary.value(column, rows)?));
+            (summary.title(), self.columns.iter().filter_map(figure).collect::<BTreeMap<_, _>>())
         };
-        let means: BTreeMap<_, _> = self.means.iter().map(by_column).collect();
-        serde_json::json!({ "title": self.title, "rows": rows, "means": means }).to_string()
+        let means: BTreeMap<_, _> = self.summaries.iter().map(by_column).collect();
+        serde_json::json!({ "title": self.title, "rows": self.shown(rows), "means": means })
+            .to_string()
     }
 
     fn text(&self, rows: &[Row]) -> String {
@@ -119,11 +180,11 @@ impl Table {
             std::iter::once(name.to_owned()).chain(self.columns.iter().map(cell)).collect()
         };
         let mut lines = vec![line("", &|column| column.title().to_owned())];
-        lines.extend(
-            rows.iter().map(|row| line(&row.name, &|column| column.cell(column.value(row)))),
-        );
-        for (name, includes) in &self.means {
-            lines.push(line(name, &|column| column.cell(mean(column, rows, *includes))));
+        for row in self.shown(rows) {
+            lines.push(line(&row.name, &|column| column.cell(column.value(row))));
+        }
+        for summary in &self.summaries {
+            lines.push(line(summary.title(), &|column| summary.cell(column, rows)));
         }
         format!("{}\n{}\n", self.title, aligned(lines))
     }
@@ -138,11 +199,4 @@ pub fn aligned(lines: Vec<Vec<String>>) -> String {
         .skip(1)
         .for_each(|column| column.set_cell_alignment(CellAlignment::Right));
     table.trim_fmt()
-}
-
-fn mean(column: &Column, rows: &[Row], includes: fn(&str) -> bool) -> Option<f64> {
-    let included = rows.iter().filter(|row| includes(&row.name));
-    let logarithms: Vec<f64> = included.filter_map(|row| column.value(row)).map(f64::ln).collect();
-    let has_mean = column.is_ratio() && !logarithms.is_empty();
-    has_mean.then(|| (logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp())
 }

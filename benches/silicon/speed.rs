@@ -48,7 +48,7 @@ fn build_zlib(compiler: &Compiler, folder: &Path) -> Result<PathBuf> {
     let zlib = Program::all()?.into_iter().find(|program| program.name == "zlib");
     let zlib = zlib.context("zlib is not among the programs")?;
     let (compiler, program) = (zlib.prepare(compiler)?, folder.join("zlib"));
-    compiler.build(&[vec![zlib.workload()], zlib.sources()?].concat(), &program)?;
+    compiler.build(&[Vec::from_iter(zlib.workload()), zlib.sources()?].concat(), &program)?;
     Ok(program)
 }
 

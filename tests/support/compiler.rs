@@ -42,6 +42,7 @@ impl fmt::Display for Target {
 pub enum Family {
     Clang,
     Gcc,
+    Gcc16,
     Cortune,
 }
 
@@ -65,6 +66,10 @@ pub struct Compiler {
 /// The `cortune` under test: `$CORTUNE`, or the one that cargo built.
 pub fn cortune() -> PathBuf {
     std::env::var_os("CORTUNE").unwrap_or_else(|| env!("CARGO_BIN_EXE_cortune").into()).into()
+}
+
+pub fn is_cxx(source: &Path) -> bool {
+    source.extension().is_some_and(|it| it == "cpp" || it == "cc" || it == "cxx")
 }
 
 impl Compiler {
@@ -98,12 +103,12 @@ impl Compiler {
 
     /// The command for `source`'s language, without inputs or outputs.
     pub fn command(&self, source: &Path) -> Result<Command> {
-        let is_cxx =
-            source.extension().is_some_and(|extension| extension == "cpp" || extension == "cc");
-        let name = |c, cxx| if is_cxx { cxx } else { c };
+        let name = |c, cxx| if is_cxx(source) { cxx } else { c };
         let mut command = Command::new(match self.family {
             Family::Clang => toolchain::llvm_tool(name("clang", "clang++"))?,
-            Family::Gcc => name("arm-linux-gnueabihf-gcc", "arm-linux-gnueabihf-g++").into(),
+            Family::Gcc | Family::Gcc16 => {
+                name("arm-linux-gnueabihf-gcc", "arm-linux-gnueabihf-g++").into()
+            }
             Family::Cortune => cortune(),
         });
         match self.family {
@@ -111,6 +116,7 @@ impl Compiler {
                 command.arg(format!("--target={}", toolchain::TRIPLE)).arg("-fuse-ld=lld")
             }
             Family::Gcc => &mut command,
+            Family::Gcc16 => command.arg("-B").arg(super::newest_gcc::folder()?),
             Family::Cortune => command.arg(name("cc", "c++")).arg("-fno-crash-diagnostics"),
         };
         command.args(&self.flags).envs(self.environment.clone());
@@ -119,7 +125,17 @@ impl Compiler {
 
     /// Compiles and links a static program.
     pub fn build(&self, inputs: &[impl AsRef<Path>], program: &Path) -> Result<Effort> {
-        let mut command = self.command(inputs[0].as_ref())?;
+        self.link(inputs[0].as_ref(), inputs, program)
+    }
+
+    /// The same with the libraries of `source`'s language.
+    pub fn link(
+        &self,
+        source: &Path,
+        inputs: &[impl AsRef<Path>],
+        program: &Path,
+    ) -> Result<Effort> {
+        let mut command = self.command(source)?;
         command.args(inputs.iter().map(AsRef::as_ref));
         command.args(["-static", "-lm", "-o"]).arg(program);
         self.in_time(&command)

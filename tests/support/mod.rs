@@ -4,7 +4,9 @@
 #![allow(dead_code)]
 
 pub mod compiler;
+pub mod newest_gcc;
 pub mod program;
+pub mod rust;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

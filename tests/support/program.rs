@@ -1,4 +1,4 @@
-//! The real programs of `benches/programs/`.
+//! The real programs of `benches/programs/` and `benches/yardstick/`.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use serde::Deserialize;
 
 use super::compiler::{Compiler, Effort};
-use super::{files, output_of, repository};
+use super::{files, output_of, repository, rust};
 use cortune::config::experiment::Package;
 use cortune::tune::package::{fetch, made_once};
 
@@ -26,6 +26,8 @@ pub struct Program {
     /// The arguments of its `configure`, if that must write headers first.
     #[serde(default)]
     configure: Vec<String>,
+    /// Without any, the library is a crate or all headers, and the workload stands for it.
+    #[serde(default)]
     sources: Vec<String>,
     #[serde(default)]
     exclude: Vec<String>,
@@ -36,6 +38,14 @@ pub struct Program {
     /// The text of short headers that its build system would write.
     #[serde(default)]
     headers: BTreeMap<String, String>,
+    #[serde(default)]
+    pub args: Vec<String>,
+    /// The files that a run finds in its folder.
+    #[serde(default)]
+    pub inputs: BTreeMap<String, String>,
+    /// Keeps a program of the yardstick in the open half.
+    #[serde(default)]
+    pub is_studied: bool,
     /// The folder of its list, its workload and any headers that its build system would write.
     #[serde(skip)]
     home: PathBuf,
@@ -62,18 +72,41 @@ impl Program {
         Ok(programs.into_iter().map(|program| Self { home: home.clone(), ..program }).collect())
     }
 
-    /// The C file whose `main` uses the library and prints a checksum.
-    pub fn workload(&self) -> PathBuf {
-        self.home.join(format!("{}.c", self.name))
+    /// The file whose `main` uses the library, unless one of its sources has that.
+    pub fn workload(&self) -> Option<PathBuf> {
+        let file = |language| self.home.join(format!("{}.{language}", self.name));
+        ["c", "cpp", "rs"].into_iter().map(file).find(|file| file.exists())
+    }
+
+    pub fn is_in(&self, folder: &str) -> bool {
+        self.home.starts_with(repository(folder))
+    }
+
+    pub fn is_rust(&self) -> bool {
+        self.workload().is_some_and(|file| file.extension().is_some_and(|it| it == "rs"))
+    }
+
+    /// The workload, if it is compiled apart from the library that is measured.
+    pub fn driver(&self) -> Option<PathBuf> {
+        self.workload().filter(|_| !self.sources.is_empty())
     }
 
     pub fn source_folder(&self) -> Result<PathBuf> {
         Ok(fetch(&self.package)?.join(&self.folder))
     }
 
-    /// The library's C files.
+    /// A file beside the program's list, or else in its package.
+    pub fn file(&self, name: &str) -> Result<PathBuf> {
+        let own = self.home.join(name);
+        Ok(if own.exists() { own } else { self.source_folder()?.join(name) })
+    }
+
+    /// The files that each contender compiles.
     pub fn sources(&self) -> Result<Vec<PathBuf>> {
         let folder = self.source_folder()?;
+        if let Some(main) = self.workload().filter(|_| self.sources.is_empty()) {
+            return Ok(vec![main]);
+        }
         let matching = |patterns: &[String]| -> Vec<PathBuf> {
             patterns.iter().flat_map(|pattern| files(&folder, pattern)).collect()
         };
@@ -89,6 +122,9 @@ impl Program {
     }
 
     pub fn flags(&self) -> Result<Vec<String>> {
+        if self.is_rust() {
+            return Ok(vec!["-w".to_owned()]);
+        }
         let folder = self.source_folder()?;
         let mut includes = vec![folder.clone(), repository("benches/programs"), self.home.clone()];
         includes.dedup();
@@ -121,7 +157,12 @@ impl Program {
 
     /// Compiles the library into `folder`, with a compiler from [`Self::prepare`].
     pub fn compile(&self, compiler: &Compiler, folder: &Path) -> Result<Library> {
-        let sources = self.sources()?;
+        let mut sources = self.sources()?;
+        if self.is_rust() {
+            let root = self.source_folder()?.join("src/lib.rs");
+            let library = (&*self.package.name, &*root, &*self.flags);
+            sources = rust::program_to_bitcode(&sources[0], library, compiler.target, folder)?;
+        }
         let objects: Vec<_> =
             (0..sources.len()).map(|index| folder.join(format!("{index}.o"))).collect();
         let jobs = sources.par_iter().zip(&objects);

@@ -2,7 +2,6 @@
 
 mod comparison;
 mod program;
-mod rust;
 
 use std::process::Command;
 use std::sync::atomic::{AtomicUsize, Ordering};

@@ -8,10 +8,9 @@ use anyhow::{Result, ensure};
 use serde_json::{Map, Value, json};
 use tempfile::TempDir;
 
-use super::rust;
 use crate::generator::{Language, Sources};
 use crate::support::compiler::{Compiler, Target, cortune, effort_of};
-use crate::support::repository;
+use crate::support::{repository, rust};
 use crate::{Options, TIME_LIMIT, output_on, target_for};
 
 const PIPELINE: &str = "pipeline.yaml";
