@@ -11,6 +11,7 @@ mod jit;
 mod loops;
 mod million;
 mod programs;
+mod promises;
 mod shapes;
 #[path = "../support/mod.rs"]
 mod support;
@@ -50,6 +51,7 @@ enum Suite {
     Programs(programs::Args),
     Loops(loops::Args),
     Shapes(shapes::Args),
+    Promises(promises::Args),
     Gcc(gcc::Args),
     Csmith(csmith::Args),
     Builds(builds::Args),
@@ -175,6 +177,11 @@ fn on_targets(
         .collect()
 }
 
+/// The CPU time in which the plain plugin must compile a file.
+fn seconds_allowed(seconds_of_clang: f64) -> f64 {
+    4.0 * seconds_of_clang + 1.0
+}
+
 /// One of the four targets, taking turns.
 fn target_for(number: u64) -> Target {
     let targets = Target::all();
@@ -191,6 +198,7 @@ fn run(suite: Suite, options: &Options) -> Result<usize> {
             "programs",
             "loops --count 400",
             "shapes --count 600",
+            "promises --count 1",
             "gcc --sample 100",
             "csmith --count 12",
             "builds zlib",
@@ -202,6 +210,7 @@ fn run(suite: Suite, options: &Options) -> Result<usize> {
             "programs",
             "loops --count 20000",
             "shapes --count 20000",
+            "promises --count 60",
             "gcc",
             "csmith --count 2000",
             "builds",
@@ -211,6 +220,7 @@ fn run(suite: Suite, options: &Options) -> Result<usize> {
         Suite::Programs(args) => args.run(options),
         Suite::Loops(args) => args.run(options),
         Suite::Shapes(args) => args.run(options),
+        Suite::Promises(args) => args.run(options),
         Suite::Builds(args) => args.run(options),
         Suite::Jit(args) => args.run(options),
         Suite::Million(args) => args.run(options),

@@ -18,16 +18,19 @@ enum Twist {
     FailingTests,
     FewerPasses,
     OtherParameters,
+    ListedPasses,
+    /// LLVM's vectoriser gets the loops that ours would take.
+    LlvmsVectoriser,
 }
 
 /// Files take turns at these. Their number has no factor in common with that of the targets, or
 /// with the period of the languages.
-const TURNS: [(&str, Twist); 17] = [
+const TURNS: [(&str, Twist); 19] = [
     ("-O2", Twist::None),
     ("-O3", Twist::None),
     ("-O2", Twist::FailingStrip),
     ("-O3", Twist::OtherParameters),
-    ("-O2 -g", Twist::None),
+    ("-O2 -g", Twist::ListedPasses),
     ("-O3", Twist::FailingTests),
     ("-O2", Twist::FewerPasses),
     ("-Os", Twist::None),
@@ -40,6 +43,24 @@ const TURNS: [(&str, Twist); 17] = [
     ("-O2 -fno-pic", Twist::FailingTests),
     ("-O3 -g -ffixed-r9 -fno-omit-frame-pointer", Twist::FailingStrip),
     ("-O2 -fno-strict-aliasing", Twist::None),
+    ("-O2 -g", Twist::None),
+    ("-O3", Twist::LlvmsVectoriser),
+];
+
+/// What a pipeline that lists its passes draws on, besides ours.
+const LLVM_PASSES: [&str; 12] = [
+    "early-cse",
+    "gvn",
+    "indvars",
+    "inline",
+    "instcombine",
+    "jump-threading",
+    "licm",
+    "loop-rotate",
+    "loop-unroll",
+    "loop-vectorize",
+    "simplifycfg",
+    "slp-vectorizer",
 ];
 
 /// Random nests, state machines, filters, structs, long blocks, C++ and Rust
@@ -86,6 +107,18 @@ fn twisted(mut setup: Setup, twist: Twist, passes: &[Pass], dice: &mut Dice) -> 
             let chance = dice.pick(&[10, 25, 50]);
             let names = passes.iter().map(|pass| pass.name.clone());
             setup.disabled = names.filter(|_| dice.percent(chance)).collect();
+        }
+        Twist::ListedPasses => {
+            let ours: Vec<_> = passes.iter().filter(|it| !it.machine).map(|it| &*it.name).collect();
+            let start = ["sroa", "instcombine", "simplifycfg", "loop-rotate"];
+            let rest = (0..dice.between(0..=40)).map(|_| {
+                let names = dice.pick(&[&LLVM_PASSES[..], &ours]);
+                dice.pick(names)
+            });
+            setup.passes = Some(start.into_iter().chain(rest).map(str::to_owned).collect());
+        }
+        Twist::LlvmsVectoriser => {
+            setup.disabled = ["cortune-vectorize", "cortune-interleave"].map(str::to_owned).into();
         }
         Twist::OtherParameters => {
             for pass in passes.iter().filter(|pass| !pass.parameters.is_empty()) {

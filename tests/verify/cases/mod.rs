@@ -1,6 +1,7 @@
 //! Checks generated cases, many to a file, and reports those that fail one by one.
 
 mod comparison;
+mod erratum;
 mod program;
 
 use std::process::Command;

@@ -8,12 +8,15 @@ use anyhow::{Result, ensure};
 use serde_json::{Map, Value, json};
 use tempfile::TempDir;
 
+use super::erratum;
 use crate::generator::{Language, Sources};
 use crate::support::compiler::{Compiler, Target, cortune, effort_of};
 use crate::support::{repository, rust};
 use crate::{Options, TIME_LIMIT, output_on, target_for};
 
 const PIPELINE: &str = "pipeline.yaml";
+/// LLVM narrows a `double` to half precision by a name that libgcc lacks, and Cortune supplies.
+const HELPER_FOR_CLANG: &str = "-Wl,--defsym=__aeabi_d2h=__gnu_d2h_ieee";
 
 /// How a file is compiled.
 pub struct Setup {
@@ -23,29 +26,40 @@ pub struct Setup {
     /// An option of the plugin that makes a guard or a run-time test fail.
     pub switch: Option<String>,
     pub disabled: Vec<String>,
-    /// As in a pipeline file.
+    /// These two are as in a pipeline file.
     pub parameters: Map<String, Value>,
+    pub passes: Option<Vec<String>>,
 }
 
 impl Setup {
     pub fn new(target: Target, flags: &'static str) -> Self {
         let flags = flags.split(' ').collect();
-        Self { target, flags, switch: None, disabled: Vec::new(), parameters: Map::new() }
+        Self {
+            target,
+            flags,
+            switch: None,
+            disabled: Vec::new(),
+            parameters: Map::new(),
+            passes: None,
+        }
     }
 
     fn changes_pipeline(&self) -> bool {
-        !self.disabled.is_empty() || !self.parameters.is_empty()
+        !self.disabled.is_empty() || !self.parameters.is_empty() || self.passes.is_some()
     }
 
     /// JSON is YAML too.
     fn pipeline(&self) -> String {
-        let pipeline = json!({
+        let mut pipeline = json!({
             "extends": "default",
             "level": self.flags[0].trim_start_matches('-'),
             "instruction-set": if self.target.thumb { "thumb" } else { "arm" },
             "disable": self.disabled,
             "parameters": self.parameters,
         });
+        if let Some(passes) = &self.passes {
+            pipeline["passes"] = json!(passes);
+        }
         format!("{pipeline:#}\n")
     }
 
@@ -172,29 +186,47 @@ impl<'a> Program<'a> {
     }
 
     /// The commands that make `program` from the sources in `folder` and the harness.
-    fn commands(&self, build: Build, folder: &Path, harness: &Path) -> Result<[Command; 2]> {
+    fn commands(&self, build: Build, folder: &Path, harness: &Path) -> Result<Vec<Command>> {
         let compiler = self.compiler(build, folder);
         let is_rust = self.language == Language::Rust;
         let input = folder.join(if is_rust { "cases.bc" } else { self.source_name() });
-        let [object, trials] = ["cases.o", "trials.c"].map(|name| folder.join(name));
+        let is_ours = matches!(build, Build::Cortune { .. });
+        let is_strict =
+            is_ours && !is_rust && self.builder.setup.flags.contains(&"-mno-unaligned-access");
+        let [assembly, object, trials] =
+            ["cases.s", "cases.o", "trials.c"].map(|name| folder.join(name));
+        let (stage, output) = if is_strict { ("-S", &assembly) } else { ("-c", &object) };
         let mut compile = compiler.command(&input)?;
-        compile.args(["-fstack-usage", "-c"]);
+        compile.args(["-fstack-usage", stage]);
+        compile.args((self.language == Language::Cxx).then_some("-std=c++20"));
         if let (true, Build::Cortune { disabled }) = (is_rust, build) {
             compile = Command::new(cortune());
             compile.args(["opt", "--cpu", compiler.target.cpu]).args(disabling(disabled));
             compile.arg("--pipeline").arg(folder.join(PIPELINE));
         }
-        compile.arg(input).arg("-o").arg(&object);
+        compile.arg(input).arg("-o").arg(output);
+
+        let mut commands = vec![compile];
+        if is_strict {
+            let mut sed = Command::new("sed");
+            sed.args(["-E", "-i", "-f"])
+                .arg(repository("tests/verify/cases/strict.sed"))
+                .arg(&assembly);
+            let mut assemble = Compiler::reference(compiler.target).command(&assembly)?;
+            assemble.arg("-c").arg(assembly).arg("-o").arg(&object);
+            commands.extend([sed, assemble]);
+        }
 
         let mut link = compiler.command(&trials)?;
-        link.arg(object).arg(harness);
+        link.arg(object).arg(harness).args((!is_ours).then_some(HELPER_FOR_CLANG));
         match self.language {
             Language::C => &mut link,
             Language::Cxx => link.arg(trials).arg("-lstdc++"),
             Language::Rust => link.arg(trials).args(rust::link_arguments()?),
         };
         link.args(["-static", "-lm", "-Wl,--strip-debug", "-o"]).arg(folder.join("program"));
-        Ok([compile, link])
+        commands.push(link);
+        Ok(commands)
     }
 
     pub fn run(&self, build: Build) -> Result<Vec<Outcome>> {
@@ -202,6 +234,9 @@ impl<'a> Program<'a> {
         fs::write(self.path("cases.su"), "")?;
         for command in self.commands(build, folder, &self.builder.harness.object())? {
             self.compiler(build, folder).in_time(&command)?;
+        }
+        if let Build::Cortune { .. } = build {
+            erratum::check(&self.path("program"))?;
         }
         let printed = output_on(self.builder.setup.target, &self.path("program"), TIME_LIMIT)?;
         let frames = fs::read_to_string(self.path("cases.su"))?;
@@ -226,8 +261,10 @@ impl<'a> Program<'a> {
         for (build, program) in
             [(Build::Reference, "expected"), (Build::Cortune { disabled: &[] }, "found")]
         {
-            let [compile, link] = self.commands(build, Path::new("."), &Harness::source())?;
-            script += &format!("{compile:?}\n{link:?}\nmv program {program}\n");
+            for command in self.commands(build, Path::new("."), &Harness::source())? {
+                script += &format!("{command:?}\n");
+            }
+            script += &format!("mv program {program}\n");
         }
         fs::write(folder.join("build.sh"), script)?;
         Ok(folder)

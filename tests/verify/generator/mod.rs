@@ -101,6 +101,8 @@ struct Loop {
     /// These two are for `struct loop` of `harness.h`.
     most_trips: u32,
     zeros_are_alike: bool,
+    /// Overrules how many states, operations or statements a form would choose.
+    size: Option<u32>,
     dice: Dice,
     /// The type of most of its elements.
     theme: Type,
@@ -158,6 +160,7 @@ impl Loop {
             family: "loop",
             most_trips: 0,
             zeros_are_alike: false,
+            size: None,
             theme: dice.weighted(&TYPES),
             nest: dice.weighted(&[(76, Nest::Single), (10, Nest::Rows), (14, Nest::Taps)]),
             counting,

@@ -12,14 +12,11 @@ use serde::{Deserialize, Serialize};
 use crate::support::compiler::{Compiler, Family, Target};
 use crate::support::program::Program;
 use crate::support::repository;
-use crate::{MOST_EXTRA_FRAME_BYTES, Options, Verdict, check_all, target_for};
+use crate::{MOST_EXTRA_FRAME_BYTES, Options, Verdict, check_all, seconds_allowed, target_for};
 
 const HOME: &str = "tests/verify/million";
 const FEWEST_LINES: usize = 1_000_000;
 const LEVELS: [&str; 3] = ["-O2", "-O3", "-Os"];
-/// A file may take this many times clang's CPU time, and the spare seconds.
-const MOST_SLOWDOWN: f64 = 4.0;
-const SPARE_SECONDS: f64 = 1.0;
 
 /// The libraries of tests/verify/million/programs.yaml, compiled but not run
 #[derive(clap::Args)]
@@ -99,7 +96,7 @@ impl Unit {
             );
         }
         // The plain plugin is faster, so it needs timing only where the checked one was slow.
-        let allowed = MOST_SLOWDOWN * stock.cpu_seconds + SPARE_SECONDS;
+        let allowed = seconds_allowed(stock.cpu_seconds);
         if ours.cpu_seconds > allowed {
             let plain = Compiler::new(Family::Cortune, self.target).with(&options.flag);
             let (ours, theirs) = (self.usage(plain)?.cpu_seconds, stock.cpu_seconds);

@@ -69,13 +69,13 @@ fn transform(case: &mut Loop) {
 }
 
 /// Additions, rotations and exclusive ors on more words than there are registers.
-fn hash_rounds(case: &mut Loop) {
+pub fn hash_rounds(case: &mut Loop) {
     case.most_trips = 20;
     let (ty, size) = (case.dice.pick(&[U32, U32, U32, U64]), case.dice.pick(&[4, 5, 8, 16]));
     let (state, message) = (case.array(ty, &[]), case.array(ty, &[]));
     let places: Vec<_> = (0..size).map(|k| case.place(state, k)).collect();
     let words: Vec<_> = places.iter().map(|place| case.variable(place)).collect();
-    for round in 0..case.dice.between(8..=40) {
+    for round in 0..case.size.unwrap_or(case.dice.between(8..=40)) as usize {
         let [a, b, c] = [0, 1, 3].map(|k| &words[(round + k) % words.len()]);
         let (word, turn) =
             (case.read(message, round as i32 % 16), case.dice.between(1..=ty.bits() - 1));
@@ -88,13 +88,13 @@ fn hash_rounds(case: &mut Loop) {
 }
 
 /// Random statements over the members of a few records, each free to use any earlier value.
-fn tangle(case: &mut Loop) {
+pub fn tangle(case: &mut Loop) {
     case.theme = number_type(case);
     let ty = case.theme;
     let step = case.dice.pick(&["0", "m"]);
     let records = [(); 3].map(|()| case.array(ty, &[axis("1", step, 2)]));
     let mut values: Vec<_> = (0..8).map(|k| case.read(records[k as usize % 2], k / 2)).collect();
-    for k in 0..case.dice.between(6..=24) {
+    for k in 0..case.size.unwrap_or(case.dice.between(6..=24)) as i32 {
         let value = case.formula(ty, &values);
         let value = case.variable(&value);
         if case.dice.percent(50) {

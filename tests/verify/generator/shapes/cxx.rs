@@ -1,4 +1,4 @@
-//! Loops as C++ spells them: algorithms, containers, iterators and complex numbers.
+//! Loops as C++ spells them: algorithms, containers, iterators, complex numbers and coroutines.
 
 use super::Forms;
 use super::parts::emit;
@@ -6,16 +6,34 @@ use crate::generator::Loop;
 use crate::generator::value::Type::{self, *};
 use crate::generator::value::Value;
 
-pub const FORMS: Forms =
-    &[(4, transformation), (3, accumulation), (3, algorithm), (3, container), (2, complex_numbers)];
+pub const FORMS: Forms = &[
+    (4, transformation),
+    (3, accumulation),
+    (3, algorithm),
+    (3, container),
+    (2, complex_numbers),
+    (1, coroutine),
+];
 
-const HEADERS: [&str; 5] = ["algorithm", "array", "complex", "numeric", "vector"];
+const HEADERS: [&str; 6] = ["algorithm", "array", "complex", "coroutine", "numeric", "vector"];
+/// What a coroutine returns. Its caller resumes it, and destroys it at the end.
+const TASK: &str = "
+struct Task : std::coroutine_handle<> {
+  struct promise_type {
+    Task get_return_object() { return {std::coroutine_handle<promise_type>::from_promise(*this)}; }
+    std::suspend_always initial_suspend() { return {}; }
+    std::suspend_always final_suspend() noexcept { return {}; }
+    void return_void() {}
+    void unhandled_exception() {}
+  };
+};
+";
 
 pub fn file(cases: &[Loop]) -> String {
     let headers: String = HEADERS.map(|header| format!("#include <{header}>\n")).concat();
     let definitions: String = cases.iter().map(Loop::definition).collect();
     format!(
-        "{headers}#include \"harness.h\"\n#define restrict __restrict\n\nextern \"C\" {{\n{definitions}}}\n"
+        "{headers}#include \"harness.h\"\n#define restrict __restrict\n{TASK}\nextern \"C\" {{\n{definitions}}}\n"
     )
 }
 
@@ -138,4 +156,20 @@ fn complex_numbers(case: &mut Loop) {
     ]);
     let store = case.dice.pick(&["out[i] =", "out[i] +=", "out[0] +="]);
     case.repeat("i", "n", |case| emit!(case, "{store} {value};"));
+}
+
+/// A coroutine works through one piece of an array each time that it is resumed.
+fn coroutine(case: &mut Loop) {
+    let (ty, piece) = (case.theme, case.dice.pick(&[1, 7, 32, 100]));
+    let (sample, out, pauses) = (case.next_input(ty), case.next_output(ty), case.result(I32, 0));
+    case.between("auto work = [=]() -> Task {", "};", |case| {
+        case.nested(format!("for (int at = 0; at < n; at += {piece})"), |case| {
+            let header = format!("for (int i = at; i < MIN(at + {piece}, n); i++)");
+            case.nested(header, |case| case.assign(&out, &[sample, out.clone()]));
+            emit!(case, "co_await std::suspend_always();");
+        });
+    });
+    emit!(case, "Task task = work();");
+    emit!(case, "while (task.resume(), !task.done()) {pauses}++;");
+    emit!(case, "task.destroy();");
 }

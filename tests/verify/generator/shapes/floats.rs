@@ -13,6 +13,7 @@ pub const FORMS: Forms = &[
     (2, pairs),
     (2, search),
     (1, recursion),
+    (1, half_precision),
 ];
 
 const LIMITS: [&str; 8] = [
@@ -167,4 +168,15 @@ fn recursion(case: &mut Loop) {
     emit!(case, "uintptr_t frames[{DEPTH} + 1];");
     emit!(case, "{sum} = {name}({values}, {gain}, n, {DEPTH}, frames);");
     emit!(case, "{is_small} = frames[1] - frames[0] < {MOST_BYTES_A_LEVEL};");
+}
+
+/// Values that pass through a 16-bit float, for which these cores need the run-time library.
+fn half_precision(case: &mut Loop) {
+    case.most_trips = 60;
+    let (ty, half) = (case.dice.pick(&[F32, F64]), case.dice.pick(&["__fp16", "_Float16"]));
+    let (sample, out) = (case.next_input(ty), case.next_output(F32));
+    case.repeat("i", "n", |case| {
+        emit!(case, "{half} narrow = {};", sample.times(&case.scalar(ty)));
+        case.assign(&out, &[Value::any("(float)narrow", F32)]);
+    });
 }

@@ -26,9 +26,10 @@ fn act(case: &mut Loop, variables: &[Value], inputs: &[Value]) {
 }
 
 /// Each state takes an input, does some work and chooses the next.
-fn state_machine(case: &mut Loop) {
+pub fn state_machine(case: &mut Loop) {
     case.most_trips = 200;
-    let (states, integer) = (case.dice.pick(&[2, 3, 3, 3, 4, 4, 6]), case.integer_theme());
+    let states = case.size.unwrap_or(case.dice.pick(&[2, 3, 3, 3, 4, 4, 6]));
+    let integer = case.integer_theme();
     let mut inputs = vec![case.next_input(integer), counter("i")];
     let mut variables = vec![case.state(U32)];
     let mut tested = vec![inputs[0].clone()];
@@ -79,17 +80,19 @@ fn state_machine(case: &mut Loop) {
 }
 
 /// Runs byte code that only jumps forwards, by a `switch` or by computed gotos.
-fn interpreter(case: &mut Loop) {
+pub fn interpreter(case: &mut Loop) {
     case.most_trips = 200;
-    let operations = case.dice.pick(&[4, 8, 12, 16, 20, 24, 40]);
-    let (code, memory) = (case.own_buffer(U8, "n + 2"), case.buffer(U32, 16));
+    let operations = case.size.unwrap_or(case.dice.pick(&[4, 8, 12, 16, 20, 24, 40]));
+    let unit = if operations < 256 { U8 } else { U16 };
+    let (code, memory) = (case.own_buffer(unit, "n + 2"), case.buffer(U32, 16));
     case.preparation.push(format!(
         "for (int k = 0; k < n + 2; k++) \
-         ((uint8_t *){code})[k] = k < n ? ((uint8_t *){code})[k] % {operations} : {operations};"
+         (({unit} *){code})[k] = k < n ? (({unit} *){code})[k] % {operations} : {operations};"
     ));
     let cell = Value::any(format!("{memory}[*pc & 15]"), U32);
     let mut variables = vec![case.state(U32), case.state(I32), cell.clone()];
-    let mut inputs = vec![Value::any("*pc", U8), cell, variables[0].clone(), variables[1].clone()];
+    let mut inputs =
+        vec![Value::any("*pc", unit), cell, variables[0].clone(), variables[1].clone()];
     if case.dice.percent(30) {
         variables.push(case.state(F32));
         inputs.push(case.scalar(F32));
@@ -101,7 +104,7 @@ fn interpreter(case: &mut Loop) {
         _ => act(case, &variables, &inputs),
     };
 
-    emit!(case, "const uint8_t *pc = {code};");
+    emit!(case, "const {unit} *pc = {code};");
     if case.dice.percent(40) {
         let labels: String = (0..operations).map(|it| format!("&&op{it}, ")).collect();
         emit!(case, "static const void *const next[] = {{{labels}&&done}};");

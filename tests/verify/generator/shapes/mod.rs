@@ -1,5 +1,6 @@
 //! Families of functions that are more than one plain loop. Each lists its forms, with weights.
 
+mod arithmetic;
 mod blocks;
 mod carried;
 mod cxx;
@@ -65,7 +66,7 @@ pub fn may_fault(name: &str) -> bool {
 
 /// The cases of the given numbers, which belong to one file.
 pub fn sources(numbers: &[u64]) -> Sources {
-    let cases: Vec<_> = numbers.iter().map(|number| case(*number)).collect();
+    let cases: Vec<_> = numbers.iter().map(|number| case(*number, kind_of(*number).1)).collect();
     let language = kind_of(numbers[0]).0;
     let foreign = match language {
         Language::C => None,
@@ -75,8 +76,23 @@ pub fn sources(numbers: &[u64]) -> Sources {
     Sources { c: c_file(&cases, foreign.is_none()), foreign }
 }
 
-fn case(number: u64) -> Loop {
-    let (family, forms) = kind_of(number).1;
+/// Loops on integers that neither branch on their data nor divide, in C.
+pub fn branch_free(numbers: &[u64]) -> String {
+    let family = ("arithmetic", arithmetic::FORMS);
+    c_file(&numbers.iter().map(|number| case(*number, family)).collect::<Vec<_>>(), true)
+}
+
+/// One function of hundreds of operations, states or statements, in C.
+pub fn giant(number: u64) -> String {
+    let forms: [Form; 4] =
+        [machines::interpreter, machines::state_machine, blocks::tangle, blocks::hash_rounds];
+    let mut case = Loop::new(number);
+    case.size = Some(case.dice.between(300..=1000));
+    forms[number as usize % forms.len()](&mut case);
+    c_file(&[case], true)
+}
+
+fn case(number: u64, (family, forms): Family) -> Loop {
     let mut case = Loop { family, most_trips: USUAL_MOST_TRIPS, ..Loop::new(number) };
     case.restrict_percent = case.dice.pick(&[0, 50, 100, 100, 100]);
     case.theme = case.dice.pick(&[I8, U8, U8, U8, I16, I16, I16, U16, I32, U32, F32, F32, F32]);
