@@ -3,7 +3,7 @@
 #include "Plugin.h"
 
 #include "exact/Vetoes.h"
-#include "ir/vectorize/Hold.h"
+#include "plan/Hold.h"
 #include "pipeline/Runner.h"
 #include "support/IRPass.h"
 #include "llvm/Passes/PassBuilder.h"
@@ -35,9 +35,9 @@ bool parsePass(StringRef Text, FunctionPassManager &Passes,
 
 bool parseLoopPass(StringRef Text, LoopPassManager &Passes,
                    ArrayRef<PassBuilder::PipelineElement> /*Nested*/) {
-  if (Text != vectorize::HoldPass::Name)
+  if (Text != plan::HoldPass::Name)
     return false;
-  Passes.addPass(vectorize::HoldPass());
+  Passes.addPass(plan::HoldPass());
   return true;
 }
 

@@ -17,7 +17,7 @@
 #include "exact/Alignment.h"
 
 #include "support/PassContext.h"
-#include "support/Streams.h"
+#include "analysis/Streams.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolution.h"
 #include "llvm/Analysis/ValueTracking.h"

@@ -10,7 +10,7 @@
 
 #include "exact/Vetoes.h"
 #include "support/FloatStatus.h"
-#include "support/Loops.h"
+#include "analysis/Loops.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/InstIterator.h"

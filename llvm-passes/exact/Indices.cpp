@@ -10,7 +10,7 @@
 // withheld from them, whatever its pragmas say.
 
 #include "exact/Vetoes.h"
-#include "support/Loops.h"
+#include "analysis/Loops.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 

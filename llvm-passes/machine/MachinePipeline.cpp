@@ -1,6 +1,6 @@
 // Where each machine pass joins LLVM's code generator.
 
-#include "support/Core.h"
+#include "target/Core.h"
 #include "llvm/CodeGen/TargetPassConfig.h"
 #include "llvm/PassInfo.h"
 #include "llvm/PassRegistry.h"

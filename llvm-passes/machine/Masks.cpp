@@ -4,7 +4,7 @@
 // picked out like this usually indexes a table at once.
 
 #include "machine/common/MachinePass.h"
-#include "support/Core.h"
+#include "target/Core.h"
 #include "llvm/CodeGen/MachineInstrBuilder.h"
 
 using namespace llvm;

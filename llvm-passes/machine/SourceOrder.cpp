@@ -7,7 +7,7 @@
 // long block that keeps far more values live than the author's order does.
 // cortune-rename and cortune-schedule later overlap what the registers allow.
 
-#include "support/Core.h"
+#include "target/Core.h"
 #include "support/Registry.h"
 #include "llvm/CodeGen/SchedulerRegistry.h"
 #include "llvm/CodeGen/SelectionDAG.h"

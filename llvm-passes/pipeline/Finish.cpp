@@ -1,7 +1,7 @@
 #include "pipeline/Finish.h"
 
 #include "pipeline/Record.h"
-#include "support/Core.h"
+#include "target/Core.h"
 
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InlineAsm.h"

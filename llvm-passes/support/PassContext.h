@@ -3,7 +3,7 @@
 #ifndef CORTUNE_SUPPORT_PASSCONTEXT_H
 #define CORTUNE_SUPPORT_PASSCONTEXT_H
 
-#include "support/Core.h"
+#include "target/Core.h"
 #include "support/Registry.h"
 #include "llvm/IR/PassManager.h"
 

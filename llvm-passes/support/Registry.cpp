@@ -1,6 +1,6 @@
 #include "support/Registry.h"
 
-#include "support/Core.h"
+#include "target/Core.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/Function.h"
 #include "llvm/IR/Module.h"

@@ -1,6 +1,6 @@
 #include "machine/common/Arrangement.h"
 
-#include "machine/common/ListSchedule.h"
+#include "target/ListSchedule.h"
 
 using namespace llvm;
 

@@ -3,7 +3,7 @@
 #ifndef CORTUNE_MACHINE_COMMON_OPCODERULES_H
 #define CORTUNE_MACHINE_COMMON_OPCODERULES_H
 
-#include "support/Facts.h"
+#include "target/Facts.h"
 
 namespace cortune::machine {
 

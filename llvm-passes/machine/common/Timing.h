@@ -3,7 +3,7 @@
 #ifndef CORTUNE_MACHINE_COMMON_TIMING_H
 #define CORTUNE_MACHINE_COMMON_TIMING_H
 
-#include "support/Core.h"
+#include "target/Core.h"
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/CodeGen/MachineInstr.h"
 

@@ -19,7 +19,7 @@
 #include "machine/common/MachinePass.h"
 #include "machine/modulo/Rewrite.h"
 #include "machine/modulo/Unspill.h"
-#include "support/Loops.h"
+#include "analysis/Loops.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolution.h"
 #include "llvm/CodeGen/MachineBlockFrequencyInfo.h"

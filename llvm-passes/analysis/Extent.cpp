@@ -1,0 +1,211 @@
+#include "analysis/Extent.h"
+
+#include "analysis/Loops.h"
+#include "llvm/Analysis/AliasAnalysis.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/ScalarEvolutionExpressions.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/Transforms/Utils/ScalarEvolutionExpander.h"
+
+using namespace llvm;
+
+namespace cortune {
+namespace {
+
+/// Keeps the sum of two sizes, and all of our own arithmetic, from wrapping.
+constexpr int64_t MaxBytes = 1 << 29;
+
+/// The least and the most by which something can have moved.
+struct Movement {
+  int64_t Least;
+  int64_t Most;
+};
+
+/// How far \p V is from \p Origin, if only additions of bounded amounts and
+/// choices within one iteration of \p L lie between them.
+std::optional<Movement> movementFrom(const PHINode &Origin, Value *V,
+                                     const Loop &L, ScalarEvolution &Evolution,
+                                     unsigned &Budget) {
+  if (V == &Origin)
+    return Movement{0, 0};
+  auto *I = dyn_cast<Instruction>(V);
+  if (!I || !L.contains(I) || Budget == 0 ||
+      (isa<PHINode>(I) && I->getParent() == L.getHeader()))
+    return std::nullopt;
+  --Budget;
+  if (isa<PHINode, SelectInst>(I)) {
+    Movement Either{MaxBytes, -MaxBytes};
+    for (Value *Choice :
+         drop_begin(I->operands(), isa<SelectInst>(I) ? 1 : 0)) {
+      const auto One = movementFrom(Origin, Choice, L, Evolution, Budget);
+      if (!One)
+        return std::nullopt;
+      Either = {std::min(Either.Least, One->Least),
+                std::max(Either.Most, One->Most)};
+    }
+    return Either;
+  }
+  if (!isa<GetElementPtrInst>(I) && I->getOpcode() != Instruction::Add)
+    return std::nullopt;
+  const auto Before =
+      movementFrom(Origin, I->getOperand(0), L, Evolution, Budget);
+  if (!Before)
+    return std::nullopt;
+  const ConstantRange Added = Evolution.getSignedRange(Evolution.getMinusSCEV(
+      Evolution.getSCEV(I), Evolution.getSCEV(I->getOperand(0))));
+  return Movement{Before->Least + Added.getSignedMin().getSExtValue(),
+                  Before->Most + Added.getSignedMax().getSExtValue()};
+}
+
+/// Adds to \p Range a position that only some iterations advance, as in
+/// `if (keep) out[length++] = byte`. \p Scale is the size of an element.
+bool addCursor(Extent &Range, PHINode &Cursor, int64_t Scale, const Loop &L,
+               ScalarEvolution &Evolution) {
+  unsigned Budget = 64;
+  if (Cursor.getParent() != L.getHeader() || Scale <= 0 ||
+      Scale > MaxStreamSpan)
+    return false;
+  const auto Move =
+      movementFrom(Cursor, Cursor.getIncomingValueForBlock(L.getLoopLatch()), L,
+                   Evolution, Budget);
+  if (!Move || Move->Least < 0 || Range.Step < 0)
+    return false;
+  Range.Step += Move->Most * Scale;
+  const SCEV *Start =
+      Evolution.getSCEV(Cursor.getIncomingValueForBlock(L.getLoopPreheader()));
+  if (Scale != 1)
+    Start = Evolution.getMulExpr(
+        Start, Evolution.getConstant(Start->getType(), Scale));
+  Range.Base = Evolution.getAddExpr(Range.Base, Start);
+  return true;
+}
+
+/// Adds one term of an address to \p Range.
+bool addTerm(Extent &Range, const SCEV *Term, const Loop &L,
+             ScalarEvolution &Evolution) {
+  if (Evolution.isLoopInvariant(Term, &L)) {
+    Range.Base = Evolution.getAddExpr(Range.Base, Term);
+    return true;
+  }
+  if (isa<SCEVAddExpr>(Term))
+    return all_of(Term->operands(), [&](const SCEV *Part) {
+      return addTerm(Range, Part, L, Evolution);
+    });
+  if (const auto *Walk = dyn_cast<SCEVAddRecExpr>(Term)) {
+    const auto *Step =
+        dyn_cast<SCEVConstant>(Walk->getStepRecurrence(Evolution));
+    if (!Step || Range.Step != 0)
+      return false;
+    Range.Step = Step->getAPInt().getSExtValue();
+    return addTerm(Range, Walk->getStart(), L, Evolution);
+  }
+
+  int64_t Scale = 1;
+  const SCEV *Index = Term;
+  if (isa<SCEVMulExpr>(Term) && Term->operands().size() == 2 &&
+      isa<SCEVConstant>(Term->operands()[0])) {
+    Scale = cast<SCEVConstant>(Term->operands()[0])->getAPInt().getSExtValue();
+    Index = Term->operands()[1];
+  }
+  if (const auto *Unknown = dyn_cast<SCEVUnknown>(Index))
+    if (auto *Cursor = dyn_cast<PHINode>(Unknown->getValue()))
+      if (addCursor(Range, *Cursor, Scale, L, Evolution))
+        return true;
+
+  // Anything else is an index into a table.
+  if (Term->getType()->isPointerTy())
+    return false;
+  const ConstantRange Possible = Evolution.getSignedRange(Term);
+  Range.Low += Possible.getSignedMin().getSExtValue();
+  Range.High += Possible.getSignedMax().getSExtValue();
+  return true;
+}
+
+} // namespace
+
+bool mayEverOverlap(const Access &Load, const Access &Store, Order Which,
+                    const PassContext &Context) {
+  // Scopes may hold within one iteration only, so they do not count.
+  const auto Anywhere = [Which](const Access &Made) {
+    AAMDNodes Types;
+    if (Which == Order::StoreFirst)
+      Types.TBAA = Made.Inst->getMetadata(LLVMContext::MD_tbaa);
+    return MemoryLocation::getBeforeOrAfter(Made.pointer(), Types);
+  };
+  BatchAAResults Aliases(Context.get<AAManager>());
+  Aliases.enableCrossIterationMode();
+  return !Aliases.isNoAlias(Anywhere(Load), Anywhere(Store));
+}
+
+std::optional<Extent> Extent::of(const Access &Made, Loop &L,
+                                 const PassContext &Context) {
+  auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
+  const SCEV *Address = Evolution.getSCEV(Made.pointer());
+  Extent Range{
+      Evolution.getZero(Evolution.getEffectiveSCEVType(Address->getType())), 0,
+      Made.Bytes, 0};
+  if (!addTerm(Range, Address, L, Evolution) ||
+      Range.High - Range.Low > MaxBytes || std::abs(Range.Step) > MaxBytes ||
+      !isCheapBefore(Range.Base, L, Context))
+    return std::nullopt;
+  return Range;
+}
+
+bool Extent::absorb(const Extent &Other, ScalarEvolution &Evolution) {
+  const auto Distance = constantDistance(Base, Other.Base, Evolution);
+  if (Step != Other.Step || !Distance || std::abs(*Distance) > MaxStreamSpan)
+    return false;
+  Low = std::min(Low, Other.Low + *Distance);
+  High = std::max(High, Other.High + *Distance);
+  return true;
+}
+
+ApartTest::ApartTest(BasicBlock &Block, const SCEV *Repeats,
+                     SCEVExpander &Expander)
+    : Builder(Block.getTerminator()), Repeats(Repeats), Expander(Expander) {}
+
+void ApartTest::require(Value *Condition) {
+  Holds = Holds ? Builder.CreateAnd(Holds, Condition) : Condition;
+}
+
+/// An access that never runs may have a poison address.
+Value *ApartTest::valueOf(const SCEV *Expression) {
+  Value *Result =
+      Expander.expandCodeFor(Expression, nullptr, Builder.GetInsertPoint());
+  if (!isGuaranteedNotToBeUndefOrPoison(Result))
+    Result = Builder.CreateFreeze(Result);
+  return Builder.CreateBitOrPointerCast(Result, Builder.getInt32Ty());
+}
+
+std::pair<Value *, Value *> ApartTest::boundsOf(const Extent &Range) {
+  const auto Number = [&](int64_t N) { return Builder.getInt32(Lo_32(N)); };
+  Value *First = Builder.CreateAdd(valueOf(Range.Base), Number(Range.Low));
+  Value *Size = Number(Range.High - Range.Low);
+  if (Range.Step == 0)
+    return {First, Size};
+  Value *Count = valueOf(Repeats);
+  const int64_t Pace = std::abs(Range.Step);
+  require(Builder.CreateICmpULT(Count, Number(MaxBytes / Pace)));
+  Value *Way = Builder.CreateMul(Count, Number(Pace));
+  return {Range.Step < 0 ? Builder.CreateSub(First, Way) : First,
+          Builder.CreateAdd(Size, Way)};
+}
+
+void ApartTest::require(const Extent &First, const Extent &Second,
+                        bool OrSame) {
+  const auto [FirstStart, FirstSize] = boundsOf(First);
+  const auto [SecondStart, SecondSize] = boundsOf(Second);
+  // They overlap just if the end of one lies less than both sizes past the
+  // start of the other.
+  Value *Reach =
+      Builder.CreateSub(Builder.CreateAdd(FirstStart, FirstSize), SecondStart);
+  Value *One = Builder.getInt32(1);
+  Value *Apart = Builder.CreateICmpUGE(
+      Builder.CreateSub(Reach, One),
+      Builder.CreateSub(Builder.CreateAdd(FirstSize, SecondSize), One));
+  require(OrSame ? Builder.CreateOr(
+                       Apart, Builder.CreateICmpEQ(FirstStart, SecondStart))
+                 : Apart);
+}
+
+} // namespace cortune

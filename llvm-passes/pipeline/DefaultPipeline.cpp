@@ -1,0 +1,128 @@
+// Where each IR pass joins LLVM's default pipelines, and in which order.
+
+#include "Plugin.h"
+
+#include "plan/Hold.h"
+#include "support/IRPass.h"
+#include "llvm/Passes/PassBuilder.h"
+
+using namespace llvm;
+
+namespace cortune {
+namespace {
+
+// One pass a line keeps the order easy to read.
+// clang-format off
+
+/// Before any of LLVM's optimisations.
+constexpr std::initializer_list<StringLiteral> AtStart = {
+    "cortune-unfuse",
+};
+
+/// Once variables are in registers, before inlining and loop passes.
+constexpr std::initializer_list<StringLiteral> AfterFirstCleanup = {
+    "cortune-keep-loops",
+    "cortune-odds",
+};
+
+/// Just before LLVM's vectorisers. Full LTO runs these before and after the
+/// link, so they must leave their own output alone.
+constexpr std::initializer_list<StringLiteral> BeforeVectorizers = {
+    "cortune-cold-loops",
+    "cortune-rank-loops",
+    "cortune-split-copies",
+    "cortune-exact-alignment",
+    "cortune-count",
+    "cortune-promote",
+    "cortune-reciprocal",
+    "cortune-clamp",
+    "cortune-interleave",
+    "cortune-vectorize",
+    "cortune-note-scalar",
+};
+
+/// After everything else; under LTO, only after the link.
+constexpr std::initializer_list<StringLiteral> AtEnd = {
+    "cortune-exact-alignment",
+    "cortune-scalarize",
+    "cortune-exact-extremes",
+    "cortune-divide",
+    "cortune-saturate",
+    "cortune-stay-in-neon",
+    "cortune-shifts",
+    "cortune-round",
+    "cortune-states",
+    "cortune-neon-float",
+    "cortune-bit-compares",
+    "cortune-chase",
+    "cortune-unroll",
+    "cortune-prefetch",
+    "cortune-align",
+    "cortune-lanes",
+    "cortune-postinc",
+    "cortune-tested",
+    "cortune-dispatch",
+};
+
+// clang-format on
+
+FunctionPassManager passesNamed(ArrayRef<StringLiteral> Names,
+                                OptimizationLevel Level) {
+  FunctionPassManager Passes;
+  if (Level == OptimizationLevel::O0)
+    return Passes;
+  for (const StringRef Name : Names) {
+    const Settings Defaults(*findPass(Name));
+    if (Defaults.pass().IsRequired)
+      Passes.addPass(RequiredIRPass(Defaults, Name));
+    else
+      Passes.addPass(IRPass(Defaults, Name));
+  }
+  return Passes;
+}
+
+void addToModule(ModulePassManager &Passes, ArrayRef<StringLiteral> Names,
+                 OptimizationLevel Level) {
+  Passes.addPass(createModuleToFunctionPassAdaptor(passesNamed(Names, Level)));
+}
+
+bool isBeforeLink(ThinOrFullLTOPhase Phase) {
+  return Phase == ThinOrFullLTOPhase::ThinLTOPreLink ||
+         Phase == ThinOrFullLTOPhase::FullLTOPreLink;
+}
+
+} // namespace
+
+void joinDefaultPipelines(PassBuilder &Builder) {
+  const auto Start = [](ModulePassManager &Passes, OptimizationLevel Level) {
+    addToModule(Passes, AtStart, Level);
+  };
+  const auto End = [](ModulePassManager &Passes, OptimizationLevel Level) {
+    addToModule(Passes, AtEnd, Level);
+  };
+  Builder.registerPipelineStartEPCallback(Start);
+  Builder.registerFullLinkTimeOptimizationEarlyEPCallback(Start);
+  Builder.registerPipelineEarlySimplificationEPCallback(
+      [](ModulePassManager &Passes, OptimizationLevel Level,
+         ThinOrFullLTOPhase) {
+        addToModule(Passes, AfterFirstCleanup, Level);
+      });
+  Builder.registerLateLoopOptimizationsEPCallback(
+      [](LoopPassManager &Passes, OptimizationLevel Level) {
+        if (Level != OptimizationLevel::O0)
+          Passes.addPass(plan::HoldPass());
+      });
+  Builder.registerVectorizerStartEPCallback(
+      [](FunctionPassManager &Passes, OptimizationLevel Level) {
+        Passes.addPass(passesNamed(BeforeVectorizers, Level));
+      });
+  Builder.registerOptimizerLastEPCallback([End](ModulePassManager &Passes,
+                                                OptimizationLevel Level,
+                                                ThinOrFullLTOPhase Phase) {
+    if (!isBeforeLink(Phase))
+      End(Passes, Level);
+  });
+  Builder.registerFullLinkTimeOptimizationLastEPCallback(End);
+}
+
+} // namespace cortune

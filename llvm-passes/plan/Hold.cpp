@@ -1,0 +1,126 @@
+#include "plan/Hold.h"
+
+#include "plan/Vectorize.h"
+#include "llvm/Analysis/ScalarEvolutionExpressions.h"
+#include "llvm/Transforms/Utils/LoopUtils.h"
+
+using namespace llvm;
+
+namespace cortune::plan {
+namespace {
+
+constexpr const char *HeldMark = "cortune.loop.held";
+constexpr const char *NoUnroll = "llvm.loop.unroll.disable";
+
+/// LLVM does not unroll longer loops completely.
+constexpr unsigned MostTrips = 150;
+constexpr unsigned FullRow = 8;
+/// An outer loop of more iterations can fill the lanes by itself.
+constexpr unsigned ShortOuterTrips = 16;
+
+void hold(Loop &L) {
+  if (hasUnrollTransformation(&L) != TM_Unspecified)
+    return;
+  LLVMContext &Context = L.getHeader()->getContext();
+  const auto Mark = [&](StringRef Name) {
+    return MDNode::get(Context, MDString::get(Context, Name));
+  };
+  L.setLoopID(makePostTransformationMetadata(Context, L.getLoopID(), {},
+                                             {Mark(HeldMark), Mark(NoUnroll)}));
+}
+
+/// How far \p W moves in an iteration of \p Outer; null if that varies.
+const SCEV *stepIn(const Walk &W, const Loop &Outer,
+                   ScalarEvolution &Evolution) {
+  const SCEV *Rest = W.Start;
+  while (const auto *Linear = dyn_cast<SCEVAddRecExpr>(Rest)) {
+    if (Linear->getLoop() == &Outer)
+      return Linear->getStepRecurrence(Evolution);
+    Rest = Linear->getStart();
+  }
+  return Evolution.isLoopInvariant(Rest, &Outer)
+             ? Evolution.getZero(W.Step->getType())
+             : nullptr;
+}
+
+/// True for the taps of a filter or the channels of a pixel: once the loop is
+/// unrolled, the long loop around it vectorises well.
+bool servesOuterLoop(const Plan &P) {
+  const Loop *Outer = P.loop().getParentLoop();
+  ScalarEvolution &Evolution = P.Control.Evolution;
+  for (; Outer; Outer = Outer->getParentLoop()) {
+    const unsigned Trips = Evolution.getSmallConstantTripCount(Outer);
+    if (Trips == 0 || Trips > ShortOuterTrips)
+      break;
+  }
+  // Adding up one register's lanes costs more than separating eight members.
+  const bool OnlySums =
+      none_of(P.Memory.Walks, [](const Walk &W) { return W.writes(); });
+  const unsigned Members = OnlySums ? FullRow : MaxStructure;
+  return Outer && all_of(P.Memory.Walks, [&](const Walk &W) {
+           const auto *Step =
+               dyn_cast_or_null<SCEVConstant>(stepIn(W, *Outer, Evolution));
+           return Step &&
+                  Step->getAPInt().abs().ule(Members * W.References[0].Bytes);
+         });
+}
+
+/// Unrolling moves a small local array into registers, and folds a table.
+bool gainsByUnrolling(const Plan &P) {
+  const bool HasFloats =
+      any_of(P.Body->Live, [](const Node *N) { return N->isFloatOperation(); });
+  if (P.Control.MaxTrips >= (HasFloats ? 2 * FullRow : FullRow))
+    return false;
+  // One pass of a 4x4 transform has enough work to pay for the array.
+  constexpr unsigned WordLanes = 4;
+  constexpr size_t MuchWork = 12;
+  if (!HasFloats && P.Control.MaxTrips >= WordLanes && P.Body->Live.size() >= MuchWork)
+    return false;
+  return HasFloats || !P.loop().getParentLoop() ||
+         any_of(P.Memory.Walks, [&](const Walk &W) {
+           const auto *Base =
+               dyn_cast<SCEVUnknown>(P.Control.Evolution.getPointerBase(W.Start));
+           return !Base || isa<AllocaInst, GlobalVariable>(Base->getValue()) ||
+                  std::abs(W.stride().value_or(0)) > W.References[0].Bytes;
+         });
+}
+
+bool isWorthHolding(Loop &L, const Analyses &Known) {
+  Plan P(L, Known);
+  if (errorToBool(P.analyse()) || servesOuterLoop(P))
+    return false;
+  const Settings Chosen = settingsFor(P);
+  return Chosen.enabled() && !errorToBool(P.choose(limitsFrom(Chosen, L))) &&
+         !gainsByUnrolling(P);
+}
+
+} // namespace
+
+void release(Loop &L) {
+  if (findOptionMDForLoop(&L, HeldMark))
+    L.setLoopID(makePostTransformationMetadata(
+        L.getHeader()->getContext(), L.getLoopID(), {HeldMark, NoUnroll}, {}));
+}
+
+PreservedAnalyses HoldPass::run(Loop &L, LoopAnalysisManager & /*Manager*/,
+                                LoopStandardAnalysisResults &Results,
+                                LPMUpdater & /*Updater*/) {
+  // After inlining the answer may be another.
+  release(L);
+  const Function &F = *L.getHeader()->getParent();
+  const unsigned Trips = Results.SE.getSmallConstantTripCount(&L);
+  if (Trips == 0 || Trips > MostTrips || F.hasOptSize() ||
+      !isArmV7A(F.getParent()->getTargetTriple()) ||
+      !mayAddNeon(F, Results.TTI) || isSanitized(F))
+    return PreservedAnalyses::all();
+  const auto IsHeld = [](const Loop *Inner) {
+    return findOptionMDForLoop(Inner, HeldMark) != nullptr;
+  };
+  const Analyses Known{Results.LI, Results.SE, Results.DT,
+                       Results.AC, Results.AA, Core::of(F)};
+  if (L.isInnermost() ? isWorthHolding(L, Known) : any_of(L, IsHeld))
+    hold(L);
+  return PreservedAnalyses::all();
+}
+
+} // namespace cortune::plan

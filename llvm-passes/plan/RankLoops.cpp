@@ -1,0 +1,172 @@
+// cortune-rank-loops: ranks loops by their share of their function's time.
+//
+//   for (i = 0; i < n; i++) sum[i] = 0;                        minor
+//   for (j = 0; j < rows; j++)
+//     for (i = 0; i < n; i++) sum[i] += row[j][i];
+//
+// Vectors make a loop several times faster, for one copy of it. Each further
+// copy, for a wider step, alignment, large data or a pipeline, gains a fifth
+// or so, which is lost in the whole if the loop is a small part of it. Later
+// passes ask for the Rank of analysis/Loops.h.
+
+#include "analysis/Loops.h"
+#include "llvm/ADT/SetVector.h"
+#include "llvm/Analysis/BlockFrequencyInfo.h"
+#include "llvm/Analysis/BranchProbabilityInfo.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/ScalarEvolution.h"
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/Transforms/Utils/LoopUtils.h"
+
+#include <cmath>
+
+using namespace llvm;
+
+namespace cortune {
+namespace {
+
+constexpr Parameter MinorBelow{
+    "minor-below", 17, 0, 100,
+    "Percent of its function's time below which a loop counts as minor"};
+constexpr Parameter MajorFrom{
+    "major-from", 40, 0, 100,
+    "Percent of its function's time from which a loop counts as major"};
+
+/// A loop that is known to be longer does not make its neighbours any shorter.
+constexpr unsigned LongRun = 64;
+/// The instructions that a call stands for.
+constexpr unsigned CallSize = 40;
+/// A nest is rarely reached if fewer calls than this enter it, in a function of
+/// so many blocks that it must have other work.
+constexpr double RareChance = 0.25;
+constexpr unsigned LargeFunctionBlocks = 40;
+constexpr double MainShare = 0.9;
+/// More loops of equal weight than this are too many to copy.
+constexpr unsigned MostStages = 12;
+
+double sizeOf(const BasicBlock &Block) {
+  double Size = 0;
+  for (const Instruction &I : Block)
+    Size += isa<CallBase>(I) && !isa<IntrinsicInst>(I) ? CallSize : 1;
+  return Size;
+}
+
+/// Instructions executed for each call, by LLVM's estimates of the branches.
+class Work {
+public:
+  explicit Work(const PassContext &Context)
+      : Loops(Context.get<LoopAnalysis>()),
+        Frequencies(Context.get<BlockFrequencyAnalysis>()),
+        Odds(Context.get<BranchProbabilityAnalysis>()),
+        Evolution(Context.get<ScalarEvolutionAnalysis>()) {
+    for (const Loop *L : Loops.getLoopsInPreorder())
+      Corrections[L] = Corrections[L->getParentLoop()] * correctionOf(*L);
+    for (const BasicBlock &Block : Context.function()) {
+      const Loop *L = Loops.getLoopFor(&Block);
+      const double Amount = runsOf(Block) * Corrections[L] * sizeOf(Block);
+      Total += Amount;
+      for (; L; L = L->getParentLoop())
+        Within[L] += Amount;
+    }
+  }
+
+  double shareOf(const Loop &L) const { return Within.lookup(&L) / Total; }
+
+  /// Counts only the calls that reach \p L, so that alternatives do not
+  /// diminish each other.
+  double shareIfReached(const Loop &L) const {
+    const Loop &Nest = *L.getOutermostLoop();
+    const double Elsewhere = Total - Within.lookup(&Nest);
+    return Within.lookup(&L) / (Within.lookup(&Nest) + chanceOf(L) * Elsewhere);
+  }
+
+  /// True for one of a few loops that divide most of the work between them, as
+  /// the stages of a filter do, or the copies of an inlined function.
+  bool isStage(const Loop &L) const {
+    const Loop *Outer = L.getParentLoop();
+    if (!Outer || Outer->getSubLoops().size() > MostStages)
+      return false;
+    return 2 * shareOf(*Outer) > 1 && all_of(*Outer, [&](const Loop *Other) {
+             return shareOf(*Other) <= 2 * shareOf(L);
+           });
+  }
+
+  double chanceOf(const Loop &L) const {
+    return std::min(entriesOf(*L.getOutermostLoop()), 1.0);
+  }
+
+private:
+  double runsOf(const BasicBlock &Block) const {
+    return static_cast<double>(
+               Frequencies.getBlockFreq(&Block).getFrequency()) /
+           static_cast<double>(Frequencies.getEntryFreq().getFrequency());
+  }
+
+  double entriesOf(const Loop &L) const {
+    const BasicBlock *Header = L.getHeader();
+    const SmallSetVector<const BasicBlock *, 4> Sources(from_range,
+                                                        predecessors(Header));
+    double Entries = 0;
+    for (const BasicBlock *Before : Sources)
+      if (!L.contains(Before))
+        Entries += runsOf(*Before) *
+                   Odds.getEdgeProbability(Before, Header).getNumerator() /
+                   BranchProbability::getDenominator();
+    return Entries;
+  }
+
+  /// The estimates give every loop the same length.
+  double correctionOf(const Loop &L) const {
+    const double Guessed = runsOf(*L.getHeader()) / entriesOf(L);
+    if (isRemainder(L) || !std::isnormal(Guessed))
+      return 0;
+    if (const unsigned Trips = Evolution.getSmallConstantTripCount(&L))
+      return std::min(Trips, LongRun) / Guessed;
+    const unsigned Most = Evolution.getSmallConstantMaxTripCount(&L);
+    return Most == 0 ? 1 : std::min(Most / Guessed, 1.0);
+  }
+
+  const LoopInfo &Loops;
+  const BlockFrequencyInfo &Frequencies;
+  const BranchProbabilityInfo &Odds;
+  ScalarEvolution &Evolution;
+  DenseMap<const Loop *, double> Corrections{{nullptr, 1}};
+  DenseMap<const Loop *, double> Within;
+  double Total = 0;
+};
+
+PreservedAnalyses run(PassContext &Context) {
+  const Function &F = Context.function();
+  // A profile knows better, and so does the user.
+  if (F.hasProfileData() || F.hasFnAttribute(Attribute::Hot) ||
+      F.hasOptSize() || Context.get<LoopAnalysis>().empty())
+    return PreservedAnalyses::all();
+  const Work Estimate(Context);
+  const bool IsLarge = F.size() >= LargeFunctionBlocks;
+  for (Loop *L : Context.get<LoopAnalysis>().getLoopsInPreorder()) {
+    if (isRemainder(*L) || hasVectorizeTransformation(L) == TM_ForcedByUser)
+      continue;
+    const bool IsRare = IsLarge && Estimate.chanceOf(*L) < RareChance;
+    if (100 * Estimate.shareIfReached(*L) < Context[MinorBelow] &&
+        !Estimate.isStage(*L)) {
+      // Many tests may come before the nest that a function is there for.
+      const bool IsAside =
+          IsRare && Estimate.shareOf(*L->getOutermostLoop()) < MainShare;
+      setRank(*L, IsAside ? Rank::Negligible : Rank::Minor);
+      Context.applied(*L, "Minor",
+                      Twine("it seems a small part of its function") +
+                          (IsAside ? ", and rarely reached" : ""));
+    } else if (IsRare || 100 * Estimate.shareOf(*L) < Context[MajorFrom]) {
+      setRank(*L, Rank::Middling);
+      Context.applied(*L, "Middling", "it seems a modest part of its function");
+    }
+  }
+  return PreservedAnalyses::all();
+}
+
+const PassInfo Info("cortune-rank-loops",
+                    "Ranks loops by their share of their function's time",
+                    {&MinorBelow, &MajorFrom}, run);
+
+} // namespace
+} // namespace cortune

@@ -1,0 +1,87 @@
+// Translates a loop's instructions into nodes, on demand: what only computes
+// addresses or controls the loop is never translated.
+
+#ifndef CORTUNE_PLAN_BUILD_TRANSLATOR_H
+#define CORTUNE_PLAN_BUILD_TRANSLATOR_H
+
+#include "plan/build/Demand.h"
+#include "plan/ir/Kernel.h"
+
+namespace llvm {
+class CmpInst;
+class IntrinsicInst;
+} // namespace llvm
+
+namespace cortune::plan {
+
+class Translator {
+public:
+  Translator(Kernel &K, Nest &N, const Footprint &Memory)
+      : K(K), G(K.G), N(N), Memory(Memory) {}
+
+  llvm::Error run();
+
+private:
+  /// A word as Low + 2^16 High, where only 16 bits of High matter.
+  struct Halves {
+    Node *Low;
+    Node *High;
+  };
+
+  // Translator.cpp: invariants, control flow and memory.
+  Node *translate(llvm::Value *V);
+  Node *invariant(llvm::Value *V);
+  Node *leaf(Op Kind, llvm::Value *V, const llvm::SCEV *Facts);
+  Node *phi(llvm::PHINode &Phi);
+  Node *headerPhi(llvm::PHINode &Phi);
+  Node *leaving(Node *Value, unsigned Bits, const llvm::Loop *To);
+  Node *maskOf(llvm::BasicBlock *Block);
+  Node *maskOf(llvm::BasicBlock *From, llvm::BasicBlock *To);
+  Node *load(llvm::Instruction &I);
+  Node *contents(const Walk &W, const Reference &Place, unsigned Before);
+  Node *initialContents(const Walk &W, const Reference &Place);
+  void addStores(const Walk &W);
+
+  // Operations.cpp: arithmetic.
+  Node *operation(llvm::Instruction &I);
+  Node *conversion(llvm::Instruction &I);
+  Node *comparison(llvm::CmpInst &I);
+  Node *floatComparison(llvm::CmpInst &I);
+  Node *intrinsic(llvm::IntrinsicInst &I);
+  Node *floatExtreme(llvm::IntrinsicInst &I);
+  Node *funnelShift(llvm::IntrinsicInst &I);
+  Node *floatOperation(Op Kind, llvm::ArrayRef<Node *> Operands,
+                       const llvm::Instruction &I);
+  Node *factor(llvm::Value *V, const Node *Other);
+  Node *splitProduct(llvm::Instruction &I, Node *A, Node *B);
+  Node *splitSum(llvm::Instruction &I, Node *A, Node *B);
+  Node *joined(llvm::Instruction &I, Halves Parts);
+  Node *shiftRight(llvm::Instruction &I);
+  Node *smallest(Node *Operand, const llvm::Instruction &I);
+  Node *shiftCount(llvm::Value *V);
+
+  /// The number that \p V stands for as a signed or unsigned integer.
+  Node *number(llvm::Value *V, bool Signed);
+  Node *mask(llvm::Value *V) { return number(V, /*Signed=*/true); }
+  /// Records the first reason for failing, and returns a placeholder.
+  Node *fail(const llvm::Twine &Reason);
+
+  Kernel &K;
+  Graph &G;
+  Nest &N;
+  const Footprint &Memory;
+  llvm::DenseMap<llvm::Value *, Node *> Translated;
+  llvm::DenseMap<llvm::BasicBlock *, Node *> Masks;
+  /// The sums that hold products with split factors.
+  llvm::DenseMap<llvm::Value *, Halves> Split;
+  Demand Demanded;
+  std::string Failure;
+};
+
+inline unsigned bitsOf(const llvm::Value *V) {
+  return V->getType()->getScalarSizeInBits();
+}
+
+} // namespace cortune::plan
+
+#endif

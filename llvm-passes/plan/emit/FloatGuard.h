@@ -1,0 +1,70 @@
+// The parts of a guard that makes NEON's floating point exact.
+//
+// NEON flushes denormals, but raises FPSCR's IDC or UFC flag whenever it does.
+// So a strip of iterations runs on NEON with both flags clear. If either is set
+// afterwards, the strip is undone and the scalar loop takes over.
+//
+// Stores go ahead before the check. That is harmless, since the source stores
+// to the same places, and no address, exit or store depends on a float. What
+// the loop also reads is copied to the stack first.
+
+#ifndef CORTUNE_PLAN_EMIT_FLOATGUARD_H
+#define CORTUNE_PLAN_EMIT_FLOATGUARD_H
+
+#include "plan/ir/Plan.h"
+#include "plan/emit/neon/Stage.h"
+#include "support/StackBuffer.h"
+
+namespace cortune::plan {
+
+class FloatGuard {
+public:
+  using Invariants = llvm::function_ref<llvm::Value *(const llvm::SCEV *)>;
+
+  /// \p MayOverwrite tells at run time whether stores hit other walks' data.
+  FloatGuard(const Plan &P, unsigned MaxStrip, llvm::Value *MayOverwrite,
+             Invariants ValueOf, llvm::IRBuilder<> &Builder);
+
+  /// The most iterations that a strip may take; 0 if one can take them all.
+  unsigned stripLength() const { return Length; }
+  /// True if strips must start short, as a lost one would cost too much.
+  bool isCautious() const;
+  /// Those of FPSCR that make a strip fail.
+  unsigned flags() const { return Flags; }
+
+  /// Before the first strip and after the last.
+  void reserveStack();
+  void releaseStack() { Space.giveBack(Builder); }
+
+  /// Begins a strip. The carries pass through, so that nothing computed from
+  /// them can move above this point.
+  llvm::SmallVector<Backup> begin(llvm::Value *First, llvm::Value *Count,
+                                  PhiValues &Carries);
+  /// Restores the memory, and the status from before the strip.
+  void undo(llvm::Value *First, llvm::Value *Count, llvm::Value *Status);
+
+private:
+  struct Saved {
+    const Walk *Of;
+    llvm::Value *Buffer = nullptr;
+  };
+
+  llvm::Value *copyStart(const Saved &Copy, llvm::Value *First);
+  void copy(const Saved &Copy, llvm::Value *First, llvm::Value *Count,
+            bool Restores);
+
+  const Plan &P;
+  llvm::Value *MayOverwrite;
+  Invariants ValueOf;
+  llvm::IRBuilder<> &Builder;
+  unsigned Flags;
+  unsigned Length = 0;
+  /// The iterations that each copy has room for.
+  unsigned Capacity = 0;
+  llvm::SmallVector<Saved, 2> Copies;
+  StackBuffer Space;
+};
+
+} // namespace cortune::plan
+
+#endif

@@ -1,0 +1,105 @@
+#include "plan/emit/neon/Accumulate.h"
+
+#include "plan/emit/neon/Carries.h"
+#include "llvm/IR/IntrinsicsARM.h"
+
+using namespace llvm;
+
+namespace cortune::plan {
+namespace {
+
+/// Accumulators that hide the latency of a quick and of a slow instruction.
+constexpr unsigned FewAccumulators = 2;
+constexpr unsigned ManyAccumulators = 4;
+
+Type *doubled(Neon &Ops, const Value *Part) {
+  return Ops.type(2 * Part->getType()->getScalarSizeInBits(),
+                  lanesOf(Part) / 2);
+}
+
+Value *addPairs(Neon &Ops, Value *Total, Value *Part, bool Signed) {
+  using namespace Intrinsic;
+  Type *Result = doubled(Ops, Part);
+  if (!Total)
+    return Ops.timed(
+        Ops.Builder.CreateIntrinsic(
+            Result, Signed ? arm_neon_vpaddls : arm_neon_vpaddlu, Part),
+        timing::Simple);
+  return Ops.timed(
+      Ops.Builder.CreateIntrinsic(
+          Result, Signed ? arm_neon_vpadals : arm_neon_vpadalu, {Total, Part}),
+      timing::Accumulate);
+}
+
+/// Sums the lanes of \p Terms, each within \p Range, into lanes of \p Bits.
+Registers condense(Neon &Ops, Pack Terms, Interval Range, unsigned Bits) {
+  const bool Signed = Range.isSigned();
+  for (;;) {
+    // A plain add is twice as quick, where the lanes have room for it.
+    while (Terms.Parts.size() > 1 &&
+           (Range + Range).fits({Terms.Bits, Signed})) {
+      const unsigned Half = Terms.Parts.size() / 2;
+      for (unsigned Index = 0; Index < Half; ++Index)
+        Terms.Parts[Index] =
+            Ops.timed(Ops.Builder.CreateAdd(Terms.Parts[Index],
+                                            Terms.Parts[Index + Half]),
+                      timing::Simple);
+      Terms.Parts.truncate(Half);
+      Range = Range + Range;
+    }
+    if (Terms.Bits == Bits)
+      return Terms.Parts;
+    Value *Sum = nullptr;
+    for (Value *Part : Terms.Parts)
+      Sum = addPairs(Ops, Sum, Part, Signed);
+    const Wide Summands = 2 * Wide(Terms.Parts.size());
+    Range = Range * Interval{Summands, Summands};
+    Terms = {{Sum}, 2 * Terms.Bits};
+  }
+}
+
+} // namespace
+
+Registers accumulate(Lowering &L, const Reduction &Total, unsigned Sharers,
+                     function_ref<Value *(Type *)> Open) {
+  const unsigned Bits = Total.Type.Bits;
+  Node *Term = Total.Term->unwrapped(Bits);
+  Neon &Ops = L.Ops;
+  Registers Sums;
+  const auto Spread = [&](const Registers &Parts, unsigned Most, Type *Lanes,
+                          function_ref<Value *(Value *, Value *)> Add) {
+    Most = divideCeil(Most, Sharers);
+    for (const auto &[Index, Part] : enumerate(Parts)) {
+      if (Index < Most)
+        Sums.push_back(Open(Lanes));
+      Sums[Index % Most] = Add(Sums[Index % Most], Part);
+    }
+    return Sums;
+  };
+
+  const unsigned Work = L.workBits(Term, Bits);
+  if (Total.Kind == Op::Add && Work < Bits) {
+    const Registers Parts =
+        condense(Ops, L.lower(Term, Work), Term->Range, Bits / 2);
+    return Spread(Parts, ManyAccumulators, doubled(Ops, Parts[0]),
+                  [&](Value *Sum, Value *Part) {
+                    return addPairs(Ops, Sum, Part, Term->Range.isSigned());
+                  });
+  }
+
+  Timing Class = timing::Simple;
+  const bool OnFloats = Total.Kind == Op::FAdd || Total.isFloatExtreme();
+  if (OnFloats)
+    Class = timing::Float;
+  else if (Total.Kind == Op::Add && Term->is(Op::Mul) && !Term->isShl())
+    Class = timing::Free;
+  const Pack Terms = L.lower(Term, Bits);
+  return Spread(Terms.Parts, OnFloats ? ManyAccumulators : FewAccumulators,
+                Terms.Parts[0]->getType(), [&](Value *Sum, Value *Part) {
+                  return Ops.timed(combine(Ops.Builder, Total.Kind,
+                                           Total.Type.Signed, Sum, Part),
+                                   Class);
+                });
+}
+
+} // namespace cortune::plan

@@ -1,0 +1,101 @@
+// The memory that a loop reads and writes.
+
+#ifndef CORTUNE_PLAN_IR_FOOTPRINT_H
+#define CORTUNE_PLAN_IR_FOOTPRINT_H
+
+#include "plan/ir/Nest.h"
+
+#include <deque>
+
+namespace cortune::plan {
+
+/// A load or store, as part of a walk.
+struct Reference {
+  int64_t end() const { return Offset + Bytes; }
+  bool overlaps(const Reference &Other) const {
+    return Offset < Other.end() && Other.Offset < end();
+  }
+  bool coincides(const Reference &Other) const {
+    return Offset == Other.Offset && Bytes == Other.Bytes;
+  }
+
+  llvm::Instruction *Inst;
+  int64_t Offset;
+  unsigned Bytes;
+  bool Writes;
+  /// The position in program order.
+  unsigned Order;
+  bool InInnerLoop;
+};
+
+/// References at constant distances from one address that moves linearly.
+struct Walk {
+  struct InnerStep {
+    const llvm::Loop *In;
+    const llvm::SCEV *Step;
+    bool operator==(const InnerStep &) const = default;
+  };
+
+  /// Bytes per iteration of the vectorised loop.
+  std::optional<int64_t> stride() const;
+  bool writes() const;
+  bool reads() const;
+  /// True if the walk writes every byte that it passes.
+  bool writesDensely() const;
+  /// True if one step of \p Lanes fills a local array that fits into registers.
+  bool fillsScratch(const Nest &N, unsigned Lanes) const;
+
+  /// The address of offset 0 in the first iteration.
+  const llvm::SCEV *Start;
+  const llvm::SCEV *Step;
+  /// Innermost first.
+  llvm::SmallVector<InnerStep, 2> InnerSteps;
+  /// In program order.
+  llvm::SmallVector<Reference, 4> References = {};
+  /// Every iteration may read from Low up to High.
+  int64_t Low = 0;
+  int64_t High = 0;
+  /// A test before the loop has found Start and the steps multiples of this.
+  llvm::Align Tested = {};
+};
+
+/// A load of a byte from a constant table that fits into NEON registers.
+struct TableLoad {
+  static std::optional<TableLoad> of(llvm::Instruction &I);
+
+  llvm::GlobalVariable *Table;
+  llvm::Value *Index;
+};
+
+class Footprint {
+public:
+  llvm::Error analyse(Nest &N);
+
+  /// The walk and reference of a load or store that is not a TableLoad.
+  std::pair<const Walk &, const Reference &>
+  find(const llvm::Instruction &I) const;
+
+  /// True if some walk takes 2 to MaxInterleave elements a step.
+  bool isInterleaved() const;
+
+  std::deque<Walk> Walks;
+
+private:
+  llvm::Error add(llvm::Instruction &I, Nest &N);
+
+  llvm::DenseMap<const llvm::Instruction *, std::pair<const Walk *, unsigned>>
+      Places;
+};
+
+/// vld4.
+constexpr unsigned MaxStructure = 4;
+/// vld4 and two rounds of vuzp.
+constexpr unsigned MaxInterleave = 16;
+
+/// The N of the vldN that starts to separate \p Factor interleaved members,
+/// after which only halving is left; 0 if there is none.
+unsigned structureOf(int64_t Factor);
+
+} // namespace cortune::plan
+
+#endif

@@ -1,0 +1,292 @@
+// Sharing of nodes, and the arithmetic and comparing operations.
+
+#include "plan/ir/graph/Graph.h"
+
+#include "plan/ir/graph/Corners.h"
+#include "llvm/Analysis/LoopInfo.h"
+
+using namespace llvm;
+
+namespace cortune::plan {
+namespace {
+
+unsigned depthOf(const Loop *Scope) {
+  return Scope ? Scope->getLoopDepth() : 0;
+}
+
+void inheritFromOperands(Node &N) {
+  for (const Node *Operand : N.Operands) {
+    if (!N.is(Op::LoopResult) && depthOf(Operand->Scope) > depthOf(N.Scope))
+      N.Scope = Operand->Scope;
+    N.Varying |= Operand->Varying;
+    N.Recurrent |= Operand->Recurrent;
+  }
+}
+
+/// The bits of a multiple of 2^Count.
+Wide multipleOf(unsigned Count) {
+  return ~lowMask(std::min(Count, WidestLane));
+}
+
+const void *originOf(const Node &N) {
+  return N.From ? static_cast<const void *>(N.From) : N.Source;
+}
+
+} // namespace
+
+void orderOperands(Node *&A, Node *&B) {
+  if (std::pair(A->isConstant(), A->Id) > std::pair(B->isConstant(), B->Id))
+    std::swap(A, B);
+}
+
+SetVector<Node *> reachableFrom(ArrayRef<Node *> Roots) {
+  SetVector<Node *> Found(Roots.begin(), Roots.end());
+  for (unsigned Next = 0; Next < Found.size(); ++Next)
+    Found.insert_range(Found[Next]->Operands);
+  auto Ordered = Found.takeVector();
+  sort(Ordered, [](const Node *A, const Node *B) { return A->Id < B->Id; });
+  return {Ordered.begin(), Ordered.end()};
+}
+
+Node *Graph::make(Node Draft) {
+  // Taking fields apart is exponential for a hash function, and does it no
+  // good.
+  constexpr unsigned MaxFieldWork = 20000;
+  if (++Work == MaxFieldWork)
+    SplitFields = false;
+  if (Draft.Ones >= 0)
+    Draft.Range = Draft.Range.meet({0, Draft.Ones});
+  if (!Draft.Range.isSigned())
+    Draft.Ones &= lowMask(Draft.Range.size());
+  if (!Draft.isConstant() && Draft.Range.Lo == Draft.Range.Hi)
+    return constant(Draft.Range.Lo);
+
+  Node *&Slot = Shared[{
+      Draft.Kind, Draft.Operands, Draft.Bits, Draft.Signed, originOf(Draft),
+      Draft.isConstant() ? Draft.value() : Wide(Draft.Offset)}];
+  if (Slot) {
+    Slot->Flags &= Draft.Flags;
+    return Slot;
+  }
+  inheritFromOperands(Draft);
+  Draft.Id = Nodes.size();
+  Draft.Location = Location;
+  return Slot = &Nodes.emplace_back(std::move(Draft));
+}
+
+Node *Graph::unknown(Interval Range) {
+  return make({.Kind = Op::Invariant,
+               .Offset = static_cast<int64_t>(Nodes.size()),
+               .Range = Range});
+}
+
+Node *Graph::constant(Wide Value) {
+  return make({.Kind = Op::Constant, .Range = {Value, Value}, .Ones = Value});
+}
+
+Node *Graph::sum(Op Kind, Node *A, Node *B) {
+  const bool Disjoint = Kind == Op::Add && (A->Ones & B->Ones) == 0;
+  const Wide Either = A->Ones | B->Ones;
+  Node Draft{.Kind = Kind,
+             .Operands = {A, B},
+             .Range = A->Range + (Kind == Op::Add ? B->Range : -B->Range),
+             .Ones = Disjoint ? Either : multipleOf(trailingZeros(Either))};
+  Draft.Range = rangeAtCorners(Draft);
+  return make(std::move(Draft));
+}
+
+// Constants move to the outside of a sum, where rounding shifts find them.
+Node *Graph::add(Node *A, Node *B) {
+  orderOperands(A, B);
+  auto [X, XConstant] = A->splitConstant();
+  auto [Y, YConstant] = B->splitConstant();
+  const Interval Total =
+      Interval{XConstant, XConstant} + Interval{YConstant, YConstant};
+  if (!Total.isBounded())
+    return sum(Op::Add, A, B);
+  if (!X)
+    return constant(Total.Lo);
+  if (!Y && X->is(Op::Sub) && (*X)[0]->isConstant())
+    return sub(add((*X)[0], Total.Lo), (*X)[1]);
+  Node *Terms = X;
+  if (Y) {
+    orderOperands(X, Y);
+    Terms = X == Y ? shl(X, 1) : sum(Op::Add, X, Y);
+  }
+  if (Total.Lo == 0)
+    return Terms;
+  return sum(Op::Add, Terms, constant(Total.Lo));
+}
+
+Node *Graph::sub(Node *A, Node *B) {
+  if (A == B)
+    return constant(0);
+  const auto [X, XConstant] = A->splitConstant();
+  const auto [Y, YConstant] = B->splitConstant();
+  if (!Y)
+    return add(A, -YConstant);
+  if (!X && B->is(Op::Sub) && (*B)[0]->isConstant())
+    return add((*B)[1], sub(A, (*B)[0]));
+  if (XConstant == 0 && YConstant == 0 && X) {
+    const bool SameOperands = A->Operands == B->Operands;
+    if (A->is(Op::Max) && B->is(Op::Min) && SameOperands)
+      return abs(sub((*A)[0], (*A)[1]));
+    // (a | b) - ((a ^ b) >> 1) is the mean of a and b, rounded up.
+    if (A->is(Op::Or) && B->is(Op::Shr) && B->Bits == 1 &&
+        (*B)[0]->is(Op::Xor) && (*B)[0]->Operands == A->Operands)
+      return shr(add(add((*A)[0], (*A)[1]), 1), 1);
+    return sum(Op::Sub, A, B);
+  }
+  Node *Difference = add(constant(XConstant), -YConstant);
+  return X ? add(sub(X, Y), Difference) : sum(Op::Sub, Difference, Y);
+}
+
+Node *Graph::mul(Node *A, Node *B) {
+  orderOperands(A, B);
+  if (B->equals(0))
+    return B;
+  if (B->equals(1))
+    return A;
+  if (B->equals(-1))
+    return negate(A);
+  if (B->isConstant() && A->isScaled() &&
+      ((*A)[1]->Range * B->Range).isBounded())
+    return mul((*A)[0], (*A)[1]->value() * B->value());
+
+  Node Draft{.Kind = Op::Mul,
+             .Operands = {A, B},
+             .Range = A->Range * B->Range,
+             .Ones =
+                 multipleOf(trailingZeros(A->Ones) + trailingZeros(B->Ones))};
+  if (Draft.isShl() && SplitFields && A->isDisjointSum())
+    return add(mul((*A)[0], B), mul((*A)[1], B));
+  if (!Draft.Range.isBounded())
+    return make(std::move(Draft));
+  if (Draft.isShl())
+    Draft.Ones = A->Ones * B->value();
+  if (A == B)
+    Draft.Range.Lo = std::max<Wide>(Draft.Range.Lo, 0);
+  return make(std::move(Draft));
+}
+
+Node *Graph::min(Node *A, Node *B) {
+  orderOperands(A, B);
+  if (A == B || A->Range.Hi <= B->Range.Lo)
+    return A;
+  if (B->Range.Hi <= A->Range.Lo)
+    return B;
+  if (B->isConstant())
+    return clamp(A, {A->Range.Lo, B->value()});
+  return make({.Kind = Op::Min,
+               .Operands = {A, B},
+               .Range = {std::min(A->Range.Lo, B->Range.Lo),
+                         std::min(A->Range.Hi, B->Range.Hi)}});
+}
+
+Node *Graph::max(Node *A, Node *B) {
+  orderOperands(A, B);
+  if (A == B || A->Range.Lo >= B->Range.Hi)
+    return A;
+  if (B->Range.Lo >= A->Range.Hi)
+    return B;
+  if (B->isConstant())
+    return clamp(A, {B->value(), A->Range.Hi});
+  return make({.Kind = Op::Max,
+               .Operands = {A, B},
+               .Range = {std::max(A->Range.Lo, B->Range.Lo),
+                         std::max(A->Range.Hi, B->Range.Hi)}});
+}
+
+Node *Graph::clamp(Node *A, Interval Limits) {
+  if (A->Range.within(Limits))
+    return A;
+  const Interval Range{std::clamp(A->Range.Lo, Limits.Lo, Limits.Hi),
+                       std::clamp(A->Range.Hi, Limits.Lo, Limits.Hi)};
+  return make({.Kind = Op::Clamp,
+               .Operands = {A->is(Op::Clamp) ? (*A)[0] : A, constant(Range.Lo),
+                            constant(Range.Hi)},
+               .Range = Range});
+}
+
+Node *Graph::abs(Node *A) {
+  if (A->Range.Lo >= 0)
+    return A;
+  if (A->Range.Hi <= 0)
+    return negate(A);
+  return make({.Kind = Op::Abs,
+               .Operands = {A},
+               .Range = {0, std::max(-A->Range.Lo, A->Range.Hi)}});
+}
+
+Node *Graph::less(Node *A, Node *B) {
+  if (A->Range.Hi < B->Range.Lo)
+    return constant(-1);
+  if (A == B || A->Range.Lo >= B->Range.Hi)
+    return constant(0);
+  // Small negative values read as unsigned are large in a narrow lane as well.
+  const auto Narrowed = [&](Node *Wrapped, const Node *Other) {
+    if (!Wrapped->is(Op::Wrap) || Wrapped->Signed || Other->Range.isSigned())
+      return Wrapped;
+    const Interval Both = (*Wrapped)[0]->Range.join(Other->Range);
+    const unsigned Bits = laneWith(Both.size() + 1);
+    return Bits < Wrapped->Bits ? wrap((*Wrapped)[0], {Bits, false}) : Wrapped;
+  };
+  return make({.Kind = Op::Less,
+               .Operands = {Narrowed(A, B), Narrowed(B, A)},
+               .Range = {-1, 0}});
+}
+
+Node *Graph::equal(Node *A, Node *B) {
+  orderOperands(A, B);
+  if (A == B)
+    return constant(-1);
+  if (A->Range.Hi < B->Range.Lo || B->Range.Hi < A->Range.Lo)
+    return constant(0);
+  return make({.Kind = Op::Equal, .Operands = {A, B}, .Range = {-1, 0}});
+}
+
+Node *Graph::select(Node *Mask, Node *IfTrue, Node *IfFalse) {
+  if (Mask->equals(-1) || IfTrue == IfFalse)
+    return IfTrue;
+  if (Mask->equals(0))
+    return IfFalse;
+  if (Mask->is(Op::Sub) && (*Mask)[0]->equals(-1))
+    return select((*Mask)[1], IfFalse, IfTrue);
+  return make({.Kind = Op::Select,
+               .Operands = {Mask, IfTrue, IfFalse},
+               .Range = IfTrue->Range.join(IfFalse->Range),
+               .Ones = IfTrue->Ones | IfFalse->Ones});
+}
+
+Node *Graph::rebuild(const Node &Like, ArrayRef<Node *> Operands) {
+  switch (Like.Kind) {
+  case Op::Add:
+    return add(Operands[0], Operands[1]);
+  case Op::Sub:
+    return sub(Operands[0], Operands[1]);
+  case Op::Mul:
+    return mul(Operands[0], Operands[1]);
+  case Op::Shr:
+    return shr(Operands[0], Like.Bits);
+  case Op::And:
+    return bitAnd(Operands[0], Operands[1]);
+  case Op::Or:
+    return bitOr(Operands[0], Operands[1]);
+  case Op::Xor:
+    return bitXor(Operands[0], Operands[1]);
+  case Op::Clamp:
+    return clamp(Operands[0], {Operands[1]->value(), Operands[2]->value()});
+  case Op::Wrap:
+    return wrap(Operands[0], {Like.Bits, Like.Signed});
+  case Op::Less:
+    return less(Operands[0], Operands[1]);
+  case Op::Equal:
+    return equal(Operands[0], Operands[1]);
+  case Op::Select:
+    return select(Operands[0], Operands[1], Operands[2]);
+  default:
+    return nullptr;
+  }
+}
+
+} // namespace cortune::plan

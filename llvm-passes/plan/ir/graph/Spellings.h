@@ -1,0 +1,14 @@
+#ifndef CORTUNE_PLAN_IR_GRAPH_SPELLINGS_H
+#define CORTUNE_PLAN_IR_GRAPH_SPELLINGS_H
+
+#include "plan/ir/graph/Graph.h"
+
+namespace cortune::plan {
+
+/// A node congruent to \p N modulo 2^Bits. Where \p N spells out a clamp, a
+/// minimum, an absolute difference or a mean, it is that operation.
+Node *respell(Graph &G, Node *N, unsigned Bits);
+
+} // namespace cortune::plan
+
+#endif

@@ -1,0 +1,115 @@
+// cortune-count: works out how often a loop runs that walks down to a pointer.
+//
+//   do { ...; p -= 8; }          left = 2 + (p - 8 - start) / 8, or 1;
+//   while (p >= start);          do { ...; p -= 8; } while (--left);
+//
+// LLVM cannot rule out that such a pointer wraps around, so no pass that needs
+// a trip count takes the loop. A step within one object does not wrap.
+
+#include "analysis/Loops.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/ScalarEvolution.h"
+#include "llvm/IR/IRBuilder.h"
+
+using namespace llvm;
+
+namespace cortune {
+namespace {
+
+constexpr Parameter MinSize{"min-size", 12, 1, 1000,
+                            "Instructions in the smallest loop to count"};
+
+constexpr unsigned AddressBits = 32;
+
+/// The loop goes on while `Cursor + Offset` is at or above `Limit`.
+struct Test {
+  PHINode *Cursor;
+  int64_t Offset;
+  int64_t Fall;
+  Value *Limit;
+};
+
+std::pair<Value *, int64_t> baseAndOffset(Value *Pointer, const Loop &L) {
+  APInt Offset(AddressBits, 0);
+  Value *Base = Pointer->stripAndAccumulateInBoundsConstantOffsets(
+      L.getHeader()->getDataLayout(), Offset);
+  return {Base, Offset.getSExtValue()};
+}
+
+std::optional<Test> testOf(const Loop &L) {
+  const ICmpInst *Compare = L.getLatchCmpInst();
+  if (!Compare || !Compare->getOperand(0)->getType()->isPointerTy())
+    return std::nullopt;
+  BasicBlock *Latch = L.getLoopLatch();
+  CmpInst::Predicate Relation =
+      L.contains(Latch->getTerminator()->getSuccessor(0))
+          ? Compare->getPredicate()
+          : Compare->getInversePredicate();
+  Value *Moving = Compare->getOperand(0);
+  Value *Limit = Compare->getOperand(1);
+  if (L.isLoopInvariant(Moving)) {
+    std::swap(Moving, Limit);
+    Relation = CmpInst::getSwappedPredicate(Relation);
+  }
+  const auto [Base, Offset] = baseAndOffset(Moving, L);
+  auto *Cursor = dyn_cast<PHINode>(Base);
+  if (!L.isLoopInvariant(Limit) || !Cursor ||
+      Cursor->getParent() != L.getHeader())
+    return std::nullopt;
+  const auto [Previous, Step] =
+      baseAndOffset(Cursor->getIncomingValueForBlock(Latch), L);
+  // LLVM counts by itself the loops that rise, or that compare strictly.
+  if (Previous != Cursor || Step >= 0 || Relation != CmpInst::ICMP_UGE)
+    return std::nullopt;
+  return Test{Cursor, Offset, -Step, Limit};
+}
+
+Value *emitTrips(const Test &Exit, BasicBlock &Preheader) {
+  IRBuilder<> Builder(Preheader.getTerminator());
+  Type *Word = Builder.getIntNTy(AddressBits);
+  Value *First = Builder.CreateAdd(
+      Builder.CreatePtrToInt(Exit.Cursor->getIncomingValueForBlock(&Preheader),
+                             Word),
+      ConstantInt::getSigned(Word, Exit.Offset));
+  Value *Limit = Builder.CreatePtrToInt(Exit.Limit, Word);
+  Value *Further = Builder.CreateUDiv(Builder.CreateSub(First, Limit),
+                                      Builder.getInt32(Exit.Fall));
+  return Builder.CreateSelect(Builder.CreateICmpUGE(First, Limit),
+                              Builder.CreateAdd(Further, Builder.getInt32(2)),
+                              Builder.getInt32(1), "trips");
+}
+
+bool count(Loop &L, const PassContext &Context) {
+  auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
+  if (!L.getLoopLatch() || L.getExitingBlock() != L.getLoopLatch())
+    return false;
+  const std::optional<Test> Exit = testOf(L);
+  if (!Exit || Evolution.hasLoopInvariantBackedgeTakenCount(&L))
+    return false;
+  if (!mayGrow(L) || !isTransparent(L) || hasCalls(L, Context) ||
+      sizeOf(L, Context) < static_cast<unsigned>(Context[MinSize])) {
+    Context.declined(L, "NoUse", "a count would not help it");
+    return false;
+  }
+  if (!canonicalize(L, Context))
+    return true;
+  Context.applied(L, "Counted", "its length is worked out before it starts");
+  Evolution.forgetLoop(&L);
+  ICmpInst *Compare = L.getLatchCmpInst();
+  endAfter(L, emitTrips(*Exit, *L.getLoopPreheader()));
+  if (Compare->use_empty())
+    Compare->eraseFromParent();
+  return true;
+}
+
+PreservedAnalyses run(PassContext &Context) {
+  return changeInnermostLoops(Context,
+                              [&](Loop &L) { return count(L, Context); });
+}
+
+const PassInfo Info("cortune-count",
+                    "Works out the length of loops that compare pointers",
+                    {&MinSize}, run);
+
+} // namespace
+} // namespace cortune

@@ -1,0 +1,17 @@
+#ifndef CORTUNE_PLAN_TRANSFORM_JAM_H
+#define CORTUNE_PLAN_TRANSFORM_JAM_H
+
+#include "plan/ir/Plan.h"
+
+namespace cortune::plan {
+
+/// Unrolls and jams the loop around the reduction that \p P would vectorise, so
+/// that it sums several rows of a matrix at once. They share the loads of the
+/// vector, and wait for their results together.
+///
+/// Returns the rows, or 0 if nothing changed. Otherwise \p P is out of date.
+unsigned jamRows(Plan &P, const PassContext &Context);
+
+} // namespace cortune::plan
+
+#endif

@@ -1,0 +1,402 @@
+// cortune-promote: keeps a loop's state in registers behind an alias check.
+//
+//   for (int i = 0; i < s->count; i++)
+//     s->out[i] = in[i] * s->gain;
+//
+// A byte store may change any field, so all three are read again in every
+// iteration, and the loop has no trip count that a vectoriser could use.
+//
+// The pass copies the loop and treats the copy as if nothing else touched these
+// cells. The addresses of the other accesses then have known ranges, and the
+// copy runs if a test finds those clear of the cells. That is not circular: the
+// first access to break the assumption would itself lie within its range.
+//
+// A cell that the loop writes gets its store after the loop only if the loop
+// certainly stores to it; otherwise the stores stay, and only the loads go.
+
+#include "analysis/Extent.h"
+#include "analysis/Loops.h"
+#include "llvm/ADT/MapVector.h"
+#include "llvm/Analysis/AliasAnalysis.h"
+#include "llvm/Analysis/Loads.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/MustExecute.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/Dominators.h"
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/Transforms/InstCombine/InstCombine.h"
+#include "llvm/Transforms/Scalar/EarlyCSE.h"
+#include "llvm/Transforms/Utils/Local.h"
+#include "llvm/Transforms/Utils/SSAUpdater.h"
+#include "llvm/Transforms/Utils/ScalarEvolutionExpander.h"
+
+using namespace llvm;
+
+namespace cortune {
+namespace {
+
+constexpr Parameter MaxTests{"max-tests", 4, 1, 32,
+                             "Most pairs of address ranges to test"};
+constexpr Parameter MaxSize{"max-size", 100, 1, 2000,
+                            "Instructions in the largest loop to copy"};
+
+/// Fewer iterations do not win back the test.
+constexpr unsigned MinTrips = 8;
+
+/// The loads and stores of one fixed address.
+struct Cell {
+  bool isWritten() const {
+    return any_of(Accesses, [](const Access &Made) { return Made.Writes; });
+  }
+  SmallVector<Access, 2> Accesses;
+};
+
+/// An access as it was before promotion, for the test.
+struct Touch {
+  MemoryLocation Where;
+  std::optional<Extent> Range;
+  bool Writes;
+  /// Memory holds a stale value while the loop runs.
+  bool Delayed = false;
+};
+
+MemoryLocation locationOf(const Access &Made) {
+  return MemoryLocation::getBeforeOrAfter(Made.pointer(),
+                                          Made.Inst->getAAMetadata());
+}
+
+/// Rewrites the copy of a loop, and builds the test under which that is right.
+class Promoter {
+public:
+  Promoter(Loop &L, const PassContext &Context)
+      : L(L), Context(Context), Entry(*L.getLoopPreheader()),
+        Fork(*Entry.getSinglePredecessor()),
+        Evolution(Context.get<ScalarEvolutionAnalysis>()),
+        Tree(Context.get<DominatorTreeAnalysis>()) {
+    Safety.computeLoopSafetyInfo(&L);
+  }
+
+  /// The condition for the copy to run; false, with \p Obstacle, if it cannot.
+  Value *run(StringRef &Obstacle);
+
+private:
+  bool alwaysRuns(const Access &Made) const {
+    return Safety.isGuaranteedToExecute(*Made.Inst, &Tree, &L);
+  }
+  void hoistInvariants();
+  bool canPromote(const Cell &Place) const;
+  bool followsStore(const Instruction &Load) const;
+  void promote(const Cell &Place);
+  bool promoteCells();
+  bool findConflicts(SmallVectorImpl<std::pair<Extent, Extent>> &Pairs);
+
+  Loop &L;
+  const PassContext &Context;
+  BasicBlock &Entry;
+  /// Runs before the test, so it takes all that is hoisted.
+  BasicBlock &Fork;
+  ScalarEvolution &Evolution;
+  DominatorTree &Tree;
+  SimpleLoopSafetyInfo Safety;
+  SmallVector<Touch> Cells;
+  /// Stores to promoted cells that are still in the loop.
+  SmallPtrSet<const Instruction *, 8> Kept;
+  /// Hoisted values that the first iteration might not see if the test fails.
+  SmallPtrSet<const Value *, 8> Guesses;
+  bool MovedStores = false;
+  /// Loaded both before and in the loop; the test compares the two.
+  SmallVector<std::pair<Value *, Value *>> Reloaded;
+};
+
+void Promoter::hoistInvariants() {
+  for (PHINode &Phi : make_early_inc_range(L.getHeader()->phis())) {
+    Value *First = Phi.getIncomingValueForBlock(&Entry);
+    Value *Later = Phi.getIncomingValueForBlock(L.getLoopLatch());
+    if (!Guesses.contains(Later) || !isa<LoadInst>(First) ||
+        !Phi.getType()->isIntOrPtrTy())
+      continue;
+    Reloaded.emplace_back(First, Later);
+    Phi.replaceAllUsesWith(First);
+    Phi.eraseFromParent();
+  }
+  for (BasicBlock *Block : L.blocks()) {
+    for (Instruction &I : make_early_inc_range(*Block)) {
+      if (isa<PHINode>(I) || I.mayReadOrWriteMemory() ||
+          !L.hasLoopInvariantOperands(&I) || !isSafeToSpeculativelyExecute(&I))
+        continue;
+      I.dropUBImplyingAttrsAndMetadata();
+      I.moveBefore(Fork.getTerminator()->getIterator());
+      I.updateLocationAfterHoist();
+      if (any_of(I.operand_values(),
+                 [&](const Value *V) { return Guesses.contains(V); }))
+        Guesses.insert(&I);
+    }
+  }
+}
+
+bool Promoter::canPromote(const Cell &Place) const {
+  const Access &First = Place.Accesses.front();
+  Type *Held = getLoadStoreType(First.Inst);
+  if (Guesses.contains(First.pointer()) || !Held->isSingleValueType() ||
+      any_of(Place.Accesses, [&](const Access &Made) {
+        return getLoadStoreType(Made.Inst) != Held;
+      }))
+    return false;
+  if (any_of(Place.Accesses, [&](const Access &A) { return alwaysRuns(A); }))
+    return true;
+  return any_of(Place.Accesses, [](const Access &A) { return !A.Writes; }) &&
+         isSafeToLoadUnconditionally(First.pointer(), Held, First.alignment(),
+                                     Fork.getDataLayout(),
+                                     Fork.getTerminator());
+}
+
+bool Promoter::followsStore(const Instruction &Load) const {
+  return Load.getParent() != L.getHeader() ||
+         any_of(make_range(Load.getParent()->begin(), Load.getIterator()),
+                [](const Instruction &I) { return I.mayWriteToMemory(); });
+}
+
+/// Replaces loads by the last value stored, and may move the stores out.
+class CellRewriter : public LoadAndStorePromoter {
+public:
+  CellRewriter(ArrayRef<const Instruction *> Accesses, SSAUpdater &Values,
+               ArrayRef<BasicBlock *> Exits, const StoreInst *Model)
+      : LoadAndStorePromoter(Accesses, Values), Exits(Exits), Model(Model) {}
+
+  bool shouldDelete(Instruction *I) const override {
+    return Model || isa<LoadInst>(I);
+  }
+
+  void doExtraRewritesBeforeFinalDeletion() override {
+    if (!Model)
+      return;
+    for (BasicBlock *Exit : Exits) {
+      Instruction *Store = Model->clone();
+      Store->setMetadata(LLVMContext::MD_DIAssignID, nullptr);
+      Store->setOperand(0, SSA.GetValueInMiddleOfBlock(Exit));
+      Store->insertBefore(Exit->getFirstInsertionPt());
+    }
+  }
+
+private:
+  ArrayRef<BasicBlock *> Exits;
+  /// The store to repeat at each exit, or null if the stores stay.
+  const StoreInst *Model;
+};
+
+void Promoter::promote(const Cell &Place) {
+  SmallVector<Instruction *> Accesses;
+  const StoreInst *Certain = nullptr;
+  const Access &First = Place.Accesses.front();
+  Align Alignment = First.alignment();
+  AAMDNodes Types = First.Inst->getAAMetadata();
+  for (const Access &Made : Place.Accesses) {
+    Accesses.push_back(Made.Inst);
+    Alignment = std::min(Alignment, Made.alignment());
+    Types = Types.merge(Made.Inst->getAAMetadata());
+    if (Made.Writes && alwaysRuns(Made))
+      Certain = cast<StoreInst>(Made.Inst);
+  }
+  Cells.push_back(
+      {MemoryLocation(First.pointer(), LocationSize::precise(First.Bytes),
+                      Types),
+       Extent{Evolution.getSCEV(First.pointer()), 0, First.Bytes, 0},
+       Place.isWritten(), Certain != nullptr});
+  if (!Certain)
+    for (const Access &Made : Place.Accesses)
+      if (Made.Writes)
+        Kept.insert(Made.Inst);
+
+  MovedStores |= Place.isWritten();
+  IRBuilder<> Builder(Fork.getTerminator());
+  LoadInst *Initial = Builder.CreateAlignedLoad(getLoadStoreType(First.Inst),
+                                                First.pointer(), Alignment);
+  if (MovedStores || any_of(Place.Accesses, [&](const Access &Made) {
+        return followsStore(*Made.Inst);
+      }))
+    Guesses.insert(Initial);
+  if (!Place.isWritten()) {
+    for (Instruction *Load : Accesses) {
+      Load->replaceAllUsesWith(Initial);
+      Load->eraseFromParent();
+    }
+    return;
+  }
+  SmallVector<BasicBlock *> Exits;
+  L.getUniqueExitBlocks(Exits);
+  SSAUpdater Values;
+  CellRewriter Rewriter(
+      SmallVector<const Instruction *>(Accesses.begin(), Accesses.end()),
+      Values, Exits, Certain);
+  Values.AddAvailableValue(&Entry, Initial);
+  Rewriter.run(Accesses);
+}
+
+/// Returns whether there were any. A promoted pointer can reveal more.
+bool Promoter::promoteCells() {
+  hoistInvariants();
+  MapVector<Value *, Cell> Places;
+  for (const Access &Made : accessesOf(L, Context.get<LoopAnalysis>()))
+    if (isa<LoadInst, StoreInst>(Made.Inst) &&
+        L.isLoopInvariant(Made.pointer()) && !Kept.contains(Made.Inst))
+      Places[Made.pointer()].Accesses.push_back(Made);
+  // Loads first, while the stores that they follow are still there to see.
+  const size_t Before = Cells.size();
+  for (const bool Written : {false, true})
+    for (auto &[Address, Place] : Places)
+      if (!Place.Accesses.empty() && Place.isWritten() == Written &&
+          canPromote(Place)) {
+        promote(Place);
+        Place.Accesses.clear();
+      }
+  return Cells.size() > Before;
+}
+
+/// Lists the ranges that must be apart; false if one is unknown or overlaps.
+bool Promoter::findConflicts(
+    SmallVectorImpl<std::pair<Extent, Extent>> &Pairs) {
+  SmallVector<Touch> Touches = Cells;
+  for (const Access &Made : accessesOf(L, Context.get<LoopAnalysis>()))
+    if (Made.Via != Access::Unit::Preload && !Kept.contains(Made.Inst))
+      Touches.push_back(
+          {locationOf(Made), Extent::of(Made, L, Context), Made.Writes});
+
+  AAResults &Aliases = Context.get<AAManager>();
+  for (const auto [Index, Place] : enumerate(Cells)) {
+    for (const Touch &Other : drop_begin(Touches, Index + 1)) {
+      const bool Matters =
+          Other.Writes || Place.Delayed ||
+          (Place.Writes && &Other < &Touches[0] + Cells.size());
+      if (!Matters || Aliases.isNoAlias(Place.Where, Other.Where))
+        continue;
+      if (!Other.Range)
+        return false;
+      const auto Distance =
+          constantDistance(Place.Range->Base, Other.Range->Base, Evolution);
+      if (Distance && Other.Range->Step == 0) {
+        if (*Distance + Other.Range->Low < Place.Range->High &&
+            *Distance + Other.Range->High > 0)
+          return false;
+        continue;
+      }
+      const auto Absorbs = [&](std::pair<Extent, Extent> &Pair) {
+        auto Grown = Pair;
+        if (Distance || !Grown.first.absorb(*Place.Range, Evolution) ||
+            !Grown.second.absorb(*Other.Range, Evolution))
+          return false;
+        Pair = Grown;
+        return true;
+      };
+      if (none_of(Pairs, Absorbs))
+        Pairs.emplace_back(*Place.Range, *Other.Range);
+    }
+  }
+  return true;
+}
+
+Value *Promoter::run(StringRef &Obstacle) {
+  while (promoteCells())
+    ;
+  Evolution.forgetTopmostLoop(&L);
+  Evolution.forgetBlockAndLoopDispositions();
+  canonicalize(L, Context);
+
+  SmallVector<std::pair<Extent, Extent>> Pairs;
+  const SCEV *Repeats = Evolution.getSymbolicMaxBackedgeTakenCount(&L);
+  const bool HasCount =
+      isCheapBefore(Repeats, L, Context) && Repeats->getType()->isIntegerTy(32);
+  const auto Moves = [](const auto &Pair) { return Pair.second.Step != 0; };
+  if (Cells.empty())
+    Obstacle = "its state is not certain to be read";
+  else if (!findConflicts(Pairs) || (!HasCount && any_of(Pairs, Moves)))
+    Obstacle = "an access that may touch its state has no known range";
+  else if (Pairs.size() > static_cast<size_t>(Context[MaxTests]))
+    Obstacle = "too many ranges would have to be tested";
+  if (!Obstacle.empty())
+    return ConstantInt::getFalse(Fork.getContext());
+
+  SCEVExpander Expander(Evolution, "promote");
+  ApartTest Test(Fork, Repeats, Expander);
+  IRBuilder<> Builder(Fork.getTerminator());
+  Test.require(Builder.getTrue());
+  for (const auto &[First, Later] : Reloaded)
+    Test.require(Builder.CreateFreeze(Builder.CreateICmpEQ(First, Later)));
+  for (const auto &[Place, Other] : Pairs)
+    Test.require(Place, Other);
+  return Test.result();
+}
+
+/// True if a load or store of a fixed address is held in \p L by aliasing.
+bool hasPinnedState(const Loop &L, ArrayRef<Access> Accesses,
+                    const PassContext &Context) {
+  const auto &Tree = Context.get<DominatorTreeAnalysis>();
+  const auto IsPinned = [&](const Access &Place) {
+    return isa<LoadInst, StoreInst>(Place.Inst) &&
+           L.isLoopInvariant(Place.pointer()) &&
+           Tree.dominates(Place.Inst->getParent(), L.getLoopLatch()) &&
+           any_of(Accesses, [&](const Access &Other) {
+             return Other.pointer() != Place.pointer() &&
+                    (Place.Writes || Other.Writes) &&
+                    !Context.get<AAManager>().isNoAlias(
+                        MemoryLocation::get(Place.Inst), locationOf(Other));
+           });
+  };
+  return any_of(Accesses, IsPinned);
+}
+
+/// Returns whether it made a copy, even one that cannot run.
+bool promoteIn(Loop &L, const PassContext &Context) {
+  if (isRemainder(L) || !L.getLoopLatch() || !isTransparent(L) ||
+      sizeOf(L, Context) > static_cast<unsigned>(Context[MaxSize]) ||
+      !hasPinnedState(L, accessesOf(L, Context.get<LoopAnalysis>()), Context))
+    return false;
+  const unsigned MaxTrips =
+      Context.get<ScalarEvolutionAnalysis>().getSmallConstantMaxTripCount(&L);
+  if (!mayGrow(L) || isMinor(L) || (MaxTrips != 0 && MaxTrips < MinTrips)) {
+    Context.declined(L, "Unsuitable", "it is short, or is to stay small");
+    return false;
+  }
+  if (!canonicalize(L, Context))
+    return true;
+
+  // Opaque for now: scalar evolution would take a constant at its word.
+  Instruction *Fork = L.getLoopPreheader()->getTerminator();
+  auto *Undecided = new FreezeInst(ConstantInt::getTrue(Fork->getContext()), "",
+                                   Fork->getIterator());
+  Loop &Copy = versionLoop(L, Undecided, Admits::Copy, Context);
+  StringRef Obstacle;
+  Value *IsSafe = Promoter(Copy, Context).run(Obstacle);
+  if (auto *Test = dyn_cast<BinaryOperator>(Undecided->user_back()))
+    Test->moveBefore(Test->getParent()->getTerminator()->getIterator());
+  Undecided->replaceAllUsesWith(IsSafe);
+  Undecided->eraseFromParent();
+  if (!Obstacle.empty()) {
+    Context.declined(L, "Aliased", Obstacle);
+    return true;
+  }
+  Context.applied(L, "Promoted",
+                  "keeps its state in registers if nothing else touches it");
+  markAsRemainder(L);
+  return true;
+}
+
+PreservedAnalyses run(PassContext &Context) {
+  if (changeInnermostLoops(Context, [&](Loop &L) {
+        return promoteIn(L, Context);
+      }).areAllPreserved())
+    return PreservedAnalyses::all();
+  removeUnreachableBlocks(Context.function());
+  Context.analyses().invalidate(Context.function(), PreservedAnalyses::none());
+  FunctionPassManager Cleanup;
+  Cleanup.addPass(EarlyCSEPass());
+  Cleanup.addPass(InstCombinePass());
+  Cleanup.run(Context.function(), Context.analyses());
+  return PreservedAnalyses::none();
+}
+
+const PassInfo Info("cortune-promote",
+                    "Keeps a loop's state in registers behind an alias check",
+                    {&MaxTests, &MaxSize}, run);
+
+} // namespace
+} // namespace cortune

@@ -1,0 +1,116 @@
+#include "plan/transform/Subsampling.h"
+
+#include "analysis/Loops.h"
+#include "analysis/Streams.h"
+#include "llvm/Analysis/AssumptionCache.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/ScalarEvolutionExpressions.h"
+#include "llvm/Analysis/TargetTransformInfo.h"
+#include "llvm/IR/Dominators.h"
+#include "llvm/IR/PatternMatch.h"
+#include "llvm/Transforms/InstCombine/InstCombine.h"
+#include "llvm/Transforms/Utils/LoopUtils.h"
+#include "llvm/Transforms/Utils/UnrollLoop.h"
+
+#include <numeric>
+
+using namespace llvm;
+using namespace llvm::PatternMatch;
+
+namespace cortune::plan {
+namespace {
+
+constexpr unsigned MaxPeriod = 4;
+/// In instructions, before unrolling.
+constexpr unsigned MaxSize = 120;
+constexpr unsigned MaxAddressDepth = 6;
+
+/// After how many iterations \p V has moved by the same amount again; 0 if that
+/// is not known.
+unsigned periodOf(Value *V, const Loop &L, ScalarEvolution &Evolution,
+                  unsigned Depth = 0) {
+  auto *I = dyn_cast<Instruction>(V);
+  if (!I || !L.contains(I))
+    return 1;
+  if (!Evolution.isSCEVable(V->getType()) || Depth == MaxAddressDepth)
+    return 0;
+  if (isa<SCEVAddRecExpr>(Evolution.getSCEV(V)))
+    return 1;
+
+  Value *Index = nullptr;
+  const APInt *Constant = nullptr;
+  if (match(V, m_BinOp(m_Value(Index), m_APInt(Constant)))) {
+    const auto *Count = dyn_cast<SCEVAddRecExpr>(Evolution.getSCEV(Index));
+    const bool FromZero = Count && Count->getStart()->isZero() &&
+                          Count->getStepRecurrence(Evolution)->isOne();
+    uint64_t Period = 0;
+    if (I->getOpcode() == Instruction::LShr)
+      Period = uint64_t(1) << Constant->getLimitedValue(MaxPeriod);
+    else if (I->getOpcode() == Instruction::And)
+      Period = uint64_t(1) << std::min(Constant->countr_zero(), MaxPeriod);
+    else if (I->getOpcode() == Instruction::Or)
+      Period = Constant->getLimitedValue(MaxPeriod) + 1;
+    if (FromZero && Period > 1)
+      return Period == 2 || Period == MaxPeriod ? Period : 0;
+  }
+  const bool IsLinear = isa<GetElementPtrInst>(I) ||
+                        I->getOpcode() == Instruction::Add ||
+                        match(V, m_DisjointOr(m_Value(), m_Value())) ||
+                        match(V, m_Shl(m_Value(), m_ConstantInt())) ||
+                        match(V, m_Mul(m_Value(), m_ConstantInt()));
+  unsigned Period = IsLinear;
+  for (Value *Operand : I->operand_values())
+    if (Period != 0)
+      Period = std::lcm(Period, periodOf(Operand, L, Evolution, Depth + 1));
+  return Period;
+}
+
+bool unrollIfSubsampled(Loop &L, const PassContext &Context) {
+  if (!L.isInnermost() || !mayGrow(L) || isRemainder(L) ||
+      hasUnrollTransformation(&L) == TM_ForcedByUser ||
+      (hasVectorizeTransformation(&L) & TM_Disable))
+    return false;
+  auto &Loops = Context.get<LoopAnalysis>();
+  auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
+  unsigned Period = 1;
+  for (const Access &Made : accessesOf(L, Loops))
+    if (Period != 0)
+      Period = std::lcm(Period, periodOf(Made.pointer(), L, Evolution));
+  if (Period < 2 || hasCalls(L, Context) || sizeOf(L, Context) > MaxSize ||
+      !canonicalize(L, Context) || L.getExitingBlock() != L.getLoopLatch())
+    return false;
+
+  Context.applied(L, "Subsampled",
+                  "unrolled " + Twine(Period) +
+                      " times, for a subsampled index");
+  // A remainder loop can only be made in LCSSA form.
+  formLCSSARecursively(*L.getOutermostLoop(),
+                       Context.get<DominatorTreeAnalysis>(), &Loops,
+                       &Evolution);
+  UnrollLoopOptions Options{};
+  Options.Count = Period;
+  Options.Runtime = true;
+  Options.AllowExpensiveTripCount = true;
+  return UnrollLoop(&L, Options, &Loops, &Evolution,
+                    &Context.get<DominatorTreeAnalysis>(),
+                    &Context.get<AssumptionAnalysis>(),
+                    &Context.get<TargetIRAnalysis>(), nullptr,
+                    /*PreserveLCSSA=*/true) != LoopUnrollResult::Unmodified;
+}
+
+} // namespace
+
+void unrollSubsampledLoops(const PassContext &Context) {
+  bool Changed = false;
+  for (Loop *L : Context.get<LoopAnalysis>().getLoopsInPreorder())
+    Changed |= unrollIfSubsampled(*L, Context);
+  if (!Changed)
+    return;
+  // The known low bits of the counter now decide the masks and shifts.
+  Function &F = Context.function();
+  Context.analyses().invalidate(F, PreservedAnalyses::none());
+  InstCombinePass().run(F, Context.analyses());
+  Context.analyses().invalidate(F, PreservedAnalyses::none());
+}
+
+} // namespace cortune::plan

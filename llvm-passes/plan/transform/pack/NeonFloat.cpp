@@ -1,0 +1,354 @@
+// cortune-neon-float: runs scalar float arithmetic on the Cortex-A8's NEON
+// unit.
+//
+// Its VFP is not pipelined and takes about ten cycles an operation; NEON takes
+// one, but flushes denormals. Where the user's flags allow that, the code
+// generator is told to use NEON. Otherwise a loop that the vectoriser left
+// alone runs on NEON on trial:
+//
+//   do {
+//     checkpoint; a strip of iterations on NEON;
+//     if (FPSCR shows a flush) { take the strip back; finish on the VFP; break;
+//     }
+//   } while (iterations are left);
+
+#include "plan/transform/pack/Journal.h"
+#include "plan/transform/pack/Packer.h"
+#include "plan/transform/pack/Stretches.h"
+#include "support/FloatStatus.h"
+#include "analysis/Loops.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/ScalarEvolution.h"
+#include "llvm/IR/Dominators.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/Transforms/Scalar/ADCE.h"
+#include "llvm/Transforms/Utils/LoopUtils.h"
+#include "llvm/Transforms/Utils/ScalarEvolutionExpander.h"
+
+#include <deque>
+
+using namespace llvm;
+
+namespace cortune::neon_float {
+namespace {
+
+constexpr Parameter GuardCycles{
+    "guard-cycles", 80, 0, 10000,
+    "Cycles that a run of a loop must save to pay for its guard"};
+constexpr Parameter MinSaving{"min-saving", 8, 1, 1000,
+                              "Cycles that an iteration must save"};
+constexpr Parameter MinorSaving{
+    "minor-saving", 24, 1, 1000,
+    "The same, for a loop that is a small part of its function"};
+constexpr Parameter MaxSize{"max-size", 400, 1, 5000,
+                            "Instructions in the largest loop to copy"};
+constexpr Parameter MinStretch{
+    "min-stretch", 32, 12, 10000,
+    "Operations in the shortest stretch to get a guard of its own"};
+
+/// More would only be spilled.
+constexpr unsigned MaxResults = 12;
+/// The code generator analyses the whole function anew for each.
+constexpr unsigned MaxTrials = 32;
+
+int issueOf(StringRef Class, const Core &Cpu) {
+  return static_cast<int>(Cpu.facts()["classes"][Class]["issue"].number());
+}
+
+/// Cycles that an iteration saves, before the journal is paid for.
+int savingOf(const Loop &L, const Core &Cpu) {
+  // An operation also waits for its operands, and may need them shuffled.
+  const int Each = issueOf("vfp_add", Cpu) - 2 * issueOf("neon_float_d", Cpu);
+  const int Transfer = Cpu.number("classes.status_to_core.result");
+  int Saving = 0;
+  for (const BasicBlock *Block : L.blocks())
+    for (const Instruction &I : *Block)
+      if (isMovable(I))
+        Saving += isa<SelectInst>(I) ? Transfer : Each;
+  return Saving;
+}
+
+/// Wraps a loop in strips, with a copy of it to fall back on.
+class Trial {
+public:
+  Trial(Loop &L, Journal Saved)
+      : L(L), Saved(std::move(Saved)), Builder(L.getHeader()->getContext()) {}
+
+  /// Does all that needs the function's analyses, and keeps them right.
+  void prepare(unsigned MinTrips, const PassContext &Context);
+  /// Leaves them stale.
+  void build();
+  BasicBlock *header() const { return L.getHeader(); }
+
+private:
+  BasicBlock *newBlock(StringRef Name) const {
+    return BasicBlock::Create(L.getHeader()->getContext(), Name,
+                              L.getHeader()->getParent(), Exit);
+  }
+  PHINode *carry(Value *First, BasicBlock *From);
+  void beginStrip();
+  void fallBack();
+  void goOn(Value *Status);
+
+  Loop &L;
+  Journal Saved;
+  Loop *Slow = nullptr;
+  Value *Trips = nullptr;
+  IRBuilder<> Builder;
+  BasicBlock *Exit = nullptr;
+  BasicBlock *Strip = nullptr;
+  PHINode *Done = nullptr;
+  /// What the source would have before the strip, the caller's flags included.
+  PHINode *LastGoodStatus = nullptr;
+  Value *Count = nullptr;
+  /// For each phi of the loop, its value when the strip began.
+  SmallVector<std::pair<PHINode *, PHINode *>> Checkpoint;
+};
+
+PHINode *Trial::carry(Value *First, BasicBlock *From) {
+  PHINode *Phi = Builder.CreatePHI(First->getType(), 2, "strip");
+  Phi->addIncoming(First, From);
+  return Phi;
+}
+
+void Trial::beginStrip() {
+  BasicBlock *Entry = L.getLoopPreheader();
+  Entry->getTerminator()->eraseFromParent();
+  Builder.SetInsertPoint(Entry);
+  Value *Status = guard::readStatus(Builder);
+  guard::setFlagsAside(Builder, Status, guard::Flushed);
+  Saved.open(Builder);
+  BasicBlock *From = Builder.GetInsertBlock();
+  Strip = BasicBlock::Create(From->getContext(), "strip", From->getParent(),
+                             L.getHeader());
+  Builder.CreateBr(Strip);
+
+  Builder.SetInsertPoint(Strip);
+  Done = carry(Builder.getInt32(0), From);
+  LastGoodStatus = carry(Status, From);
+  for (auto &[Phi, Kept] : Checkpoint) {
+    Kept = carry(Phi->getIncomingValueForBlock(Entry), From);
+    Phi->setIncomingValueForBlock(Entry, Kept);
+  }
+  L.getHeader()->replacePhiUsesWith(Entry, Strip);
+  Count = Saved.entries() == 0
+              ? Trips
+              : Builder.CreateBinaryIntrinsic(
+                    Intrinsic::umin, Builder.CreateSub(Trips, Done),
+                    Builder.getInt32(Saved.capacity()));
+  guard::beginStrip(Builder);
+  Builder.CreateBr(L.getHeader());
+  if (Saved.entries() != 0)
+    endAfter(L, Count);
+}
+
+void Trial::fallBack() {
+  guard::writeStatus(Builder, LastGoodStatus);
+  Saved.undo(Builder, Done, Count);
+  Saved.close(Builder);
+  BasicBlock *Entry = Slow->getLoopPreheader();
+  BasicBlock *Fork = Entry->getSinglePredecessor();
+  Builder.CreateBr(Entry);
+  for (auto [Phi, Kept] : zip_equal(Slow->getHeader()->phis(), Checkpoint)) {
+    auto *Resume = PHINode::Create(Phi.getType(), 2, "resume", Entry->begin());
+    Resume->addIncoming(Phi.getIncomingValueForBlock(Entry), Fork);
+    Resume->addIncoming(Kept.second, Builder.GetInsertBlock());
+    Phi.setIncomingValueForBlock(Entry, Resume);
+  }
+}
+
+void Trial::goOn(Value *Status) {
+  Value *Merged = Builder.CreateOr(LastGoodStatus, Status);
+  if (Saved.entries() != 0) {
+    BasicBlock *Here = Builder.GetInsertBlock();
+    Value *Next = Builder.CreateAdd(Done, Count);
+    Done->addIncoming(Next, Here);
+    LastGoodStatus->addIncoming(Merged, Here);
+    for (const auto &[Phi, Kept] : Checkpoint)
+      Kept->addIncoming(Phi->getIncomingValueForBlock(L.getLoopLatch()), Here);
+    BasicBlock *Finished = newBlock("strips.done");
+    Builder.CreateCondBr(Builder.CreateICmpEQ(Next, Trips), Finished, Strip);
+    Builder.SetInsertPoint(Finished);
+  }
+  guard::returnFlags(Builder, Merged, guard::Flushed);
+  Saved.close(Builder);
+  Builder.CreateBr(Exit);
+  Exit->replacePhiUsesWith(L.getLoopLatch(), Builder.GetInsertBlock());
+}
+
+void Trial::prepare(unsigned MinTrips, const PassContext &Context) {
+  auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
+  const SCEV *Repeats = Evolution.getBackedgeTakenCount(&L);
+  Builder.SetInsertPoint(L.getLoopPreheader()->getTerminator());
+  Trips = SCEVExpander(Evolution, "trips")
+              .expandCodeFor(Evolution.getAddExpr(
+                                 Repeats, Evolution.getOne(Repeats->getType())),
+                             nullptr, Builder.GetInsertPoint());
+  Saved.prepare();
+  // A count that wrapped to zero goes the slow way too.
+  Slow =
+      &versionLoop(L, Builder.CreateICmpUGE(Trips, Builder.getInt32(MinTrips)),
+                   Admits::Original, Context);
+  markAsRemainder(*Slow);
+  addStringMetadataToLoop(&L, guard::GuardedMark, 1);
+  for (PHINode &Phi : L.getHeader()->phis())
+    Checkpoint.emplace_back(&Phi, nullptr);
+  Saved.record();
+}
+
+void Trial::build() {
+  Exit = L.getExitBlock();
+  beginStrip();
+
+  BasicBlock *Check = newBlock("strip.check");
+  L.getLoopLatch()->getTerminator()->replaceSuccessorWith(Exit, Check);
+  Builder.SetInsertPoint(Check);
+  BasicBlock *Failed = newBlock("strip.failed");
+  BasicBlock *Passed = newBlock("strip.passed");
+  Value *Status =
+      guard::endStrip(Builder, Saved.uncheckedResults(),
+                      guard::Flushed | guard::RoundingMode, Failed, Passed);
+  Builder.SetInsertPoint(Failed);
+  fallBack();
+  Builder.SetInsertPoint(Passed);
+  goOn(Status);
+}
+
+StringRef obstacleFor(Loop &L, const PassContext &Context) {
+  if (!mayGrow(L) ||
+      sizeOf(L, Context) > static_cast<unsigned>(Context[MaxSize]) ||
+      hasVectorizeTransformation(&L) == TM_SuppressedByUser)
+    return "it is not to be copied";
+  if (!isTransparent(L) || hasCalls(L, Context) || usesVectors(L))
+    return "it does more than scalar arithmetic";
+  if (!canonicalize(L, Context) || L.getExitingBlock() != L.getLoopLatch() ||
+      !isa<BranchInst>(L.getLoopLatch()->getTerminator()))
+    return "it may stop early";
+  const SCEV *Repeats =
+      Context.get<ScalarEvolutionAnalysis>().getBackedgeTakenCount(&L);
+  if (!isCheapBefore(Repeats, L, Context) ||
+      !Repeats->getType()->isIntegerTy(32))
+    return "its length is not known when it starts";
+
+  return "";
+}
+
+/// Adds a prepared trial of \p L to \p Trials, if one is possible and pays.
+void planTrial(Loop &L, std::deque<Trial> &Trials, const PassContext &Context) {
+  if (Trials.size() == MaxTrials)
+    return Context.declined(L, "Unsuitable",
+                            "its function already has " + Twine(MaxTrials) +
+                                " such loops");
+  Journal Saved(L, Context);
+  if (!Saved.obstacle().empty())
+    return Context.declined(L, "NoTrial", Saved.obstacle());
+  if (Saved.uncheckedResults().size() > MaxResults)
+    return Context.declined(L, "NoTrial", "it has too many results");
+  auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
+  const int Saving =
+      savingOf(L, Context.core()) -
+      static_cast<int>(Saved.entries()) * issueOf("vfp_store", Context.core());
+  const unsigned MinTrips = Context[GuardCycles] / std::max(Saving, 1) + 1;
+  const unsigned MaxTrips = Evolution.getSmallConstantMaxTripCount(&L);
+  if (Saving < Context[isMinor(L) ? MinorSaving : MinSaving] ||
+      (MaxTrips != 0 && MaxTrips < MinTrips))
+    return Context.declined(L, "NoGain",
+                            "the guard would cost more than NEON saves");
+
+  Context.applied(L, "Guarded",
+                  "runs on NEON, and again on the VFP if a denormal occurs");
+  Trials.emplace_back(L, std::move(Saved)).prepare(MinTrips, Context);
+}
+
+/// Each step is taken for all loops, so that the function is analysed twice.
+bool buildTrials(std::deque<Trial> &Trials, const PassContext &Context) {
+  if (Trials.empty())
+    return false;
+  SmallVector<BasicBlock *> Headers;
+  for (Trial &Each : Trials) {
+    Each.build();
+    Headers.push_back(Each.header());
+  }
+  Function &F = Context.function();
+  Context.analyses().invalidate(F, PreservedAnalyses::none());
+  for (const BasicBlock *Header : Headers) {
+    Loop &Fast = *Context.get<LoopAnalysis>().getLoopFor(Header);
+    canonicalize(Fast, Context);
+    packLoop(Fast, Context);
+  }
+  Context.analyses().invalidate(F, PreservedAnalyses::none());
+  return true;
+}
+
+bool tryStretches(const PassContext &Context) {
+  Function &F = Context.function();
+  const SmallVector<BasicBlock *> Bodies =
+      wrapStretches(Context, Context[MinStretch], Context[MaxSize]);
+  if (Bodies.empty())
+    return false;
+  Context.analyses().invalidate(F, PreservedAnalyses::none());
+  std::deque<Trial> Trials;
+  for (const BasicBlock *Body : Bodies)
+    if (Loop *Once = Context.get<LoopAnalysis>().getLoopFor(Body);
+        Once && canonicalize(*Once, Context))
+      planTrial(*Once, Trials, Context);
+  buildTrials(Trials, Context);
+  unwrapStretches(F);
+  Context.analyses().invalidate(F, PreservedAnalyses::none());
+  return true;
+}
+
+/// Tells the code generator to use NEON, if that is allowed for all of \p F.
+bool allowNeon(Function &F, const PassContext &Context) {
+  const auto IsArithmetic = [](const Instruction &I) {
+    return isa<BinaryOperator>(I) && isMovable(I);
+  };
+  const auto First = find_if(instructions(F), IsArithmetic);
+  if (First == inst_end(F) ||
+      any_of(instructions(F), [&](const Instruction &I) {
+        return IsArithmetic(I) && !guard::mayFlush(F, I.getFastMathFlags());
+      }))
+    return false;
+  Context.applied(*First, "Allowed",
+                  "the flags allow this function's floats on NEON");
+  const StringRef Features =
+      F.getFnAttribute("target-features").getValueAsString();
+  if (!Features.empty())
+    F.addFnAttr("target-features", (Features + ",+neonfp").str());
+  return true;
+}
+
+PreservedAnalyses run(PassContext &Context) {
+  Function &F = Context.function();
+  const Core &Cpu = Context.core();
+  if (issueOf("vfp_add", Cpu) <= issueOf("neon_float_d", Cpu) ||
+      !Context.mayAddNeon())
+    return PreservedAnalyses::all();
+  if (allowNeon(F, Context))
+    return PreservedAnalyses::none();
+
+  guard::noteFloatVectors(F);
+  std::deque<Trial> Trials;
+  PreservedAnalyses Kept = changeInnermostLoops(Context, [&](Loop &L) {
+    if (isRemainder(L) || savingOf(L, Cpu) <= 0)
+      return false;
+    if (const StringRef Obstacle = obstacleFor(L, Context); !Obstacle.empty())
+      Context.declined(L, "Unsuitable", Obstacle);
+    else
+      planTrial(L, Trials, Context);
+    return true;
+  });
+  const bool HasLoops = buildTrials(Trials, Context);
+  if (!tryStretches(Context) && !HasLoops)
+    return Kept;
+  ADCEPass().run(F, Context.analyses());
+  return PreservedAnalyses::none();
+}
+
+const PassInfo
+    Info("cortune-neon-float",
+         "Runs scalar float arithmetic on the Cortex-A8's NEON unit",
+         {&GuardCycles, &MinSaving, &MinorSaving, &MaxSize, &MinStretch}, run);
+
+} // namespace
+} // namespace cortune::neon_float

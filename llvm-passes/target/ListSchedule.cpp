@@ -1,0 +1,105 @@
+#include "target/ListSchedule.h"
+
+using namespace llvm;
+
+namespace cortune::machine {
+namespace {
+
+class ListScheduler {
+public:
+  ListScheduler(const Target &T, const Body &Code, const Graph &Dependences)
+      : Code(Code), Dependences(Dependences), Clock(T, Code, Dependences),
+        Leaders(Code.size()), Heights(Code.size()), Waiting(Code.size()) {
+    for (unsigned Op = 0; Op < Code.size(); ++Op)
+      Leaders[Op] = T.IsThumb && continuesItBlock(Op) ? Leaders[Op - 1] : Op;
+    for (const unsigned Op : reverse(seq(Code.size())))
+      measure(Op);
+    for (unsigned Op = 0; Op < Code.size(); ++Op)
+      if (Leaders[Op] == Op && Waiting[Op] == 0)
+        Ready.push_back(Op);
+  }
+
+  std::vector<unsigned> run(unsigned Reach) {
+    BitVector Left(Code.size(), true);
+    while (!Ready.empty()) {
+      const unsigned Leader = pick(Left.find_first() + Reach);
+      erase(Ready, Leader);
+      for (unsigned Op = Leader; Op < Code.size() && Leaders[Op] == Leader;
+           ++Op) {
+        take(Op);
+        Left.reset(Op);
+      }
+    }
+    return std::move(Order);
+  }
+
+private:
+  bool continuesItBlock(unsigned Op) const {
+    const int64_t Condition = Code.Operations[Op].Condition;
+    return Op > 0 && Condition != Always &&
+           shareItBlock(Condition, Code.Operations[Op - 1].Condition);
+  }
+
+  bool holdsBack(const Edge &E) const {
+    return E.Distance == 0 && Leaders[E.From] != Leaders[E.To];
+  }
+
+  /// What follows the body will want its results too.
+  int latencyToExit(const Operation &Op) const {
+    int Latency = 0;
+    for (const Operand &Def : Op.Operands)
+      if (Def.IsDef && Code.Values[Def.Accesses.front().Value].isShared())
+        Latency = std::max(Latency, Def.Stage - 1);
+    return Latency;
+  }
+
+  void measure(unsigned Op) {
+    int &Height = Heights[Op];
+    Height = std::max(Height, latencyToExit(Code.Operations[Op]));
+    for (const Edge &E : Dependences.outOf(Op)) {
+      if (E.Distance == 0)
+        Height = std::max(Height, Heights[E.To] + E.Latency);
+      if (holdsBack(E))
+        ++Waiting[Leaders[E.To]];
+    }
+    Heights[Leaders[Op]] = std::max(Heights[Leaders[Op]], Height);
+  }
+
+  unsigned pick(unsigned Limit) const {
+    std::tuple Best(true, std::numeric_limits<int>::max(), 0, 0U);
+    for (const unsigned Op : Ready) {
+      const bool MustWait =
+          Op > Limit || Code.Operations[Op].Time.Pipe == Unit::Branch;
+      Best = std::min(
+          Best, {MustWait, Op > Limit ? 0 : Clock.delay(Op), -Heights[Op], Op});
+    }
+    return std::get<unsigned>(Best);
+  }
+
+  void take(unsigned Op) {
+    Order.push_back(Op);
+    Clock.issue(Op);
+    for (const Edge &E : Dependences.outOf(Op))
+      if (holdsBack(E) && --Waiting[Leaders[E.To]] == 0)
+        Ready.push_back(Leaders[E.To]);
+  }
+
+  const Body &Code;
+  const Graph &Dependences;
+  Timeline Clock;
+  /// The first of the operations that stay together with each one.
+  std::vector<unsigned> Leaders;
+  std::vector<int> Heights;
+  std::vector<unsigned> Waiting;
+  SmallVector<unsigned> Ready;
+  std::vector<unsigned> Order;
+};
+
+} // namespace
+
+Schedule listSchedule(const Target &T, const Body &Code,
+                      const Graph &Dependences, unsigned Reach) {
+  return Schedule::inOneStage(ListScheduler(T, Code, Dependences).run(Reach));
+}
+
+} // namespace cortune::machine

@@ -1,0 +1,244 @@
+#include "target/Timeline.h"
+
+using namespace llvm;
+
+namespace cortune::machine {
+Timeline::Timeline(const Target &T, const Body &Code, const Graph &Dependences)
+    : Cpu(T.Cpu), IsThumb(T.IsThumb), Starts(Code.size()) {
+  std::vector<size_t> Ends;
+  for (unsigned Op = 0; Op < Code.size(); ++Op) {
+    for (const Edge &E : Dependences.into(Op))
+      if (E.Through != Carrier::Nothing)
+        Inputs.push_back({E.From, static_cast<uint8_t>(E.Latency),
+                          static_cast<uint8_t>(E.Unforwarded),
+                          static_cast<int8_t>(E.Distance),
+                          E.Through == Carrier::Vector});
+    Ends.push_back(Inputs.size());
+  }
+  const auto IsCore = [](const Operand &Side) {
+    return (Side.Slots & CoreSlots) != 0;
+  };
+  size_t Begin = 0;
+  for (const auto &[Op, End] : zip(Code.Operations, Ends)) {
+    Nodes.push_back({&Op.Time, ArrayRef(Inputs).slice(Begin, End - Begin),
+                     Op.Condition, any_of(Op.Operands, IsCore),
+                     Op.setsFlags()});
+    Begin = End;
+  }
+  const auto IsVector = [](const Node &Op) { return Op.Time->isVector(); };
+  const int Queue = any_of(Nodes, IsVector) ? Cpu.NeonQueue : Cpu.Window;
+  PassesToFill = 1 + 2 * Queue / std::max(static_cast<int>(Nodes.size()), 1);
+}
+
+void Timeline::restart() { State = {}; }
+
+Timeline::Start Timeline::operandsOf(const Node &Op, int Iteration) const {
+  Start Ready{0, 0};
+  for (const Input &In : Op.Inputs) {
+    if (In.Distance > Iteration)
+      continue;
+    const Start &From =
+        Starts[In.From]
+              [static_cast<unsigned>(Iteration - In.Distance) % History];
+    if (In.IsVector)
+      Ready.Vector = std::max(Ready.Vector,
+                              From.Vector + (From.Vector == State.LatestMultiply
+                                                 ? In.Latency
+                                                 : In.Unforwarded));
+    else
+      Ready.Core = std::max(Ready.Core, From.Core + In.Latency);
+  }
+  return Ready;
+}
+
+bool Timeline::needsIt(const Node &Op) const {
+  return IsThumb && State.It.needsIt(Op.Condition);
+}
+
+/// The first cycle with an issue slot for \p Op, after its IT if it needs one.
+int Timeline::nextSlotCycle(const Node &Op) const {
+  const int Taken = State.SlotsTaken + (needsIt(Op) ? 1 : 0);
+  const bool GoesFirst = !Cpu.reorders() && (Op.Time->CoreIssue > 1 ||
+                                             Op.Time->Pipe == Unit::Multiply);
+  return State.Cycle + (Taken + (GoesFirst ? 1 : 0)) / 2;
+}
+
+int Timeline::sendInOrder(const Node &Op, int Earliest) const {
+  if (Op.Time->isCoreMemory() || Op.Time->isVectorMemory())
+    Earliest = std::max(Earliest, State.MemoryFree);
+  if (!Op.Time->isVector() ||
+      (Op.UsesCoreRegisters && Op.Time->Pipe != Unit::ToCore))
+    Earliest = std::max(Earliest, State.RegistersFree);
+  return Earliest;
+}
+
+int Timeline::sendOutOfOrder(const Node &Op, int Earliest) const {
+  Earliest = std::max(Earliest, State.WindowFree[State.Dispatched % Ring]);
+  if (Op.Time->isCoreMemory() || Op.Time->isVector())
+    return std::max(Earliest, State.MemoryFree);
+  if (Op.Time->Pipe == Unit::Branch)
+    return Earliest;
+  if (Op.Time->Pipe == Unit::Multiply)
+    Earliest = std::max(Earliest, State.MultiplierFree);
+  return std::max(Earliest, State.Alus.first);
+}
+
+int Timeline::vectorUnitFree(const Timing &Time) const {
+  int Free = std::max(State.ArithmeticFree, State.MovementFree);
+  if (Cpu.NeonDualIssue && Time.Pipe != Unit::Vfp)
+    Free = Time.Pipe == Unit::Neon ? State.ArithmeticFree : State.MovementFree;
+  if (Time.UsesDivider)
+    Free = std::max(Free, State.DividerFree);
+  if (Cpu.NeonExcludesVfp && Time.Pipe == Unit::Vfp)
+    Free = std::max(Free, State.NeonDone);
+  if (Cpu.NeonExcludesVfp && Time.IsNeon)
+    Free = std::max(Free, State.VfpDone);
+  return std::max(Free, State.VectorCycle);
+}
+
+/// When a NEON load or store gets the path to L1.
+int Timeline::pathStart(const Timing &Time, int Sent) const {
+  if (Time.Pipe == Unit::NeonStore || Cpu.NeonLoadsWaitForStores)
+    Sent = std::max(Sent, State.StoresDrained - Cpu.NeonStoreSlack);
+  return Time.Pipe == Unit::NeonLoad ? std::max(Sent, State.LoadPathFree)
+                                     : Sent;
+}
+
+Timeline::Start Timeline::startOf(const Node &Op, int Iteration) const {
+  const Start Ready = operandsOf(Op, Iteration);
+  const bool IsVector = Op.Time->isVector();
+  int Sent = std::max(Ready.Core, nextSlotCycle(Op));
+  if (IsVector)
+    Sent = std::max(Sent, State.QueueFree[State.Queued % Ring]);
+  Sent = Cpu.reorders() ? sendOutOfOrder(Op, Sent) : sendInOrder(Op, Sent);
+  if (!IsVector)
+    return {Sent, Sent};
+  int Arrives = Op.Time->isVectorMemory() ? pathStart(*Op.Time, Sent) : Sent;
+  if (Op.Time->Pipe == Unit::NeonLoad)
+    Arrives += std::max(Op.Time->Path - Op.Time->Issue, 0);
+  return {Sent, std::max({Arrives, Ready.Vector, vectorUnitFree(*Op.Time)})};
+}
+
+int Timeline::delay(unsigned Op) const {
+  const Start When = startOf(Nodes[Op], 0);
+  return std::max(When.Core - State.Cycle, When.Vector - now());
+}
+
+void Timeline::takeSlots(const Node &Op, int Cycle) {
+  const int It = needsIt(Op) ? 1 : 0;
+  State.It.pass(Op.Condition, Op.SetsFlags);
+  if (Cpu.reorders()) {
+    const int Slot = std::max(2 * State.Cycle + State.SlotsTaken,
+                              2 * State.WindowFree[State.Dispatched % Ring]) +
+                     It + Op.Time->Slots;
+    State.Cycle = Slot / 2;
+    State.SlotsTaken = Slot % 2;
+    State.WindowFree[(State.Dispatched++ + Cpu.Window) % Ring] = Cycle + 1;
+    return;
+  }
+  const int Before = State.SlotsTaken + It - 2 * (Cycle - State.Cycle);
+  State.SlotsTaken = std::max(Before, 0) + 1;
+  State.Cycle = Cycle + Op.Time->CoreIssue - 1;
+  // A branch does not pair with its target.
+  if (Op.Time->Pipe == Unit::Branch)
+    State.SlotsTaken = 2;
+}
+
+void Timeline::occupyCore(const Node &Op, int Cycle) {
+  takeSlots(Op, Cycle);
+  const Timing &Time = *Op.Time;
+  const int End = Cycle + Time.CoreIssue;
+  if (Time.isCoreMemory() || Time.isVectorMemory() ||
+      (Time.isVector() && Cpu.reorders())) {
+    State.MemoryFree = End;
+  } else if (Cpu.reorders() && Time.Pipe != Unit::Branch) {
+    // Of two free ALUs, the one freed first is left for whatever overtakes.
+    const auto [First, Second] = State.Alus;
+    const bool IsMultiply = Time.Pipe == Unit::Multiply;
+    State.Alus = std::minmax<int>(
+        {Second <= Cycle ? First : Second, IsMultiply ? Cycle + 1 : End});
+    if (IsMultiply)
+      State.MultiplierFree = End;
+  }
+}
+
+void Timeline::occupyVectorUnit(const Timing &Time, Start When) {
+  const int Cycle = When.Vector;
+  if (Time.Pipe == Unit::NeonLoad)
+    State.LoadPathFree = pathStart(Time, When.Core) + Time.Path;
+  if (Time.Pipe == Unit::NeonStore)
+    State.StoresDrained = std::max(State.StoresDrained, Cycle) + Time.Path;
+  if (Time.Forwards)
+    State.LatestMultiply = Cycle;
+  int End = Cycle + Time.Issue;
+  if (Time.UsesDivider)
+    State.DividerFree = std::exchange(End, Cycle + 1);
+  if (Time.Pipe == Unit::Vfp || Time.Pipe == Unit::Neon)
+    State.ArithmeticFree = End;
+  if (Time.Pipe != Unit::Neon)
+    State.MovementFree = End;
+  if (Time.Pipe == Unit::Vfp)
+    State.VfpDone = std::max(State.VfpDone, Cycle + Time.Result);
+  if (Time.IsNeon)
+    State.NeonDone = std::max(State.NeonDone, Cycle + Time.Result);
+  State.VectorCycle = End - 1;
+  State.QueueFree[(State.Queued++ + Cpu.NeonQueue) % Ring] = Cycle;
+}
+
+void Timeline::issue(unsigned Op, int Iteration) {
+  const Node &Next = Nodes[Op];
+  Start When = startOf(Next, Iteration);
+  occupyCore(Next, When.Core);
+  if (Next.Time->isVector())
+    occupyVectorUnit(*Next.Time, When);
+  if (Next.Time->Pipe == Unit::ToCore) {
+    When.Core = When.Vector;
+    State.RegistersFree = When.Vector + Next.Time->Result;
+  }
+  Starts[Op][static_cast<unsigned>(Iteration) % History] = When;
+}
+
+void Timeline::runPass(const Schedule &Plan, int Pass, int Trips) {
+  for (const unsigned Op : Plan.Order) {
+    const int Iteration = Pass - Plan.Stages[Op];
+    if (Iteration >= 0 && Iteration < Trips)
+      issue(Op, Iteration);
+  }
+}
+
+int Timeline::cyclesFor(const Schedule &Plan, int Trips) {
+  restart();
+  const int Passes = Trips + Plan.stageCount() - 1;
+  for (int Pass = 0; Pass < Passes; ++Pass)
+    runPass(Plan, Pass, Trips);
+  return now() + 1;
+}
+
+double Timeline::measure(const Schedule &Plan, int First, int Warm,
+                         int Measured) {
+  restart();
+  int Begin = 0;
+  for (int Pass = 0; Pass < Warm + Measured; ++Pass) {
+    if (Pass == Warm)
+      Begin = now();
+    runPass(Plan, First + Pass, std::numeric_limits<int>::max());
+  }
+  return static_cast<double>(now() - Begin) / Measured;
+}
+
+double Timeline::steadyCycles(const Schedule &Plan) {
+  // Pairs may form differently in every other pass.
+  return measure(Plan, 0, Plan.stageCount() - 1 + PassesToFill,
+                 2 * divideCeilSigned(PassesToFill, 2));
+}
+
+double Timeline::roughCycles(const Schedule &Plan) {
+  // What the passes before the first would have computed was ready long ago.
+  constexpr int LongAgo = -1000;
+  for (auto &Iterations : Starts)
+    Iterations.fill({LongAgo, LongAgo});
+  const int Passes = divideCeilSigned(PassesToFill, 2);
+  return measure(Plan, History, Passes, Passes);
+}
+
+} // namespace cortune::machine
