@@ -3,8 +3,8 @@
 #include "Plugin.h"
 
 #include "exact/Vetoes.h"
-#include "plan/Hold.h"
 #include "pipeline/Runner.h"
+#include "plan/Hold.h"
 #include "support/IRPass.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Plugins/PassPlugin.h"

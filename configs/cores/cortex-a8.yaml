@@ -6,8 +6,11 @@ memory_latency: 220 # typical cycles to DRAM, for prefetch distances; a board gi
 prefetch_above_kib: 128 # `pld` fills only the second-level cache, so smaller data gains nothing
 branch_penalty: 13
 issue_width: 2
-neon_dual_issue: true # one `neon` instruction beside one permute, load, store or transfer
 writeback_result: 2   # stage at which an updated base register is ready
+merges_flags: false
+features:
+  divide: false
+  fused_multiply_add: false
 
 front_end:
   fetch_bytes: 8
@@ -29,7 +32,11 @@ load_store:
   store_misses: 8
   tlb_entries: 32
   tlb_penalty: 24
+  forwards_late: false
+  moves_pairs: false
 neon:
+  dual_issue: true # one `neon` instruction beside one permute, load, store or transfer
+  shares_memory_port: false
   queue: 16
   load_queue: 12
   bytes_per_cycle: 16

@@ -6,8 +6,11 @@ memory_latency: 200 # typical cycles to DRAM, for prefetch distances; a board gi
 prefetch_above_kib: 32 # smaller data stays in the first-level cache
 branch_penalty: 11
 issue_width: 2
-neon_dual_issue: false # loads, stores, VFP and NEON share one port
 writeback_result: 0    # stage at which an updated base register is ready
+merges_flags: true
+features:
+  divide: false
+  fused_multiply_add: false
 
 reordering:
   window: 3
@@ -33,7 +36,11 @@ load_store:
   store_misses: 4
   tlb_entries: 32
   tlb_penalty: 8
+  forwards_late: true
+  moves_pairs: true
 neon:
+  dual_issue: false # loads, stores, VFP and NEON share one port
+  shares_memory_port: true
   queue: 4
   load_queue: 8
   bytes_per_cycle: 8

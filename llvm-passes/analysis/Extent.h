@@ -4,8 +4,8 @@
 #ifndef CORTUNE_ANALYSIS_EXTENT_H
 #define CORTUNE_ANALYSIS_EXTENT_H
 
-#include "support/PassContext.h"
 #include "analysis/Streams.h"
+#include "support/PassContext.h"
 #include "llvm/IR/IRBuilder.h"
 
 namespace cortune {

@@ -17,7 +17,7 @@ constexpr unsigned QuadBits = 128;
 constexpr double ConditionalShare = 0.5;
 
 unsigned issueOf(StringRef Class, const Core &Cpu) {
-  return Cpu.facts()["classes"][Class]["issue"].number();
+  return Cpu.timing(Class).Issue;
 }
 
 StringRef vfpClassOf(const Instruction &I) {
@@ -36,10 +36,8 @@ StringRef vfpClassOf(const Instruction &I) {
 
 /// Without an alignment hint.
 double movesFor(const Access &Made, const Core &Cpu) {
-  const double PerByte =
-      Made.Writes
-          ? Cpu.number("neon.store_cycles_per_16_bytes") / (QuadBits / 8.0)
-          : 1.0 / Cpu.number("neon.bytes_per_cycle");
+  const double PerByte = Made.Writes ? Cpu.Neon.StoreCycles / (QuadBits / 8.0)
+                                     : 1.0 / Cpu.Neon.BytesPerCycle;
   return std::ceil(Made.Bytes * PerByte) + 1;
 }
 
@@ -73,8 +71,7 @@ LoopCycles cyclesOf(Instruction &I, const Core &Cpu) {
 LoopCycles LoopCycles::of(const Loop &L, const PassContext &Context) {
   const Core &Cpu = Context.core();
   const auto &Tree = Context.get<DominatorTreeAnalysis>();
-  LoopCycles Sum{.Decoupled = Cpu.facts()["neon_dual_issue"].Text == "true",
-                 .Width = Cpu.number("issue_width")};
+  LoopCycles Sum{.Decoupled = Cpu.Neon.DualIssue, .Width = Cpu.IssueWidth};
   for (BasicBlock *Block : L.blocks()) {
     const double Share =
         Tree.dominates(Block, L.getLoopLatch()) ? 1 : ConditionalShare;

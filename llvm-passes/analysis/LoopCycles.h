@@ -26,7 +26,7 @@ struct LoopCycles {
   double Moves = 0;
   /// Whether that unit's arithmetic is independent of the memory port.
   bool Decoupled = false;
-  unsigned Width = 1;
+  int Width = 1;
 };
 
 } // namespace cortune

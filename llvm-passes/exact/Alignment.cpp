@@ -16,8 +16,8 @@
 
 #include "exact/Alignment.h"
 
-#include "support/PassContext.h"
 #include "analysis/Streams.h"
+#include "support/PassContext.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolution.h"
 #include "llvm/Analysis/ValueTracking.h"

@@ -8,9 +8,9 @@
 // vectoriser, but no instruction can opt out of the others, so its whole
 // function skips them.
 
+#include "analysis/Loops.h"
 #include "exact/Vetoes.h"
 #include "support/FloatStatus.h"
-#include "analysis/Loops.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/InstIterator.h"

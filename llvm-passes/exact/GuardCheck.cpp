@@ -170,7 +170,7 @@ bool run(Context &Pass) {
                  "all operations are within their guards");
     return false;
   }
-  Pass.declined(*Escape, "Escaped",
+  Pass.declined(*Escape, Reason::Denormals,
                 "an operation left its guard; the scalar loops will run");
   for (MachineInstr *End : Ends)
     End->getOperand(InlineAsm::MIOp_AsmString).ChangeToES(EndInFailure);

@@ -9,8 +9,8 @@
 // second, and drop its test. A loop with such assumptions about two widths is
 // withheld from them, whatever its pragmas say.
 
-#include "exact/Vetoes.h"
 #include "analysis/Loops.h"
+#include "exact/Vetoes.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 

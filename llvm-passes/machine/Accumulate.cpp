@@ -57,7 +57,7 @@ int workOf(const Target &T, const MachineBasicBlock &Block) {
   for (const MachineInstr &MI : Block)
     if (const Timing *Time = T.timing(MI.getOpcode()))
       if (Time->isVector() &&
-          (Time->Pipe == Unit::Neon || !T.Cpu.NeonDualIssue))
+          (Time->Pipe == Unit::Neon || !T.Cpu.Neon.DualIssue))
         Cycles += Time->Issue;
   return Cycles;
 }
@@ -125,7 +125,7 @@ bool run(Context &Pass) {
       for (const MachineInstr *MI : Links)
         Work += T.timing(MI->getOpcode())->Issue;
     if (Wait <= Work) {
-      Pass.declined(Block, "Kept",
+      Pass.declined(Block, Reason::AlreadyBest,
                     "multiply-accumulates kept: they are faster");
       continue;
     }

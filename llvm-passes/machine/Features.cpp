@@ -4,8 +4,8 @@
 // The code generator reads them from a function's "target-features", so this
 // is an IR pass inside the code generator. It runs after all inlining.
 
-#include "target/Core.h"
 #include "support/Registry.h"
+#include "target/Core.h"
 #include "llvm/CodeGen/TargetPassConfig.h"
 #include "llvm/CodeGen/TargetSubtargetInfo.h"
 #include "llvm/IR/Function.h"

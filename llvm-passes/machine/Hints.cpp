@@ -102,7 +102,7 @@ bool run(Context &Pass) {
       Bare += lacksHint(Pass.target(), MI) ? 1 : 0;
     }
     if (Bare > 0)
-      Pass.declined(Block, "Unknown",
+      Pass.declined(Block, Reason::UnknownAlignment,
                     Twine(Bare) +
                         " accesses get no hint: their alignment is not known");
     if (Added > 0)

@@ -193,7 +193,7 @@ bool run(Context &Pass) {
                        " instructions fill idle cycles before a branch");
     else
       Pass.declined(
-          Block, "Idle",
+          Block, Reason::AlreadyBest,
           "nothing after the branch can fill the idle cycles before it");
     Changed |= Moved > 0;
   }

@@ -120,7 +120,7 @@ bool run(Context &Pass) {
     if (Saved > 0)
       Pass.applied(Block, "Shared", Twine(Saved) + " IT instructions saved");
     else if (Left > 0)
-      Pass.declined(Block, "Apart",
+      Pass.declined(Block, Reason::AlreadyBest,
                     Twine(Left) + " IT blocks stay apart: their conditions "
                                   "differ, or what lies between cannot move");
   }

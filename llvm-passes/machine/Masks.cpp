@@ -17,7 +17,7 @@ bool run(Context &Pass) {
   constexpr int64_t LowByte = 0xff;
   const Function &F = Pass.function().getFunction();
   const Core &Cpu = Core::of(F);
-  if (Cpu.number("classes.extend.result") <= Cpu.number("classes.alu.result"))
+  if (Cpu.timing("extend").Result <= Cpu.timing("alu").Result)
     return false;
   const Target &T = Pass.target();
   // In Thumb-2 the `and` would be twice as long.

@@ -42,7 +42,7 @@ public:
     for (const Run &Members : Runs)
       mergeOrHalve(Members);
     if (Merged == 0 || !Part.replace(Best)) {
-      Pass.declined(Part.block(), "Single",
+      Pass.declined(Part.block(), Reason::AlreadyBest,
                     "adjacent words stay single: merged, they would be slower, "
                     "lack registers or cross another access");
       return false;

@@ -155,7 +155,7 @@ private:
 };
 
 bool run(Context &Pass) {
-  if (Pass.target().Cpu.NeonDualIssue ||
+  if (Pass.target().Cpu.Neon.DualIssue ||
       Pass.function().getFunction().hasOptSize())
     return false;
   Pairer Joiner(Pass);

@@ -195,7 +195,7 @@ bool relieve(const Context &Pass, ArrayRef<MachineInstr *> Code,
   };
   if (After.*Bank >= Before.*Bank ||
       After.Core > std::max(Before.Core, Pass[MaxCore])) {
-    Pass.declined(Block, "Crowded",
+    Pass.declined(Block, Reason::Registers,
                   "no order was found that needs fewer than " + Count(Before));
     return false;
   }

@@ -46,7 +46,7 @@ int rename(const Context &Pass, Region &Part, BatchAAResults &Aliases,
   const std::optional<Arrangement> New = Arrangement::of(T, Code, Offered);
   if (!New || (Before - New->Cycles) * Frequency <=
                   Offered.priceOf(New->Places.used())) {
-    Pass.declined(Part.block(), "Kept",
+    Pass.declined(Part.block(), Reason::AlreadyBest,
                   New ? "registers kept: others would be no faster"
                       : "registers kept: too few are free");
     return 0;

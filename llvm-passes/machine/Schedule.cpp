@@ -42,7 +42,7 @@ bool run(Context &Pass) {
       Pass.applied(Block, "Scheduled",
                    "block reordered: " + Twine(Saved) + " cycles fewer");
     else if (!Block.empty())
-      Pass.declined(Block, "Kept",
+      Pass.declined(Block, Reason::AlreadyBest,
                     "block kept: no order was found that is faster");
   }
   return true;

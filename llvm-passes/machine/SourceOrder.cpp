@@ -7,8 +7,8 @@
 // long block that keeps far more values live than the author's order does.
 // cortune-rename and cortune-schedule later overlap what the registers allow.
 
-#include "target/Core.h"
 #include "support/Registry.h"
+#include "target/Core.h"
 #include "llvm/CodeGen/SchedulerRegistry.h"
 #include "llvm/CodeGen/SelectionDAG.h"
 #include "llvm/CodeGen/SelectionDAGISel.h"

@@ -59,7 +59,8 @@ bool run(Context &Pass) {
         Block, [](const MachineInstr &MI) { return !MI.isTransient(); });
     if (Size > Pass[MaxSize] ||
         Edges + Added > static_cast<size_t>(Pass[MaxEdges])) {
-      Pass.declined(Block, "Size", "copies of this jump would be too large");
+      Pass.declined(Block, Reason::CodeSize,
+                    "copies of this jump would be too large");
       continue;
     }
     Edges += Added;

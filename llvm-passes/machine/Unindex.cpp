@@ -119,7 +119,7 @@ bool unindex(const Context &Pass, MachineInstr &Old) {
           : plainNeon(T, T.name(Old), *Time, All.drop_front(Base + 1));
   const Register Source = Copy->getOperand(1).getReg();
   if (New.Opcode == 0 || !New.By.buildAdd(T, Old, Pointer.getReg(), Source)) {
-    Pass.declined(*Old.getParent(), "NoForm",
+    Pass.declined(*Old.getParent(), Reason::NoPattern,
                   "a copied base stays: no add and plain access can replace " +
                       T.name(Old));
     return false;

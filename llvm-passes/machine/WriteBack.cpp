@@ -184,7 +184,7 @@ bool run(Context &Pass) {
       MachineInstr &Next = *User->getNextNode();
       if (!fold(T, *User, Pointer, *By)) {
         if (User->mayLoadOrStore())
-          Pass.declined(Block, "NoForm",
+          Pass.declined(Block, Reason::NoPattern,
                         "an add stays: " + T.name(*User) +
                             " has no write-back for this offset and step");
         continue;

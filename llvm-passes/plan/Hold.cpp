@@ -1,6 +1,8 @@
 #include "plan/Hold.h"
 
 #include "plan/Vectorize.h"
+#include "plan/build/Build.h"
+#include "plan/choose/Choose.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
 
@@ -74,12 +76,13 @@ bool gainsByUnrolling(const Plan &P) {
   // One pass of a 4x4 transform has enough work to pay for the array.
   constexpr unsigned WordLanes = 4;
   constexpr size_t MuchWork = 12;
-  if (!HasFloats && P.Control.MaxTrips >= WordLanes && P.Body->Live.size() >= MuchWork)
+  if (!HasFloats && P.Control.MaxTrips >= WordLanes &&
+      P.Body->Live.size() >= MuchWork)
     return false;
   return HasFloats || !P.loop().getParentLoop() ||
          any_of(P.Memory.Walks, [&](const Walk &W) {
-           const auto *Base =
-               dyn_cast<SCEVUnknown>(P.Control.Evolution.getPointerBase(W.Start));
+           const auto *Base = dyn_cast<SCEVUnknown>(
+               P.Control.Evolution.getPointerBase(W.Start));
            return !Base || isa<AllocaInst, GlobalVariable>(Base->getValue()) ||
                   std::abs(W.stride().value_or(0)) > W.References[0].Bytes;
          });
@@ -87,10 +90,10 @@ bool gainsByUnrolling(const Plan &P) {
 
 bool isWorthHolding(Loop &L, const Analyses &Known) {
   Plan P(L, Known);
-  if (errorToBool(P.analyse()) || servesOuterLoop(P))
+  if (build(P) || servesOuterLoop(P))
     return false;
   const Settings Chosen = settingsFor(P);
-  return Chosen.enabled() && !errorToBool(P.choose(limitsFrom(Chosen, L))) &&
+  return Chosen.enabled() && !choose(P, limitsFrom(Chosen, L)) &&
          !gainsByUnrolling(P);
 }
 

@@ -13,12 +13,14 @@
 
 #include "plan/Vectorize.h"
 
+#include "analysis/Loops.h"
 #include "plan/Hold.h"
-#include "plan/transform/Jam.h"
+#include "plan/build/Build.h"
+#include "plan/choose/Choose.h"
 #include "plan/emit/Rewrite.h"
+#include "plan/transform/Jam.h"
 #include "plan/transform/Subsampling.h"
 #include "support/FloatStatus.h"
-#include "analysis/Loops.h"
 #include "llvm/Analysis/AssumptionCache.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
@@ -80,13 +82,12 @@ std::string describe(const Plan &P) {
 /// each lane's mask through a core register on a core where that stalls.
 void withholdIfWasted(Plan &P) {
   Loop &L = P.loop();
-  const bool TransfersStall = P.Control.Cpu.number("classes.to_core.result") >
-                              P.Control.Cpu.number("branch_penalty");
   // A kernel means that the loop was priced, not just beyond this pass.
   const bool IsWasted = rankOf(L) == Rank::Negligible || (isMinor(L) && P.Body);
   if (hasVectorizeTransformation(&L) != TM_Unspecified ||
       getOptionalElementCountLoopAttribute(&L) ||
-      (!(P.Control.NeedsMasking && TransfersStall) && !IsWasted))
+      (!(P.Control.NeedsMasking && P.Control.Cpu.transfersStall()) &&
+       !IsWasted))
     return;
   withholdFromLLVM(L);
 }
@@ -100,28 +101,29 @@ Outcome vectorize(Loop &L, const PassContext &Context, bool Interleaved,
           Context.get<DominatorTreeAnalysis>(),
           Context.get<AssumptionAnalysis>(), Context.get<AAManager>(),
           Context.core()});
-  const auto Decline = [&](Error Refusal) {
-    const std::string Reason = toString(std::move(Refusal));
+  const auto Decline = [&](const Refusal &Refused) {
     // For most outer loops nobody expects otherwise.
     if (L.isInnermost()) {
-      Context.declined(L, "NotVectorized", "not vectorised: " + Reason);
+      Context.declined(L, Refused.Why, "not vectorised: " + Refused.Text);
       if (!Interleaved)
         withholdIfWasted(P);
     }
     return Outcome::Declined;
   };
   if (Changed >= MaxLoops)
-    return Decline(refuse("its function already has " + Twine(MaxLoops) +
-                          " vector loops"));
-  if (Error Refusal = P.analyse())
-    return Decline(std::move(Refusal));
+    return Decline(refuse(Reason::TooManyLoops, "its function already has " +
+                                                    Twine(MaxLoops) +
+                                                    " vector loops"));
+  if (Verdict Refused = build(P))
+    return Decline(*Refused);
   if (P.Memory.isInterleaved() != Interleaved)
-    return Decline(refuse(Interleaved ? "it has no interleaved accesses"
+    return Decline(refuse(Reason::OtherPass,
+                          Interleaved ? "it has no interleaved accesses"
                                       : "it is left to cortune-interleave"));
 
   const Limits Allowed = limitsFrom(Context.settings(), L);
-  if (Error Refusal = P.choose(Allowed))
-    return Decline(std::move(Refusal));
+  if (Verdict Refused = choose(P, Allowed))
+    return Decline(*Refused);
   if (const unsigned Rows = Context[Outer] ? jamRows(P, Context) : 0) {
     Context.applied(L, "Jammed", "sums " + Twine(Rows) + " rows at a time");
     return Outcome::Jammed;

@@ -9,8 +9,8 @@
 // FPSCR is read before the loop, since in flush-to-zero mode denormals are
 // equal.
 
-#include "support/FloatStatus.h"
 #include "analysis/Loops.h"
+#include "support/FloatStatus.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/Dominators.h"
@@ -267,12 +267,12 @@ bool moveCompares(Loop &L, const PassContext &Context) {
   const bool ModeVaries = mayChangeMode(L);
   for (FCmpInst *Compare : comparesOf(L, Context)) {
     if (ModeVaries && guard::flushCouldChange(*Compare)) {
-      Context.declined(*Compare, "Calls",
+      Context.declined(*Compare, Reason::Call,
                        "a call in its loop may turn on flush-to-zero mode");
       continue;
     }
     if (!Floats.canMove(*Compare, Context[MaxValues])) {
-      Context.declined(*Compare, "Computed", "an operand is computed");
+      Context.declined(*Compare, Reason::Obstacle, "an operand is computed");
       continue;
     }
     Context.applied(*Compare, "Moved", "compares floats by their bits");
@@ -284,8 +284,7 @@ bool moveCompares(Loop &L, const PassContext &Context) {
 
 PreservedAnalyses run(PassContext &Context) {
   const Function &F = Context.function();
-  if (Context.core().number("classes.status_to_core.result") <
-          static_cast<unsigned>(Context[MinStall]) ||
+  if (Context.core().timing("status_to_core").Result < Context[MinStall] ||
       F.getDenormalMode(APFloat::IEEEsingle()) != DenormalMode::getIEEE())
     return PreservedAnalyses::all();
   bool Changed = false;

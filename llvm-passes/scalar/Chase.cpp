@@ -56,7 +56,7 @@ bool prefetchChain(Loop &L, PHINode &Position, const PassContext &Context) {
                          ? std::nullopt
                          : Derivation::of((*Later)->getPointerOperand(), L);
   if (!Steps || Steps->Origin != &Position) {
-    Context.declined(L, "OnePlace",
+    Context.declined(L, Reason::NoPattern,
                      "no second place is known when a step begins");
     return false;
   }

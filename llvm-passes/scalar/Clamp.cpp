@@ -106,7 +106,7 @@ bool rewrite(SelectInst &Choice, const PassContext &Context) {
                 Beyond(ICmpInst::ICMP_SLT, Low)) ||
       !isAlways(Other, High.trunc(Bits), Input,
                 Beyond(ICmpInst::ICMP_SGT, High))) {
-    Context.declined(Choice, "NoClamp",
+    Context.declined(Choice, Reason::NoPattern,
                      "values out of range do not go to the nearer end");
     return false;
   }

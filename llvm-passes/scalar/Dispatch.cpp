@@ -151,14 +151,15 @@ PreservedAnalyses run(PassContext &Context) {
       continue;
     const auto Covered = spanOf(*Switch);
     if (!mayGrow(*L)) {
-      Context.declined(*Switch, "Small", "this loop is to stay small");
+      Context.declined(*Switch, Reason::CodeSize, "this loop is to stay small");
     } else if (Context.function().hasSection()) {
-      Context.declined(*Switch, "Section",
+      Context.declined(*Switch, Reason::Obstacle,
                        "the table would lie outside its function's section");
     } else if (!Covered) {
-      Context.declined(*Switch, "Sparse", "its cases lie too far apart");
+      Context.declined(*Switch, Reason::Obstacle,
+                       "its cases lie too far apart");
     } else if (edgesFor(*Switch) > EdgesLeft) {
-      Context.declined(*Switch, "Size",
+      Context.declined(*Switch, Reason::CodeSize,
                        "so many cases would take too long to compile");
     } else {
       EdgesLeft -= edgesFor(*Switch);

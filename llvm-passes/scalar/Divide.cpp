@@ -4,8 +4,8 @@
 //  - A quotient and its remainder come from one call.
 //  - A 64-bit division uses the 32-bit routine when its operands fit.
 
-#include "support/PassContext.h"
 #include "scalar/Reciprocal.h"
+#include "support/PassContext.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/PatternMatch.h"
@@ -32,7 +32,7 @@ void multiplyInstead(BinaryOperator &Division, const APInt &Divisor,
       match(&Division, m_Exact(m_Value())))
     return;
   if (Context.function().hasOptSize())
-    return Context.declined(Division, "Size",
+    return Context.declined(Division, Reason::OptimisedForSize,
                             "a long multiply takes more code than a call");
   Context.applied(Division, "Constant",
                   "multiplies by the reciprocal of the constant");

@@ -71,17 +71,18 @@ std::optional<Candidate> candidateAt(BinaryOperator &Division,
        Around = Around->getParentLoop())
     Scope = Around;
 
-  StringRef Obstacle;
+  Verdict Obstacle;
   if (!Scope)
-    Obstacle = "the divisor may change in the loop";
+    Obstacle = refuse(Reason::Obstacle, "the divisor may change in the loop");
   else if (Context.function().hasOptSize())
-    Obstacle = "a reciprocal takes more code than a call";
+    Obstacle = refuse(Reason::OptimisedForSize,
+                      "a reciprocal takes more code than a call");
   else if (expectedRuns(*Division.getParent(), *Scope, Context) <
            Context[MinUses])
-    Obstacle = "the loop divides too rarely";
-  if (Obstacle.empty())
+    Obstacle = refuse(Reason::SmallGain, "the loop divides too rarely");
+  if (!Obstacle)
     return Candidate{&Division, Scope};
-  Context.declined(Division, "Call", Obstacle);
+  Context.declined(Division, *Obstacle);
   return std::nullopt;
 }
 

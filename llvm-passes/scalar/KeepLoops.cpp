@@ -75,7 +75,8 @@ bool keepLoop(Loop &L, const PassContext &Context) {
       !(movesByVariable(Left, L) || movesByVariable(Right, L)))
     return false;
   if (!onlyCounts(L)) {
-    Context.declined(L, "DoesMore", "it does other work, so it stays anyway");
+    Context.declined(L, Reason::NoPattern,
+                     "it does other work, so it stays anyway");
     return false;
   }
   Context.applied(L, "Kept", "stays a loop instead of calling for a division");

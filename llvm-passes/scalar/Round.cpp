@@ -53,7 +53,7 @@ PreservedAnalyses run(PassContext &Context) {
       continue;
     // Every NEON unit comes with a VFP that has both precisions.
     if (!Context.mayAddNeon()) {
-      Context.declined(I, "Call",
+      Context.declined(I, Reason::NoInstruction,
                        "this function may not gain float instructions");
       continue;
     }

@@ -58,7 +58,7 @@ Instruction *rewrite(Instruction &I, const Clamp &Found,
                      const PassContext &Context) {
   const APInt Values = *Found.High - *Found.Low + 1;
   if (!Values.isPowerOf2()) {
-    Context.declined(I, "Range", "its range is not a power of two");
+    Context.declined(I, Reason::NoPattern, "its range is not a power of two");
     return nullptr;
   }
   const APInt Middle = *Found.Low + Values.lshr(1);

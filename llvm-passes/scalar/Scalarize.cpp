@@ -6,9 +6,9 @@
 // have no vectors before LLVM's vectorisers. The second weighs the vectors that
 // they have afterwards, and takes them apart if they lose.
 
+#include "analysis/Streams.h"
 #include "exact/Alignment.h"
 #include "support/PassContext.h"
-#include "analysis/Streams.h"
 #include "llvm/Analysis/BlockFrequencyInfo.h"
 #include "llvm/Analysis/ScalarEvolution.h"
 #include "llvm/IR/InstIterator.h"
@@ -73,7 +73,7 @@ bool picksNarrowLanes(const Instruction &I) {
 /// Cycles that the vectors of \p Block save; negative if they cost.
 double savingOf(BasicBlock &Block, const PassContext &Context) {
   const Core &Cpu = Context.core();
-  const double ScalarCycles = 1.0 / Cpu.number("issue_width");
+  const double ScalarCycles = 1.0 / Cpu.IssueWidth;
   double Saving = 0;
   bool Transfers = false;
   bool Collides = false;
@@ -83,26 +83,26 @@ double savingOf(BasicBlock &Block, const PassContext &Context) {
       continue;
     const double Lanes = Vector->getNumElements();
     if (const auto Made = Access::of(I)) {
-      Saving += Lanes - Cpu.number("classes.vld1_x2.issue");
+      Saving += Lanes - Cpu.timing("vld1_x2").Issue;
       Collides |=
           Made->Writes &&
           hasCoreNeighbour(*Made, Context.get<ScalarEvolutionAnalysis>());
     } else if (picksNarrowLanes(I)) {
-      Saving -= 2 * Lanes + Cpu.number("classes.to_core.result");
+      Saving -= 2 * Lanes + Cpu.timing("to_core").Result;
     } else if (isa<InsertElementInst, ExtractElementInst, ShuffleVectorInst>(
                    I)) {
       Saving -= 1;
     } else if (!isa<CastInst>(I)) {
       const double Each = Vector->isFPOrFPVectorTy()
-                              ? Cpu.number("classes.vfp_add.issue")
+                              ? Cpu.timing("vfp_add").Issue
                               : ScalarCycles;
       Saving += Lanes * Each - 1;
     }
     Transfers |= I.getType()->isIntOrPtrTy() &&
                  !all_of(I.users(), IsaPred<StoreInst, InsertElementInst>);
   }
-  return Saving - (Transfers ? Cpu.number("classes.to_core.result") : 0) -
-         (Collides ? Cpu.number("neon.store_hazard") : 0);
+  return Saving - (Transfers ? Cpu.timing("to_core").Result : 0) -
+         (Collides ? Cpu.Neon.StoreHazard : 0);
 }
 
 /// LLVM's scalariser leaves reductions alone.
@@ -155,7 +155,8 @@ PreservedAnalyses scalarize(PassContext &Context) {
                                              .getBlockFreq(&Block)
                                              .getFrequency();
   if (Saving >= 0) {
-    Context.declined(*First, "Pays", "this function's vectors pay");
+    Context.declined(*First, Reason::AlreadyBest,
+                     "this function's vectors pay");
     return PreservedAnalyses::all();
   }
   Context.applied(*First, "Scalar",

@@ -6,8 +6,8 @@
 // stack and back. Once the copies are split into words, those fit in registers
 // too.
 
-#include "support/PassContext.h"
 #include "analysis/Streams.h"
+#include "support/PassContext.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -92,7 +92,7 @@ PreservedAnalyses run(PassContext &Context) {
         *Local->getAllocationSize(F.getDataLayout()) >
             static_cast<uint64_t>(Context[MaxBytes])) {
       Context.declined(
-          *Copies.front(), "Stack",
+          *Copies.front(), Reason::Stack,
           "this local is too large, or lives too long, for registers");
       continue;
     }

@@ -261,7 +261,7 @@ bool isPlain(const Loop &L) {
 bool threadLoop(Loop &L, PHINode &State, const PassContext &Context) {
   if (!mayGrow(L) || !isPlain(L) ||
       hasUnrollTransformation(&L) == TM_SuppressedByUser) {
-    Context.declined(L, "Unsuitable", "its blocks are not to be copied");
+    Context.declined(L, Reason::CodeSize, "its blocks are not to be copied");
     return false;
   }
   const WeakVH StillThere(&State);
@@ -273,7 +273,8 @@ bool threadLoop(Loop &L, PHINode &State, const PassContext &Context) {
     Carriers.insert(isa<PHINode>(Part) ? Part : unfold(*Part, Context));
   Threader Machine(L, std::move(Carriers));
   if (!Machine.plan(Context[MaxGrowth])) {
-    Context.declined(L, "Size", "a copy for each state would be too large");
+    Context.declined(L, Reason::CodeSize,
+                     "a copy for each state would be too large");
     return true;
   }
   Context.applied(L, "Threaded", "each state jumps straight to the next");

@@ -14,7 +14,7 @@ PreservedAnalyses IRPass::run(Function &F,
     return PreservedAnalyses::all();
   PassContext Context(F, Analyses, std::move(Chosen));
   if (!Pass.IsRequired && isSanitized(F)) {
-    Context.declined(F.front().front(), "Sanitized",
+    Context.declined(F.front().front(), Reason::Sanitizer,
                      "a sanitizer must see this function's accesses as they "
                      "are");
     return PreservedAnalyses::all();

@@ -58,14 +58,14 @@ void PassContext::applied(const Instruction &I, StringRef Name,
   emit<OptimizationRemark>(Name, Message, &I);
 }
 
-void PassContext::declined(const Loop &L, StringRef Name,
-                           const Twine &Reason) const {
-  emit<OptimizationRemarkMissed>(Name, Reason, L.getStartLoc(), L.getHeader());
+void PassContext::declined(const Loop &L, Reason Why, const Twine &Text) const {
+  emit<OptimizationRemarkMissed>(codeOf(Why), Text, L.getStartLoc(),
+                                 L.getHeader());
 }
 
-void PassContext::declined(const Instruction &I, StringRef Name,
-                           const Twine &Reason) const {
-  emit<OptimizationRemarkMissed>(Name, Reason, &I);
+void PassContext::declined(const Instruction &I, Reason Why,
+                           const Twine &Text) const {
+  emit<OptimizationRemarkMissed>(codeOf(Why), Text, &I);
 }
 
 } // namespace cortune

@@ -3,8 +3,9 @@
 #ifndef CORTUNE_SUPPORT_PASSCONTEXT_H
 #define CORTUNE_SUPPORT_PASSCONTEXT_H
 
-#include "target/Core.h"
+#include "support/Refusal.h"
 #include "support/Registry.h"
+#include "target/Core.h"
 #include "llvm/IR/PassManager.h"
 
 namespace llvm {
@@ -50,10 +51,13 @@ public:
                const llvm::Twine &Message) const;
 
   /// Remarks that the pass declined, and why.
-  void declined(const llvm::Loop &L, llvm::StringRef Name,
-                const llvm::Twine &Reason) const;
-  void declined(const llvm::Instruction &I, llvm::StringRef Name,
-                const llvm::Twine &Reason) const;
+  void declined(const llvm::Loop &L, Reason Why, const llvm::Twine &Text) const;
+  void declined(const llvm::Instruction &I, Reason Why,
+                const llvm::Twine &Text) const;
+  template <typename Place>
+  void declined(const Place &Where, const Refusal &Refused) const {
+    declined(Where, Refused.Why, Refused.Text);
+  }
 
 private:
   template <typename Remark, typename... Place>

@@ -1,9 +1,12 @@
-// The core that a function is tuned for, with its facts from configs/cores/.
+// The core that a function is tuned for, as configs/cores/ describes it.
+// docs/cycle-model.md explains the figures, which are in cycles.
 
 #ifndef CORTUNE_TARGET_CORE_H
 #define CORTUNE_TARGET_CORE_H
 
-#include "target/Facts.h"
+#include "llvm/ADT/StringMap.h"
+
+#include <array>
 
 namespace llvm {
 class Function;
@@ -11,6 +14,59 @@ class Triple;
 } // namespace llvm
 
 namespace cortune {
+
+enum class Unit : uint8_t {
+  Alu,
+  Multiply,
+  Load,
+  Store,
+  Branch,
+  System,
+  // The rest go through the queue to the NEON and VFP unit.
+  Vfp,
+  Neon,
+  Permute,
+  NeonLoad,
+  NeonStore,
+  ToCore,
+  FromCore,
+};
+
+/// One timing class.
+struct Timing {
+  int read(unsigned Source) const {
+    return Read[std::min<size_t>(Source, Read.size() - 1)];
+  }
+  bool isVector() const { return Pipe >= Unit::Vfp; }
+  bool isCoreMemory() const {
+    return Pipe == Unit::Load || Pipe == Unit::Store;
+  }
+  bool isVectorMemory() const {
+    return Pipe == Unit::NeonLoad || Pipe == Unit::NeonStore;
+  }
+
+  llvm::StringRef Name;
+  Unit Pipe = Unit::Alu;
+  int Issue = 1;
+  /// Cycles on the integer side, which only passes vector operations on.
+  int CoreIssue = 1;
+  /// Cycles on the path between L1 and the NEON unit.
+  int Path = 0;
+  /// Cycles from a NEON store until a load can have its data.
+  int ToLoad = 0;
+  int Slots = 1;
+  int Result = 1;
+  std::array<uint8_t, 4> Read = {};
+  int Accumulator = -1;
+  int Hint = 0;
+  int Bytes = 0;
+  bool Forwards = false;
+  bool UsesDivider = false;
+  bool IsPreload = false;
+  bool IsList = false;
+  /// NEON proper, not an instruction that VFP has too.
+  bool IsNeon = false;
+};
 
 /// True for little-endian ARMv7-A, the only target that the passes change.
 bool isArmV7A(const llvm::Triple &Target);
@@ -24,13 +80,67 @@ public:
   static const Core &of(const llvm::Function &F,
                         llvm::StringRef Otherwise = "");
 
-  const Facts &facts() const { return Root; }
-  unsigned number(llvm::StringRef Path) const { return Root[Path].number(); }
+  const Timing &timing(llvm::StringRef Class) const;
+  /// \p Time for a list of \p Length core or vector registers.
+  Timing ofList(Timing Time, int Length) const;
+  /// The NEON or VFP access \p Time, with a hint of \p Alignment bytes.
+  Timing ofAccess(Timing Time, int64_t Alignment) const;
+  const Timing &ofCopy(bool ToVector, bool FromVector, unsigned Width) const;
+
+  /// The stage at which \p Time reads the flags and the value that a failed
+  /// condition keeps.
+  int flagsRead(const Timing &Time) const {
+    return (Time.Pipe == Unit::Branch ? Time : Alu).read(0);
+  }
+  /// The issue slots that \p Time takes on the integer side.
+  int slotsOf(const Timing &Time) const {
+    return reorders() ? Time.Slots : IssueWidth * (Time.CoreIssue - 1) + 1;
+  }
+
+  bool takesMemoryPort(const Timing &Time) const {
+    return Time.isCoreMemory() || Time.isVectorMemory() ||
+           (Time.isVector() && Neon.SharesMemoryPort);
+  }
+
+  bool reorders() const { return Window > 0; }
+  bool pipelinesVfp() const { return timing("vfp_add").Issue == 1; }
+  /// A move from NEON to a core register costs more than a mispredicted branch.
+  bool transfersStall() const {
+    return timing("to_core").Result > BranchPenalty;
+  }
+
+  int LineBytes;
+  int MemoryLatency;
+  int PrefetchAboveKiB;
+  int BranchPenalty;
+  int IssueWidth;
+  int WritebackResult;
+  /// Instructions among which the core picks; 0 if it issues in order.
+  int Window;
+  /// Only plain arithmetic gets a load's result without a further cycle.
+  bool LoadsForwardLate;
+  struct {
+    int Queue;
+    int BytesPerCycle;
+    int StoreCycles;
+    int StoreSlack;
+    int StoreToLoad;
+    int StoreHazard;
+    bool LoadsWaitForStores;
+    bool DualIssue;
+    bool ExcludesVfp;
+    /// Each NEON or VFP instruction takes the memory port for one cycle.
+    /// Otherwise only accesses take it, for as long as they move data.
+    bool SharesMemoryPort;
+  } Neon;
+  Timing Alu;
+  /// The stage at which an access reads its address.
+  int AddressRead;
 
 private:
-  explicit Core(llvm::StringRef Yaml) : Root(Facts::parse(Yaml)) {}
+  explicit Core(llvm::StringRef Yaml);
 
-  Facts Root;
+  llvm::StringMap<Timing> Classes;
 };
 
 } // namespace cortune

@@ -54,8 +54,18 @@ const Facts &Facts::operator[](StringRef Path) const {
                            "'");
 }
 
-unsigned Facts::number() const {
-  unsigned Value = 0;
+int Facts::numberOr(StringRef Path, int Absent) const {
+  const Facts *Entry = find(Path);
+  return Entry ? Entry->number() : Absent;
+}
+
+bool Facts::isSet(StringRef Path) const {
+  const Facts *Entry = find(Path);
+  return Entry && Entry->Text == "true";
+}
+
+int Facts::number() const {
+  int Value = 0;
   if (StringRef(Text).getAsInteger(10, Value))
     reportFatalInternalError("'" + Twine(Key) +
                              "' in Cortune's built-in configuration is not a "

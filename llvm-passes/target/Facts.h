@@ -25,7 +25,10 @@ struct Facts {
   /// The entry at a dotted path, or null. List items go by their index.
   const Facts *find(llvm::StringRef Path) const;
   const Facts &operator[](llvm::StringRef Path) const;
-  unsigned number() const;
+  int number() const;
+  int numberOr(llvm::StringRef Path, int Absent) const;
+  /// True if the entry at \p Path is there, and says so.
+  bool isSet(llvm::StringRef Path) const;
 
   std::string Key;
   std::string Text;

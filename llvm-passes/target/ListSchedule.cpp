@@ -1,17 +1,21 @@
 #include "target/ListSchedule.h"
+#include "llvm/ADT/BitVector.h"
 
 using namespace llvm;
 
-namespace cortune::machine {
+namespace cortune {
 namespace {
 
 class ListScheduler {
 public:
-  ListScheduler(const Target &T, const Body &Code, const Graph &Dependences)
-      : Code(Code), Dependences(Dependences), Clock(T, Code, Dependences),
-        Leaders(Code.size()), Heights(Code.size()), Waiting(Code.size()) {
+  explicit ListScheduler(const TimedCode &Code)
+      : Code(Code), Outputs(Code.size()), Clock(Code), Leaders(Code.size()),
+        Heights(Code.size()), Waiting(Code.size()) {
     for (unsigned Op = 0; Op < Code.size(); ++Op)
-      Leaders[Op] = T.IsThumb && continuesItBlock(Op) ? Leaders[Op - 1] : Op;
+      Leaders[Op] = Code.IsThumb && continuesItBlock(Op) ? Leaders[Op - 1] : Op;
+    for (const TimedOperation &Op : Code.Operations)
+      for (const Edge &E : Op.Inputs)
+        Outputs[E.From].push_back(E);
     for (const unsigned Op : reverse(seq(Code.size())))
       measure(Op);
     for (unsigned Op = 0; Op < Code.size(); ++Op)
@@ -44,19 +48,10 @@ private:
     return E.Distance == 0 && Leaders[E.From] != Leaders[E.To];
   }
 
-  /// What follows the body will want its results too.
-  int latencyToExit(const Operation &Op) const {
-    int Latency = 0;
-    for (const Operand &Def : Op.Operands)
-      if (Def.IsDef && Code.Values[Def.Accesses.front().Value].isShared())
-        Latency = std::max(Latency, Def.Stage - 1);
-    return Latency;
-  }
-
   void measure(unsigned Op) {
     int &Height = Heights[Op];
-    Height = std::max(Height, latencyToExit(Code.Operations[Op]));
-    for (const Edge &E : Dependences.outOf(Op)) {
+    Height = std::max(Height, Code.Operations[Op].ExitLatency);
+    for (const Edge &E : Outputs[Op]) {
       if (E.Distance == 0)
         Height = std::max(Height, Heights[E.To] + E.Latency);
       if (holdsBack(E))
@@ -79,13 +74,13 @@ private:
   void take(unsigned Op) {
     Order.push_back(Op);
     Clock.issue(Op);
-    for (const Edge &E : Dependences.outOf(Op))
+    for (const Edge &E : Outputs[Op])
       if (holdsBack(E) && --Waiting[Leaders[E.To]] == 0)
         Ready.push_back(Leaders[E.To]);
   }
 
-  const Body &Code;
-  const Graph &Dependences;
+  const TimedCode &Code;
+  std::vector<SmallVector<Edge, 4>> Outputs;
   Timeline Clock;
   /// The first of the operations that stay together with each one.
   std::vector<unsigned> Leaders;
@@ -97,9 +92,8 @@ private:
 
 } // namespace
 
-Schedule listSchedule(const Target &T, const Body &Code,
-                      const Graph &Dependences, unsigned Reach) {
-  return Schedule::inOneStage(ListScheduler(T, Code, Dependences).run(Reach));
+Schedule listSchedule(const TimedCode &Code, unsigned Reach) {
+  return Schedule::inOneStage(ListScheduler(Code).run(Reach));
 }
 
-} // namespace cortune::machine
+} // namespace cortune

@@ -2,12 +2,12 @@
 
 using namespace llvm;
 
-namespace cortune::machine {
-Timeline::Timeline(const Target &T, const Body &Code, const Graph &Dependences)
-    : Cpu(T.Cpu), IsThumb(T.IsThumb), Starts(Code.size()) {
+namespace cortune {
+Timeline::Timeline(const TimedCode &Code)
+    : Cpu(Code.Cpu), IsThumb(Code.IsThumb), Starts(Code.size()) {
   std::vector<size_t> Ends;
-  for (unsigned Op = 0; Op < Code.size(); ++Op) {
-    for (const Edge &E : Dependences.into(Op))
+  for (const TimedOperation &Op : Code.Operations) {
+    for (const Edge &E : Op.Inputs)
       if (E.Through != Carrier::Nothing)
         Inputs.push_back({E.From, static_cast<uint8_t>(E.Latency),
                           static_cast<uint8_t>(E.Unforwarded),
@@ -15,18 +15,14 @@ Timeline::Timeline(const Target &T, const Body &Code, const Graph &Dependences)
                           E.Through == Carrier::Vector});
     Ends.push_back(Inputs.size());
   }
-  const auto IsCore = [](const Operand &Side) {
-    return (Side.Slots & CoreSlots) != 0;
-  };
   size_t Begin = 0;
   for (const auto &[Op, End] : zip(Code.Operations, Ends)) {
-    Nodes.push_back({&Op.Time, ArrayRef(Inputs).slice(Begin, End - Begin),
-                     Op.Condition, any_of(Op.Operands, IsCore),
-                     Op.setsFlags()});
+    Nodes.push_back({Op.Time, ArrayRef(Inputs).slice(Begin, End - Begin),
+                     Op.Condition, Op.UsesCoreRegisters, Op.SetsFlags});
     Begin = End;
   }
-  const auto IsVector = [](const Node &Op) { return Op.Time->isVector(); };
-  const int Queue = any_of(Nodes, IsVector) ? Cpu.NeonQueue : Cpu.Window;
+  const auto IsVector = [](const Node &Op) { return Op.Time.isVector(); };
+  const int Queue = any_of(Nodes, IsVector) ? Cpu.Neon.Queue : Cpu.Window;
   PassesToFill = 1 + 2 * Queue / std::max(static_cast<int>(Nodes.size()), 1);
 }
 
@@ -58,65 +54,66 @@ bool Timeline::needsIt(const Node &Op) const {
 /// The first cycle with an issue slot for \p Op, after its IT if it needs one.
 int Timeline::nextSlotCycle(const Node &Op) const {
   const int Taken = State.SlotsTaken + (needsIt(Op) ? 1 : 0);
-  const bool GoesFirst = !Cpu.reorders() && (Op.Time->CoreIssue > 1 ||
-                                             Op.Time->Pipe == Unit::Multiply);
-  return State.Cycle + (Taken + (GoesFirst ? 1 : 0)) / 2;
+  const bool GoesFirst = !Cpu.reorders() && (Op.Time.CoreIssue > 1 ||
+                                             Op.Time.Pipe == Unit::Multiply);
+  return State.Cycle + (GoesFirst ? divideCeilSigned(Taken, Cpu.IssueWidth)
+                                  : Taken / Cpu.IssueWidth);
 }
 
 int Timeline::sendInOrder(const Node &Op, int Earliest) const {
-  if (Op.Time->isCoreMemory() || Op.Time->isVectorMemory())
+  if (Cpu.takesMemoryPort(Op.Time))
     Earliest = std::max(Earliest, State.MemoryFree);
-  if (!Op.Time->isVector() ||
-      (Op.UsesCoreRegisters && Op.Time->Pipe != Unit::ToCore))
+  if (!Op.Time.isVector() ||
+      (Op.UsesCoreRegisters && Op.Time.Pipe != Unit::ToCore))
     Earliest = std::max(Earliest, State.RegistersFree);
   return Earliest;
 }
 
 int Timeline::sendOutOfOrder(const Node &Op, int Earliest) const {
   Earliest = std::max(Earliest, State.WindowFree[State.Dispatched % Ring]);
-  if (Op.Time->isCoreMemory() || Op.Time->isVector())
+  if (Cpu.takesMemoryPort(Op.Time))
     return std::max(Earliest, State.MemoryFree);
-  if (Op.Time->Pipe == Unit::Branch)
+  if (Op.Time.Pipe == Unit::Branch || Op.Time.isVector())
     return Earliest;
-  if (Op.Time->Pipe == Unit::Multiply)
+  if (Op.Time.Pipe == Unit::Multiply)
     Earliest = std::max(Earliest, State.MultiplierFree);
   return std::max(Earliest, State.Alus.first);
 }
 
 int Timeline::vectorUnitFree(const Timing &Time) const {
   int Free = std::max(State.ArithmeticFree, State.MovementFree);
-  if (Cpu.NeonDualIssue && Time.Pipe != Unit::Vfp)
+  if (Cpu.Neon.DualIssue && Time.Pipe != Unit::Vfp)
     Free = Time.Pipe == Unit::Neon ? State.ArithmeticFree : State.MovementFree;
   if (Time.UsesDivider)
     Free = std::max(Free, State.DividerFree);
-  if (Cpu.NeonExcludesVfp && Time.Pipe == Unit::Vfp)
+  if (Cpu.Neon.ExcludesVfp && Time.Pipe == Unit::Vfp)
     Free = std::max(Free, State.NeonDone);
-  if (Cpu.NeonExcludesVfp && Time.IsNeon)
+  if (Cpu.Neon.ExcludesVfp && Time.IsNeon)
     Free = std::max(Free, State.VfpDone);
   return std::max(Free, State.VectorCycle);
 }
 
 /// When a NEON load or store gets the path to L1.
 int Timeline::pathStart(const Timing &Time, int Sent) const {
-  if (Time.Pipe == Unit::NeonStore || Cpu.NeonLoadsWaitForStores)
-    Sent = std::max(Sent, State.StoresDrained - Cpu.NeonStoreSlack);
+  if (Time.Pipe == Unit::NeonStore || Cpu.Neon.LoadsWaitForStores)
+    Sent = std::max(Sent, State.StoresDrained - Cpu.Neon.StoreSlack);
   return Time.Pipe == Unit::NeonLoad ? std::max(Sent, State.LoadPathFree)
                                      : Sent;
 }
 
 Timeline::Start Timeline::startOf(const Node &Op, int Iteration) const {
   const Start Ready = operandsOf(Op, Iteration);
-  const bool IsVector = Op.Time->isVector();
+  const bool IsVector = Op.Time.isVector();
   int Sent = std::max(Ready.Core, nextSlotCycle(Op));
   if (IsVector)
     Sent = std::max(Sent, State.QueueFree[State.Queued % Ring]);
   Sent = Cpu.reorders() ? sendOutOfOrder(Op, Sent) : sendInOrder(Op, Sent);
   if (!IsVector)
     return {Sent, Sent};
-  int Arrives = Op.Time->isVectorMemory() ? pathStart(*Op.Time, Sent) : Sent;
-  if (Op.Time->Pipe == Unit::NeonLoad)
-    Arrives += std::max(Op.Time->Path - Op.Time->Issue, 0);
-  return {Sent, std::max({Arrives, Ready.Vector, vectorUnitFree(*Op.Time)})};
+  int Arrives = Op.Time.isVectorMemory() ? pathStart(Op.Time, Sent) : Sent;
+  if (Op.Time.Pipe == Unit::NeonLoad)
+    Arrives += std::max(Op.Time.Path - Op.Time.Issue, 0);
+  return {Sent, std::max({Arrives, Ready.Vector, vectorUnitFree(Op.Time)})};
 }
 
 int Timeline::delay(unsigned Op) const {
@@ -128,30 +125,31 @@ void Timeline::takeSlots(const Node &Op, int Cycle) {
   const int It = needsIt(Op) ? 1 : 0;
   State.It.pass(Op.Condition, Op.SetsFlags);
   if (Cpu.reorders()) {
-    const int Slot = std::max(2 * State.Cycle + State.SlotsTaken,
-                              2 * State.WindowFree[State.Dispatched % Ring]) +
-                     It + Op.Time->Slots;
-    State.Cycle = Slot / 2;
-    State.SlotsTaken = Slot % 2;
+    const int Slot =
+        std::max(Cpu.IssueWidth * State.Cycle + State.SlotsTaken,
+                 Cpu.IssueWidth * State.WindowFree[State.Dispatched % Ring]) +
+        It + Op.Time.Slots;
+    State.Cycle = Slot / Cpu.IssueWidth;
+    State.SlotsTaken = Slot % Cpu.IssueWidth;
     State.WindowFree[(State.Dispatched++ + Cpu.Window) % Ring] = Cycle + 1;
     return;
   }
-  const int Before = State.SlotsTaken + It - 2 * (Cycle - State.Cycle);
+  const int Before =
+      State.SlotsTaken + It - Cpu.IssueWidth * (Cycle - State.Cycle);
   State.SlotsTaken = std::max(Before, 0) + 1;
-  State.Cycle = Cycle + Op.Time->CoreIssue - 1;
+  State.Cycle = Cycle + Op.Time.CoreIssue - 1;
   // A branch does not pair with its target.
-  if (Op.Time->Pipe == Unit::Branch)
-    State.SlotsTaken = 2;
+  if (Op.Time.Pipe == Unit::Branch)
+    State.SlotsTaken = Cpu.IssueWidth;
 }
 
 void Timeline::occupyCore(const Node &Op, int Cycle) {
   takeSlots(Op, Cycle);
-  const Timing &Time = *Op.Time;
+  const Timing &Time = Op.Time;
   const int End = Cycle + Time.CoreIssue;
-  if (Time.isCoreMemory() || Time.isVectorMemory() ||
-      (Time.isVector() && Cpu.reorders())) {
+  if (Cpu.takesMemoryPort(Time)) {
     State.MemoryFree = End;
-  } else if (Cpu.reorders() && Time.Pipe != Unit::Branch) {
+  } else if (Cpu.reorders() && Time.Pipe != Unit::Branch && !Time.isVector()) {
     // Of two free ALUs, the one freed first is left for whatever overtakes.
     const auto [First, Second] = State.Alus;
     const bool IsMultiply = Time.Pipe == Unit::Multiply;
@@ -182,18 +180,18 @@ void Timeline::occupyVectorUnit(const Timing &Time, Start When) {
   if (Time.IsNeon)
     State.NeonDone = std::max(State.NeonDone, Cycle + Time.Result);
   State.VectorCycle = End - 1;
-  State.QueueFree[(State.Queued++ + Cpu.NeonQueue) % Ring] = Cycle;
+  State.QueueFree[(State.Queued++ + Cpu.Neon.Queue) % Ring] = Cycle;
 }
 
 void Timeline::issue(unsigned Op, int Iteration) {
   const Node &Next = Nodes[Op];
   Start When = startOf(Next, Iteration);
   occupyCore(Next, When.Core);
-  if (Next.Time->isVector())
-    occupyVectorUnit(*Next.Time, When);
-  if (Next.Time->Pipe == Unit::ToCore) {
+  if (Next.Time.isVector())
+    occupyVectorUnit(Next.Time, When);
+  if (Next.Time.Pipe == Unit::ToCore) {
     When.Core = When.Vector;
-    State.RegistersFree = When.Vector + Next.Time->Result;
+    State.RegistersFree = When.Vector + Next.Time.Result;
   }
   Starts[Op][static_cast<unsigned>(Iteration) % History] = When;
 }
@@ -241,4 +239,4 @@ double Timeline::roughCycles(const Schedule &Plan) {
   return measure(Plan, History, Passes, Passes);
 }
 
-} // namespace cortune::machine
+} // namespace cortune

@@ -1,20 +1,20 @@
 // When the operations of a body would issue, in a given order.
 //
-// This is the schedulers' view of a core: data is in L1 and branches are
-// predicted. The integer side issues two instructions a cycle, in order or
+// This is the estimator's view of a core: data is in L1 and branches are
+// predicted. The integer side issues a few instructions a cycle, in order or
 // within a small window, and passes NEON and VFP work through a queue to a unit
 // that issues in order.
 
 #ifndef CORTUNE_TARGET_TIMELINE_H
 #define CORTUNE_TARGET_TIMELINE_H
 
-#include "machine/common/Allocation.h"
+#include "target/TimedCode.h"
 
-namespace cortune::machine {
+namespace cortune {
 
 class Timeline {
 public:
-  Timeline(const Target &T, const Body &Code, const Graph &Dependences);
+  explicit Timeline(const TimedCode &Code);
 
   void restart();
 
@@ -48,14 +48,14 @@ private:
   };
 
   struct Node {
-    const Timing *Time;
+    Timing Time;
     llvm::ArrayRef<Input> Inputs;
     int64_t Condition;
     bool UsesCoreRegisters;
     bool SetsFlags;
   };
 
-  /// Enough for every iteration in flight, every queue and the A9's window.
+  /// Enough for every iteration in flight, every queue and the window.
   static constexpr unsigned History = 8;
   static constexpr unsigned Ring = 32;
 
@@ -99,7 +99,7 @@ private:
 
   double measure(const Schedule &Plan, int First, int Warm, int Measured);
 
-  const CoreTimings &Cpu;
+  const Core &Cpu;
   /// Passes through a loop that fill the queues.
   int PassesToFill;
   bool IsThumb;
@@ -109,6 +109,6 @@ private:
   CoreState State;
 };
 
-} // namespace cortune::machine
+} // namespace cortune
 
 #endif

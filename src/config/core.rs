@@ -19,10 +19,14 @@ pub struct Core {
     pub line_bytes: u32,
     /// The cost of a mispredicted branch.
     pub branch_penalty: u8,
-    /// Whether NEON arithmetic pairs with a permute, load, store or transfer.
-    pub neon_dual_issue: bool,
+    /// Instructions that can issue in one cycle.
+    pub issue_width: u8,
     /// The stage at which an updated base register is ready.
     pub writeback_result: u8,
+    /// Whether an instruction that sets only some flags waits for the others.
+    pub merges_flags: bool,
+    /// The optional instructions that it has.
+    pub features: Features,
     /// Present if the core issues out of order.
     pub reordering: Option<Reordering>,
     /// Fetch and branch prediction.
@@ -33,6 +37,16 @@ pub struct Core {
     pub neon: Neon,
     /// The timing of each class of instruction.
     pub classes: BTreeMap<String, Class>,
+}
+
+/// Instructions that ARMv7-A leaves optional.
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Features {
+    /// `sdiv` and `udiv`.
+    pub divide: bool,
+    /// `vfma` and its kind.
+    pub fused_multiply_add: bool,
 }
 
 /// The limits of out-of-order issue.
@@ -93,12 +107,21 @@ pub struct LoadStore {
     pub tlb_entries: u8,
     /// The cost of any other page.
     pub tlb_penalty: u8,
+    /// Whether only plain arithmetic gets a load's result without a further cycle.
+    pub forwards_late: bool,
+    /// Whether a register list moves two aligned words at once, or each as if it were unaligned.
+    pub moves_pairs: bool,
 }
 
 /// The NEON and VFP unit.
 #[derive(Debug, Clone, Copy, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Neon {
+    /// Whether arithmetic pairs with a permute, load, store or transfer.
+    pub dual_issue: bool,
+    /// Whether each instruction takes the memory port for one cycle. Otherwise only accesses take
+    /// it, for as long as they move data.
+    pub shares_memory_port: bool,
     /// Instructions that can wait for the unit before the integer side stalls.
     pub queue: u8,
     /// Accesses whose data can wait for the unit.

@@ -215,8 +215,7 @@ fn assemble(instruction: &Classified, issue: u8, mut ports: Ports, encoding: Enc
         }
     };
 
-    // In order, words in a list are timed as if they were unaligned; out of order, as they are.
-    let moves_pairs = core.reordering.is_some() && bytes.is_multiple_of(8);
+    let moves_pairs = core.load_store.moves_pairs && bytes.is_multiple_of(8);
     let piece = if moves_pairs { 8 } else { rule.bytes.min(4) };
     let boundary = match kind {
         Kind::Load => core.load_store.load_boundary,
@@ -263,8 +262,8 @@ fn assemble(instruction: &Classified, issue: u8, mut ports: Ports, encoding: Enc
 fn vector_part(instruction: &Classified, issue: u8, ports: &mut Ports) -> Vector {
     let Classified { class, core, rule, .. } = instruction;
     let pipes = match class.unit {
-        Unit::Neon if core.neon_dual_issue => [Pipe::Arithmetic; 2],
-        unit if core.neon_dual_issue && unit != Unit::Vfp => [Pipe::Movement; 2],
+        Unit::Neon if core.neon.dual_issue => [Pipe::Arithmetic; 2],
+        unit if core.neon.dual_issue && unit != Unit::Vfp => [Pipe::Movement; 2],
         _ => [Pipe::Arithmetic, Pipe::Movement],
     };
     // Transfers, and VFP's own loads and stores, serve both sides.

@@ -158,7 +158,7 @@ impl Classified<'_> {
             match self.class.unit {
                 Unit::Load if is_data => {
                     let mut port = Port::write(slot, self.result + self.list_delay(operand, index));
-                    port.time += i8::from(self.core.reordering.is_some());
+                    port.time += i8::from(self.core.load_store.forwards_late);
                     ports.results.push(port);
                 }
                 Unit::Load | Unit::Store | Unit::NeonLoad | Unit::NeonStore if !is_exclusive => {
@@ -218,7 +218,7 @@ impl Classified<'_> {
         }
         let sets_flags = ports.results.iter().any(|port| port.slot == slot::FLAGS);
         let sets_all = WRITES_ALL_FLAGS.iter().any(|name| opcode.contains(name));
-        if sets_flags && !sets_all && self.core.reordering.is_some() {
+        if sets_flags && !sets_all && self.core.merges_flags {
             ports.sources.push(self.flags_source());
         }
         if opcode.ends_with("SEL") {

@@ -300,7 +300,7 @@ Supply Supply::of(const Target &T, const MachineBasicBlock *Replaced) {
   constexpr SlotMask CalleeSaved = slotRange(SingleSlots / 2, SingleSlots / 2);
   const SlotMask Unsaved = T.unsavedSlots(Replaced);
   return {T.reservedSlots(), Unsaved,
-          (CalleeSaved & ~Unsaved) == 0 ? T.Cpu.NeonStoreToLoad : 0};
+          (CalleeSaved & ~Unsaved) == 0 ? T.Cpu.Neon.StoreToLoad : 0};
 }
 
 double Supply::priceOf(SlotMask Used) const {

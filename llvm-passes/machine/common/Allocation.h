@@ -8,24 +8,6 @@
 
 namespace cortune::machine {
 
-/// An order of a body's operations. In a loop, pass `n` through the order runs
-/// each operation for iteration `n` less its stage.
-struct Schedule {
-  static Schedule inOneStage(std::vector<unsigned> Order) {
-    std::vector<int> Stages(Order.size());
-    return {std::move(Order), std::move(Stages)};
-  }
-  static Schedule asGiven(const Body &Code) {
-    const auto All = llvm::seq(Code.size());
-    return inOneStage({All.begin(), All.end()});
-  }
-  int stageCount() const { return *llvm::max_element(Stages) + 1; }
-
-  std::vector<unsigned> Order;
-  /// By operation.
-  std::vector<int> Stages;
-};
-
 /// The registers on offer.
 struct Supply {
   /// \p Replaced is a block whose own use of a register does not count.

@@ -11,11 +11,11 @@ std::optional<Arrangement> Arrangement::of(const Target &T, const Body &Code,
   const std::optional<Groups> Grouped = Groups::of(Code, T.Regs);
   if (!Grouped)
     return std::nullopt;
-  const Graph Dependences(Code, *Grouped, {});
+  const TimedCode Timed = timed(T, Code, Graph(Code, *Grouped, {}));
   for (unsigned Reach = Code.size();; Reach /= 2) {
-    Schedule Plan = listSchedule(T, Code, Dependences, Reach);
+    Schedule Plan = listSchedule(Timed, Reach);
     if (auto Places = Allocation::find(Code, *Grouped, Plan, 1, Offered)) {
-      const int Cycles = Timeline(T, Code, Dependences).cyclesFor(Plan, 1);
+      const int Cycles = Timeline(Timed).cyclesFor(Plan, 1);
       Arrangement Result{std::move(Plan), std::move(*Places), Cycles, {}};
       for (const unsigned Index : Result.Plan.Order)
         appendInstances(Result.Instances,
@@ -30,13 +30,14 @@ std::optional<Arrangement> Arrangement::of(const Target &T, const Body &Code,
 
 InPlace InPlace::of(const Target &T, Body Code) {
   Code.pinRegisters();
-  const Graph Dependences(Code, *Groups::of(Code, T.Regs), {});
-  Timeline Clock(T, Code, Dependences);
-  InPlace Result{listSchedule(T, Code, Dependences, Code.size()), 0, 0, 0};
+  const TimedCode Timed =
+      timed(T, Code, Graph(Code, *Groups::of(Code, T.Regs), {}));
+  Timeline Clock(Timed);
+  InPlace Result{listSchedule(Timed, Code.size()), 0, 0, 0};
   Result.Cycles = Clock.cyclesFor(Result.Plan, 1);
-  Result.OldCycles = Clock.cyclesFor(Schedule::asGiven(Code), 1);
+  Result.OldCycles = Clock.cyclesFor(Schedule::asGiven(Code.size()), 1);
   if (Result.Cycles > Result.OldCycles) {
-    Result.Plan = Schedule::asGiven(Code);
+    Result.Plan = Schedule::asGiven(Code.size());
     Result.Cycles = Result.OldCycles;
   }
   if (Code.IsLoop)

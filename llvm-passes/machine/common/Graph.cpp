@@ -128,6 +128,25 @@ std::optional<std::vector<unsigned>> Graph::orderInIteration() const {
   return Order;
 }
 
+TimedCode timed(const Target &T, const Body &Code, const Graph &Dependences) {
+  TimedCode Result{T.Cpu, T.IsThumb};
+  Result.Operations.reserve(Code.size());
+  for (const auto &[Index, Op] : enumerate(Code.Operations)) {
+    TimedOperation New{.Time = Op.Time,
+                       .Inputs = to_vector<4>(Dependences.into(Index)),
+                       .Condition = Op.Condition,
+                       .UsesCoreRegisters = false,
+                       .SetsFlags = Op.setsFlags()};
+    for (const Operand &Side : Op.Operands) {
+      New.UsesCoreRegisters |= (Side.Slots & CoreSlots) != 0;
+      if (Side.IsDef && Code.Values[Side.Accesses.front().Value].isShared())
+        New.ExitLatency = std::max(New.ExitLatency, Side.Stage - 1);
+    }
+    Result.Operations.push_back(std::move(New));
+  }
+  return Result;
+}
+
 bool testMayLead(const Body &Code, const Groups &Grouped) {
   return any_of(Grouped.Chains, [&](ArrayRef<unsigned> Chain) {
     return Chain.size() > 1 && holdsFlags(Grouped.Values[Chain.back()]) &&

@@ -7,22 +7,6 @@
 
 namespace cortune::machine {
 
-/// The kind of register that an edge's value is in, if it has one.
-enum class Carrier : uint8_t { Nothing, Core, Vector };
-
-/// `To` starts at least `Latency` cycles after `From` of `Distance` iterations
-/// earlier.
-struct Edge {
-  unsigned From;
-  unsigned To;
-  int Latency;
-  int Distance;
-  Carrier Through = Carrier::Nothing;
-  /// The latency if another multiply comes between a NEON multiply and the one
-  /// that accumulates into it.
-  int Unforwarded = 0;
-};
-
 /// How a loop's iterations share registers.
 struct Sharing {
   /// The iterations after which a group that is not fixed uses the same
@@ -56,6 +40,8 @@ private:
   std::vector<llvm::SmallVector<Edge, 4>> Into;
   std::vector<llvm::SmallVector<Edge, 4>> OutOf;
 };
+
+TimedCode timed(const Target &T, const Body &Code, const Graph &Dependences);
 
 /// True if a loop uses the flags for more than its test, and the test may run
 /// ahead of those uses.

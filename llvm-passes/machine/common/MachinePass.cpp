@@ -36,9 +36,9 @@ void Context::applied(const MachineBasicBlock &Block, StringRef Name,
   emit<MachineOptimizationRemark>(Block, Name, Message);
 }
 
-void Context::declined(const MachineBasicBlock &Block, StringRef Name,
-                       const Twine &Reason) const {
-  emit<MachineOptimizationRemarkMissed>(Block, Name, Reason);
+void Context::declined(const MachineBasicBlock &Block, Reason Why,
+                       const Twine &Text) const {
+  emit<MachineOptimizationRemarkMissed>(Block, codeOf(Why), Text);
 }
 
 bool Context::isToBeVerified() const {

@@ -4,6 +4,7 @@
 #define CORTUNE_MACHINE_COMMON_MACHINEPASS_H
 
 #include "machine/common/Target.h"
+#include "support/Refusal.h"
 #include "support/Registry.h"
 #include "llvm/CodeGen/MachineFunctionPass.h"
 #include "llvm/PassInfo.h"
@@ -27,8 +28,8 @@ public:
 
   void applied(const llvm::MachineBasicBlock &Block, llvm::StringRef Name,
                const llvm::Twine &Message) const;
-  void declined(const llvm::MachineBasicBlock &Block, llvm::StringRef Name,
-                const llvm::Twine &Reason) const;
+  void declined(const llvm::MachineBasicBlock &Block, Reason Why,
+                const llvm::Twine &Text) const;
 
   /// True under `-cortune-verify`, unless the code is invalid already.
   bool isToBeVerified() const;

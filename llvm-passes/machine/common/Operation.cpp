@@ -124,7 +124,7 @@ public:
   void run() {
     Op.MI = &MI;
     Op.SpillSlot = spillSlotOf(MI);
-    Op.Time = T.Cpu.ofInstruction(*T.timing(MI.getOpcode()), MI);
+    Op.Time = T.Opcodes.ofInstruction(*T.timing(MI.getOpcode()), MI);
     Op.Condition = MI.isBranch() ? Always : conditionOf(MI);
     for (const MachineOperand &MO : MI.all_defs())
       if (matters(MO))
@@ -167,7 +167,8 @@ private:
     Def.Stage = IsBase ? T.Cpu.WritebackResult : Op.Time.Result;
     Def.Forwarded = Op.Time.Forwards;
     Def.Stagger = staggerOf(Def);
-    Def.SlowPath = T.Cpu.reorders() && Op.Time.Pipe == Unit::Load && !IsBase;
+    Def.SlowPath =
+        T.Cpu.LoadsForwardLate && Op.Time.Pipe == Unit::Load && !IsBase;
     if (Def.Slots == slotBit(FlagsSlot) || Op.Condition != Always)
       Def.Stage = std::max(Def.Stage, T.Cpu.Alu.Result);
   }
@@ -224,7 +225,7 @@ private:
     const int Bytes = BytesInSlot * static_cast<int>(countSlots(Side.Slots));
     if (Op.Time.isVectorMemory() && Bytes == Op.Time.Bytes)
       return 2 * BytesInSlot * static_cast<int>(SlotsInD) /
-             T.Cpu.NeonBytesPerCycle;
+             T.Cpu.Neon.BytesPerCycle;
     const bool IsSplit =
         Op.Time.Pipe == Unit::Neon || Op.Time.Pipe == Unit::Permute;
     return IsSplit && countSlots(Side.Slots) == SlotsInQ ? Op.Time.Issue / 2 * 2

@@ -41,8 +41,7 @@ Operation merge(const Target &T, ArrayRef<Operation> Members) {
   const Operation &First = Members.front();
   const bool IsLoad = First.MI->mayLoad();
   const int Length = static_cast<int>(Members.size());
-  const Timing List =
-      T.Cpu.ofClass(IsLoad ? "load_multiple" : "store_multiple");
+  const Timing List = T.Cpu.timing(IsLoad ? "load_multiple" : "store_multiple");
   const int Setup =
       startsAtBase(T, offsetOf(First), offsetOf(Members.back())) ? 0 : 1;
 

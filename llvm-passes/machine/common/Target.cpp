@@ -20,9 +20,8 @@ bool usesThumb(const TargetSubtargetInfo &Subtarget) {
 Target::Target(MachineFunction &MF)
     : MF(MF), MRI(MF.getRegInfo()), TII(*MF.getSubtarget().getInstrInfo()),
       TRI(*MF.getSubtarget().getRegisterInfo()), Regs(Registers::of(TRI)),
-      Cpu(CoreTimings::of(
-          Core::of(MF.getFunction(), MF.getSubtarget().getCPU()))),
-      IsThumb(usesThumb(MF.getSubtarget())) {}
+      Cpu(Core::of(MF.getFunction(), MF.getSubtarget().getCPU())),
+      Opcodes(OpcodeTimings::of(Cpu)), IsThumb(usesThumb(MF.getSubtarget())) {}
 
 unsigned Target::opcode(StringRef Name) const {
   static const StringMap<unsigned> ByName = [&] {

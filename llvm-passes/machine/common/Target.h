@@ -5,6 +5,7 @@
 
 #include "machine/common/Registers.h"
 #include "machine/common/Timing.h"
+#include "target/TimedCode.h"
 #include "llvm/CodeGen/LivePhysRegs.h"
 #include "llvm/CodeGen/MachineFunction.h"
 #include "llvm/CodeGen/MachineInstrBuilder.h"
@@ -12,9 +13,6 @@
 #include "llvm/CodeGen/TargetInstrInfo.h"
 
 namespace cortune::machine {
-
-/// The condition code of an instruction that always runs.
-constexpr int64_t Always = 14;
 
 struct Target {
   explicit Target(llvm::MachineFunction &MF);
@@ -28,7 +26,7 @@ struct Target {
 
   /// Null if neither core has the instruction.
   const Timing *timing(unsigned Opcode) const {
-    return Cpu.ofOpcode(Opcode, TII);
+    return Opcodes.ofOpcode(Opcode, TII);
   }
 
   /// True for Thumb-2 at -Os and -Oz. Only some registers have short encodings,
@@ -55,35 +53,13 @@ struct Target {
   const llvm::TargetInstrInfo &TII;
   const llvm::TargetRegisterInfo &TRI;
   const Registers &Regs;
-  const CoreTimings &Cpu;
+  const Core &Cpu;
+  const OpcodeTimings &Opcodes;
   bool IsThumb;
 };
 
 /// The condition code under which \p MI runs.
 int64_t conditionOf(const llvm::MachineInstr &MI);
-
-/// True if two conditions are equal or opposite, so that one IT covers both.
-inline bool shareItBlock(int64_t A, int64_t B) { return (A | 1) == (B | 1); }
-
-/// Follows how Thumb-2 instructions fall into IT blocks.
-class ItState {
-public:
-  static constexpr unsigned MaxLength = 4;
-
-  bool needsIt(int64_t Condition) const {
-    return Condition != Always &&
-           (!shareItBlock(Condition, Open) || Length == MaxLength);
-  }
-
-  void pass(int64_t Condition, bool SetsFlags) {
-    Length = needsIt(Condition) ? 1 : Length + 1;
-    Open = SetsFlags ? Always : Condition;
-  }
-
-private:
-  int64_t Open = Always;
-  unsigned Length = 0;
-};
 
 } // namespace cortune::machine
 

@@ -15,11 +15,11 @@
 // The steps: Body (values), Unspill, Search (Swing, Polish, Allocation),
 // Expansion, Checker and Rewrite.
 
+#include "analysis/Loops.h"
 #include "machine/common/Checker.h"
 #include "machine/common/MachinePass.h"
 #include "machine/modulo/Rewrite.h"
 #include "machine/modulo/Unspill.h"
-#include "analysis/Loops.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolution.h"
 #include "llvm/CodeGen/MachineBlockFrequencyInfo.h"
@@ -80,13 +80,14 @@ public:
 
   bool run() {
     if (Source && getBooleanLoopAttribute(Source, "llvm.loop.pipeline.disable"))
-      return decline("Disabled", "a pragma forbids it");
+      return decline(Reason::Pragma, "a pragma forbids it");
     if (Source && isRemainder(*Source))
-      return decline("Remainder", "the loop only finishes a faster one");
+      return decline(Reason::Remainder, "the loop only finishes a faster one");
     if (Source && isMinor(*Source))
-      return decline("Minor", "it is a small part of its function");
+      return decline(Reason::MinorLoop, "it is a small part of its function");
     if (T.wantsShortEncodings())
-      return decline("Size", "the function is optimised for size");
+      return decline(Reason::OptimisedForSize,
+                     "the function is optimised for size");
     if (!describeLoop())
       return false;
 
@@ -110,22 +111,23 @@ public:
     const SearchResult Found = searchPipelines(T, Original, Code, limits());
     if (Found.Best)
       return install(Code, Found);
-    return decline(Found.LackedRegisters ? "Registers" : "NoGain",
-                   formatv("{0} {1:f1} cycles an iteration ({2})",
-                           Found.LackedRegisters
-                               ? "it would spill to do better than"
-                               : "too little is gained over",
-                           Found.OldInterval, boundsOf(Found)));
+    return decline(
+        Found.LackedRegisters ? Reason::Registers : Reason::AlreadyBest,
+        formatv("{0} {1:f1} cycles an iteration ({2})",
+                Found.LackedRegisters ? "it would spill to do better than"
+                                      : "too little is gained over",
+                Found.OldInterval, boundsOf(Found)));
   }
 
 private:
   bool install(const Body &Code, const SearchResult &Found) {
     const auto Pieces = expand(T, Code, Found.Grouped, *Found.Best);
     if (!Pieces)
-      return decline("Registers", "no register is free to enter the kernel");
+      return decline(Reason::Registers,
+                     "no register is free to enter the kernel");
     if (Error Fault = checkSame(T.Regs, Given, *Pieces))
-      return decline("Invalid", "the checker refused the schedule: " +
-                                    toString(std::move(Fault)));
+      return decline(Reason::Obstacle, "the checker refused the schedule: " +
+                                           toString(std::move(Fault)));
     for (const Piece &Each : *Pieces)
       Left.Growth -= static_cast<int>(Each.Code.size());
     Left.Growth += static_cast<int>(Given.Operations.size());
@@ -134,8 +136,8 @@ private:
     return true;
   }
 
-  bool decline(StringRef Name, const Twine &Reason) const {
-    Pass.declined(*Shape.Block, Name, "loop not pipelined: " + Reason);
+  bool decline(Reason Why, const Twine &Text) const {
+    Pass.declined(*Shape.Block, Why, "loop not pipelined: " + Text);
     return false;
   }
 
@@ -157,18 +159,20 @@ private:
     std::vector<Operation> &Operations = Given.Operations;
     if (any_of(*Shape.Block,
                [](const MachineInstr &MI) { return MI.isCall(); }))
-      return decline("Call", "it calls a function");
+      return decline(Reason::Call, "it calls a function");
     for (MachineInstr &MI :
          make_range(Shape.Block->begin(), Shape.Block->getFirstTerminator())) {
       if (isBarrier(T, MI) || MI.isNotDuplicable())
-        return decline("Barrier", "nothing may move across its " + T.name(MI));
+        return decline(Reason::Obstacle,
+                       "nothing may move across its " + T.name(MI));
       describe(T, MI, Operations);
       if (std::ssize(Operations) >= Pass[MaxSize])
-        return decline("TooLarge", "it has more than " + Twine(Pass[MaxSize]) +
-                                       " instructions");
+        return decline(Reason::TooLarge, "it has more than " +
+                                             Twine(Pass[MaxSize]) +
+                                             " instructions");
     }
     if (Operations.empty())
-      return decline("Empty", "it is empty");
+      return decline(Reason::NoPattern, "it is empty");
     describe(T, *Shape.Branch, Operations);
     return true;
   }
@@ -230,7 +234,7 @@ void remarkOnLongerLoops(const Context &Pass) {
   for (const MachineLoop *Loop :
        Pass.get<MachineLoopInfoWrapperPass>().getLI().getLoopsInPreorder())
     if (Loop->isInnermost() && Loop->getNumBlocks() > 1)
-      Pass.declined(*Loop->getHeader(), "Branches",
+      Pass.declined(*Loop->getHeader(), Reason::Branches,
                     "loop not pipelined: its body branches");
 }
 

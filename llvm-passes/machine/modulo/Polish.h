@@ -3,6 +3,7 @@
 #ifndef CORTUNE_MACHINE_MODULO_POLISH_H
 #define CORTUNE_MACHINE_MODULO_POLISH_H
 
+#include "machine/common/Allocation.h"
 #include "target/Timeline.h"
 
 namespace cortune::machine {

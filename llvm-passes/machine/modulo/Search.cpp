@@ -41,7 +41,8 @@ public:
 
   SearchResult run(const Body &Original) {
     measureOriginal(Original);
-    Result.ResourceBound = resourceBound(T.Cpu, Code);
+    Result.ResourceBound =
+        resourceBound(timed(T, Code, Graph(Code, Grouped, {})));
     Result.RecurrenceBound = recurrenceBound();
     Goal = std::max(
         {Result.ResourceBound, Result.RecurrenceBound, Limits.MinInterval});
@@ -168,7 +169,7 @@ private:
 
   void consider(Schedule Plan, Allocation Places, const Graph &Dependences,
                 int Stages) {
-    Timeline Clock(T, Code, Dependences);
+    Timeline Clock(timed(T, Code, Dependences));
     const int Period = Places.period();
     const auto Fits = [&](const Schedule &Better) {
       std::optional<Allocation> New = allocate(Better, Period);

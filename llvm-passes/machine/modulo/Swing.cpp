@@ -16,54 +16,10 @@ using namespace llvm;
 namespace cortune::machine {
 namespace {
 
-enum Resource : uint8_t {
-  IssueSlot,
-  Alu,
-  MemoryPort,
-  Multiplier,
-  Divider,
-  Arithmetic,
-  Movement,
-  /// The step from one cycle to the next, which only one NEON instruction at a
-  /// time can be in the middle of.
-  NeonStep,
-  MemoryPath,
-  ResourceCount,
-};
-
-struct Claim {
-  Resource What;
-  int Cycles;
-};
-
-SmallVector<Claim, 4> claimsOf(const CoreTimings &Cpu, const Timing &Time) {
-  if (!Time.isVector()) {
-    const int Slots = Cpu.reorders() ? Time.Slots : 2 * Time.Issue - 1;
-    SmallVector<Claim, 4> Claims = {{IssueSlot, Slots - Slots / 2},
-                                    {IssueSlot, Slots / 2}};
-    if (Cpu.reorders() && Time.Pipe == Unit::Alu)
-      Claims.push_back({Alu, Time.Issue});
-    if (Time.isCoreMemory())
-      Claims.push_back({MemoryPort, Time.Issue});
-    if (Time.Pipe == Unit::Multiply)
-      Claims.push_back({Multiplier, Time.Issue});
-    return Claims;
-  }
-  if (Time.UsesDivider)
-    return {{Divider, Time.Issue}, {Arithmetic, 1}};
-  if (!Cpu.NeonDualIssue)
-    return {{Arithmetic, Time.Issue}, {MemoryPath, Time.Path}};
-  if (Time.Pipe == Unit::Vfp)
-    return {{Arithmetic, Time.Issue}, {Movement, Time.Issue}};
-  return {{Time.Pipe == Unit::Neon ? Arithmetic : Movement, Time.Issue},
-          {NeonStep, Time.Issue - 1}};
-}
-
 /// The cycles, modulo the interval, in which each unit is taken.
 class Reservations {
 public:
-  Reservations(const CoreTimings &Cpu, int Interval)
-      : Cpu(Cpu), Taken(Interval) {}
+  Reservations(const Core &Cpu, int Interval) : Cpu(Cpu), Taken(Interval) {}
 
   int clashes(ArrayRef<Claim> Claims, int Cycle) const {
     int Count = 0;
@@ -82,7 +38,7 @@ public:
   }
 
 private:
-  const CoreTimings &Cpu;
+  const Core &Cpu;
   std::vector<std::array<int, ResourceCount>> Taken;
 };
 
@@ -149,7 +105,7 @@ bool isFlowInIteration(const Edge &E) {
 
 class Swinger {
 public:
-  Swinger(const CoreTimings &Cpu, const Body &Code, const Graph &Dependences,
+  Swinger(const Core &Cpu, const Body &Code, const Graph &Dependences,
           int Interval, int MaxStages)
       : Cpu(Cpu), Code(Code), Dependences(Dependences), Interval(Interval),
         Units(Cpu, Interval), Window(Dependences, Interval, MaxStages),
@@ -240,7 +196,7 @@ private:
       Nodes[E.To].HasPlacedInput |= isFlowInIteration(E);
   }
 
-  const CoreTimings &Cpu;
+  const Core &Cpu;
   const Body &Code;
   const Graph &Dependences;
   int Interval;
@@ -251,37 +207,6 @@ private:
 };
 
 } // namespace
-
-int resourceBound(const CoreTimings &Cpu, const Body &Code) {
-  std::array<int, ResourceCount> Cycles = {};
-  // An instruction can share its first and its last cycle with the other pipe.
-  std::array<int, ResourceCount> Shareable = {};
-  for (const Operation &Op : Code.Operations) {
-    const Timing &Time = Op.Time;
-    for (const Claim &C : claimsOf(Cpu, Time)) {
-      Cycles[C.What] += C.Cycles;
-      Shareable[C.What] +=
-          Time.Pipe == Unit::Vfp ? C.Cycles : std::min(C.Cycles, 2);
-    }
-    if (Time.isVector())
-      Cycles[IssueSlot] += Cpu.reorders() ? 1 : 2 * Time.CoreIssue - 1;
-    if (Time.isVectorMemory() || (Time.isVector() && Cpu.reorders()))
-      Cycles[MemoryPort] += Time.CoreIssue;
-  }
-  for (const Resource Paired : {IssueSlot, Alu})
-    Cycles[Paired] = divideCeilSigned(Cycles[Paired], Cpu.IssueWidth);
-  // A load can start before the stores have quite drained.
-  const auto CountOf = [&](Unit Pipe) {
-    return static_cast<int>(count_if(Code.Operations, [&](const Operation &Op) {
-      return Op.Time.Pipe == Pipe;
-    }));
-  };
-  Cycles[MemoryPath] -= Cpu.NeonStoreSlack * std::min(CountOf(Unit::NeonLoad),
-                                                      CountOf(Unit::NeonStore));
-  const int BothPipes = Cycles[Arithmetic] + Cycles[Movement] -
-                        std::min(Shareable[Arithmetic], Shareable[Movement]);
-  return std::max(*max_element(Cycles), BothPipes);
-}
 
 std::optional<int> shortestInterval(const Graph &Dependences, int MaxStages,
                                     int Least, int Most) {
@@ -299,7 +224,7 @@ std::optional<int> shortestInterval(const Graph &Dependences, int MaxStages,
   return std::nullopt;
 }
 
-Schedule swingSchedule(const CoreTimings &Cpu, const Body &Code,
+Schedule swingSchedule(const Core &Cpu, const Body &Code,
                        const Graph &Dependences, int Interval, int MaxStages) {
   return Swinger(Cpu, Code, Dependences, Interval, MaxStages).run();
 }

@@ -1,4 +1,4 @@
-#include "plan/ir/Kernel.h"
+#include "plan/build/Build.h"
 
 #include "plan/build/Reductions.h"
 #include "plan/build/Translator.h"
@@ -7,68 +7,52 @@ using namespace llvm;
 
 namespace cortune::plan {
 
-SmallVector<Node *> Kernel::roots() const {
-  SmallVector<Node *> Roots;
-  for (const Store &Made : Stores)
-    Roots.push_back(Made.Value);
-  for (const Reduction &Total : Reductions)
-    Roots.push_back(Total.Term);
-  for (const Carried &Earlier : Histories)
-    Roots.push_back(Earlier.Self);
-  for (const Carried &Serial : Recurrences)
-    Roots.push_back(Serial.Next);
-  for (const auto &[Scope, Inner] : InnerLoops) {
-    append_range(Roots, Inner.Results);
-    for (const Carried &Phi : Inner.Phis)
-      Roots.append({Phi.Start, Phi.Next});
-  }
-  return Roots;
-}
+namespace {
 
-void Kernel::separateReductions() {
-  for (unsigned Index = Recurrences.size(); Index-- > 0;) {
-    const Carried Candidate = Recurrences[Index];
-    const std::optional<Reduction> Found = asReduction(G, Candidate);
+void separateReductions(Kernel &K) {
+  for (unsigned Index = K.Recurrences.size(); Index-- > 0;) {
+    const Carried Candidate = K.Recurrences[Index];
+    const std::optional<Reduction> Found = asReduction(K.G, Candidate);
     if (!Found)
       continue;
     // Running totals are not known to the lanes, so nothing else may read one.
-    Recurrences[Index].Next = Found->Term;
-    if (reachableFrom(roots()).contains(Candidate.Self)) {
-      Recurrences[Index] = Candidate;
+    K.Recurrences[Index].Next = Found->Term;
+    if (reachableFrom(K.roots()).contains(Candidate.Self)) {
+      K.Recurrences[Index] = Candidate;
       continue;
     }
-    Reductions.push_back(*Found);
-    Recurrences.erase(Recurrences.begin() + Index);
+    K.Reductions.push_back(*Found);
+    K.Recurrences.erase(K.Recurrences.begin() + Index);
   }
 }
 
-void Kernel::separateFloatExtremes() {
-  if (Recurrences.empty() || !Stores.empty())
+void separateFloatExtremes(Kernel &K) {
+  if (K.Recurrences.empty() || !K.Stores.empty())
     return;
-  const size_t Others = Reductions.size();
-  SmallVector<Carried, 2> Candidates = std::exchange(Recurrences, {});
+  const size_t Others = K.Reductions.size();
+  SmallVector<Carried, 2> Candidates = std::exchange(K.Recurrences, {});
   for (const Carried &Candidate : Candidates)
     if (const std::optional<Reduction> Found = asFloatExtreme(Candidate))
-      Reductions.push_back(*Found);
+      K.Reductions.push_back(*Found);
   // Float arithmetic would need a guard as well.
   const auto Hinders = [](const Node *N) {
     return N->isFloatOperation() || N->Recurrent;
   };
-  if (Reductions.size() != Others + Candidates.size() ||
-      any_of(reachableFrom(roots()), Hinders)) {
-    Reductions.truncate(Others);
-    Recurrences = std::move(Candidates);
+  if (K.Reductions.size() != Others + Candidates.size() ||
+      any_of(reachableFrom(K.roots()), Hinders)) {
+    K.Reductions.truncate(Others);
+    K.Recurrences = std::move(Candidates);
   }
 }
 
 /// True if \p Inner could only be emitted after itself, because it reads what
 /// it left in an earlier iteration, or stores twice to one place.
-bool Kernel::needsOwnResult(const Loop *Inner) const {
+bool needsOwnResult(const Kernel &K, const Loop *Inner) {
   SmallSetVector<const Loop *, 4> Loops;
   Loops.insert(Inner);
   // The set grows as it is walked.
   for (unsigned Next = 0; Next < Loops.size(); ++Next) {
-    const InnerLoop &Work = InnerLoops.find(Loops[Next])->second;
+    const InnerLoop &Work = K.InnerLoops.find(Loops[Next])->second;
     SmallVector<Node *> Inputs;
     for (const Node *Result : Work.Results)
       Inputs.push_back((*Result)[0]);
@@ -85,35 +69,40 @@ bool Kernel::needsOwnResult(const Loop *Inner) const {
   return false;
 }
 
-Error Kernel::translate(Nest &N, const Footprint &Memory) {
-  if (Error Refusal = Translator(*this, N, Memory).run())
-    return Refusal;
-  if (any_of(make_first_range(InnerLoops),
-             [&](const Loop *Inner) { return needsOwnResult(Inner); }))
-    return refuse("an inner loop needs what it leaves behind");
-  if (Recurrences.size() == 2)
+} // namespace
+
+Verdict buildKernel(Kernel &K, Nest &N, const Footprint &Memory) {
+  if (Verdict Refused = Translator(K, N, Memory).run())
+    return Refused;
+  if (any_of(make_first_range(K.InnerLoops),
+             [&](const Loop *Inner) { return needsOwnResult(K, Inner); }))
+    return refuse(Reason::ControlFlow,
+                  "an inner loop needs what it leaves behind");
+  if (K.Recurrences.size() == 2)
     for (const unsigned Index : {0, 1})
-      if (!SecondSum)
-        SecondSum =
-            separateSumOfSums(G, Recurrences[Index], Recurrences[1 - Index]);
-  separateReductions();
-  separateFloatExtremes();
+      if (!K.SecondSum)
+        K.SecondSum = separateSumOfSums(K.G, K.Recurrences[Index],
+                                        K.Recurrences[1 - Index]);
+  separateReductions(K);
+  separateFloatExtremes(K);
   const auto IsPlainSum = [](const Reduction &Total) {
     return Total.Kind == Op::Add && !Total.Negated;
   };
-  if (SecondSum && (!Recurrences.empty() || !all_of(Reductions, IsPlainSum)))
-    return refuse("each iteration needs the result of the one before");
-  if (Stores.empty() && Reductions.empty() && Recurrences.empty())
-    return refuse("it stores nothing and sums nothing");
+  if (K.SecondSum &&
+      (!K.Recurrences.empty() || !all_of(K.Reductions, IsPlainSum)))
+    return refuse(Reason::Recurrence,
+                  "each iteration needs the result of the one before");
+  if (K.Stores.empty() && K.Reductions.empty() && K.Recurrences.empty())
+    return refuse(Reason::Obstacle, "it stores nothing and sums nothing");
 
-  const SmallVector<Node *> Roots = roots();
-  Live = reachableFrom(Roots);
+  const SmallVector<Node *> Roots = K.roots();
+  K.Live = reachableFrom(Roots);
   for (Node *Root : Roots)
     ++Root->Uses;
-  for (const Node *User : Live)
+  for (const Node *User : K.Live)
     for (Node *Operand : User->Operands)
       ++Operand->Uses;
-  return Error::success();
+  return std::nullopt;
 }
 
 } // namespace cortune::plan

@@ -193,13 +193,15 @@ Node *Translator::conversion(Instruction &I) {
   case Instruction::UIToFP: {
     Node *Integer = number(From, isa<SIToFPInst>(I));
     if (Integer->Range.laneType().Bits > FloatBits)
-      return fail("NEON cannot convert 64-bit integers to float");
+      return fail(Reason::NoInstruction,
+                  "NEON cannot convert 64-bit integers to float");
     return floatOperation(Op::ToFloat, {Integer}, I);
   }
   case Instruction::FPToSI:
   case Instruction::FPToUI:
     if (bitsOf(&I) > FloatBits)
-      return fail("NEON cannot convert float to 64-bit integers");
+      return fail(Reason::NoInstruction,
+                  "NEON cannot convert float to 64-bit integers");
     return floatOperation(Op::ToInteger, {translate(From)}, I);
   default:
     // Truncations and bit casts keep the value congruent. What is left changes
@@ -211,7 +213,7 @@ Node *Translator::conversion(Instruction &I) {
 Node *Translator::funnelShift(IntrinsicInst &I) {
   const unsigned Bits = bitsOf(&I);
   if (!isPowerOf2_32(Bits))
-    return fail("it rotates a value of an odd width");
+    return fail(Reason::NoInstruction, "it rotates a value of an odd width");
   Node *High = translate(I.getOperand(0));
   Node *Low = number(I.getOperand(1), false);
   Node *Count = G.wrap(translate(I.getOperand(2)), {Log2_32(Bits), false});
@@ -269,7 +271,8 @@ Node *Translator::intrinsic(IntrinsicInst &I) {
 
   const auto Unary = [&](Op Kind, Wide Largest) {
     if (Bits != laneWith(Bits))
-      return fail("it counts or swaps the bits of a value of an odd width");
+      return fail(Reason::NoInstruction,
+                  "it counts or swaps the bits of a value of an odd width");
     return G.make({.Kind = Kind,
                    .Operands = {number(I.getOperand(0), false)},
                    .Bits = Bits,
@@ -302,7 +305,8 @@ Node *Translator::intrinsic(IntrinsicInst &I) {
   case Intrinsic::maxnum:
     return floatExtreme(I);
   default:
-    return fail("NEON has no " + Intrinsic::getBaseName(I.getIntrinsicID()));
+    return fail(Reason::NoInstruction,
+                "NEON has no " + Intrinsic::getBaseName(I.getIntrinsicID()));
   }
 }
 
@@ -316,8 +320,9 @@ Node *Translator::operation(Instruction &I) {
   if (I.getOpcode() == Instruction::FNeg)
     return G.bitXor(translate(I.getOperand(0)), G.constant(FloatSign));
   if (!isa<BinaryOperator, SelectInst>(I))
-    return fail(isa<CallBase>(I) ? "it calls a function"
-                                 : "NEON has no " + Twine(I.getOpcodeName()));
+    return isa<CallBase>(I) ? fail(Reason::Call, "it calls a function")
+                            : fail(Reason::NoInstruction,
+                                   "NEON has no " + Twine(I.getOpcodeName()));
 
   Value *Left = I.getOperand(I.getNumOperands() - 2);
   Value *Right = I.getOperand(I.getNumOperands() - 1);
@@ -366,7 +371,7 @@ Node *Translator::operation(Instruction &I) {
   case Instruction::FDiv:
     return floatOperation(Op::FDiv, {A, B}, I);
   case Instruction::FRem:
-    return fail("NEON has no frem");
+    return fail(Reason::NoInstruction, "NEON has no frem");
   default:
     break;
   }
@@ -378,7 +383,9 @@ Node *Translator::operation(Instruction &I) {
   Node *Result = Code == Instruction::SDiv || Code == Instruction::UDiv
                      ? G.divide(A, B)
                      : G.remainder(A, B);
-  return Result ? Result : fail("it divides values of more than 16 bits");
+  return Result ? Result
+                : fail(Reason::NoInstruction,
+                       "it divides values of more than 16 bits");
 }
 
 } // namespace cortune::plan

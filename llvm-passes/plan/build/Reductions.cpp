@@ -8,8 +8,6 @@ using namespace llvm;
 namespace cortune::plan {
 namespace {
 
-constexpr Wide Infinity = 0x7f800000;
-
 /// Finds the term that an update combines a phi with, for one operation.
 class TermFinder {
 public:
@@ -201,25 +199,6 @@ std::optional<Reduction> asFloatExtreme(const Carried &Phi) {
                    .Kind = KeepsLesser ? Op::FMin : Op::FMax,
                    .Term = Term,
                    .Type = {FloatBits, false}};
-}
-
-Wide identityOf(Op Kind, IntType Type) {
-  switch (Kind) {
-  case Op::And:
-    return -1;
-  case Op::Min:
-    return Type.max();
-  case Op::Max:
-    return Type.min();
-  case Op::FMin:
-    return Infinity;
-  case Op::FMax:
-    return Infinity | powerOfTwo(FloatBits - 1);
-  case Op::FAdd: // Negative zero.
-    return powerOfTwo(FloatBits - 1);
-  default:
-    return 0;
-  }
 }
 
 std::optional<Reduction> asReduction(Graph &G, const Carried &Phi) {

@@ -22,9 +22,6 @@ std::optional<Reduction> asFloatExtreme(const Carried &Phi);
 std::optional<SumOfSums> separateSumOfSums(Graph &G, Carried &Total,
                                            const Carried &Partial);
 
-/// The value that leaves any lane of \p Type unchanged under \p Kind.
-Wide identityOf(Op Kind, IntType Type);
-
 } // namespace cortune::plan
 
 #endif

@@ -31,9 +31,9 @@ Node *confined(Graph &G, Node *Value, unsigned Bits) {
 
 } // namespace
 
-Node *Translator::fail(const Twine &Reason) {
-  if (Failure.empty())
-    Failure = Reason.str();
+Node *Translator::fail(Reason Why, const Twine &Text) {
+  if (!Failure)
+    Failure = refuse(Why, Text);
   return G.constant(0);
 }
 
@@ -46,11 +46,13 @@ Node *Translator::number(Value *V, bool Signed) {
 Node *Translator::translate(Value *V) {
   if (Node *Known = Translated.lookup(V))
     return Known;
+  if (V->getType()->isDoubleTy())
+    return fail(
+        Reason::DoublePrecision,
+        "NEON has no double precision; use float, and constants such as 0.5f");
   if (!isNumber(V->getType()))
-    return fail(V->getType()->isDoubleTy()
-                    ? "NEON has no double precision; use float, and constants "
-                      "such as 0.5f"
-                    : "it computes with pointers, vectors or very wide values");
+    return fail(Reason::NoInstruction,
+                "it computes with pointers, vectors or very wide values");
   auto *I = dyn_cast<Instruction>(V);
   Node *Result = nullptr;
   if (!I || !N.Root.contains(I)) {
@@ -103,8 +105,9 @@ Node *Translator::invariant(Value *V) {
   if (V->getType()->isFloatTy())
     return leaf(Op::Invariant, V, nullptr);
 
-  Node *Whole = leaf(Op::Invariant, V,
-                     N.Evolution.applyLoopGuards(N.Evolution.getSCEV(V), &N.Root));
+  Node *Whole =
+      leaf(Op::Invariant, V,
+           N.Evolution.applyLoopGuards(N.Evolution.getSCEV(V), &N.Root));
   if (!isWorthOpening(V) || !isa<Instruction>(V) ||
       !isNumber(cast<Instruction>(V)->getOperand(0)->getType()))
     return Whole;
@@ -171,7 +174,8 @@ Node *Translator::headerPhi(PHINode &Phi) {
   Carried Found{&Phi, Self, Start, Next};
   if (Scope != &N.Root) {
     if (Start->Recurrent || Next->Recurrent)
-      return fail("an inner loop works on a value carried by the outer one");
+      return fail(Reason::ControlFlow,
+                  "an inner loop works on a value carried by the outer one");
     K.InnerLoops[Scope].Phis.push_back(Found);
     return Self;
   }
@@ -310,14 +314,14 @@ void Translator::addStores(const Walk &W) {
             [](const Store &A, const Store &B) { return A.Offset < B.Offset; });
 }
 
-Error Translator::run() {
+Verdict Translator::run() {
   // Phis come first, so that none is met halfway through its own update.
   for (PHINode &Phi : N.Root.getHeader()->phis())
     if (!N.counterOf(&Phi))
       translate(&Phi);
   for (const Walk &W : Memory.Walks)
     addStores(W);
-  return Failure.empty() ? Error::success() : refuse(Failure);
+  return Failure;
 }
 
 } // namespace cortune::plan

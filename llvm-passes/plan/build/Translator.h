@@ -19,7 +19,7 @@ public:
   Translator(Kernel &K, Nest &N, const Footprint &Memory)
       : K(K), G(K.G), N(N), Memory(Memory) {}
 
-  llvm::Error run();
+  Verdict run();
 
 private:
   /// A word as Low + 2^16 High, where only 16 bits of High matter.
@@ -64,7 +64,7 @@ private:
   Node *number(llvm::Value *V, bool Signed);
   Node *mask(llvm::Value *V) { return number(V, /*Signed=*/true); }
   /// Records the first reason for failing, and returns a placeholder.
-  Node *fail(const llvm::Twine &Reason);
+  Node *fail(Reason Why, const llvm::Twine &Text);
 
   Kernel &K;
   Graph &G;
@@ -75,7 +75,7 @@ private:
   /// The sums that hold products with split factors.
   llvm::DenseMap<llvm::Value *, Halves> Split;
   Demand Demanded;
-  std::string Failure;
+  Verdict Failure;
 };
 
 inline unsigned bitsOf(const llvm::Value *V) {

@@ -1,9 +1,9 @@
-#include "plan/ir/Plan.h"
+#include "plan/choose/Choose.h"
 
-#include "plan/choose/Cost.h"
-#include "plan/emit/RunningTotals.h"
-#include "plan/choose/Trials.h"
 #include "analysis/Loops.h"
+#include "plan/choose/Cost.h"
+#include "plan/choose/Trials.h"
+#include "plan/emit/RunningTotals.h"
 #include "support/StackBuffer.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
@@ -15,8 +15,6 @@ using namespace llvm;
 namespace cortune::plan {
 namespace {
 
-/// Bounds compile time and the depth of recursion.
-constexpr unsigned MaxInstructions = 2000;
 /// A guard takes some fifty instructions, and must earn them.
 constexpr double GuardedSpeedup = 1.3;
 constexpr double MinorSpeedup = 2;
@@ -27,21 +25,6 @@ constexpr double SetUpCycles = 6;
 /// instructions may go on wider steps before it.
 constexpr unsigned StepBudget = 24;
 
-/// Asking for vectors leaves the method open; anything else is for LLVM.
-bool hasPragma(const Loop *L) {
-  return (hasVectorizeTransformation(L) & TM_Disable) ||
-         hasUnrollTransformation(L) == TM_ForcedByUser ||
-         getOptionalElementCountLoopAttribute(L) ||
-         getOptionalIntLoopAttribute(L, "llvm.loop.interleave.count");
-}
-
-/// Lanes across an outer loop pay only if its inner loops read side by side.
-bool strays(const Walk &W) {
-  return !W.InnerSteps.empty() &&
-         (!W.stride() ||
-          std::abs(*W.stride()) > MaxStructure * W.References[0].Bytes);
-}
-
 /// True if some result of the loop can only come from the scalar code.
 bool needsScalarResults(Nest &N) {
   return any_of(N.Root.getExitBlock()->phis(), [&](const PHINode &Result) {
@@ -51,10 +34,10 @@ bool needsScalarResults(Nest &N) {
   });
 }
 
-Error checkGuardable(const Plan &P, const Limits &Allowed,
-                     unsigned FewestLanes) {
+Verdict checkGuardable(const Plan &P, const Limits &Allowed,
+                       unsigned FewestLanes) {
   if (!Allowed.ExactFloat)
-    return refuse("NEON would flush denormals");
+    return refuse(Reason::Denormals, "NEON would flush denormals");
   int64_t InPlace = 0;
   for (const Walk &W : P.Memory.Walks) {
     if (!W.writes() || !W.reads())
@@ -62,19 +45,24 @@ Error checkGuardable(const Plan &P, const Limits &Allowed,
     InPlace += W.High - W.Low;
     if (!W.writesDensely())
       return refuse(
+          Reason::Denormals,
           "it updates some of an array's floats in place, which could "
           "not be undone after a denormal");
     if (FewestLanes * (W.High - W.Low) * 8 % DoubleBits != 0)
-      return refuse("its elements are too few to fill a register");
+      return refuse(Reason::NoInstruction,
+                    "its elements are too few to fill a register");
   }
-  if (!StackBuffer::canTake(*P.loop().getHeader()->getParent(), P.Lanes * InPlace))
-    return refuse("what it updates in place could not be saved on the stack");
-  return Error::success();
+  if (!StackBuffer::canTake(*P.loop().getHeader()->getParent(),
+                            P.Lanes * InPlace))
+    return refuse(Reason::Stack,
+                  "what it updates in place could not be saved on the stack");
+  return std::nullopt;
 }
 
 /// The iterations that vectors can take, if that is a constant; otherwise 0.
 uint64_t fixedTrips(const Plan &P) {
-  const auto *Fixed = dyn_cast<SCEVConstant>(P.Control.Repeats.lookup(&P.loop()));
+  const auto *Fixed =
+      dyn_cast<SCEVConstant>(P.Control.Repeats.lookup(&P.loop()));
   return Fixed ? Fixed->getAPInt().getZExtValue() + !P.KeepsLast : 0;
 }
 
@@ -97,7 +85,7 @@ void chooseTails(Plan &P, ArrayRef<Trial> Trials) {
 }
 
 double setUpCycles(const Plan &P) {
-  const double Transfer = P.Control.Cpu.number("classes.to_core.result");
+  const double Transfer = P.Control.Cpu.timing("to_core").Result;
   const auto IsKept = [&](const Reduction &Total) {
     return widestLoopSumming(Total, *P.Body, P.Control);
   };
@@ -118,84 +106,66 @@ bool replacesScalarLoop(const Plan &P) {
 
 } // namespace
 
-Error Plan::analyse() {
-  size_t Size = 0;
-  for (const BasicBlock *Block : N.Root.blocks())
-    Size += Block->size();
-  if (Size > MaxInstructions)
-    return refuse("it has more than " + Twine(MaxInstructions) +
-                  " instructions");
-  if (any_of(N.Root.getLoopsInPreorder(), hasPragma))
-    return refuse("a pragma decides about it");
-  if (Error Refusal = N.analyse())
-    return Refusal;
-  if (Error Refusal = Memory.analyse(N))
-    return Refusal;
-  if (any_of(Memory.Walks, strays))
-    return refuse("the inner loop suits vectors better");
-  const auto GoesByLanes = [](const Walk &W) { return !W.stride(); };
-  if (isMinor(N.Root) && any_of(Memory.Walks, GoesByLanes))
-    return refuse("it is too small a part of its function to go lane by lane");
-  return Error::success();
-}
+Verdict choose(Plan &P, const Limits &Allowed) {
+  if (Verdict Refused = P.Overlap.analyse())
+    return Refused;
+  Candidate Best = bestCandidate(P, Allowed);
+  if (Best.Refused)
+    return Best.Refused;
+  P.Body = std::move(Best.K);
+  P.Needed = std::move(Best.Needed);
+  const Function &F = *P.loop().getHeader()->getParent();
+  P.Risks = FloatRisks::of(*P.Body, F);
+  P.Compact = isMinor(P.loop());
+  const Trial &Main = Best.Trials[Best.Best];
+  const Trial &Tail = Best.Trials.front();
+  P.Lanes = Main.Lanes;
+  P.Spills = Main.Spills;
+  if (P.Risks.needsGuard())
+    if (Verdict Refused = checkGuardable(P, Allowed, Tail.Lanes))
+      return Refused;
+  P.KeepsLast = Main.ReadsAhead || Tail.ReadsAhead ||
+                needsScalarResults(P.Control) || P.Overlap.Converges;
+  chooseTails(P, Best.Trials);
 
-Error Plan::choose(const Limits &Allowed) {
-  if (Error Refusal = Overlap.analyse())
-    return Refusal;
-  Expected<Candidate> Best = bestCandidate(*this, Allowed);
-  if (!Best)
-    return Best.takeError();
-  K = std::move(Best->K);
-  Needed = std::move(Best->Needed);
-  const Function &F = *N.Root.getHeader()->getParent();
-  Risks = FloatRisks::of(*K, F);
-  Compact = isMinor(N.Root);
-  const Trial &Main = Best->Trials[Best->Best];
-  const Trial &Tail = Best->Trials.front();
-  Lanes = Main.Lanes;
-  Spills = Main.Spills;
-  if (Risks.needsGuard())
-    if (Error Refusal = checkGuardable(*this, Allowed, Tail.Lanes))
-      return Refusal;
-  KeepsLast = Main.ReadsAhead || Tail.ReadsAhead || needsScalarResults(N) ||
-              Overlap.Converges;
-  chooseTails(*this, Best->Trials);
-
-  VectorCycles = Main.Cycles;
+  P.VectorCycles = Main.Cycles;
   // A minor loop must also beat what cortune-neon-float would make of it.
-  ScalarCycles =
-      scalarCycles(N, Compact && Risks.needsGuard() && hasSlowVfp(N.Cpu) &&
-                          K->Recurrences.empty());
+  P.ScalarCycles = scalarCycles(P.Control, P.Compact && P.Risks.needsGuard() &&
+                                               !P.Control.Cpu.pipelinesVfp() &&
+                                               P.Body->Recurrences.empty());
   // What scalar code leaves in a scratch array must be moved into lanes.
-  for (const Walk &W : Memory.Walks)
-    if (W.fillsScratch(N, Lanes))
-      ScalarCycles += static_cast<double>(W.References.size()) *
-                      N.Cpu.number("classes.from_core_lane.issue");
+  for (const Walk &W : P.Memory.Walks)
+    if (W.fillsScratch(P.Control, P.Lanes))
+      P.ScalarCycles += static_cast<double>(W.References.size()) *
+                        P.Control.Cpu.timing("from_core_lane").Issue;
   double Required = Allowed.MinSpeedup;
-  if (Compact && !replacesScalarLoop(*this))
+  if (P.Compact && !replacesScalarLoop(P))
     Required *= MinorSpeedup;
-  else if (Risks.needsGuard())
+  else if (P.Risks.needsGuard())
     Required *= GuardedSpeedup;
-  if (ScalarCycles < Required * VectorCycles)
-    return refuse("the vector loop would gain too little");
+  if (P.ScalarCycles < Required * P.VectorCycles)
+    return refuse(Reason::SmallGain, "the vector loop would gain too little");
 
   constexpr double LeastGain = 0.1;
   const double Gain = std::max(
       LeastGain,
-      ScalarCycles - (Tail.Cycles < ScalarCycles ? Tail : Main).Cycles);
-  MinTrips = alignTo(std::ceil(setUpCycles(*this) / Gain), TailLanes);
-  if (N.MaxTrips != 0 && N.MaxTrips < MinTrips + KeepsLast)
-    return refuse("it runs too few iterations to repay the set-up");
-  if (F.hasOptSize() && !replacesScalarLoop(*this))
+      P.ScalarCycles - (Tail.Cycles < P.ScalarCycles ? Tail : Main).Cycles);
+  P.MinTrips = alignTo(std::ceil(setUpCycles(P) / Gain), P.TailLanes);
+  if (P.Control.MaxTrips != 0 && P.Control.MaxTrips < P.MinTrips + P.KeepsLast)
+    return refuse(Reason::FewTrips,
+                  "it runs too few iterations to repay the set-up");
+  if (F.hasOptSize() && !replacesScalarLoop(P))
     return refuse(
+        Reason::OptimisedForSize,
         "the scalar loop would have to stay, which -Os does not allow");
-  if (rankOf(N.Root) == Rank::Negligible && !replacesScalarLoop(*this))
-    return refuse("it seems too rarely reached to repay a second loop");
+  if (rankOf(P.loop()) == Rank::Negligible && !replacesScalarLoop(P))
+    return refuse(Reason::MinorLoop,
+                  "it seems too rarely reached to repay a second loop");
   // A test costs little where the scalar loop stays anyway.
-  for (Walk &W : Memory.Walks)
-    if (Main.LackHints.contains(&W) && !replacesScalarLoop(*this))
+  for (Walk &W : P.Memory.Walks)
+    if (Main.LackHints.contains(&W) && !replacesScalarLoop(P))
       W.Tested = Align(W.References[0].Bytes);
-  return Error::success();
+  return std::nullopt;
 }
 
 } // namespace cortune::plan

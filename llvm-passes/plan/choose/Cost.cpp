@@ -1,7 +1,7 @@
 #include "plan/choose/Cost.h"
 
-#include "plan/transform/LaneFactors.h"
 #include "analysis/Streams.h"
+#include "plan/transform/LaneFactors.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/Analysis/VectorUtils.h"
 #include "llvm/IR/IntrinsicsARM.h"
@@ -104,10 +104,8 @@ double pressureIn(const BasicBlock &Block) {
 
 double memoryCycles(const Access &Made, const Core &Cpu) {
   constexpr double QuadBytes = QuadBits / 8.0;
-  return Made.Writes
-             ? Made.Bytes / QuadBytes *
-                   Cpu.number("neon.store_cycles_per_16_bytes")
-             : divideCeil(Made.Bytes, Cpu.number("neon.bytes_per_cycle")) + 1;
+  return Made.Writes ? Made.Bytes / QuadBytes * Cpu.Neon.StoreCycles
+                     : divideCeil(Made.Bytes, Cpu.Neon.BytesPerCycle) + 1;
 }
 
 StageCost costOf(BasicBlock &Block, const Timings &Classes, const Core &Cpu,
@@ -124,19 +122,19 @@ StageCost costOf(BasicBlock &Block, const Timings &Classes, const Core &Cpu,
       for (const Value *Operand : I.operand_values())
         At = std::max(At, Ready.lookup(Operand));
     if (const auto Found = Classes.find(&I); Found != Classes.end()) {
-      const Facts &Class = Cpu.facts()["classes"][Found->second.Class];
-      const StringRef Unit = Class["unit"].Text;
-      (Unit == "neon" || Unit == "vfp" ? Arithmetic : Moves) +=
-          Found->second.Count * Class["issue"].number();
+      const cortune::Timing &Class = Cpu.timing(Found->second.Class);
+      (Class.Pipe == Unit::Neon || Class.Pipe == Unit::Vfp ? Arithmetic
+                                                           : Moves) +=
+          Found->second.Count * Class.Issue;
       if (const auto Made = Access::of(I))
         MemoryPath += memoryCycles(*Made, Cpu);
       Cost.Instructions += Found->second.Count;
-      At += Class["result"].number() + 1 - Class["read.0"].number();
+      At += Class.Result + 1 - Class.read(0);
     }
     Longest = std::max(Longest, Ready[&I] = At);
   }
   const auto [Less, More] = std::minmax(Arithmetic, Moves);
-  const bool Pairs = Cpu.facts()["neon_dual_issue"].Text == "true";
+  const bool Pairs = Cpu.Neon.DualIssue;
   const double Busy =
       std::max(MemoryPath, More + (Pairs ? UnpairedShare : 1) * Less);
   const double Excess = std::max(0.0, pressureIn(Block) - DoubleRegisters);
@@ -181,20 +179,19 @@ double scalarCycles(const Instruction &I, const Nest &N, bool FloatsOnNeon) {
     return 0;
   if (const auto *Branch = dyn_cast<BranchInst>(&I))
     return Branch->isConditional() && !N.scopeOf(I)->isLoopLatch(I.getParent())
-               ? MispredictedShare * Cpu.number("branch_penalty")
+               ? MispredictedShare * Cpu.BranchPenalty
                : 0;
   if (I.isIntDivRem())
-    return isa<Constant>(I.getOperand(1))
-               ? Cpu.number("classes.multiply_long.result")
-               : DivisionCallCycles;
+    return isa<Constant>(I.getOperand(1)) ? Cpu.timing("multiply_long").Result
+                                          : DivisionCallCycles;
   if (StringRef Name = slowClassOf(I); !Name.empty()) {
     if (FloatsOnNeon && (Name == "vfp_add" || Name == "vfp_multiply_s"))
       Name = "neon_float_d";
     // Some of a result's latency shows, as there is little to overlap it with.
-    const Facts &Class = Cpu.facts()["classes"][Name];
-    const double Issue = Class["issue"].number();
-    return Issue + (Class["result"].number() - Issue) *
-                       (isa<FCmpInst>(I) ? 1 : ExposedShare);
+    const cortune::Timing &Class = Cpu.timing(Name);
+    const double Issue = Class.Issue;
+    return Issue +
+           (Class.Result - Issue) * (isa<FCmpInst>(I) ? 1 : ExposedShare);
   }
   if (isa<LoadInst, StoreInst>(I))
     return 1;

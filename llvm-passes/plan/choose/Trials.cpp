@@ -1,7 +1,8 @@
 #include "plan/choose/Trials.h"
 
-#include "plan/choose/Cost.h"
 #include "analysis/Loops.h"
+#include "plan/build/Build.h"
+#include "plan/choose/Cost.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 
 using namespace llvm;
@@ -54,17 +55,17 @@ bool recurrencesGain(const Kernel &K, const Nest &N) {
   const auto FitsLane = [](const Carried &Phi) {
     return Phi.bits() <= FloatBits;
   };
-  return hasSlowVfp(N.Cpu) && N.Root.isInnermost() &&
+  return !N.Cpu.pipelinesVfp() && N.Root.isInnermost() &&
          any_of(K.Live, IsFloatChain) && all_of(K.Recurrences, FitsLane);
 }
 
-Expected<Candidate> attempt(Plan &P, Translation Way, const Limits &Allowed) {
-  Candidate Result{std::make_unique<Kernel>(Way)};
+Verdict tryWidths(Candidate &Result, Plan &P, const Limits &Allowed) {
   Kernel &K = *Result.K;
-  if (Error Refusal = K.translate(P.Control, P.Memory))
-    return Refusal;
+  if (Verdict Refused = buildKernel(K, P.Control, P.Memory))
+    return Refused;
   if (!K.Recurrences.empty() && !recurrencesGain(K, P.Control))
-    return refuse("each iteration needs the result of the one before");
+    return refuse(Reason::Recurrence,
+                  "each iteration needs the result of the one before");
 
   IRBuilder<> Folder(P.loop().getHeader()->getContext());
   const auto StandIn = [&](const SCEV *S) -> Value * {
@@ -77,12 +78,15 @@ Expected<Candidate> attempt(Plan &P, Translation Way, const Limits &Allowed) {
   for (PHINode &Phi : P.loop().getHeader()->phis())
     Starts[&Phi] = Constant::getNullValue(Phi.getType());
 
-  std::string Failure = "it runs too few iterations";
+  Verdict Failure = refuse(Reason::FewTrips, "it runs too few iterations");
   if (P.Overlap.MaxLanes < MostLanes)
-    Failure = "an iteration reads or overwrites what one just before it stored";
-  const unsigned Most = std::min({MostLanes, P.Overlap.MaxLanes,
-                                  P.Control.MaxTrips ? P.Control.MaxTrips : MostLanes,
-                                  Allowed.Lanes ? Allowed.Lanes : MostLanes});
+    Failure = refuse(
+        Reason::Recurrence,
+        "an iteration reads or overwrites what one just before it stored");
+  const unsigned Most =
+      std::min({MostLanes, P.Overlap.MaxLanes,
+                P.Control.MaxTrips ? P.Control.MaxTrips : MostLanes,
+                Allowed.Lanes ? Allowed.Lanes : MostLanes});
   const double Tax = isMajor(P.loop()) ? WideningTax : MiddlingTax;
   for (unsigned Lanes = FewestLanes; Lanes <= Most; Lanes *= 2) {
     // Half-empty registers serve only loops that are too short for full ones.
@@ -93,7 +97,7 @@ Expected<Candidate> attempt(Plan &P, Translation Way, const Limits &Allowed) {
                    enterLanes(K, Starts, Folder)});
     const StageCost Cost = costOf(Emitted, P.Control, K);
     Emitted.discard();
-    if (!Emitted.Failure.empty()) {
+    if (Emitted.Failure) {
       Failure = Emitted.Failure;
       continue;
     }
@@ -109,31 +113,29 @@ Expected<Candidate> attempt(Plan &P, Translation Way, const Limits &Allowed) {
     if ((Cost.Spills || isMinor(P.loop())) && !Allowed.Lanes)
       break;
   }
-  if (Result.Trials.empty())
-    return refuse(Failure);
+  return Result.Trials.empty() ? Failure : std::nullopt;
+}
+
+Candidate attempt(Plan &P, Translation Way, const Limits &Allowed) {
+  Candidate Result{std::make_unique<Kernel>(Way)};
+  Result.Refused = tryWidths(Result, P, Allowed);
   return Result;
 }
 
 } // namespace
 
-bool hasSlowVfp(const Core &Cpu) {
-  return Cpu.number("classes.vfp_add.issue") > 1;
-}
-
-Expected<Candidate> bestCandidate(Plan &P, const Limits &Allowed) {
-  Expected<Candidate> Best = attempt(P, {}, Allowed);
-  if (!Best)
+Candidate bestCandidate(Plan &P, const Limits &Allowed) {
+  Candidate Best = attempt(P, {}, Allowed);
+  if (Best.Refused)
     return Best;
   SmallVector<Translation> Others;
   for (const unsigned FieldBits : {8, 16})
-    if (handlesFields(*Best->K, FieldBits))
+    if (handlesFields(*Best.K, FieldBits))
       Others.push_back({.FieldBits = FieldBits});
   const auto Consider = [&](Translation Way, double Share) {
-    Expected<Candidate> Other = attempt(P, Way, Allowed);
-    if (!Other)
-      consumeError(Other.takeError());
-    else if (Other->cycles() < Share * Best->cycles())
-      *Best = std::move(*Other);
+    Candidate Other = attempt(P, Way, Allowed);
+    if (!Other.Refused && Other.cycles() < Share * Best.cycles())
+      Best = std::move(Other);
   };
   for (const Translation Way : Others)
     Consider(Way, 1);
@@ -146,9 +148,9 @@ Expected<Candidate> bestCandidate(Plan &P, const Limits &Allowed) {
              return !Factor->Scope && !Factor->isConstant();
            });
   };
-  if (none_of(Best->K->Live, HasInvariantFactor))
+  if (none_of(Best.K->Live, HasInvariantFactor))
     return Best;
-  const unsigned FieldBits = Best->K->Way.FieldBits;
+  const unsigned FieldBits = Best.K->Way.FieldBits;
   Consider({FieldBits, Translation::Factors::Split}, 1);
   if (Allowed.NarrowFactors && !isMinor(P.loop()))
     Consider({FieldBits, Translation::Factors::Narrow}, WorthAssuming);

@@ -22,13 +22,12 @@ struct Candidate {
   llvm::SmallVector<Trial> Trials = {};
   llvm::SetVector<const llvm::SCEV *> Needed = {};
   unsigned Best = 0;
+  Verdict Refused = {};
 
   double cycles() const { return Trials[Best].Cycles; }
 };
 
-llvm::Expected<Candidate> bestCandidate(Plan &P, const Limits &Allowed);
-
-bool hasSlowVfp(const Core &Cpu);
+Candidate bestCandidate(Plan &P, const Limits &Allowed);
 
 } // namespace cortune::plan
 

@@ -1,7 +1,7 @@
 #include "plan/emit/FloatGuard.h"
 
-#include "support/FloatStatus.h"
 #include "analysis/Loops.h"
+#include "support/FloatStatus.h"
 
 using namespace llvm;
 using namespace cortune::guard;

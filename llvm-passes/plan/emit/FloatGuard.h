@@ -11,8 +11,8 @@
 #ifndef CORTUNE_PLAN_EMIT_FLOATGUARD_H
 #define CORTUNE_PLAN_EMIT_FLOATGUARD_H
 
-#include "plan/ir/Plan.h"
 #include "plan/emit/neon/Stage.h"
+#include "plan/ir/Plan.h"
 #include "support/StackBuffer.h"
 
 namespace cortune::plan {

@@ -10,10 +10,10 @@
 
 #include "plan/emit/Rewrite.h"
 
+#include "analysis/Loops.h"
 #include "plan/emit/FloatGuard.h"
 #include "plan/emit/RunningTotals.h"
 #include "support/FloatStatus.h"
-#include "analysis/Loops.h"
 #include "support/Testing.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/Dominators.h"
@@ -57,8 +57,9 @@ struct Progress {
 class Rewriter {
 public:
   Rewriter(Plan &P, const Limits &Allowed)
-      : P(P), N(P.Control), Allowed(Allowed), Builder(N.Root.getHeader()->getContext()),
-        Latch(N.Root.getLoopLatch()), Exit(N.Root.getExitBlock()) {}
+      : P(P), N(P.Control), Allowed(Allowed),
+        Builder(N.Root.getHeader()->getContext()), Latch(N.Root.getLoopLatch()),
+        Exit(N.Root.getExitBlock()) {}
 
   void run();
 
@@ -310,7 +311,8 @@ void Rewriter::leave(const Progress &At) {
 }
 
 Progress Rewriter::progress(Value *Done, const PhiValues &Carries) {
-  Progress At{Done, leaveLanes(*P.Body, Initial.Values, Carries, Done, Builder)};
+  Progress At{Done,
+              leaveLanes(*P.Body, Initial.Values, Carries, Done, Builder)};
   for (const auto &[Phi, Start] : Initial.Values)
     if (const auto *Steps = Counters.find(Phi); Steps != Counters.end())
       At.Values[Phi] =

@@ -71,7 +71,7 @@ bool cannotFault(const Reference &Made, Nest &N) {
 
 /// Sets the extent of \p W, and checks that all lanes may make all its
 /// accesses.
-Error measure(Walk &W, Nest &N) {
+Verdict measure(Walk &W, Nest &N) {
   W.Low = std::numeric_limits<int64_t>::max();
   W.High = std::numeric_limits<int64_t>::min();
   for (const Reference &Made : W.References) {
@@ -80,7 +80,8 @@ Error measure(Walk &W, Nest &N) {
       W.High = std::max(W.High, Made.end());
     } else if (Made.Writes) {
       N.NeedsMasking = true;
-      return refuse("a store is conditional, and NEON cannot skip lanes; store "
+      return refuse(Reason::ConditionalStore,
+                    "a store is conditional, and NEON cannot skip lanes; store "
                     "the old value on the other path");
     }
   }
@@ -92,10 +93,11 @@ Error measure(Walk &W, Nest &N) {
     N.NeedsMasking =
         !Enclosed && !isCertain(Made, W, N) && !cannotFault(Made, N);
     if (N.NeedsMasking)
-      return refuse("a load is conditional and might fault in the other lanes; "
+      return refuse(Reason::ConditionalLoad,
+                    "a load is conditional and might fault in the other lanes; "
                     "move it above the condition");
   }
-  return Error::success();
+  return std::nullopt;
 }
 
 } // namespace
@@ -157,28 +159,35 @@ std::optional<TableLoad> TableLoad::of(Instruction &I) {
   return TableLoad{Table, Address->getOperand(1)};
 }
 
-Error Footprint::add(Instruction &I, Nest &N) {
+Verdict Footprint::add(Instruction &I, Nest &N) {
   if (I.isVolatile() || I.isAtomic())
-    return refuse("it makes a volatile or atomic access");
+    return refuse(Reason::Volatile, "it makes a volatile or atomic access");
   Type *Element = getLoadStoreType(&I);
+  if (Element->isDoubleTy())
+    return refuse(Reason::DoublePrecision,
+                  "NEON has no double precision; use float");
   if (!isLaneType(Element))
-    return refuse(Element->isDoubleTy()
-                      ? "NEON has no double precision; use float"
-                      : "it moves values that are not integers or floats");
+    return refuse(Reason::NoInstruction,
+                  "it moves values that are not integers or floats");
   if (forbidsMisalignment(*I.getFunction()) &&
       getLoadStoreAlignment(&I) < Element->getScalarSizeInBits() / 8)
-    return refuse("an element may be misaligned, which the flags forbid");
+    return refuse(Reason::NoInstruction,
+                  "an element may be misaligned, which the flags forbid");
   std::optional<Walk> Own = walkOf(I, N);
   if (!Own)
-    return refuse("an address does not move in equal steps");
+    return refuse(Reason::IrregularAddress,
+                  "an address does not move in equal steps");
   const bool Writes = isa<StoreInst>(I);
   if (Writes && Own->Step->isZero())
-    return refuse("every iteration stores to the same address; keep the value "
+    return refuse(Reason::InvariantStore,
+                  "every iteration stores to the same address; keep the value "
                   "in a local variable, or use restrict");
   if (Writes && !Own->InnerSteps.empty())
-    return refuse("an inner loop stores to a moving address");
+    return refuse(Reason::ControlFlow,
+                  "an inner loop stores to a moving address");
   if (Places.size() == MaxReferences)
-    return refuse("it has more than " + Twine(MaxReferences) + " accesses");
+    return refuse(Reason::TooLarge,
+                  "it has more than " + Twine(MaxReferences) + " accesses");
 
   Walk *Joined = nullptr;
   int64_t Offset = 0;
@@ -190,30 +199,33 @@ Error Footprint::add(Instruction &I, Nest &N) {
   if (!Joined)
     Joined = &Walks.emplace_back(std::move(*Own));
   Joined->References.push_back({&I, Offset, Element->getScalarSizeInBits() / 8,
-                                Writes, Places.size(), N.scopeOf(I) != &N.Root});
+                                Writes, Places.size(),
+                                N.scopeOf(I) != &N.Root});
   Places[&I] = {Joined, Joined->References.size() - 1};
-  return Error::success();
+  return std::nullopt;
 }
 
-Error Footprint::analyse(Nest &N) {
+Verdict Footprint::analyse(Nest &N) {
   for (BasicBlock *Block : N.Blocks) {
     for (Instruction &I : *Block) {
       if (TableLoad::of(I) || isa<AssumeInst, NoAliasScopeDeclInst>(I))
         continue;
       if (I.isLifetimeStartOrEnd())
-        return refuse("each iteration has a local array of its own");
+        return refuse(Reason::Stack,
+                      "each iteration has a local array of its own");
       if (isa<LoadInst, StoreInst>(I)) {
-        if (Error Refusal = add(I, N))
-          return Refusal;
+        if (Verdict Refused = add(I, N))
+          return Refused;
       } else if (I.mayReadOrWriteMemory() || I.mayHaveSideEffects()) {
-        return refuse("it calls a function or has another side effect");
+        return refuse(Reason::Call,
+                      "it calls a function or has another side effect");
       }
     }
   }
   for (Walk &W : Walks)
-    if (Error Refusal = measure(W, N))
-      return Refusal;
-  return Error::success();
+    if (Verdict Refused = measure(W, N))
+      return Refused;
+  return std::nullopt;
 }
 
 std::pair<const Walk &, const Reference &>

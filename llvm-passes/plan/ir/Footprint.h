@@ -69,7 +69,7 @@ struct TableLoad {
 
 class Footprint {
 public:
-  llvm::Error analyse(Nest &N);
+  Verdict analyse(Nest &N);
 
   /// The walk and reference of a load or store that is not a TableLoad.
   std::pair<const Walk &, const Reference &>
@@ -81,7 +81,7 @@ public:
   std::deque<Walk> Walks;
 
 private:
-  llvm::Error add(llvm::Instruction &I, Nest &N);
+  Verdict add(llvm::Instruction &I, Nest &N);
 
   llvm::DenseMap<const llvm::Instruction *, std::pair<const Walk *, unsigned>>
       Places;

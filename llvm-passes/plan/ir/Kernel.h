@@ -9,6 +9,7 @@
 namespace cortune::plan {
 
 constexpr unsigned MostLanes = 32;
+constexpr Wide Infinity = 0x7f800000;
 
 struct Store {
   const Walk *To;
@@ -83,7 +84,7 @@ class Kernel {
 public:
   explicit Kernel(Translation Way) : Way(Way), G(Way.FieldBits != 0) {}
 
-  llvm::Error translate(Nest &N, const Footprint &Memory);
+  llvm::SmallVector<Node *> roots() const;
 
   const Translation Way;
   Graph G;
@@ -102,13 +103,10 @@ public:
   llvm::SmallVector<Node *, 2> Assumed;
   /// A signalling NaN makes the vector code differ from the source.
   bool DiffersOnNaN = false;
-
-private:
-  void separateReductions();
-  void separateFloatExtremes();
-  bool needsOwnResult(const llvm::Loop *Inner) const;
-  llvm::SmallVector<Node *> roots() const;
 };
+
+/// The value that leaves any lane of \p Type unchanged under \p Kind.
+Wide identityOf(Op Kind, IntType Type);
 
 } // namespace cortune::plan
 

@@ -37,9 +37,9 @@ PHINode *phiUpdatedBy(const Value *V, const Loop &L) {
 }
 
 bool Nest::isAvailable(const SCEV *S) const {
-  return Evolution.isLoopInvariant(S, &L) && !dividesAtRunTime(S) &&
+  return Evolution.isLoopInvariant(S, &Root) && !dividesAtRunTime(S) &&
          SCEVExpander(Evolution, "")
-             .isSafeToExpandAt(S, L.getLoopPreheader()->getTerminator());
+             .isSafeToExpandAt(S, Root.getLoopPreheader()->getTerminator());
 }
 
 const SCEVAddRecExpr *Nest::recurrenceIf(Value *V, Predicates &Needed) {
@@ -47,11 +47,11 @@ const SCEVAddRecExpr *Nest::recurrenceIf(Value *V, Predicates &Needed) {
     return nullptr;
   const SCEV *Plain = Evolution.getSCEV(V);
   const auto *Recurrence =
-      L.isInnermost()
-          ? Evolution.convertSCEVToAddRecWithPredicates(Plain, &L, Needed)
+      Root.isInnermost()
+          ? Evolution.convertSCEVToAddRecWithPredicates(Plain, &Root, Needed)
           : dyn_cast<SCEVAddRecExpr>(Plain);
   return Recurrence && Recurrence->isAffine() &&
-                 L.contains(Recurrence->getLoop())
+                 Root.contains(Recurrence->getLoop())
              ? Recurrence
              : nullptr;
 }
@@ -67,7 +67,7 @@ const SCEVAddRecExpr *Nest::recurrenceOf(Value *V) {
 std::optional<Counter> Nest::counterOf(Value *V) {
   Predicates Needed;
   const SCEVAddRecExpr *Linear = recurrenceIf(V, Needed);
-  if (!Linear || Linear->getLoop() != &L ||
+  if (!Linear || Linear->getLoop() != &Root ||
       !all_of(Needed,
               [&](const auto *Each) { return Assumed.contains(Each); }) ||
       !isAvailable(Linear->getStart()) || !isAvailable(Linear->getOperand(1)))
@@ -75,34 +75,39 @@ std::optional<Counter> Nest::counterOf(Value *V) {
   return Counter{Linear->getStart(), Linear->getOperand(1)};
 }
 
-Error Nest::countTrips(const Loop &Counted) {
+Verdict Nest::countTrips(const Loop &Counted) {
   if (Counted.getExitingBlock() != Counted.getLoopLatch() ||
       !Counted.getExitBlock())
-    return refuse("it can be left in the middle of an iteration");
+    return refuse(Reason::EarlyExit,
+                  "it can be left in the middle of an iteration");
   Predicates Needed;
   const SCEV *Count =
-      L.isInnermost() ? Evolution.getPredicatedBackedgeTakenCount(&L, Needed)
-                      : Evolution.getBackedgeTakenCount(&Counted);
+      Root.isInnermost()
+          ? Evolution.getPredicatedBackedgeTakenCount(&Root, Needed)
+          : Evolution.getBackedgeTakenCount(&Counted);
   Assumed.insert_range(Needed);
   if (isa<SCEVCouldNotCompute>(Count) || !isAvailable(Count))
-    return refuse(&Counted == &L ? "its trip count is not known when it starts"
-                                 : "the trip count of an inner loop varies");
-  Type *Word = Type::getIntNTy(L.getHeader()->getContext(), AddressBits);
+    return &Counted == &Root
+               ? refuse(Reason::UnknownTrips,
+                        "its trip count is not known when it starts")
+               : refuse(Reason::ControlFlow,
+                        "the trip count of an inner loop varies");
+  Type *Word = Type::getIntNTy(Root.getHeader()->getContext(), AddressBits);
   const SCEV *Short = Evolution.getTruncateOrZeroExtend(Count, Word);
   if (Evolution.getUnsignedRangeMax(Count).getActiveBits() > AddressBits)
     Assumed.insert(Evolution.getEqualPredicate(
         Count, Evolution.getZeroExtendExpr(Short, Count->getType())));
   Repeats[&Counted] = Short;
-  return Error::success();
+  return std::nullopt;
 }
 
 void Nest::assumeEntered(const Loop &Inner) {
   for (const auto *Above = Tree[Inner.getLoopPreheader()];
-       L.contains(Above->getBlock()); Above = Above->getIDom()) {
+       Root.contains(Above->getBlock()); Above = Above->getIDom()) {
     const auto *Branch =
         dyn_cast<BranchInst>(Above->getBlock()->getTerminator());
     if (!Branch || !Branch->isConditional() ||
-        !L.isLoopInvariant(Branch->getCondition()))
+        !Root.isLoopInvariant(Branch->getCondition()))
       continue;
     for (const unsigned Side : {0, 1})
       if (Tree.dominates({Above->getBlock(), Branch->getSuccessor(Side)},
@@ -111,24 +116,26 @@ void Nest::assumeEntered(const Loop &Inner) {
   }
 }
 
-Error Nest::tracePaths() {
+Verdict Nest::tracePaths() {
   MapVector<Value *, Paths> WhereTrue;
-  Reaching[L.getHeader()].set();
+  Reaching[Root.getHeader()].set();
   for (const auto &[Position, Block] : enumerate(Blocks)) {
     const auto *Branch = dyn_cast<BranchInst>(Block->getTerminator());
     if (!Branch)
-      return refuse("it contains a switch or another multi-way jump");
+      return refuse(Reason::Switch,
+                    "it contains a switch or another multi-way jump");
     const Paths Here = Reaching[Block];
     const Loop *Scope = Loops.getLoopFor(Block);
     if (Scope->getHeader() == Block && !Here.all())
-      return refuse("an inner loop runs only in some iterations");
+      return refuse(Reason::ControlFlow,
+                    "an inner loop runs only in some iterations");
     if (Scope->getLoopLatch() == Block) {
       Reaching[Scope->getExitBlock()] = Here;
       continue;
     }
     for (const BasicBlock *Next : successors(Block))
       if (is_contained(ArrayRef(Blocks).take_front(Position + 1), Next))
-        return refuse("it contains a backward jump");
+        return refuse(Reason::ControlFlow, "it contains a backward jump");
     if (Branch->isUnconditional()) {
       Reaching[Branch->getSuccessor(0)] |= Here;
       continue;
@@ -138,7 +145,8 @@ Error Nest::tracePaths() {
     if (Fixed != Preconditions.end())
       Taken = Fixed->second ? ~Paths() : Paths();
     else if (WhereTrue.size() == MaxConditions)
-      return refuse("it has more than " + Twine(MaxConditions) + " branches");
+      return refuse(Reason::TooLarge,
+                    "it has more than " + Twine(MaxConditions) + " branches");
     else
       Taken =
           WhereTrue
@@ -147,20 +155,20 @@ Error Nest::tracePaths() {
     Reaching[Branch->getSuccessor(0)] |= Here & Taken;
     Reaching[Branch->getSuccessor(1)] |= Here & ~Taken;
   }
-  return Error::success();
+  return std::nullopt;
 }
 
-Error Nest::analyse() {
-  for (const Loop *Member : L.getLoopsInPreorder()) {
+Verdict Nest::analyse() {
+  for (const Loop *Member : Root.getLoopsInPreorder()) {
     if (!Member->isLoopSimplifyForm())
-      return refuse("it has several entries");
-    if (Error Refusal = countTrips(*Member))
-      return Refusal;
-    if (Member != &L)
+      return refuse(Reason::ControlFlow, "it has several entries");
+    if (Verdict Refused = countTrips(*Member))
+      return Refused;
+    if (Member != &Root)
       assumeEntered(*Member);
   }
-  MaxTrips = Evolution.getSmallConstantMaxTripCount(&L);
-  LoopBlocksRPO Order(&L);
+  MaxTrips = Evolution.getSmallConstantMaxTripCount(&Root);
+  LoopBlocksRPO Order(&Root);
   Order.perform(&Loops);
   Blocks.assign(Order.begin(), Order.end());
   return tracePaths();

@@ -7,6 +7,7 @@
 #define CORTUNE_PLAN_IR_NEST_H
 
 #include "support/PassContext.h"
+#include "support/Refusal.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/AliasAnalysis.h"
@@ -17,11 +18,6 @@
 #include <bitset>
 
 namespace cortune::plan {
-
-/// The reason, worded for a remark, why a loop stays as it is.
-inline llvm::Error refuse(const llvm::Twine &Reason) {
-  return llvm::createStringError(Reason);
-}
 
 constexpr unsigned MaxConditions = 10;
 /// A set of ways through the body, with one bit for each combination of the
@@ -48,10 +44,10 @@ llvm::PHINode *phiUpdatedBy(const llvm::Value *V, const llvm::Loop &L);
 
 class Nest : public Analyses {
 public:
-  Nest(llvm::Loop &L, const Analyses &Known) : Analyses(Known), L(L) {}
+  Nest(llvm::Loop &L, const Analyses &Known) : Analyses(Known), Root(L) {}
 
   /// Checks the shape of the canonical loop, and fills in what follows.
-  llvm::Error analyse();
+  Verdict analyse();
 
   /// \p V as a function of the iteration, if it is linear in it.
   const llvm::SCEVAddRecExpr *recurrenceOf(llvm::Value *V);
@@ -63,7 +59,7 @@ public:
     return Loops.getLoopFor(I.getParent());
   }
 
-  llvm::Loop &L;
+  llvm::Loop &Root;
   /// What must be tested, such as that a 16-bit index does not wrap around.
   /// LLVM's own set drops members that it wrongly takes others to imply.
   llvm::SmallSetVector<const llvm::SCEVPredicate *, 4> Assumed;
@@ -85,9 +81,9 @@ private:
 
   /// \p V as a recurrence, on the conditions that this adds to \p Needed.
   const llvm::SCEVAddRecExpr *recurrenceIf(llvm::Value *V, Predicates &Needed);
-  llvm::Error countTrips(const llvm::Loop &Counted);
+  Verdict countTrips(const llvm::Loop &Counted);
   void assumeEntered(const llvm::Loop &Inner);
-  llvm::Error tracePaths();
+  Verdict tracePaths();
 };
 
 } // namespace cortune::plan

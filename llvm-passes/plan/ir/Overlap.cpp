@@ -39,7 +39,7 @@ std::optional<int64_t> iterationsApart(const Reference &Earlier,
 
 } // namespace
 
-Error Overlaps::analyseWithin(const Walk &W) {
+Verdict Overlaps::analyseWithin(const Walk &W) {
   for (const Reference &Store : W.References) {
     if (!Store.Writes)
       continue;
@@ -49,7 +49,8 @@ Error Overlaps::analyseWithin(const Walk &W) {
       // A load of exactly the stored bytes takes the value from its register.
       if (&Other != &Store && Follows && Other.overlaps(Store) &&
           (!Other.coincides(Store) || (Other.InInnerLoop && !Other.Writes)))
-        return refuse("an iteration reads back part of what it stores");
+        return refuse(Reason::ReadsBack,
+                      "an iteration reads back part of what it stores");
       const std::optional<int64_t> Stride = W.stride();
       if (!Stride)
         continue;
@@ -59,7 +60,7 @@ Error Overlaps::analyseWithin(const Walk &W) {
   }
   if (W.writes() && !W.stride())
     Suspects.emplace_back(&W, &W);
-  return Error::success();
+  return std::nullopt;
 }
 
 bool Overlaps::mayAlias(const Walk &A, const Walk &B, bool ByType) const {
@@ -85,10 +86,10 @@ bool Overlaps::mayAlias(const Walk &A, const Walk &B, bool ByType) const {
   return false;
 }
 
-Error Overlaps::analyse() {
+Verdict Overlaps::analyse() {
   for (const auto &[Index, A] : enumerate(Memory.Walks)) {
-    if (Error Refusal = analyseWithin(A))
-      return Refusal;
+    if (Verdict Refused = analyseWithin(A))
+      return Refused;
     for (const Walk &B : drop_begin(Memory.Walks, Index + 1)) {
       const auto Pair = A.writes() ? std::pair(&A, &B) : std::pair(&B, &A);
       if (mayAlias(A, B, /*ByType=*/true))
@@ -98,18 +99,20 @@ Error Overlaps::analyse() {
     }
   }
   if (Suspects.size() > MaxSuspects)
-    return refuse("too many of its pointers may overlap; use restrict");
+    return refuse(Reason::Overlap,
+                  "too many of its pointers may overlap; use restrict");
   for (const auto &[Writer, Other] : Suspects) {
     const bool SameArray = N.Evolution.getPointerBase(Writer->Start) ==
                            N.Evolution.getPointerBase(Other->Start);
     if (SameArray && Writer != Other &&
         (!Other->InnerSteps.empty() || (!Writer->stride() && !Other->stride())))
-      return refuse("it reads and writes one array in steps that vary");
+      return refuse(Reason::VaryingOverlap,
+                    "it reads and writes one array in steps that vary");
     Converges |= SameArray && Other->writes() && Writer->stride() &&
                  Other->stride() == -*Writer->stride() &&
                  !isa<SCEVConstant>(N.Repeats.lookup(&N.Root));
   }
-  return Error::success();
+  return std::nullopt;
 }
 
 const SCEV *Overlaps::addressOf(const Walk &W, int64_t Offset) const {
@@ -177,9 +180,9 @@ OverlapTest Overlaps::distanceTest(const Walk &Writer, const Walk &Other,
   const auto Number = [&](int64_t Value) {
     return SE.getConstant(Writer.Step->getType(), Value, true);
   };
-  const SCEV *Reach =
-      SE.getMulExpr(SE.getUMinExpr(N.Repeats.lookup(&N.Root), Number(Window - 1)),
-                    Number(std::abs(Stride)));
+  const SCEV *Reach = SE.getMulExpr(
+      SE.getUMinExpr(N.Repeats.lookup(&N.Root), Number(Window - 1)),
+      Number(std::abs(Stride)));
   const SCEV *Begin = Number(Least + 1);
   const SCEV *End = Number(Most);
   if (BothWays || Stride < 0)

@@ -22,7 +22,7 @@ class Overlaps {
 public:
   Overlaps(Nest &N, const Footprint &Memory) : N(N), Memory(Memory) {}
 
-  llvm::Error analyse();
+  Verdict analyse();
 
   /// Tests for a reordering within any \p Window consecutive iterations.
   llvm::SmallVector<OverlapTest> hazardsWithin(unsigned Window) const;
@@ -44,7 +44,7 @@ public:
   llvm::DenseMap<const Walk *, llvm::Value *> RowStarts;
 
 private:
-  llvm::Error analyseWithin(const Walk &W);
+  Verdict analyseWithin(const Walk &W);
   bool mayAlias(const Walk &A, const Walk &B, bool ByType) const;
   const llvm::SCEV *addressOf(const Walk &W, int64_t Offset) const;
   OverlapTest rangeTest(const Walk &A, const Walk &B) const;

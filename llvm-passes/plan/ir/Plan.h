@@ -1,4 +1,4 @@
-// Decides whether and how to vectorise a loop.
+// A loop nest as the optimiser knows it, with the schedule chosen for it.
 
 #ifndef CORTUNE_PLAN_IR_PLAN_H
 #define CORTUNE_PLAN_IR_PLAN_H
@@ -21,16 +21,14 @@ struct Limits {
 
 struct Plan {
   Plan(llvm::Loop &L, const Analyses &Known)
-      : N(L, Known), Overlap(N, Memory) {}
+      : Control(L, Known), Overlap(Control, Memory) {}
 
-  /// Looks at the loop's control flow and memory accesses.
-  llvm::Error analyse();
-  llvm::Error choose(const Limits &Allowed);
+  llvm::Loop &loop() const { return Control.Root; }
 
-  Nest N;
+  Nest Control;
   Footprint Memory;
   Overlaps Overlap;
-  std::unique_ptr<Kernel> K;
+  std::unique_ptr<Kernel> Body;
   FloatRisks Risks;
 
   /// The main loop, and one for what it leaves over unless they are equal.

@@ -7,10 +7,10 @@
 //  2. where raising the alignment of a global or a stack slot makes it so,
 //  3. in a copy of the loop that runs only after a test of the real addresses.
 
-#include "support/FloatStatus.h"
 #include "analysis/LoopCycles.h"
 #include "analysis/Loops.h"
 #include "analysis/Streams.h"
+#include "support/FloatStatus.h"
 #include "llvm/Analysis/AssumptionCache.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
@@ -51,8 +51,7 @@ MaybeAlign usefulAlignment(const Access &Made, const Core &Cpu) {
   const StringRef Class = Triple                      ? "vld3"
                           : Made.Bytes == DoubleBytes ? "vld1_x1"
                                                       : "vld1_x2";
-  const Facts *Hint = Cpu.facts()["classes"][Class].find("hint");
-  return Hint ? MaybeAlign(Hint->number()) : std::nullopt;
+  return MaybeAlign(Cpu.timing(Class).Hint);
 }
 
 bool lacksHint(const Access &Made, const Core &Cpu) {
@@ -207,7 +206,7 @@ bool Aligner::hintCopyOf(Loop &L) const {
               [&](const Access &A) { return lacksHint(A, Context.core()); }))
     return false;
   if (!mayGrow(L) || hasCalls(L, Context) || !isMajor(L)) {
-    Context.declined(L, "Unsuitable",
+    Context.declined(L, Reason::UnknownAlignment,
                      "the alignment is unknown, and the loop is not copied "
                      "because it calls, or is to stay small");
     return false;
@@ -216,7 +215,7 @@ bool Aligner::hintCopyOf(Loop &L) const {
     return true;
   const SmallVector<Candidate> Candidates = candidatesIn(L);
   if (Candidates.empty() || !paysToCopy(L, Candidates)) {
-    Context.declined(L, "NoGain",
+    Context.declined(L, Reason::UnknownAlignment,
                      "the alignment is unknown, and a test would not pay");
     return true;
   }

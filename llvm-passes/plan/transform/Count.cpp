@@ -88,7 +88,7 @@ bool count(Loop &L, const PassContext &Context) {
     return false;
   if (!mayGrow(L) || !isTransparent(L) || hasCalls(L, Context) ||
       sizeOf(L, Context) < static_cast<unsigned>(Context[MinSize])) {
-    Context.declined(L, "NoUse", "a count would not help it");
+    Context.declined(L, Reason::AlreadyBest, "a count would not help it");
     return false;
   }
   if (!canonicalize(L, Context))

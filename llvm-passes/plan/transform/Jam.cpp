@@ -1,7 +1,7 @@
 #include "plan/transform/Jam.h"
 
-#include "plan/emit/RunningTotals.h"
 #include "analysis/Loops.h"
+#include "plan/emit/RunningTotals.h"
 #include "llvm/Analysis/DependenceAnalysis.h"
 #include "llvm/Analysis/OptimizationRemarkEmitter.h"
 #include "llvm/Analysis/TargetTransformInfo.h"
@@ -23,7 +23,8 @@ constexpr unsigned MaxOuterSize = 80;
 bool isWorthJamming(Plan &P, const Loop &Outer) {
   const Kernel &K = *P.Body;
   const auto IsShared = [&](const Walk &W) {
-    return !W.Step->isZero() && P.Control.Evolution.isLoopInvariant(W.Start, &Outer);
+    return !W.Step->isZero() &&
+           P.Control.Evolution.isLoopInvariant(W.Start, &Outer);
   };
   const unsigned OuterTrips =
       P.Control.Evolution.getSmallConstantMaxTripCount(&Outer);

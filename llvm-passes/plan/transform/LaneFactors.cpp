@@ -10,8 +10,8 @@
 
 #include "plan/transform/LaneFactors.h"
 
-#include "plan/emit/neon/Neon.h"
 #include "analysis/Loops.h"
+#include "plan/emit/neon/Neon.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/VectorUtils.h"
@@ -92,7 +92,7 @@ bool packFactors(Loop &L, const PassContext &Context) {
   if (factorsOf(L, Context).empty())
     return false;
   if (!canonicalize(L, Context)) {
-    Context.declined(L, "Shape", "the loop has several entries");
+    Context.declined(L, Reason::ControlFlow, "the loop has several entries");
     return true;
   }
   for (const auto &[Element, Found] : factorsOf(L, Context)) {

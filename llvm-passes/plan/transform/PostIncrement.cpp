@@ -409,7 +409,8 @@ bool rewriteLoop(Loop &L, const PassContext &Context) {
   if (none_of(accessesOf(L, Loops), Gains))
     return false;
   if (hasCalls(L, Context)) {
-    Context.declined(L, "Calls", "calls leave too few registers for pointers");
+    Context.declined(L, Reason::Call,
+                     "calls leave too few registers for pointers");
     return false;
   }
   if (!canonicalize(L, Context))
@@ -421,7 +422,7 @@ bool rewriteLoop(Loop &L, const PassContext &Context) {
     Plan.add(Walk);
   if (none_of(Plan.Chains,
               [&](const Chain &Each) { return Gains(Each.Links[0].Made); })) {
-    Context.declined(L, "NoStream",
+    Context.declined(L, Reason::NoPattern,
                      "no vector or floating-point access moves by a step that "
                      "write-back can take");
     return true;
@@ -430,7 +431,7 @@ bool rewriteLoop(Loop &L, const PassContext &Context) {
   if (Plan.registers() > Budget)
     Plan.joinRows();
   if (Plan.registers() > Budget) {
-    Context.declined(L, "Registers",
+    Context.declined(L, Reason::Registers,
                      "its pointers and strides would need " +
                          Twine(Plan.registers()) + " registers");
     return true;

@@ -61,14 +61,15 @@ public:
   LoopPrefetcher(Loop &L, const PassContext &Context)
       : L(L), Context(Context),
         Evolution(Context.get<ScalarEvolutionAnalysis>()),
-        LineBytes(setting(Line, "line_bytes")),
-        LargeBytes(setting(Large, "prefetch_above_kib") * BytesPerKiB) {}
+        LineBytes(setting(Line, Context.core().LineBytes)),
+        LargeBytes(setting(Large, Context.core().PrefetchAboveKiB) *
+                   BytesPerKiB) {}
 
   void run();
 
 private:
-  int64_t setting(const Parameter &Wanted, StringRef Fact) const {
-    return Context[Wanted] ? Context[Wanted] : Context.core().number(Fact);
+  int64_t setting(const Parameter &Wanted, int Otherwise) const {
+    return Context[Wanted] ? Context[Wanted] : Otherwise;
   }
   bool alwaysRuns(const Instruction &I, const Loop &In) const {
     return Context.get<DominatorTreeAnalysis>().dominates(I.getParent(),
@@ -193,8 +194,9 @@ unsigned LoopPrefetcher::tripsAhead(ArrayRef<Stream> Streams,
   for (const Stream &Walk : Streams)
     Slowest = std::min(Slowest, bytesPerTrip(Walk));
   // The line that is being read counts for nothing.
-  const double Wanted = setting(Latency, "memory_latency") / Cycles +
-                        static_cast<double>(LineBytes) / Slowest;
+  const double Wanted =
+      setting(Latency, Context.core().MemoryLatency) / Cycles +
+      static_cast<double>(LineBytes) / Slowest;
   return std::min<unsigned>(std::ceil(Wanted),
                             divideCeil(Context[MaxLines] * LineBytes, Slowest));
 }
@@ -268,10 +270,11 @@ Loop &LoopPrefetcher::splitOffLargeRuns(const SCEV *Repeats, const SCEV *Total,
 void LoopPrefetcher::run() {
   const SmallVector<Stream> Streams = streamsIn(L);
   if (Streams.empty())
-    return Context.declined(L, "NoStream", "no load moves by a fixed step");
+    return Context.declined(L, Reason::NoPattern,
+                            "no load moves by a fixed step");
   const SCEV *Repeats = repeatsOf(L, Context);
   if (!Repeats)
-    return Context.declined(L, "UnknownLength",
+    return Context.declined(L, Reason::UnknownTrips,
                             "its length is not known when it starts");
 
   const size_t Lookups = lookupsIn(L).size();
@@ -291,7 +294,7 @@ void LoopPrefetcher::run() {
   const unsigned MaxTrips = Evolution.getSmallConstantMaxTripCount(&L);
   if (Evolution.getUnsignedRangeMax(Total).ult(Limit) ||
       (MaxTrips != 0 && MaxTrips <= Ahead))
-    return Context.declined(L, "Small", "its data fits in the cache");
+    return Context.declined(L, Reason::SmallData, "its data fits in the cache");
 
   const bool IsNearlyFree = Cycles.costOfPreloads(Preloads) * 100 <=
                             Cycles.total() * Context[Tolerance];
@@ -312,7 +315,8 @@ void LoopPrefetcher::run() {
   if (IsBlock || sizeOf(L, Context) > static_cast<unsigned>(Context[MaxSize]) ||
       !isMajor(L))
     return Context.declined(
-        L, "Size", "a copy for large data would not be worth its size");
+        L, Reason::MinorLoop,
+        "a copy for large data would not be worth its size");
   Context.applied(L, "PrefetchedIfLarge",
                   "prefetches " + Twine(Ahead) +
                       " iterations ahead when it runs " + Twine(Limit) +
@@ -340,17 +344,17 @@ bool prefetchLoop(Loop &L, const PassContext &Context) {
       accessesOf(L, Context.get<LoopAnalysis>());
   if (Accesses.empty() || isRemainder(L) || isForLargeData(L))
     return false;
-  StringRef Obstacle;
+  Verdict Obstacle;
   if (!mayGrow(L))
-    Obstacle = "its code is to stay small";
+    Obstacle = refuse(Reason::CodeSize, "its code is to stay small");
   else if (hasCalls(L, Context))
-    Obstacle = "it calls a function";
+    Obstacle = refuse(Reason::Call, "it calls a function");
   else if (any_of(Accesses, [](const Access &Made) {
              return Made.Via == Access::Unit::Preload;
            }))
-    Obstacle = "it prefetches already";
-  if (!Obstacle.empty()) {
-    Context.declined(L, "Unsuitable", Obstacle);
+    Obstacle = refuse(Reason::Obstacle, "it prefetches already");
+  if (Obstacle) {
+    Context.declined(L, *Obstacle);
     return false;
   }
   if (canonicalize(L, Context))

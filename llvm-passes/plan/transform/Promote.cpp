@@ -77,7 +77,7 @@ public:
   }
 
   /// The condition for the copy to run; false, with \p Obstacle, if it cannot.
-  Value *run(StringRef &Obstacle);
+  Value *run(Verdict &Obstacle);
 
 private:
   bool alwaysRuns(const Access &Made) const {
@@ -294,7 +294,7 @@ bool Promoter::findConflicts(
   return true;
 }
 
-Value *Promoter::run(StringRef &Obstacle) {
+Value *Promoter::run(Verdict &Obstacle) {
   while (promoteCells())
     ;
   Evolution.forgetTopmostLoop(&L);
@@ -307,12 +307,14 @@ Value *Promoter::run(StringRef &Obstacle) {
       isCheapBefore(Repeats, L, Context) && Repeats->getType()->isIntegerTy(32);
   const auto Moves = [](const auto &Pair) { return Pair.second.Step != 0; };
   if (Cells.empty())
-    Obstacle = "its state is not certain to be read";
+    Obstacle = refuse(Reason::Obstacle, "its state is not certain to be read");
   else if (!findConflicts(Pairs) || (!HasCount && any_of(Pairs, Moves)))
-    Obstacle = "an access that may touch its state has no known range";
+    Obstacle = refuse(Reason::Overlap,
+                      "an access that may touch its state has no known range");
   else if (Pairs.size() > static_cast<size_t>(Context[MaxTests]))
-    Obstacle = "too many ranges would have to be tested";
-  if (!Obstacle.empty())
+    Obstacle =
+        refuse(Reason::Overlap, "too many ranges would have to be tested");
+  if (Obstacle)
     return ConstantInt::getFalse(Fork.getContext());
 
   SCEVExpander Expander(Evolution, "promote");
@@ -353,7 +355,8 @@ bool promoteIn(Loop &L, const PassContext &Context) {
   const unsigned MaxTrips =
       Context.get<ScalarEvolutionAnalysis>().getSmallConstantMaxTripCount(&L);
   if (!mayGrow(L) || isMinor(L) || (MaxTrips != 0 && MaxTrips < MinTrips)) {
-    Context.declined(L, "Unsuitable", "it is short, or is to stay small");
+    Context.declined(L, Reason::AlreadyBest,
+                     "it is short, or is to stay small");
     return false;
   }
   if (!canonicalize(L, Context))
@@ -364,14 +367,14 @@ bool promoteIn(Loop &L, const PassContext &Context) {
   auto *Undecided = new FreezeInst(ConstantInt::getTrue(Fork->getContext()), "",
                                    Fork->getIterator());
   Loop &Copy = versionLoop(L, Undecided, Admits::Copy, Context);
-  StringRef Obstacle;
+  Verdict Obstacle;
   Value *IsSafe = Promoter(Copy, Context).run(Obstacle);
   if (auto *Test = dyn_cast<BinaryOperator>(Undecided->user_back()))
     Test->moveBefore(Test->getParent()->getTerminator()->getIterator());
   Undecided->replaceAllUsesWith(IsSafe);
   Undecided->eraseFromParent();
-  if (!Obstacle.empty()) {
-    Context.declined(L, "Aliased", Obstacle);
+  if (Obstacle) {
+    Context.declined(L, *Obstacle);
     return true;
   }
   Context.applied(L, "Promoted",

@@ -36,31 +36,33 @@ constexpr unsigned MinRounds = 4;
 constexpr unsigned MaxTests = 2;
 constexpr unsigned MaxBlocksAroundSearch = 12;
 
-StringRef obstacleFor(Loop &L, unsigned Factor, const PassContext &Context) {
+Verdict obstacleFor(Loop &L, unsigned Factor, const PassContext &Context) {
   if (!mayGrow(L) || hasUnrollTransformation(&L) != TM_Unspecified ||
       getBooleanLoopAttribute(&L, "llvm.loop.unroll.runtime.disable"))
-    return "it is not to be unrolled";
+    return refuse(Reason::AlreadyBest, "it is not to be unrolled");
   if (!isMajor(L))
-    return "it is a small part of its function";
+    return refuse(Reason::MinorLoop, "it is a small part of its function");
   if (hasCalls(L, Context))
-    return "it calls a function";
+    return refuse(Reason::Call, "it calls a function");
   const SmallVector<Access> Accesses =
       accessesOf(L, Context.get<LoopAnalysis>());
   if (!Accesses.empty() &&
       all_of(Accesses, [](const Access &Made) { return Made.Writes; }))
-    return "it only stores, so memory sets its pace";
+    return refuse(Reason::SmallGain, "it only stores, so memory sets its pace");
   if (!L.getExitingBlock() && Context.function().size() > MaxBlocksAroundSearch)
-    return "a search within larger work usually ends early";
+    return refuse(Reason::SmallGain,
+                  "a search within larger work usually ends early");
   const LoopCycles Cycles = LoopCycles::of(L, Context);
   if (Factor < 2 || Cycles.Arithmetic > 0 ||
       L.getNumBlocks() > static_cast<unsigned>(Context[MaxBlocks]) ||
       Cycles.total() > Context[MaxCycles])
-    return "its branch is a small part of its work";
+    return refuse(Reason::AlreadyBest,
+                  "its branch is a small part of its work");
   const unsigned MaxTrips =
       Context.get<ScalarEvolutionAnalysis>().getSmallConstantMaxTripCount(&L);
   if (MaxTrips != 0 && MaxTrips <= MinRounds * Factor)
-    return "it is short";
-  return "";
+    return refuse(Reason::AlreadyBest, "it is short");
+  return std::nullopt;
 }
 
 /// A load and a store that must be tested at run time.
@@ -125,9 +127,8 @@ bool unrollLoop(Loop &L, const PassContext &Context) {
     return false;
   const unsigned Factor = bit_floor(std::min<unsigned>(
       Context[MaxFactor], Context[MaxSize] / std::max(1U, sizeOf(L, Context))));
-  if (const StringRef Obstacle = obstacleFor(L, Factor, Context);
-      !Obstacle.empty()) {
-    Context.declined(L, "Unsuitable", Obstacle);
+  if (const Verdict Obstacle = obstacleFor(L, Factor, Context)) {
+    Context.declined(L, *Obstacle);
     return false;
   }
   if (!canonicalize(L, Context))
@@ -135,7 +136,7 @@ bool unrollLoop(Loop &L, const PassContext &Context) {
   auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
   const SCEV *Repeats = repeatsOf(L, Context);
   if (!Repeats) {
-    Context.declined(L, "UnknownLength",
+    Context.declined(L, Reason::UnknownTrips,
                      "its length is not known when it starts");
     return true;
   }

@@ -1,8 +1,8 @@
 #ifndef CORTUNE_PLAN_EMIT_NEON_ACCUMULATE_H
 #define CORTUNE_PLAN_EMIT_NEON_ACCUMULATE_H
 
-#include "plan/ir/Kernel.h"
 #include "plan/emit/neon/Lowering.h"
+#include "plan/ir/Kernel.h"
 
 namespace cortune::plan {
 

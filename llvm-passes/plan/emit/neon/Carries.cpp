@@ -1,6 +1,5 @@
 #include "plan/emit/neon/Carries.h"
 
-#include "plan/build/Reductions.h"
 #include "llvm/Analysis/VectorUtils.h"
 #include "llvm/IR/IntrinsicsARM.h"
 

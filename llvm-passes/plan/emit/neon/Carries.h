@@ -6,8 +6,8 @@
 #ifndef CORTUNE_PLAN_EMIT_NEON_CARRIES_H
 #define CORTUNE_PLAN_EMIT_NEON_CARRIES_H
 
-#include "plan/ir/Kernel.h"
 #include "plan/emit/neon/Neon.h"
+#include "plan/ir/Kernel.h"
 
 namespace cortune::plan {
 

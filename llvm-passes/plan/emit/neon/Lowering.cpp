@@ -106,7 +106,7 @@ std::optional<Pack> Lowering::closestKnown(Node *N, unsigned Bits) const {
 
 Pack Lowering::lower(Node *N, unsigned Bits) {
   if (Bits > WidestLane || Bits < Ops.narrowest()) {
-    Around.fail("a value fits no NEON lane");
+    Around.fail(Reason::NoInstruction, "a value fits no NEON lane");
     return Ops.splat(0, std::clamp(Bits, Ops.narrowest(), WidestLane));
   }
   N = N->unwrapped(Bits);
@@ -191,7 +191,8 @@ Pack Lowering::bitCount(Node &N) {
       N.is(Op::CountOnes) ? typeFor(N[0]->Range).Bits : N.Bits;
   const Pack Source = lower(N[0], Bits);
   if (N.is(Op::LeadingZeros) && Bits == WidestLane)
-    Around.fail("NEON cannot count the leading zeros of 64 bits");
+    Around.fail(Reason::NoInstruction,
+                "NEON cannot count the leading zeros of 64 bits");
   return Ops.apply(
       Source.Bits, {Source}, timing::Bits, [&](ArrayRef<Value *> In, Type *) {
         if (N.is(Op::LeadingZeros))
@@ -299,7 +300,8 @@ Pack Lowering::compute(Node &N, unsigned Bits) {
   case Op::Lookup:
     return lookup(N);
   default:
-    Around.fail("a value is carried in a way that lanes cannot follow");
+    Around.fail(Reason::NoInstruction,
+                "a value is carried in a way that lanes cannot follow");
     return Ops.splat(0, Bits);
   }
 }

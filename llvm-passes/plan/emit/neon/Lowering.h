@@ -7,8 +7,9 @@
 #ifndef CORTUNE_PLAN_EMIT_NEON_LOWERING_H
 #define CORTUNE_PLAN_EMIT_NEON_LOWERING_H
 
-#include "plan/ir/graph/Graph.h"
 #include "plan/emit/neon/Neon.h"
+#include "plan/ir/graph/Graph.h"
+#include "support/Refusal.h"
 
 namespace cortune::plan {
 
@@ -23,7 +24,7 @@ public:
   /// all of it or have at least \p Bits bits.
   virtual std::optional<Pack> supply(Node &N, unsigned Bits) = 0;
   /// Gives up on the loop. The code that follows is thrown away.
-  virtual void fail(const llvm::Twine &Reason) = 0;
+  virtual void fail(Reason Why, const llvm::Twine &Text) = 0;
 };
 
 class Lowering {

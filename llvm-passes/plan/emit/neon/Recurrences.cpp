@@ -27,7 +27,8 @@ std::optional<Pack> Recurrences::supply(Node &N, unsigned Bits) {
     return State ? std::optional(Ops.join(State)) : std::nullopt;
   }
   if (Bits != FloatBits) {
-    fail("a value carried between iterations needs more than 32 bits");
+    fail(Reason::NoInstruction,
+         "a value carried between iterations needs more than 32 bits");
     return Ops.splat(0, Bits);
   }
   const Registers Halves = Parallel.Ops.halves(Parallel.lower(&N, Bits).Parts);
@@ -62,7 +63,8 @@ std::optional<Pack> Recurrences::collect(Node &N, unsigned Bits) {
   if (!N.Recurrent || !Chain.contains(&N))
     return std::nullopt;
   if (Bits > FloatBits && N.Range.laneType().Bits > FloatBits)
-    fail("a value carried between iterations needs more than 32 bits");
+    fail(Reason::NoInstruction,
+         "a value carried between iterations needs more than 32 bits");
   Neon &Ops = Parallel.Ops;
   Registers Pairs;
   for (unsigned First = 0; First < Ops.Lanes; First += PairLanes) {

@@ -30,7 +30,9 @@ private:
     return Around.blockOf(Scope);
   }
   std::optional<Pack> supply(Node &N, unsigned Bits) override;
-  void fail(const llvm::Twine &Reason) override { Around.fail(Reason); }
+  void fail(Reason Why, const llvm::Twine &Text) override {
+    Around.fail(Why, Text);
+  }
 
   const Kernel &K;
   Lowering &Parallel;

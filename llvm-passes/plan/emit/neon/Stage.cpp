@@ -58,9 +58,9 @@ void Stage::discard() {
     Part.Block->eraseFromParent();
 }
 
-void Stage::fail(const Twine &Reason) {
-  if (Failure.empty())
-    Failure = Reason.str();
+void Stage::fail(Reason Why, const Twine &Text) {
+  if (!Failure)
+    Failure = refuse(Why, Text);
 }
 
 const Loop *Stage::parentOf(const Loop *Scope) const {
@@ -171,7 +171,7 @@ Pack Stage::induction(Node &Index, unsigned Bits) {
   const unsigned Work = std::min(Bits, Code.typeFor(Index.Range).Bits);
   const std::optional<Counter> Steps = N.counterOf(Index.Source);
   if (!Steps || Work > Index.Bits) {
-    fail("a counter is narrower than the lanes");
+    fail(Reason::NoInstruction, "a counter is narrower than the lanes");
     return Ops.splat(0, Bits);
   }
   VectorType *Part = Ops.partType(Work);
@@ -270,7 +270,7 @@ std::optional<Pack> Stage::supply(Node &Wanted, unsigned Bits) {
     if (std::optional<Pack> Loaded =
             Memory.load(Wanted, cursor(*Wanted.From, Wanted.Scope)))
       return Supplied[&Wanted] = *Loaded;
-    fail("its elements are too few to fill a register");
+    fail(Reason::NoInstruction, "its elements are too few to fill a register");
     return Ops.splat(0, Bits);
   case Op::Induction:
     return induction(Wanted, Bits);
@@ -336,7 +336,8 @@ void Stage::emitStores() {
     if (!Memory.store(ArrayRef(Values).slice(Begin, End - Begin), First.Bits,
                       First.Offset, cursor(*First.To, &N.Root),
                       First.To->fillsScratch(N, Ops.Lanes)))
-      fail("its elements are too few to fill a register");
+      fail(Reason::NoInstruction,
+           "its elements are too few to fill a register");
   }
   Builder.SetCurrentDebugLocation(N.Root.getStartLoc());
 }
@@ -344,7 +345,8 @@ void Stage::emitStores() {
 void Stage::emitBody() {
   for (const auto &[Phi, Carry] : In.Carries)
     if (Carry->getType()->getScalarSizeInBits() < Ops.narrowest())
-      return fail("its elements are too few to fill a register");
+      return fail(Reason::NoInstruction,
+                  "its elements are too few to fill a register");
 
   for (const Carried &Earlier : K.Histories) {
     Value *Carry = In.Carries.lookup(Earlier.Phi);

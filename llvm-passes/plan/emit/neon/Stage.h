@@ -46,7 +46,7 @@ public:
   bool ReadsAhead = false;
   llvm::SmallSetVector<const Walk *, 2> LackHints;
   /// Why the code is not valid; empty if it is.
-  std::string Failure;
+  Verdict Failure;
 
 private:
   /// A loop that is being emitted, or the code around the outermost.
@@ -73,7 +73,7 @@ private:
 
   llvm::BasicBlock *blockOf(const llvm::Loop *Scope) override;
   std::optional<Pack> supply(Node &Wanted, unsigned Bits) override;
-  void fail(const llvm::Twine &Reason) override;
+  void fail(Reason Why, const llvm::Twine &Text) override;
 
   const llvm::Loop *parentOf(const llvm::Loop *Scope) const;
   llvm::BasicBlock *newBlock(const llvm::Loop *Scope);

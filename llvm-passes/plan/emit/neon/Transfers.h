@@ -9,8 +9,8 @@
 #ifndef CORTUNE_PLAN_EMIT_NEON_TRANSFERS_H
 #define CORTUNE_PLAN_EMIT_NEON_TRANSFERS_H
 
-#include "plan/ir/Kernel.h"
 #include "plan/emit/neon/Neon.h"
+#include "plan/ir/Kernel.h"
 
 #include <map>
 

@@ -1,8 +1,8 @@
 #include "plan/transform/pack/Journal.h"
 
-#include "plan/transform/pack/Packer.h"
 #include "analysis/Extent.h"
 #include "analysis/Loops.h"
+#include "plan/transform/pack/Packer.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/IR/Dominators.h"
@@ -77,7 +77,8 @@ Journal::Journal(Loop &L, const PassContext &Context) : L(L), Context(Context) {
   const SmallVector<Access> Accesses =
       accessesOf(L, Context.get<LoopAnalysis>());
   if (!staysData(Accesses)) {
-    Obstacle = "a float may decide an address or a branch";
+    Obstacle =
+        refuse(Reason::Obstacle, "a float may decide an address or a branch");
     return;
   }
   copy_if(Accesses, std::back_inserter(Loads),
@@ -110,9 +111,12 @@ Journal::Journal(Loop &L, const PassContext &Context) : L(L), Context(Context) {
     Walks.push_back({std::move(Each)});
   }
   if (Covered < Stores.size() || BytesPerTrip > MaxBytesPerTrip)
-    Obstacle = "it overwrites what it reads, at places that cannot be listed";
+    Obstacle =
+        refuse(Reason::Obstacle,
+               "it overwrites what it reads, at places that cannot be listed");
   else if (!StackBuffer::canTake(Context.function(), BytesPerTrip))
-    Obstacle = "what it overwrites could not be saved on the stack";
+    Obstacle = refuse(Reason::Stack,
+                      "what it overwrites could not be saved on the stack");
 }
 
 unsigned Journal::capacity() const {

@@ -7,9 +7,9 @@
 #ifndef CORTUNE_PLAN_TRANSFORM_PACK_JOURNAL_H
 #define CORTUNE_PLAN_TRANSFORM_PACK_JOURNAL_H
 
+#include "analysis/Streams.h"
 #include "support/PassContext.h"
 #include "support/StackBuffer.h"
-#include "analysis/Streams.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/IR/IRBuilder.h"
 
@@ -21,7 +21,7 @@ public:
   Journal(llvm::Loop &L, const PassContext &Context);
 
   /// Why the loop cannot run on trial; empty if it can.
-  llvm::StringRef obstacle() const { return Obstacle; }
+  Verdict obstacle() const { return Obstacle; }
   /// How many values an iteration saves.
   size_t entries() const { return Entries.size(); }
   /// The values used after the loop that may depend on a result of NEON.
@@ -65,7 +65,7 @@ private:
 
   llvm::Loop &L;
   const PassContext &Context;
-  llvm::StringRef Obstacle;
+  Verdict Obstacle;
   llvm::SmallVector<Access> Loads;
   llvm::SmallSetVector<llvm::Value *, 8> Results;
   std::vector<Walk> Walks;

@@ -12,11 +12,11 @@
 //     }
 //   } while (iterations are left);
 
+#include "analysis/Loops.h"
 #include "plan/transform/pack/Journal.h"
 #include "plan/transform/pack/Packer.h"
 #include "plan/transform/pack/Stretches.h"
 #include "support/FloatStatus.h"
-#include "analysis/Loops.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolution.h"
 #include "llvm/IR/Dominators.h"
@@ -52,14 +52,14 @@ constexpr unsigned MaxResults = 12;
 constexpr unsigned MaxTrials = 32;
 
 int issueOf(StringRef Class, const Core &Cpu) {
-  return static_cast<int>(Cpu.facts()["classes"][Class]["issue"].number());
+  return static_cast<int>(Cpu.timing(Class).Issue);
 }
 
 /// Cycles that an iteration saves, before the journal is paid for.
 int savingOf(const Loop &L, const Core &Cpu) {
   // An operation also waits for its operands, and may need them shuffled.
   const int Each = issueOf("vfp_add", Cpu) - 2 * issueOf("neon_float_d", Cpu);
-  const int Transfer = Cpu.number("classes.status_to_core.result");
+  const int Transfer = Cpu.timing("status_to_core").Result;
   int Saving = 0;
   for (const BasicBlock *Block : L.blocks())
     for (const Instruction &I : *Block)
@@ -214,36 +214,37 @@ void Trial::build() {
   goOn(Status);
 }
 
-StringRef obstacleFor(Loop &L, const PassContext &Context) {
+Verdict obstacleFor(Loop &L, const PassContext &Context) {
   if (!mayGrow(L) ||
       sizeOf(L, Context) > static_cast<unsigned>(Context[MaxSize]) ||
       hasVectorizeTransformation(&L) == TM_SuppressedByUser)
-    return "it is not to be copied";
+    return refuse(Reason::CodeSize, "it is not to be copied");
   if (!isTransparent(L) || hasCalls(L, Context) || usesVectors(L))
-    return "it does more than scalar arithmetic";
+    return refuse(Reason::Obstacle, "it does more than scalar arithmetic");
   if (!canonicalize(L, Context) || L.getExitingBlock() != L.getLoopLatch() ||
       !isa<BranchInst>(L.getLoopLatch()->getTerminator()))
-    return "it may stop early";
+    return refuse(Reason::EarlyExit, "it may stop early");
   const SCEV *Repeats =
       Context.get<ScalarEvolutionAnalysis>().getBackedgeTakenCount(&L);
   if (!isCheapBefore(Repeats, L, Context) ||
       !Repeats->getType()->isIntegerTy(32))
-    return "its length is not known when it starts";
+    return refuse(Reason::UnknownTrips,
+                  "its length is not known when it starts");
 
-  return "";
+  return std::nullopt;
 }
 
 /// Adds a prepared trial of \p L to \p Trials, if one is possible and pays.
 void planTrial(Loop &L, std::deque<Trial> &Trials, const PassContext &Context) {
   if (Trials.size() == MaxTrials)
-    return Context.declined(L, "Unsuitable",
+    return Context.declined(L, Reason::TooManyLoops,
                             "its function already has " + Twine(MaxTrials) +
                                 " such loops");
   Journal Saved(L, Context);
-  if (!Saved.obstacle().empty())
-    return Context.declined(L, "NoTrial", Saved.obstacle());
+  if (Saved.obstacle())
+    return Context.declined(L, *Saved.obstacle());
   if (Saved.uncheckedResults().size() > MaxResults)
-    return Context.declined(L, "NoTrial", "it has too many results");
+    return Context.declined(L, Reason::Registers, "it has too many results");
   auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
   const int Saving =
       savingOf(L, Context.core()) -
@@ -252,7 +253,7 @@ void planTrial(Loop &L, std::deque<Trial> &Trials, const PassContext &Context) {
   const unsigned MaxTrips = Evolution.getSmallConstantMaxTripCount(&L);
   if (Saving < Context[isMinor(L) ? MinorSaving : MinSaving] ||
       (MaxTrips != 0 && MaxTrips < MinTrips))
-    return Context.declined(L, "NoGain",
+    return Context.declined(L, Reason::SmallGain,
                             "the guard would cost more than NEON saves");
 
   Context.applied(L, "Guarded",
@@ -332,8 +333,8 @@ PreservedAnalyses run(PassContext &Context) {
   PreservedAnalyses Kept = changeInnermostLoops(Context, [&](Loop &L) {
     if (isRemainder(L) || savingOf(L, Cpu) <= 0)
       return false;
-    if (const StringRef Obstacle = obstacleFor(L, Context); !Obstacle.empty())
-      Context.declined(L, "Unsuitable", Obstacle);
+    if (const Verdict Obstacle = obstacleFor(L, Context))
+      Context.declined(L, *Obstacle);
     else
       planTrial(L, Trials, Context);
     return true;

@@ -1,8 +1,8 @@
 #include "plan/transform/pack/Stretches.h"
 
-#include "plan/transform/pack/Packer.h"
 #include "analysis/Extent.h"
 #include "analysis/Loops.h"
+#include "plan/transform/pack/Packer.h"
 #include "llvm/Analysis/AliasAnalysis.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/IntrinsicInst.h"
