@@ -200,6 +200,13 @@ bool hasCalls(const Loop &L, const PassContext &Context) {
   });
 }
 
+double cyclesOf(const Loop &L, const PassContext &Context,
+                const Outlook &Later) {
+  return estimate(L, Context.get<DominatorTreeAnalysis>(), Context.core(),
+                  Later)
+      .Cycles;
+}
+
 unsigned sizeOf(const Loop &L, const PassContext &Context) {
   const auto &Target = Context.get<TargetIRAnalysis>();
   unsigned Size = 0;

@@ -4,6 +4,7 @@
 #define CORTUNE_ANALYSIS_LOOPS_H
 
 #include "support/PassContext.h"
+#include "target/Estimate.h"
 #include "llvm/ADT/SmallVector.h"
 
 namespace llvm {
@@ -84,6 +85,14 @@ bool hasCalls(const llvm::Loop &L, const PassContext &Context);
 bool isTransparent(const llvm::Loop &L);
 
 bool usesVectors(const llvm::Loop &L);
+
+inline Pipelining pipeliningOf(const llvm::Loop &L) {
+  return isMinor(L) ? Pipelining::None : Pipelining::Free;
+}
+
+/// The estimated cycles of an iteration of the innermost loop \p L.
+double cyclesOf(const llvm::Loop &L, const PassContext &Context,
+                const Outlook &Later = {});
 
 /// About how many machine instructions \p L takes.
 unsigned sizeOf(const llvm::Loop &L, const PassContext &Context);

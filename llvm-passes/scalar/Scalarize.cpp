@@ -62,7 +62,6 @@ bool hasCoreNeighbour(const Access &Store, ScalarEvolution &Evolution) {
 /// True for a shuffle into less than a D register. The code generator moves
 /// each of its lanes through a core register.
 bool picksNarrowLanes(const Instruction &I) {
-  constexpr unsigned DoubleBits = 64;
   const auto *Shuffle = dyn_cast<ShuffleVectorInst>(&I);
   int Start = 0;
   return Shuffle && I.getType()->getPrimitiveSizeInBits() < DoubleBits &&

@@ -1,20 +1,15 @@
-// Estimates cycles, with the data in the first-level cache.
+// Prices a nest, and the vector code for it, with the estimator.
 
 #ifndef CORTUNE_PLAN_CHOOSE_COST_H
 #define CORTUNE_PLAN_CHOOSE_COST_H
 
 #include "plan/emit/neon/Stage.h"
+#include "target/Estimate.h"
 
 namespace cortune::plan {
 
-struct StageCost {
-  /// For one vector iteration.
-  double Cycles = 0;
-  unsigned Instructions = 0;
-  bool Spills = false;
-};
-
-StageCost costOf(const Stage &Emitted, const Nest &N, const Kernel &K);
+/// For one vector iteration.
+Estimate costOf(const Stage &Emitted, const Nest &N, bool IsGuarded);
 
 /// For one iteration of the loop as it is or, with \p FloatsOnNeon, as
 /// cortune-neon-float would leave it.

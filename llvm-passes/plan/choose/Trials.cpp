@@ -12,7 +12,7 @@ namespace {
 
 constexpr unsigned FewestLanes = 4;
 /// More lanes mean more code and longer tails, so they must gain this much.
-constexpr double WorthWidening = 0.95;
+constexpr double WorthWidening = 0.98;
 /// And a further share for each instruction, since a long body costs more code.
 constexpr double WideningTax = 0.002;
 constexpr double MiddlingTax = 0.006;
@@ -87,6 +87,8 @@ Verdict tryWidths(Candidate &Result, Plan &P, const Limits &Allowed) {
       std::min({MostLanes, P.Overlap.MaxLanes,
                 P.Control.MaxTrips ? P.Control.MaxTrips : MostLanes,
                 Allowed.Lanes ? Allowed.Lanes : MostLanes});
+  const bool IsGuarded =
+      FloatRisks::of(K, *P.loop().getHeader()->getParent()).needsGuard();
   const double Tax = isMajor(P.loop()) ? WideningTax : MiddlingTax;
   for (unsigned Lanes = FewestLanes; Lanes <= Most; Lanes *= 2) {
     // Half-empty registers serve only loops that are too short for full ones.
@@ -95,7 +97,7 @@ Verdict tryWidths(Candidate &Result, Plan &P, const Limits &Allowed) {
     Stage Emitted(P.Control, K, Lanes,
                   {StandIn, Folder.getInt32(0), Folder.getInt32(2),
                    enterLanes(K, Starts, Folder)});
-    const StageCost Cost = costOf(Emitted, P.Control, K);
+    const Estimate Cost = costOf(Emitted, P.Control, IsGuarded);
     Emitted.discard();
     if (Emitted.Failure) {
       Failure = Emitted.Failure;

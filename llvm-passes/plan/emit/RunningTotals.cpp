@@ -80,7 +80,7 @@ Loop *widestLoopSumming(const Reduction &Total, const Kernel &K,
   // Lanes that never saw a term must leave the scalar as it is.
   const bool StartsNeutral =
       is_contained({Op::Add, Op::Or, Op::Xor}, Total.Kind);
-  const bool IsFullType = Total.Type.Bits == sizeOf(Total.Phi) &&
+  const bool IsFullType = Total.Type.Bits == bitsIn(Total.Phi) &&
                           Total.Type.Signed == Total.ComparesSigned;
   // A loop that may start over must not have added anything yet.
   if (any_of(K.Reductions, std::mem_fn(&Reduction::isFloatExtreme)))

@@ -7,7 +7,6 @@
 //  2. where raising the alignment of a global or a stack slot makes it so,
 //  3. in a copy of the loop that runs only after a test of the real addresses.
 
-#include "analysis/LoopCycles.h"
 #include "analysis/Loops.h"
 #include "analysis/Streams.h"
 #include "support/FloatStatus.h"
@@ -185,18 +184,18 @@ bool Aligner::paysToCopy(Loop &L, ArrayRef<Candidate> Candidates) const {
   if (sizeOf(L, Context) > static_cast<unsigned>(Context[MaxSize]) ||
       findOptionMDForLoop(&L, guard::GuardedMark))
     return false;
-  const LoopCycles Plain = LoopCycles::of(L, Context);
-  LoopCycles Hinted = Plain;
+  Outlook Hints;
   // Allocators align to eight bytes; anything more is luck or the user's care.
   double Chance = 1;
   for (const auto [Index, Each] : enumerate(Candidates)) {
     if (Index > 0)
       Chance *= double(DoubleBytes) / Each.Wanted.value();
     for (const Access &Made : Each.Walk.Accesses)
-      Hinted.Moves -= divideCeil(Made.Bytes, 2 * QuadBytes);
+      Hints.Hinted.insert(Made.Inst);
   }
-  return Chance * (Plain.total() - Hinted.total()) * 100 >=
-         Plain.total() * Context[MinGain];
+  const double Plain = cyclesOf(L, Context);
+  return Chance * (Plain - cyclesOf(L, Context, Hints)) * 100 >=
+         Plain * Context[MinGain];
 }
 
 bool Aligner::hintCopyOf(Loop &L) const {

@@ -8,7 +8,7 @@
 // instead of all 32. It runs after the last loop-invariant code motion, which
 // would undo it.
 
-#include "plan/transform/LaneFactors.h"
+#include "target/Folding.h"
 
 #include "analysis/Loops.h"
 #include "plan/emit/neon/Neon.h"
@@ -119,20 +119,5 @@ const PassInfo Info("cortune-lanes",
                     {&MinFactors}, run);
 
 } // namespace
-
-bool takesLane(const Use &Operand) {
-  const unsigned Bits = Operand->getType()->getScalarSizeInBits();
-  if (!Operand->getType()->isVectorTy() || (Bits != 16 && Bits != 32) ||
-      (sizeOf(Operand) != DoubleBits && sizeOf(Operand) != QuadBits))
-    return false;
-  const auto *User = cast<Instruction>(Operand.getUser());
-  if (const auto *Call = dyn_cast<IntrinsicInst>(User))
-    return is_contained({Intrinsic::arm_neon_vmulls, Intrinsic::arm_neon_vmullu,
-                         Intrinsic::arm_neon_vqdmulh,
-                         Intrinsic::arm_neon_vqrdmulh},
-                        Call->getIntrinsicID());
-  return User->getOpcode() == Instruction::Mul ||
-         (User->getOpcode() == Instruction::FMul && Bits == 32);
-}
 
 } // namespace cortune::plan

@@ -11,7 +11,6 @@
 // of the end, so it can also read ahead in the index array of `a[index[i]]`.
 // A loop so slow that prefetches cost next to nothing just gets them added.
 
-#include "analysis/LoopCycles.h"
 #include "analysis/Loops.h"
 #include "analysis/Streams.h"
 #include "llvm/Analysis/LoopInfo.h"
@@ -279,7 +278,7 @@ void LoopPrefetcher::run() {
 
   const size_t Lookups = lookupsIn(L).size();
   int64_t Bytes = static_cast<int64_t>(Lookups) * LineBytes;
-  double Preloads = Lookups;
+  unsigned Preloads = Lookups;
   const SCEV *Total = nullptr;
   for (const Stream &Walk : Streams) {
     Bytes += bytesPerTrip(Walk);
@@ -289,22 +288,12 @@ void LoopPrefetcher::run() {
       Total = Trips;
   }
   const unsigned Limit = LargeBytes / Bytes;
-  const LoopCycles Cycles = LoopCycles::of(L, Context);
-  const unsigned Ahead = tripsAhead(Streams, Cycles.total());
+  const double Cycles = cyclesOf(L, Context);
+  const unsigned Ahead = tripsAhead(Streams, Cycles);
   const unsigned MaxTrips = Evolution.getSmallConstantMaxTripCount(&L);
   if (Evolution.getUnsignedRangeMax(Total).ult(Limit) ||
       (MaxTrips != 0 && MaxTrips <= Ahead))
     return Context.declined(L, Reason::SmallData, "its data fits in the cache");
-
-  const bool IsNearlyFree = Cycles.costOfPreloads(Preloads) * 100 <=
-                            Cycles.total() * Context[Tolerance];
-  if (IsNearlyFree && Lookups == 0) {
-    Context.applied(L, "Prefetched",
-                    "prefetches " + Twine(Ahead) + " iterations ahead");
-    for (const Stream &Walk : Streams)
-      prefetch(Walk, Ahead);
-    return;
-  }
 
   // Vectors taken from row after row are a block of an image, rarely a long
   // one.
@@ -312,8 +301,23 @@ void LoopPrefetcher::run() {
       usesVectors(L) && none_of(Streams, [](const Stream &Walk) {
         return Walk.constantStep().has_value();
       });
-  if (IsBlock || sizeOf(L, Context) > static_cast<unsigned>(Context[MaxSize]) ||
-      !isMajor(L))
+  const bool MayCopy =
+      !IsBlock && isMajor(L) &&
+      sizeOf(L, Context) <= static_cast<unsigned>(Context[MaxSize]);
+  // Without a copy, large data would go unserved.
+  const int Tolerated =
+      Context[Tolerance] * (!MayCopy && !IsBlock && isMajor(L) ? 2 : 1);
+  const bool IsNearlyFree =
+      (cyclesOf(L, Context, {.Preloads = Preloads}) - Cycles) * 100 <=
+      Cycles * Tolerated;
+  if (IsNearlyFree && Lookups == 0) {
+    Context.applied(L, "Prefetched",
+                    "prefetches " + Twine(Ahead) + " iterations ahead");
+    for (const Stream &Walk : Streams)
+      prefetch(Walk, Ahead);
+    return;
+  }
+  if (!MayCopy)
     return Context.declined(
         L, Reason::MinorLoop,
         "a copy for large data would not be worth its size");

@@ -8,7 +8,6 @@
 // stores last, so that no load waits for the iteration before.
 
 #include "analysis/Extent.h"
-#include "analysis/LoopCycles.h"
 #include "analysis/Loops.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
@@ -52,10 +51,14 @@ Verdict obstacleFor(Loop &L, unsigned Factor, const PassContext &Context) {
   if (!L.getExitingBlock() && Context.function().size() > MaxBlocksAroundSearch)
     return refuse(Reason::SmallGain,
                   "a search within larger work usually ends early");
-  const LoopCycles Cycles = LoopCycles::of(L, Context);
-  if (Factor < 2 || Cycles.Arithmetic > 0 ||
+  const auto OnFloats = [](const BasicBlock *Block) {
+    return any_of(*Block, [](const Instruction &I) {
+      return isa<FPMathOperator, SIToFPInst, UIToFPInst>(I) && !isa<PHINode>(I);
+    });
+  };
+  if (Factor < 2 || any_of(L.blocks(), OnFloats) ||
       L.getNumBlocks() > static_cast<unsigned>(Context[MaxBlocks]) ||
-      Cycles.total() > Context[MaxCycles])
+      cyclesOf(L, Context) > Context[MaxCycles])
     return refuse(Reason::AlreadyBest,
                   "its branch is a small part of its work");
   const unsigned MaxTrips =

@@ -21,14 +21,10 @@ Value *addPairs(Neon &Ops, Value *Total, Value *Part, bool Signed) {
   using namespace Intrinsic;
   Type *Result = doubled(Ops, Part);
   if (!Total)
-    return Ops.timed(
-        Ops.Builder.CreateIntrinsic(
-            Result, Signed ? arm_neon_vpaddls : arm_neon_vpaddlu, Part),
-        timing::Simple);
-  return Ops.timed(
-      Ops.Builder.CreateIntrinsic(
-          Result, Signed ? arm_neon_vpadals : arm_neon_vpadalu, {Total, Part}),
-      timing::Accumulate);
+    return Ops.Builder.CreateIntrinsic(
+        Result, Signed ? arm_neon_vpaddls : arm_neon_vpaddlu, Part);
+  return Ops.Builder.CreateIntrinsic(
+      Result, Signed ? arm_neon_vpadals : arm_neon_vpadalu, {Total, Part});
 }
 
 /// Sums the lanes of \p Terms, each within \p Range, into lanes of \p Bits.
@@ -40,10 +36,8 @@ Registers condense(Neon &Ops, Pack Terms, Interval Range, unsigned Bits) {
            (Range + Range).fits({Terms.Bits, Signed})) {
       const unsigned Half = Terms.Parts.size() / 2;
       for (unsigned Index = 0; Index < Half; ++Index)
-        Terms.Parts[Index] =
-            Ops.timed(Ops.Builder.CreateAdd(Terms.Parts[Index],
-                                            Terms.Parts[Index + Half]),
-                      timing::Simple);
+        Terms.Parts[Index] = Ops.Builder.CreateAdd(Terms.Parts[Index],
+                                                   Terms.Parts[Index + Half]);
       Terms.Parts.truncate(Half);
       Range = Range + Range;
     }
@@ -87,18 +81,12 @@ Registers accumulate(Lowering &L, const Reduction &Total, unsigned Sharers,
                   });
   }
 
-  Timing Class = timing::Simple;
   const bool OnFloats = Total.Kind == Op::FAdd || Total.isFloatExtreme();
-  if (OnFloats)
-    Class = timing::Float;
-  else if (Total.Kind == Op::Add && Term->is(Op::Mul) && !Term->isShl())
-    Class = timing::Free;
   const Pack Terms = L.lower(Term, Bits);
   return Spread(Terms.Parts, OnFloats ? ManyAccumulators : FewAccumulators,
                 Terms.Parts[0]->getType(), [&](Value *Sum, Value *Part) {
-                  return Ops.timed(combine(Ops.Builder, Total.Kind,
-                                           Total.Type.Signed, Sum, Part),
-                                   Class);
+                  return combine(Ops.Builder, Total.Kind, Total.Type.Signed,
+                                 Sum, Part);
                 });
 }
 

@@ -9,7 +9,7 @@ namespace cortune::plan {
 namespace {
 
 Value *asInteger(IRBuilder<> &Builder, Value *Scalar) {
-  return Builder.CreateBitCast(Scalar, Builder.getIntNTy(sizeOf(Scalar)));
+  return Builder.CreateBitCast(Scalar, Builder.getIntNTy(bitsIn(Scalar)));
 }
 
 Value *inAllLanes(IRBuilder<> &Builder, Value *Scalar, IntType Type) {
@@ -22,7 +22,7 @@ Value *inAllLanes(IRBuilder<> &Builder, Value *Scalar, IntType Type) {
 Value *lane(IRBuilder<> &Builder, Value *Carry, unsigned Index, bool Signed,
             const PHINode &Phi) {
   return Builder.CreateIntCast(Builder.CreateExtractElement(Carry, Index),
-                               Builder.getIntNTy(sizeOf(&Phi)), Signed);
+                               Builder.getIntNTy(bitsIn(&Phi)), Signed);
 }
 
 /// Halves the number of lanes that matter, of which there are \p Count.

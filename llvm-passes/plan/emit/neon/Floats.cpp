@@ -14,7 +14,9 @@ Value *arithmetic(IRBuilder<> &Builder, const Node &N, ArrayRef<Value *> In,
                   Type *Integer) {
   Type *Float = Integer->getWithNewType(Builder.getFloatTy());
   const auto Operand = [&](unsigned Index) {
-    return Builder.CreateBitCast(In[Index], Float);
+    // The estimator is to see a product that goes straight into a sum.
+    auto *Cast = dyn_cast<BitCastInst>(In[Index]);
+    return Builder.CreateBitCast(Cast ? Cast->getOperand(0) : In[Index], Float);
   };
   const auto Binary = [&](Instruction::BinaryOps Opcode) {
     Value *Left = Operand(0);
@@ -62,7 +64,7 @@ Value *arithmetic(IRBuilder<> &Builder, const Node &N, ArrayRef<Value *> In,
 /// itself. Without it, a vector that is used by lanes ties the whole tuple of a
 /// vld3 or vst3 to q0-q3, and two such tuples leave the allocator no way out.
 Value *detached(IRBuilder<> &Builder, Value *Vector) {
-  if (sizeOf(Vector) != QuadBits || isa<Constant>(Vector))
+  if (bitsIn(Vector) != QuadBits || isa<Constant>(Vector))
     return Vector;
   return Builder.CreateBinaryIntrinsic(Intrinsic::arm_neon_vhaddu, Vector,
                                        Vector);
@@ -79,7 +81,6 @@ Value *laneByLane(Neon &Ops, const Node &N, ArrayRef<Value *> In,
     for (Value *Operand : In)
       Scalars.push_back(Builder.CreateExtractElement(Operand, Lane));
     Value *Scalar = arithmetic(Builder, N, Scalars, Builder.getInt32Ty());
-    Ops.timed(Scalar, N.is(Op::FSqrt) ? "vfp_sqrt_s" : "vfp_divide_s");
     Scalar = Builder.CreateBitCast(Scalar, Builder.getInt32Ty());
     Whole = N.Varying
                 ? Builder.CreateInsertElement(Whole, Scalar, Lane)
@@ -96,22 +97,20 @@ Pack lowerFloat(Lowering &L, Node &N) {
     Operands.push_back(L.lower(Operand, FloatBits));
   // Invariants are computed once, outside the reach of any guard.
   const bool OnVfp = !N.Scope || N.is(Op::FDiv) || N.is(Op::FSqrt);
-  return L.Ops.apply(FloatBits, Operands, timing::Free,
-                     [&](ArrayRef<Value *> In, VectorType *Result) {
-                       if (OnVfp && N.Varying && N.Scope) {
-                         IRBuilder<> &Builder = L.Ops.Builder;
-                         SmallVector<Value *, 2> Copies;
-                         for (Value *Each : In)
-                           Copies.push_back(detached(Builder, Each));
-                         return detached(Builder,
-                                         laneByLane(L.Ops, N, Copies, Result));
-                       }
-                       if (OnVfp)
-                         return laneByLane(L.Ops, N, In, Result);
-                       Value *Made = arithmetic(L.Ops.Builder, N, In, Result);
-                       return L.Ops.Builder.CreateBitCast(
-                           L.Ops.timed(Made, timing::Float), Result);
-                     });
+  return L.Ops.apply(
+      FloatBits, Operands, [&](ArrayRef<Value *> In, VectorType *Result) {
+        if (OnVfp && N.Varying && N.Scope) {
+          IRBuilder<> &Builder = L.Ops.Builder;
+          SmallVector<Value *, 2> Copies;
+          for (Value *Each : In)
+            Copies.push_back(detached(Builder, Each));
+          return detached(Builder, laneByLane(L.Ops, N, Copies, Result));
+        }
+        if (OnVfp)
+          return laneByLane(L.Ops, N, In, Result);
+        Value *Made = arithmetic(L.Ops.Builder, N, In, Result);
+        return L.Ops.Builder.CreateBitCast(Made, Result);
+      });
 }
 
 // Two Newton steps leave the reciprocal within 2^-22 of 1/b. A quotient q of
@@ -124,25 +123,21 @@ std::optional<Pack> lowerDivision(Lowering &L, Node &N, unsigned /*Bits*/) {
   Neon &Ops = L.Ops;
   IRBuilder<> &Builder = Ops.Builder;
   return Ops.apply(
-      FloatBits, {Dividends, Divisors}, timing::Float,
+      FloatBits, {Dividends, Divisors},
       [&](ArrayRef<Value *> In, VectorType *Result) {
         Type *Float = Result->getWithNewType(Builder.getFloatTy());
-        const auto Timed = [&](Value *V) {
-          return Ops.timed(V, timing::Float);
-        };
-        Value *Divisor = Timed(Builder.CreateUIToFP(In[1], Float));
-        Value *Inverse = Timed(Builder.CreateIntrinsic(
-            Float, Intrinsic::arm_neon_vrecpe, Divisor));
+        Value *Divisor = Builder.CreateUIToFP(In[1], Float);
+        Value *Inverse =
+            Builder.CreateIntrinsic(Float, Intrinsic::arm_neon_vrecpe, Divisor);
         for (unsigned Step = 0; Step < NewtonSteps; ++Step)
-          Inverse = Timed(Builder.CreateFMul(
+          Inverse = Builder.CreateFMul(
               Inverse,
-              Timed(Builder.CreateIntrinsic(Float, Intrinsic::arm_neon_vrecps,
-                                            {Divisor, Inverse}))));
-        Value *Dividend =
-            Timed(Builder.CreateFAdd(Timed(Builder.CreateUIToFP(In[0], Float)),
-                                     ConstantFP::get(Float, 0.5)));
-        return Builder.CreateFPToUI(
-            Timed(Builder.CreateFMul(Dividend, Inverse)), Result);
+              Builder.CreateIntrinsic(Float, Intrinsic::arm_neon_vrecps,
+                                      {Divisor, Inverse}));
+        Value *Dividend = Builder.CreateFAdd(Builder.CreateUIToFP(In[0], Float),
+                                             ConstantFP::get(Float, 0.5));
+        return Builder.CreateFPToUI(Builder.CreateFMul(Dividend, Inverse),
+                                    Result);
       });
 }
 

@@ -52,10 +52,9 @@ Result halvingSum(Lowering &L, Node &N, unsigned /*Bits*/) {
   const ID Add = Type.Signed ? arm_neon_vhadds : arm_neon_vhaddu;
   const ID Rounded = Type.Signed ? arm_neon_vrhadds : arm_neon_vrhaddu;
   const ID Subtract = Type.Signed ? arm_neon_vhsubs : arm_neon_vhsubu;
-  const Pack Half =
-      L.Ops.call(Subtracts ? Subtract : (Rounds ? Rounded : Add), Type.Bits,
-                 {L.lower((*Sum)[0], Type.Bits), L.lower((*Sum)[1], Type.Bits)},
-                 timing::Saturating);
+  const Pack Half = L.Ops.call(
+      Subtracts ? Subtract : (Rounds ? Rounded : Add), Type.Bits,
+      {L.lower((*Sum)[0], Type.Bits), L.lower((*Sum)[1], Type.Bits)});
   return L.Ops.shiftRight(Half, Count - 1, N.Range.isSigned(), false);
 }
 
@@ -81,10 +80,10 @@ Result doublingMultiply(Lowering &L, Node &N, unsigned Bits, bool Saturates) {
   if (!A->fits(Lane) || !B->fits(Lane) ||
       (MayOverflow && (!Saturates || Count > Native)))
     return std::nullopt;
-  const Pack High = L.Ops.call(
-      Rounds && Count <= Native ? Intrinsic::arm_neon_vqrdmulh
-                                : Intrinsic::arm_neon_vqdmulh,
-      Bits, {L.lower(A, Bits), L.lower(B, Bits)}, timing::multiply(Bits));
+  const Pack High =
+      L.Ops.call(Rounds && Count <= Native ? Intrinsic::arm_neon_vqrdmulh
+                                           : Intrinsic::arm_neon_vqdmulh,
+                 Bits, {L.lower(A, Bits), L.lower(B, Bits)});
   return L.Ops.shiftRight(High, std::max(Count, Native) - Native, true, Rounds);
 }
 
@@ -125,9 +124,9 @@ Result absoluteDifference(Lowering &L, Node &N, unsigned Bits) {
   const unsigned Work = L.atHome(&Difference, Type.Bits, Bits);
   if (Work > WordBits || Type.Bits > L.typeFor(Difference.Range).Bits)
     return std::nullopt;
-  return L.Ops.call(
-      Type.Signed ? Intrinsic::arm_neon_vabds : Intrinsic::arm_neon_vabdu, Work,
-      {L.lower(A, Work), L.lower(B, Work)}, timing::Saturating);
+  return L.Ops.call(Type.Signed ? Intrinsic::arm_neon_vabds
+                                : Intrinsic::arm_neon_vabdu,
+                    Work, {L.lower(A, Work), L.lower(B, Work)});
 }
 
 Result absolute(Lowering &L, Node &N, unsigned Bits) {
@@ -136,8 +135,7 @@ Result absolute(Lowering &L, Node &N, unsigned Bits) {
     Node *Sign = L.G.shr(N[0], WidestLane - 1);
     return L.lower(L.G.sub(L.G.bitXor(N[0], Sign), Sign), Bits);
   }
-  return L.Ops.call(Intrinsic::arm_neon_vabs, Work, {L.lower(N[0], Work)},
-                    timing::Saturating);
+  return L.Ops.call(Intrinsic::arm_neon_vabs, Work, {L.lower(N[0], Work)});
 }
 
 /// A node that has the bits of \p N wherever \p Mask has, and costs less.
@@ -163,8 +161,7 @@ Result shiftInsert(Lowering &L, Node &N, unsigned Bits) {
   const auto Insert = [&](Node *Into, Wide Kept, Node *Field, int Count) {
     return L.Ops.call(Intrinsic::arm_neon_vshiftins, Work,
                       {L.lower(loosened(L.G, Into, Kept), Work),
-                       L.lower(Field, Work), L.Ops.splat(Count, Work)},
-                      timing::Bits);
+                       L.lower(Field, Work), L.Ops.splat(Count, Work)});
   };
   const auto IsWide = [&](Node *Field) {
     return Field->Scope && L.workBits(Field, Work) == Work;
@@ -228,8 +225,7 @@ Result saturatingSum(Lowering &L, Node &N, IntType To) {
   const Intrinsic::ID Sub =
       To.Signed ? Intrinsic::ssub_sat : Intrinsic::usub_sat;
   return L.Ops.call(Subtracts ? Sub : Add, To.Bits,
-                    {L.lower(N[0], To.Bits), L.lower(B, To.Bits)},
-                    timing::Saturating);
+                    {L.lower(N[0], To.Bits), L.lower(B, To.Bits)});
 }
 
 Result saturatingProduct(Lowering &L, Node &N, IntType To) {
@@ -246,8 +242,7 @@ Result saturatingLeftShift(Lowering &L, Node &N, IntType To) {
   const ID ToUnsigned = From.Signed ? arm_neon_vqshiftsu : arm_neon_vqshiftu;
   return L.Ops.call(
       To.Signed ? arm_neon_vqshifts : ToUnsigned, To.Bits,
-      {L.lower(N[0], To.Bits), L.Ops.splat(N.shlCount(), To.Bits)},
-      timing::RoundingShift);
+      {L.lower(N[0], To.Bits), L.Ops.splat(N.shlCount(), To.Bits)});
 }
 
 Result saturatingRightShift(Lowering &L, Node &N, IntType To) {
@@ -261,8 +256,7 @@ Result saturatingRightShift(Lowering &L, Node &N, IntType To) {
   const ID Mixed = Rounds ? arm_neon_vqrshiftnsu : arm_neon_vqshiftnsu;
   return L.Ops.call(
       To.Signed ? Signed : (From.Signed ? Mixed : Unsigned), To.Bits,
-      {L.lower(Value, From.Bits), L.Ops.splat(-Wide(Count), From.Bits)},
-      timing::RoundingShift);
+      {L.lower(Value, From.Bits), L.Ops.splat(-Wide(Count), From.Bits)});
 }
 
 template <typename Target> struct Rule {
@@ -313,7 +307,7 @@ Pack saturate(Lowering &L, Node &N, IntType To) {
   using namespace Intrinsic;
   const ID ToUnsigned = From.Signed ? arm_neon_vqmovnsu : arm_neon_vqmovnu;
   return L.Ops.call(To.Signed ? arm_neon_vqmovns : ToUnsigned, To.Bits,
-                    {saturate(L, N, From)}, timing::RoundingShift);
+                    {saturate(L, N, From)});
 }
 
 } // namespace

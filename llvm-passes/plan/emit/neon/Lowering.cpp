@@ -182,8 +182,7 @@ Pack Lowering::variableShift(Node &N, unsigned Bits) {
       N[0]->Range.isSigned() ? Intrinsic::arm_neon_vshifts
                              : Intrinsic::arm_neon_vshiftu,
       std::min(Work, WidestLane),
-      {lower(N[0], Work), lower(Right ? G.negate(N[1]) : N[1], Work)},
-      timing::Bits);
+      {lower(N[0], Work), lower(Right ? G.negate(N[1]) : N[1], Work)});
 }
 
 Pack Lowering::bitCount(Node &N) {
@@ -193,14 +192,13 @@ Pack Lowering::bitCount(Node &N) {
   if (N.is(Op::LeadingZeros) && Bits == WidestLane)
     Around.fail(Reason::NoInstruction,
                 "NEON cannot count the leading zeros of 64 bits");
-  return Ops.apply(
-      Source.Bits, {Source}, timing::Bits, [&](ArrayRef<Value *> In, Type *) {
-        if (N.is(Op::LeadingZeros))
-          return Ops.Builder.CreateBinaryIntrinsic(Intrinsic::ctlz, In[0],
-                                                   Ops.Builder.getFalse());
-        return static_cast<Value *>(Ops.Builder.CreateUnaryIntrinsic(
-            N.is(Op::CountOnes) ? Intrinsic::ctpop : Intrinsic::bswap, In[0]));
-      });
+  return Ops.apply(Source.Bits, {Source}, [&](ArrayRef<Value *> In, Type *) {
+    if (N.is(Op::LeadingZeros))
+      return Ops.Builder.CreateBinaryIntrinsic(Intrinsic::ctlz, In[0],
+                                               Ops.Builder.getFalse());
+    return static_cast<Value *>(Ops.Builder.CreateUnaryIntrinsic(
+        N.is(Op::CountOnes) ? Intrinsic::ctpop : Intrinsic::bswap, In[0]));
+  });
 }
 
 Pack Lowering::lookup(Node &N) {
@@ -235,14 +233,11 @@ Pack Lowering::lookup(Node &N) {
         Rest = Rest.drop_front(RowBytes);
       }
       if (Found)
-        Index = Ops.timed(Ops.Builder.CreateSub(
-                              Index, ConstantInt::get(Index->getType(),
-                                                      RowsAtOnce * RowBytes)),
-                          timing::Simple);
+        Index = Ops.Builder.CreateSub(
+            Index, ConstantInt::get(Index->getType(), RowsAtOnce * RowBytes));
       Arguments.push_back(Index);
-      Found = Ops.timed(Ops.Builder.CreateIntrinsic(
-                            (Found ? Further : First)[Rows - 1], Arguments),
-                        Rows > 2 ? "neon_table_long" : "neon_table_short");
+      Found = Ops.Builder.CreateIntrinsic((Found ? Further : First)[Rows - 1],
+                                          Arguments);
     }
     Results.push_back(Found);
   }

@@ -7,10 +7,6 @@ using namespace llvm;
 
 namespace cortune::plan {
 
-unsigned sizeOf(const Value *Register) {
-  return Register->getType()->getPrimitiveSizeInBits();
-}
-
 unsigned lanesOf(const Value *Register) {
   return cast<FixedVectorType>(Register->getType())->getNumElements();
 }
@@ -21,12 +17,6 @@ VectorType *Neon::type(unsigned Bits, unsigned Count) const {
 
 VectorType *Neon::partType(unsigned Bits) const {
   return type(Bits, std::min(Lanes, QuadBits / Bits));
-}
-
-Value *Neon::timed(Value *V, Timing Class, unsigned Count) {
-  if (auto *I = dyn_cast<Instruction>(V); I && !Class.Quad.empty())
-    Classes[I] = {sizeOf(V) == DoubleBits ? Class.Double : Class.Quad, Count};
-  return V;
 }
 
 Value *Neon::extend(Value *V, Type *To, bool Signed) {
@@ -55,7 +45,7 @@ Registers Neon::split(Value *Whole) {
 Registers Neon::halves(ArrayRef<Value *> Parts) {
   Registers Result;
   for (Value *Part : Parts) {
-    if (sizeOf(Part) == DoubleBits) {
+    if (bitsIn(Part) == DoubleBits) {
       Result.push_back(Part);
       continue;
     }
@@ -75,7 +65,7 @@ Registers Neon::halves(ArrayRef<Value *> Parts) {
 
 Pack Neon::join(ArrayRef<Value *> Parts) {
   Pack Result{.Parts = {}, .Bits = Parts[0]->getType()->getScalarSizeInBits()};
-  if (Parts.size() == 1 || sizeOf(Parts[0]) == QuadBits)
+  if (Parts.size() == 1 || bitsIn(Parts[0]) == QuadBits)
     Result.Parts.assign(Parts.begin(), Parts.end());
   else
     for (unsigned Index = 0; Index < Parts.size(); Index += 2)
@@ -83,8 +73,7 @@ Pack Neon::join(ArrayRef<Value *> Parts) {
   return Result;
 }
 
-Pack Neon::apply(unsigned ResultBits, ArrayRef<Pack> Operands, Timing Class,
-                 Emitter Emit) {
+Pack Neon::apply(unsigned ResultBits, ArrayRef<Pack> Operands, Emitter Emit) {
   unsigned Widest = ResultBits;
   for (const Pack &Operand : Operands)
     Widest = std::max(Widest, Operand.Bits);
@@ -98,13 +87,13 @@ Pack Neon::apply(unsigned ResultBits, ArrayRef<Pack> Operands, Timing Class,
     Registers Arguments;
     for (const Registers &Slice : Slices)
       Arguments.push_back(Slice[Index]);
-    Results.push_back(timed(Emit(Arguments, type(ResultBits, Count)), Class));
+    Results.push_back(Emit(Arguments, type(ResultBits, Count)));
   }
   return join(Results);
 }
 
 Pack Neon::splat(Value *Scalar) {
-  const unsigned Bits = sizeOf(Scalar);
+  const unsigned Bits = bitsIn(Scalar);
   const ElementCount Count = partType(Bits)->getElementCount();
   return {Registers(Lanes / Count.getFixedValue(),
                     Builder.CreateVectorSplat(Count, Scalar)),
@@ -130,9 +119,7 @@ Pack Neon::countdown(unsigned Bits) {
 
 Pack Neon::binary(Instruction::BinaryOps Opcode, const Pack &A, const Pack &B,
                   unsigned ResultBits, bool Signed) {
-  const Timing Class =
-      Opcode == Instruction::Mul ? timing::multiply(A.Bits) : timing::Simple;
-  return apply(std::max({ResultBits, A.Bits, B.Bits}), {A, B}, Class,
+  return apply(std::max({ResultBits, A.Bits, B.Bits}), {A, B},
                [&](ArrayRef<Value *> In, VectorType *Result) {
                  Value *Left = extend(In[0], Result, Signed);
                  return Builder.CreateBinOp(Opcode, Left,
@@ -140,9 +127,9 @@ Pack Neon::binary(Instruction::BinaryOps Opcode, const Pack &A, const Pack &B,
                });
 }
 
-Pack Neon::call(Intrinsic::ID Id, unsigned ResultBits, ArrayRef<Pack> Operands,
-                Timing Class) {
-  return apply(ResultBits, Operands, Class,
+Pack Neon::call(Intrinsic::ID Id, unsigned ResultBits,
+                ArrayRef<Pack> Operands) {
+  return apply(ResultBits, Operands,
                [&](ArrayRef<Value *> In, VectorType *Result) {
                  return Builder.CreateIntrinsic(Result, Id, In);
                });
@@ -151,7 +138,7 @@ Pack Neon::call(Intrinsic::ID Id, unsigned ResultBits, ArrayRef<Pack> Operands,
 Pack Neon::shiftLeft(const Pack &A, unsigned Count) {
   if (Count == 0)
     return A;
-  return apply(A.Bits, {A}, timing::Shift, [&](ArrayRef<Value *> In, Type *) {
+  return apply(A.Bits, {A}, [&](ArrayRef<Value *> In, Type *) {
     return Builder.CreateShl(In[0], Count);
   });
 }
@@ -160,12 +147,12 @@ Pack Neon::shiftRight(const Pack &A, unsigned Count, bool Signed, bool Rounds) {
   if (Count == 0)
     return A;
   if (Rounds)
-    return call(
-        Signed ? Intrinsic::arm_neon_vrshifts : Intrinsic::arm_neon_vrshiftu,
-        A.Bits, {A, splat(-Wide(Count), A.Bits)}, timing::RoundingShift);
+    return call(Signed ? Intrinsic::arm_neon_vrshifts
+                       : Intrinsic::arm_neon_vrshiftu,
+                A.Bits, {A, splat(-Wide(Count), A.Bits)});
   if (Count >= A.Bits && !Signed)
     return splat(0, A.Bits);
-  return apply(A.Bits, {A}, timing::Shift, [&](ArrayRef<Value *> In, Type *) {
+  return apply(A.Bits, {A}, [&](ArrayRef<Value *> In, Type *) {
     return Signed ? Builder.CreateAShr(In[0], std::min(Count, A.Bits - 1))
                   : Builder.CreateLShr(In[0], Count);
   });
@@ -174,63 +161,53 @@ Pack Neon::shiftRight(const Pack &A, unsigned Count, bool Signed, bool Rounds) {
 Pack Neon::shiftRightNarrow(const Pack &A, unsigned Count, bool Rounds) {
   if (Rounds)
     return call(Intrinsic::arm_neon_vrshiftn, A.Bits / 2,
-                {A, splat(-Wide(Count), A.Bits)}, timing::RoundingShift);
-  return apply(
-      A.Bits / 2, {A}, timing::Shift, [&](ArrayRef<Value *> In, Type *Result) {
-        return Builder.CreateTrunc(Builder.CreateLShr(In[0], Count), Result);
-      });
+                {A, splat(-Wide(Count), A.Bits)});
+  return apply(A.Bits / 2, {A}, [&](ArrayRef<Value *> In, Type *Result) {
+    return Builder.CreateTrunc(Builder.CreateLShr(In[0], Count), Result);
+  });
 }
 
 Pack Neon::widen(const Pack &A, bool Signed) {
-  return apply(2 * A.Bits, {A}, timing::Shift,
-               [&](ArrayRef<Value *> In, Type *Result) {
-                 return extend(In[0], Result, Signed);
-               });
+  return apply(2 * A.Bits, {A}, [&](ArrayRef<Value *> In, Type *Result) {
+    return extend(In[0], Result, Signed);
+  });
 }
 
 Pack Neon::narrow(const Pack &A) {
-  return apply(A.Bits / 2, {A}, timing::Permute,
-               [&](ArrayRef<Value *> In, Type *Result) {
-                 return Builder.CreateTrunc(In[0], Result);
-               });
+  return apply(A.Bits / 2, {A}, [&](ArrayRef<Value *> In, Type *Result) {
+    return Builder.CreateTrunc(In[0], Result);
+  });
 }
 
 // NEON compares no 64-bit lanes, but a saturating difference keeps its sign.
 Pack Neon::less(const Pack &A, const Pack &B, bool Signed) {
   if (A.Bits < WidestLane)
-    return apply(A.Bits, {A, B}, timing::Simple,
-                 [&](ArrayRef<Value *> In, Type *Result) {
-                   const auto Test =
-                       Signed ? CmpInst::ICMP_SLT : CmpInst::ICMP_ULT;
-                   return Builder.CreateSExt(
-                       Builder.CreateICmp(Test, In[0], In[1]), Result);
-                 });
+    return apply(A.Bits, {A, B}, [&](ArrayRef<Value *> In, Type *Result) {
+      const auto Test = Signed ? CmpInst::ICMP_SLT : CmpInst::ICMP_ULT;
+      return Builder.CreateSExt(Builder.CreateICmp(Test, In[0], In[1]), Result);
+    });
   const auto AsSigned = [&](const Pack &P) {
     return Signed ? P
                   : binary(Instruction::Xor, P,
                            splat(powerOfTwo(WidestLane - 1), WidestLane));
   };
-  return shiftRight(call(Intrinsic::ssub_sat, WidestLane,
-                         {AsSigned(A), AsSigned(B)}, timing::Saturating),
-                    WidestLane - 1, /*Signed=*/true, /*Rounds=*/false);
+  return shiftRight(
+      call(Intrinsic::ssub_sat, WidestLane, {AsSigned(A), AsSigned(B)}),
+      WidestLane - 1, /*Signed=*/true, /*Rounds=*/false);
 }
 
 Pack Neon::equal(const Pack &A, const Pack &B) {
   if (A.Bits < WidestLane)
-    return apply(A.Bits, {A, B}, timing::Simple,
-                 [&](ArrayRef<Value *> In, Type *Result) {
-                   return Builder.CreateSExt(Builder.CreateICmpEQ(In[0], In[1]),
-                                             Result);
-                 });
-  const Pack Differs =
-      call(Intrinsic::arm_neon_vqmovnu, WidestLane / 2,
-           {binary(Instruction::Xor, A, B)}, timing::Saturating);
+    return apply(A.Bits, {A, B}, [&](ArrayRef<Value *> In, Type *Result) {
+      return Builder.CreateSExt(Builder.CreateICmpEQ(In[0], In[1]), Result);
+    });
+  const Pack Differs = call(Intrinsic::arm_neon_vqmovnu, WidestLane / 2,
+                            {binary(Instruction::Xor, A, B)});
   return widen(equal(Differs, splat(0, Differs.Bits)), /*Signed=*/true);
 }
 
 Pack Neon::select(const Pack &Mask, const Pack &IfTrue, const Pack &IfFalse) {
-  return call(Intrinsic::arm_neon_vbsl, Mask.Bits, {Mask, IfTrue, IfFalse},
-              timing::Bits);
+  return call(Intrinsic::arm_neon_vbsl, Mask.Bits, {Mask, IfTrue, IfFalse});
 }
 
 Pack Neon::extreme(const Pack &A, const Pack &B, bool Signed, bool Greatest) {
@@ -238,7 +215,7 @@ Pack Neon::extreme(const Pack &A, const Pack &B, bool Signed, bool Greatest) {
     return select(less(A, B, Signed), Greatest ? B : A, Greatest ? A : B);
   const Intrinsic::ID Max = Signed ? Intrinsic::smax : Intrinsic::umax;
   const Intrinsic::ID Min = Signed ? Intrinsic::smin : Intrinsic::umin;
-  return call(Greatest ? Max : Min, A.Bits, {A, B}, timing::Saturating);
+  return call(Greatest ? Max : Min, A.Bits, {A, B});
 }
 
 } // namespace cortune::plan

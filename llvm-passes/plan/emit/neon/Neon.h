@@ -1,17 +1,14 @@
-// Emits IR that maps one to one onto NEON instructions, and notes the timing
-// class of each for the cost model.
+// Emits IR that maps one to one onto NEON instructions.
 
 #ifndef CORTUNE_PLAN_EMIT_NEON_NEON_H
 #define CORTUNE_PLAN_EMIT_NEON_NEON_H
 
 #include "plan/ir/graph/Interval.h"
 #include "support/Assembly.h"
+#include "target/Folding.h"
 #include "llvm/IR/IRBuilder.h"
 
 namespace cortune::plan {
-
-constexpr unsigned DoubleBits = 64;
-constexpr unsigned QuadBits = 128;
 
 using Registers = llvm::SmallVector<llvm::Value *, 4>;
 
@@ -21,55 +18,12 @@ struct Pack {
   unsigned Bits = 0;
 };
 
-/// Classes of configs/cores/ for the D and the Q form of an instruction.
-struct Timing {
-  constexpr Timing(const char *Both) : Double(Both), Quad(Both) {}
-  constexpr Timing(llvm::StringRef Both) : Double(Both), Quad(Both) {}
-  constexpr Timing(const char *Double, const char *Quad)
-      : Double(Double), Quad(Quad) {}
-
-  llvm::StringRef Double;
-  llvm::StringRef Quad;
-};
-
-namespace timing {
-/// Folds into the instruction that feeds it.
-constexpr Timing Free("");
-constexpr Timing Simple("neon_add");
-constexpr Timing Saturating("neon_add_saturate");
-constexpr Timing Shift("neon_shift");
-constexpr Timing RoundingShift("neon_shift_round");
-constexpr Timing Bits("neon_bits_d", "neon_bits_q");
-constexpr Timing Accumulate("neon_accumulate_d", "neon_accumulate_q");
-constexpr Timing Float("neon_float_d", "neon_float_q");
-constexpr Timing Permute("neon_permute");
-constexpr Timing Extract("neon_permute", "neon_permute_q");
-constexpr Timing multiply(unsigned Bits) {
-  return Bits < 32 ? Timing("neon_multiply_1", "neon_multiply_2")
-                   : Timing("neon_multiply_2", "neon_multiply_4");
-}
-constexpr Timing multiplyLong(unsigned Bits) {
-  return Bits < 32 ? "neon_multiply_1" : "neon_multiply_2";
-}
-} // namespace timing
-
-struct Timed {
-  llvm::StringRef Class;
-  /// How many machine instructions it stands for.
-  unsigned Count;
-};
-
-/// Instructions that are not listed cost nothing: they only name parts of
-/// registers, or fold into their user.
-using Timings = llvm::DenseMap<const llvm::Instruction *, Timed>;
-
-unsigned sizeOf(const llvm::Value *Register);
 unsigned lanesOf(const llvm::Value *Register);
 
 class Neon {
 public:
-  Neon(llvm::IRBuilder<> &Builder, Timings &Classes, unsigned Lanes)
-      : Builder(Builder), Lanes(Lanes), Classes(Classes) {}
+  Neon(llvm::IRBuilder<> &Builder, unsigned Lanes)
+      : Builder(Builder), Lanes(Lanes) {}
 
   /// Narrower lanes would not fill a D register.
   unsigned narrowest() const {
@@ -81,8 +35,7 @@ public:
   using Emitter = llvm::function_ref<llvm::Value *(
       llvm::ArrayRef<llvm::Value *> Operands, llvm::VectorType *Result)>;
   /// Calls \p Emit on as many lanes at a time as the widest pack allows.
-  Pack apply(unsigned ResultBits, llvm::ArrayRef<Pack> Operands, Timing Class,
-             Emitter Emit);
+  Pack apply(unsigned ResultBits, llvm::ArrayRef<Pack> Operands, Emitter Emit);
 
   Pack splat(llvm::Value *Scalar);
   Pack splat(Wide Value, unsigned Bits);
@@ -92,7 +45,7 @@ public:
   Pack binary(llvm::Instruction::BinaryOps Opcode, const Pack &A, const Pack &B,
               unsigned ResultBits = 0, bool Signed = false);
   Pack call(llvm::Intrinsic::ID Id, unsigned ResultBits,
-            llvm::ArrayRef<Pack> Operands, Timing Class);
+            llvm::ArrayRef<Pack> Operands);
   Pack shiftLeft(const Pack &A, unsigned Count);
   Pack shiftRight(const Pack &A, unsigned Count, bool Signed, bool Rounds);
   Pack shiftRightNarrow(const Pack &A, unsigned Count, bool Rounds);
@@ -112,15 +65,13 @@ public:
   Registers halves(llvm::ArrayRef<llvm::Value *> Parts);
   /// The same lanes in Q registers, if they fill any.
   Pack join(llvm::ArrayRef<llvm::Value *> Parts);
-  llvm::Value *timed(llvm::Value *V, Timing Class, unsigned Count = 1);
-  /// The same builder and notes, for another number of lanes.
-  Neon withLanes(unsigned Count) const { return {Builder, Classes, Count}; }
+  /// The same builder for another number of lanes.
+  Neon withLanes(unsigned Count) const { return {Builder, Count}; }
 
   llvm::IRBuilder<> &Builder;
   const unsigned Lanes;
 
 private:
-  Timings &Classes;
   llvm::DenseMap<llvm::Value *, std::pair<llvm::Value *, llvm::Value *>> Halves;
 };
 

@@ -36,9 +36,8 @@ std::optional<Pack> Recurrences::supply(Node &N, unsigned Bits) {
   if (!N.Varying)
     return Ops.join(Halves.front());
   const int Lane = int(Current % PairLanes);
-  return Ops.join(Ops.timed(Ops.Builder.CreateShuffleVector(
-                                Halves[Current / PairLanes], {Lane, Lane}),
-                            timing::Permute));
+  return Ops.join(Ops.Builder.CreateShuffleVector(Halves[Current / PairLanes],
+                                                  {Lane, Lane}));
 }
 
 PhiValues Recurrences::emit() {
@@ -70,8 +69,7 @@ std::optional<Pack> Recurrences::collect(Node &N, unsigned Bits) {
   for (unsigned First = 0; First < Ops.Lanes; First += PairLanes) {
     Value *Even = Iterations[Current = First].lower(&N, FloatBits).Parts[0];
     Value *Odd = Iterations[Current = First + 1].lower(&N, FloatBits).Parts[0];
-    Pairs.push_back(Ops.timed(
-        Ops.Builder.CreateShuffleVector(Even, Odd, {1, 2}), timing::Permute));
+    Pairs.push_back(Ops.Builder.CreateShuffleVector(Even, Odd, {1, 2}));
   }
   return Ops.join(Pairs);
 }

@@ -28,7 +28,7 @@ bool runsBackwards(const Kernel &K) {
 
 Stage::Stage(Nest &N, Kernel &K, unsigned Lanes, StageInputs In)
     : N(N), K(K), In(std::move(In)), Builder(N.Root.getHeader()->getContext()),
-      Code(K.G, Neon(Builder, Classes, Lanes), *this), Ops(Code.Ops),
+      Code(K.G, Neon(Builder, Lanes), *this), Ops(Code.Ops),
       Mirrored(runsBackwards(K)), Memory(Ops, Mirrored) {
   Builder.SetCurrentDebugLocation(N.Root.getStartLoc());
   Levels[nullptr].Current = newBlock(nullptr);
@@ -193,7 +193,7 @@ Pack Stage::induction(Node &Index, unsigned Bits) {
   Registers Parts;
   while (Parts.size() < Ops.Lanes / Count.getFixedValue()) {
     Parts.push_back(Next);
-    Next = Ops.timed(Builder.CreateAdd(Next, Stride), timing::Simple);
+    Next = Builder.CreateAdd(Next, Stride);
   }
   setNext(&N.Root, Parts.front(), Next);
   return {Parts, Work};
@@ -202,14 +202,13 @@ Pack Stage::induction(Node &Index, unsigned Bits) {
 Pack Stage::previous(Node &Earlier) {
   Value *Before = LastParts.lookup(cast<PHINode>(Earlier.Source));
   const unsigned Count = lanesOf(Before);
-  const Pack Now = Code.lower(Earlier[0], sizeOf(Before) / Count);
+  const Pack Now = Code.lower(Earlier[0], bitsIn(Before) / Count);
   Builder.SetInsertPoint(blockOf(&N.Root));
-  return Ops.apply(Now.Bits, {Now}, timing::Extract,
-                   [&](ArrayRef<Value *> Parts, Type *) {
-                     return Builder.CreateShuffleVector(
-                         std::exchange(Before, Parts[0]), Parts[0],
-                         createSequentialMask(Count - 1, Count, 0));
-                   });
+  return Ops.apply(Now.Bits, {Now}, [&](ArrayRef<Value *> Parts, Type *) {
+    return Builder.CreateShuffleVector(
+        std::exchange(Before, Parts[0]), Parts[0],
+        createSequentialMask(Count - 1, Count, 0));
+  });
 }
 
 void Stage::emitInnerLoop(const Loop *Scope) {
@@ -248,7 +247,7 @@ Value *Stage::scalarOf(Node &Fixed, unsigned Bits) {
   Value *Scalar = nullptr;
   if (Fixed.is(Op::Invariant))
     Scalar = Builder.CreateBitCast(Fixed.Source,
-                                   Builder.getIntNTy(sizeOf(Fixed.Source)));
+                                   Builder.getIntNTy(bitsIn(Fixed.Source)));
   else if (Fixed.is(Op::Load))
     Scalar = Memory.loadScalar(Fixed, cursor(*Fixed.From, nullptr));
   else if (Fixed.is(Op::Wrap))
@@ -299,12 +298,11 @@ void Stage::emitReduction(const Reduction &Total) {
   for (const auto &[Phi, Sum] : zip(Phis, Sums))
     setNext(&N.Root, Phi, Sum);
   if (K.SecondSum && K.SecondSum->Partial == Total.Phi) {
-    if (sizeOf(Phis.front()) == DoubleBits)
+    if (bitsIn(Phis.front()) == DoubleBits)
       Phis = {Ops.concatenate(Phis.front(), Halves.back())};
     Value *Before = PartialSums = newPhi(&N.Root, identityOf(Total, QuadBits));
     for (Value *Part : Phis)
-      PartialSums =
-          Ops.timed(Builder.CreateAdd(PartialSums, Part), timing::Simple);
+      PartialSums = Builder.CreateAdd(PartialSums, Part);
     setNext(&N.Root, Before, PartialSums);
   }
   Accumulators.push_back({&Total, Sums, Halves.back()});
@@ -380,7 +378,7 @@ void Stage::emitBody() {
     for (unsigned Next = 0; Next + 1 < Sums.size(); Next += 2)
       Sums.push_back(combine(Builder, Total->Kind, Total->Type.Signed,
                              Sums[Next], Sums[Next + 1]));
-    Carries[Total->Phi] = sizeOf(Sums.back()) == QuadBits
+    Carries[Total->Phi] = bitsIn(Sums.back()) == QuadBits
                               ? Sums.back()
                               : Ops.concatenate(Sums.back(), UpperHalf);
   }

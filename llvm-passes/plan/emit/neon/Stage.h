@@ -42,7 +42,6 @@ public:
   /// The first is the entry. The last is the exit, which has no terminator.
   llvm::SmallVector<Region> Regions;
   PhiValues Carries;
-  Timings Classes;
   bool ReadsAhead = false;
   llvm::SmallSetVector<const Walk *, 2> LackHints;
   /// Why the code is not valid; empty if it is.

@@ -132,8 +132,7 @@ private:
   Pack longProduct(Node &N, IntType Type) {
     return Ops.call(Type.Signed ? Intrinsic::arm_neon_vmulls
                                 : Intrinsic::arm_neon_vmullu,
-                    Bits, {L.lower(N[0], Type.Bits), L.lower(N[1], Type.Bits)},
-                    timing::multiplyLong(Type.Bits));
+                    Bits, {L.lower(N[0], Type.Bits), L.lower(N[1], Type.Bits)});
   }
 
   Pack shifted(Node &N) {
@@ -145,7 +144,7 @@ private:
                              L.homeOf(Source) < Bits;
     if (!OnlyLowHalf && !isHalf(N[0]))
       return Ops.shiftLeft(L.lower(Source, Bits), Count);
-    return Ops.apply(Bits, {L.lower(N[0], Bits / 2)}, timing::Shift,
+    return Ops.apply(Bits, {L.lower(N[0], Bits / 2)},
                      [&](ArrayRef<Value *> In, Type *Result) {
                        return Ops.Builder.CreateShl(
                            Ops.extend(In[0], Result, N[0]->Range.isSigned()),
@@ -166,8 +165,7 @@ private:
                                   Ops.binary(Instruction::Mul, High(N[0]), B));
     return Ops.binary(Instruction::Add,
                       Ops.shiftLeft(Ops.widen(Cross, false), Half),
-                      Ops.call(Intrinsic::arm_neon_vmullu, Bits, {A, B},
-                               timing::multiplyLong(Half)));
+                      Ops.call(Intrinsic::arm_neon_vmullu, Bits, {A, B}));
   }
 
   /// With \p Accumulated, a multiply is free to add itself to the total.
@@ -195,10 +193,9 @@ private:
                        (Products.contains(Next.Value) && !Next.Value->isShl());
     if (!Folds)
       return Ops.binary(Opcode, Total, Addend);
-    return Ops.apply(Bits, {Total, Addend}, timing::Free,
-                     [&](ArrayRef<Value *> In, Type *) {
-                       return Ops.Builder.CreateBinOp(Opcode, In[0], In[1]);
-                     });
+    return Ops.apply(Bits, {Total, Addend}, [&](ArrayRef<Value *> In, Type *) {
+      return Ops.Builder.CreateBinOp(Opcode, In[0], In[1]);
+    });
   }
 
   /// vaddl or vsubl takes two narrow terms at once.

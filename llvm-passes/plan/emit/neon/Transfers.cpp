@@ -16,20 +16,14 @@ struct Structure {
   Intrinsic::ID Load;
   Intrinsic::ID Store;
   Intrinsic::ID StoreLane;
-  Timing LoadClass;
-  Timing StoreClass;
-  Timing LaneClass;
 };
 
 const Structure &structure(unsigned Members) {
   using namespace Intrinsic;
   static constexpr Structure Forms[] = {
-      {arm_neon_vld2, arm_neon_vst2, arm_neon_vst2lane,
-       Timing("vld2_x2", "vld2_x4"), Timing("vst2_x2", "vst2_x4"), "vst2_lane"},
-      {arm_neon_vld3, arm_neon_vst3, arm_neon_vst3lane, "vld3", "vst3",
-       "vst3_lane"},
-      {arm_neon_vld4, arm_neon_vst4, arm_neon_vst4lane, "vld4", "vst4",
-       "vst4_lane"},
+      {arm_neon_vld2, arm_neon_vst2, arm_neon_vst2lane},
+      {arm_neon_vld3, arm_neon_vst3, arm_neon_vst3lane},
+      {arm_neon_vld4, arm_neon_vst4, arm_neon_vst4lane},
   };
   return Forms[Members - 2];
 }
@@ -134,15 +128,14 @@ Pack Transfers::oriented(Pack P, int64_t Stride) {
   Registers Reversed;
   const Registers Halves = Ops.halves(P.Parts);
   for (Value *Half : reverse(Halves))
-    Reversed.push_back(
-        Ops.timed(Builder.CreateVectorReverse(Half), timing::Permute));
+    Reversed.push_back(Builder.CreateVectorReverse(Half));
   return Ops.join(Reversed);
 }
 
 Registers Transfers::loadBytes(Value *Pointer, int64_t Offset, unsigned Bytes,
                                unsigned Bits) {
   auto &Known = Loaded[{Pointer, Offset, Bits, 1}];
-  if (!Known.empty() && Known[0].size() * sizeOf(Known[0][0]) == Bytes * 8)
+  if (!Known.empty() && Known[0].size() * bitsIn(Known[0][0]) == Bytes * 8)
     return Known[0];
   const unsigned PartBytes = Bytes % QuadBytes == 0 ? QuadBytes : DoubleBytes;
   VectorType *Part = Ops.type(Bits, PartBytes * 8 / Bits);
@@ -151,14 +144,11 @@ Registers Transfers::loadBytes(Value *Pointer, int64_t Offset, unsigned Bytes,
     const unsigned Done = Parts.size() * PartBytes;
     Value *From = address(Pointer, Offset + Done);
     if (Bytes - Done < 2 * QuadBytes || PartBytes != QuadBytes) {
-      Parts.push_back(Ops.timed(Builder.CreateAlignedLoad(Part, From, Align(1)),
-                                {"vld1_x1", "vld1_x2"}));
+      Parts.push_back(Builder.CreateAlignedLoad(Part, From, Align(1)));
       continue;
     }
-    Value *Pair =
-        Ops.timed(Builder.CreateIntrinsic(Intrinsic::arm_neon_vld1x2,
-                                          {Part, From->getType()}, From),
-                  "vld1_x4");
+    Value *Pair = Builder.CreateIntrinsic(Intrinsic::arm_neon_vld1x2,
+                                          {Part, From->getType()}, From);
     for (const unsigned Index : {0, 1})
       Parts.push_back(Builder.CreateExtractValue(Pair, Index));
   }
@@ -177,15 +167,11 @@ Transfers::loadStructures(Value *Pointer, int64_t Offset, unsigned Members,
     return Known;
   Known.resize(Members);
   const unsigned AtOnce = std::min(Count, QuadBits / Bits);
-  const bool IsQuad = AtOnce * Bits == QuadBits;
-  const Timing Class = structure(Members).LoadClass;
   for (unsigned Done = 0; Done < Count; Done += AtOnce) {
     Value *From = address(Pointer, Offset + Done * Members * Bits / 8);
     Value *All = Builder.CreateIntrinsic(
         structure(Members).Load, {Ops.type(Bits, AtOnce), From->getType()},
         {From, Builder.getInt32(1)});
-    Ops.timed(All, IsQuad ? Class.Quad : Class.Double,
-              IsQuad && Members > 2 ? 2 : 1);
     for (unsigned Member = 0; Member < Members; ++Member)
       Known[Member].push_back(Builder.CreateExtractValue(All, Member));
   }
@@ -197,9 +183,8 @@ Registers Transfers::unzip(const Registers &Source, bool Odd) {
   const auto Mask = createStrideMask(Odd, 2, lanesOf(Pairs[0]));
   Registers Result;
   for (unsigned Index = 0; Index < Pairs.size(); Index += 2)
-    Result.push_back(Ops.timed(
-        Builder.CreateShuffleVector(Pairs[Index], Pairs[Index + 1], Mask),
-        timing::Extract));
+    Result.push_back(
+        Builder.CreateShuffleVector(Pairs[Index], Pairs[Index + 1], Mask));
   return Result;
 }
 
@@ -253,7 +238,6 @@ Pack Transfers::gather(Cursor At, int64_t Offset, unsigned Bits) {
                      vouched(Builder.CreateAlignedLoad(Builder.getIntNTy(Bits),
                                                        From, Alignment)),
                      Lane % PerHalf);
-    Ops.timed(Half, PerHalf == 1 ? "vld1_x1" : "vld1_lane");
   }
   return Ops.join(Halves);
 }
@@ -264,10 +248,9 @@ Pack Transfers::column(Cursor At, int64_t Start, int64_t Offset,
   auto &Known = Loaded[{At.Pointer, Start, Bits, 0}];
   if (Known.empty()) {
     for (unsigned Lane = 0; Lane < Ops.Lanes; ++Lane)
-      Known.push_back({Ops.timed(
-          Builder.CreateAlignedLoad(Ops.type(Bits, DoubleBits / Bits),
-                                    laneAddress(At, Lane, Start), Align(1)),
-          "vld1_x1")});
+      Known.push_back(
+          {Builder.CreateAlignedLoad(Ops.type(Bits, DoubleBits / Bits),
+                                     laneAddress(At, Lane, Start), Align(1))});
     zipDownTo(1, Known);
     if (Bits < Ops.narrowest())
       Known[0] = Ops.withLanes(Ops.Lanes * DoubleBits / Bits)
@@ -312,7 +295,6 @@ std::optional<Pack> Transfers::load(const Node &N, Cursor At) {
     Value *Scalar = loadScalar(N, At);
     Pack Everywhere = Ops.splat(Builder.CreateZExt(
         Scalar, Builder.getIntNTy(std::max(N.Bits, Ops.narrowest()))));
-    Ops.timed(Everywhere.Parts[0], "vld1_all_lanes");
     return Everywhere;
   }
   const unsigned Members =
@@ -338,8 +320,7 @@ std::optional<Pack> Transfers::load(const Node &N, Cursor At) {
   Value *Word = Builder.CreateAlignedLoad(
       Builder.getInt32Ty(), address(At.Pointer, lowest(N.Offset, Stride)),
       Align(1));
-  Value *Twice =
-      Ops.timed(Builder.CreateVectorSplat(2, Word), "vld1_all_lanes");
+  Value *Twice = Builder.CreateVectorSplat(2, Word);
   Neon Doubled = Ops.withLanes(2 * Ops.Lanes);
   const Pack Widened = Doubled.widen(
       Doubled.join(Builder.CreateBitCast(Twice, Doubled.partType(N.Bits))),
@@ -349,13 +330,12 @@ std::optional<Pack> Transfers::load(const Node &N, Cursor At) {
 
 void Transfers::storeBytes(const Registers &Parts, Value *Pointer,
                            int64_t Offset, Align Alignment) {
-  const unsigned PartBytes = sizeOf(Parts[0]) / 8;
+  const unsigned PartBytes = bitsIn(Parts[0]) / 8;
   for (unsigned Index = 0; Index < Parts.size(); ++Index) {
     Value *To = address(Pointer, Offset + Index * PartBytes);
     if (PartBytes != QuadBytes || Index + 1 == Parts.size()) {
-      Ops.timed(Builder.CreateAlignedStore(
-                    Parts[Index], To, commonAlignment(Alignment, PartBytes)),
-                PartBytes == QuadBytes ? "vst1_x2" : "vst1_x1");
+      Builder.CreateAlignedStore(Parts[Index], To,
+                                 commonAlignment(Alignment, PartBytes));
       continue;
     }
     CallInst *Pair = Builder.CreateIntrinsic(
@@ -363,7 +343,6 @@ void Transfers::storeBytes(const Registers &Parts, Value *Pointer,
         {To, Parts[Index], Parts[Index + 1]});
     Pair->addParamAttr(
         0, Attribute::getWithAlignment(To->getContext(), Alignment));
-    Ops.timed(Pair, "vst1_x4");
     ++Index;
   }
 }
@@ -375,18 +354,14 @@ void Transfers::storeStructures(ArrayRef<Registers> Members, Value *Pointer,
     return;
   }
   const Structure &Form = structure(Members.size());
-  const unsigned PartBytes = sizeOf(Members[0][0]) / 8;
-  const bool IsQuad = PartBytes == QuadBytes;
+  const unsigned PartBytes = bitsIn(Members[0][0]) / 8;
   for (unsigned Index = 0; Index < Members[0].size(); ++Index) {
     Registers Arguments{
         address(Pointer, Offset + Index * Members.size() * PartBytes)};
     for (const Registers &Member : Members)
       Arguments.push_back(Member[Index]);
     Arguments.push_back(Builder.getInt32(1));
-    Ops.timed(
-        Builder.CreateIntrinsic(Builder.getVoidTy(), Form.Store, Arguments),
-        IsQuad ? Form.StoreClass.Quad : Form.StoreClass.Double,
-        IsQuad && Members.size() > 2 ? 2 : 1);
+    Builder.CreateIntrinsic(Builder.getVoidTy(), Form.Store, Arguments);
   }
 }
 
@@ -396,9 +371,8 @@ Registers Transfers::zip(const Registers &Even, const Registers &Odd) {
   Registers Result;
   for (const auto &[A, B] : llvm::zip(Even, Odd))
     for (const unsigned Start : {0U, Count})
-      Result.push_back(Ops.timed(
-          Builder.CreateShuffleVector(A, B, ArrayRef(Mask).slice(Start, Count)),
-          timing::Extract));
+      Result.push_back(Builder.CreateShuffleVector(
+          A, B, ArrayRef(Mask).slice(Start, Count)));
   return Ops.join(Result).Parts;
 }
 
@@ -437,17 +411,13 @@ void Transfers::scatter(ArrayRef<Pack> Members, unsigned Bits, int64_t Offset,
         Value *Element =
             PerHalf == 1 ? Arguments[1]
                          : Builder.CreateExtractElement(Arguments[1], Place);
-        Ops.timed(vouched(Builder.CreateAlignedStore(
-                      Element, Arguments[0],
-                      laneAlignment(*At.Along, Start, Bits / 8))),
-                  "vst1_lane");
+        vouched(Builder.CreateAlignedStore(
+            Element, Arguments[0], laneAlignment(*At.Along, Start, Bits / 8)));
         continue;
       }
       const Structure &Form = structure(Arguments.size() - 1);
       Arguments.append({Builder.getInt32(Place), Builder.getInt32(1)});
-      Ops.timed(Builder.CreateIntrinsic(Builder.getVoidTy(), Form.StoreLane,
-                                        Arguments),
-                Form.LaneClass);
+      Builder.CreateIntrinsic(Builder.getVoidTy(), Form.StoreLane, Arguments);
     }
   }
 }
@@ -464,10 +434,9 @@ bool Transfers::store(ArrayRef<Pack> Members, unsigned Bits, int64_t Offset,
     Neon Doubled = Ops.withLanes(2 * Ops.Lanes);
     Value *Words = Builder.CreateBitCast(
         Doubled.narrow(Doubled.join({Half, Half})).Parts[0], Ops.type(32, 2));
-    Ops.timed(Builder.CreateAlignedStore(
-                  Builder.CreateExtractElement(Words, uint64_t(0)),
-                  address(At.Pointer, lowest(Offset, Stride)), Align(1)),
-              "vst1_lane");
+    Builder.CreateAlignedStore(Builder.CreateExtractElement(Words, uint64_t(0)),
+                               address(At.Pointer, lowest(Offset, Stride)),
+                               Align(1));
     return true;
   }
 
@@ -489,7 +458,7 @@ bool Transfers::store(ArrayRef<Pack> Members, unsigned Bits, int64_t Offset,
   }
   for (Value *Part : Lists[0]) {
     storeBytes({Part}, At.Pointer, Start, Align(1));
-    Start += sizeOf(Part) / 8;
+    Start += bitsIn(Part) / 8;
   }
   return true;
 }

@@ -51,21 +51,18 @@ constexpr unsigned MaxResults = 12;
 /// The code generator analyses the whole function anew for each.
 constexpr unsigned MaxTrials = 32;
 
-int issueOf(StringRef Class, const Core &Cpu) {
-  return static_cast<int>(Cpu.timing(Class).Issue);
+/// Cycles that an iteration saves, before the journal is paid for.
+int savingOf(const Loop &L, const PassContext &Context) {
+  const Pipelining Iterations = pipeliningOf(L);
+  return static_cast<int>(
+      cyclesOf(L, Context, {.Iterations = Iterations}) -
+      cyclesOf(L, Context, {.Iterations = Iterations, .FloatsOnNeon = true}));
 }
 
-/// Cycles that an iteration saves, before the journal is paid for.
-int savingOf(const Loop &L, const Core &Cpu) {
-  // An operation also waits for its operands, and may need them shuffled.
-  const int Each = issueOf("vfp_add", Cpu) - 2 * issueOf("neon_float_d", Cpu);
-  const int Transfer = Cpu.timing("status_to_core").Result;
-  int Saving = 0;
-  for (const BasicBlock *Block : L.blocks())
-    for (const Instruction &I : *Block)
-      if (isMovable(I))
-        Saving += isa<SelectInst>(I) ? Transfer : Each;
-  return Saving;
+bool hasMovable(const Loop &L) {
+  return any_of(L.blocks(), [](const BasicBlock *Block) {
+    return any_of(*Block, isMovable);
+  });
 }
 
 /// Wraps a loop in strips, with a copy of it to fall back on.
@@ -247,8 +244,8 @@ void planTrial(Loop &L, std::deque<Trial> &Trials, const PassContext &Context) {
     return Context.declined(L, Reason::Registers, "it has too many results");
   auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
   const int Saving =
-      savingOf(L, Context.core()) -
-      static_cast<int>(Saved.entries()) * issueOf("vfp_store", Context.core());
+      savingOf(L, Context) - static_cast<int>(Saved.entries()) *
+                                 Context.core().timing("vfp_store").Issue;
   const unsigned MinTrips = Context[GuardCycles] / std::max(Saving, 1) + 1;
   const unsigned MaxTrips = Evolution.getSmallConstantMaxTripCount(&L);
   if (Saving < Context[isMinor(L) ? MinorSaving : MinSaving] ||
@@ -321,9 +318,7 @@ bool allowNeon(Function &F, const PassContext &Context) {
 
 PreservedAnalyses run(PassContext &Context) {
   Function &F = Context.function();
-  const Core &Cpu = Context.core();
-  if (issueOf("vfp_add", Cpu) <= issueOf("neon_float_d", Cpu) ||
-      !Context.mayAddNeon())
+  if (Context.core().pipelinesVfp() || !Context.mayAddNeon())
     return PreservedAnalyses::all();
   if (allowNeon(F, Context))
     return PreservedAnalyses::none();
@@ -331,7 +326,7 @@ PreservedAnalyses run(PassContext &Context) {
   guard::noteFloatVectors(F);
   std::deque<Trial> Trials;
   PreservedAnalyses Kept = changeInnermostLoops(Context, [&](Loop &L) {
-    if (isRemainder(L) || savingOf(L, Cpu) <= 0)
+    if (isRemainder(L) || !hasMovable(L))
       return false;
     if (const Verdict Obstacle = obstacleFor(L, Context))
       Context.declined(L, *Obstacle);

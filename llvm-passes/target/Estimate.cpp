@@ -1,0 +1,97 @@
+#include "target/Estimate.h"
+
+#include "target/ListSchedule.h"
+#include "target/Pressure.h"
+#include "target/Resources.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/IR/Dominators.h"
+#include "llvm/Support/FormatVariadic.h" // DEBUG
+
+using namespace llvm;
+
+namespace cortune {
+namespace {
+
+/// Of 32: register tuples and the scheduler need some slack.
+constexpr double DoubleRegisters = 29;
+/// A store and a load of the register, which may have to wait for the store.
+constexpr double CyclesPerSpill = 5;
+/// A branch on data goes the unexpected way about this often.
+constexpr double MispredictedShare = 0.15;
+/// How often a block that not every iteration reaches is taken to run.
+constexpr double ConditionalShare = 0.5;
+/// How far the scheduler may look ahead before registers would run out.
+constexpr unsigned Reach = 24;
+
+/// The fewest cycles an iteration that its dependences allow.
+double recurrenceBound(const TimedCode &Code) {
+  constexpr int Passes = 8;
+  std::vector<std::array<int, Passes>> Starts(Code.size());
+  double Bound = 0;
+  for (const int Pass : seq(Passes))
+    for (const unsigned Op : seq(Code.size()))
+      for (const Edge &E : Code.Operations[Op].Inputs)
+        if (E.Distance <= Pass)
+          Starts[Op][Pass] = std::max(
+              Starts[Op][Pass], Starts[E.From][Pass - E.Distance] + E.Latency);
+  for (const auto &Each : Starts)
+    Bound = std::max(Bound, (Each[Passes - 1] - Each[Passes / 2 - 1]) /
+                                (Passes / 2.0));
+  return Bound;
+}
+
+/// Of the stalls in a plain schedule, those that stay.
+double exposedShare(Pipelining Iterations) {
+  constexpr double Shares[] = {1, 0.6, 0.15};
+  return Shares[static_cast<size_t>(Iterations)];
+}
+
+bool branchesOnData(const BasicBlock &Block) {
+  const Instruction &End = *Block.getTerminator();
+  return End.getNumSuccessors() > 1 && !End.hasMetadata(LLVMContext::MD_loop) &&
+         !is_contained(successors(&Block), &Block);
+}
+
+} // namespace
+
+Estimate estimate(BasicBlock &Block, const Core &Cpu, const Outlook &Later) {
+  const TimedCode Code = selectOperations(Block, Cpu, Later);
+  if (Code.Operations.empty())
+    return {};
+  const Schedule Order = listSchedule(Code, Reach);
+  Timeline Clock(Code);
+  const bool Repeats = is_contained(successors(&Block), &Block);
+  double Cycles =
+      Repeats ? Clock.steadyCycles(Order) : Clock.cyclesFor(Order, 1);
+  if (Repeats && Later.Iterations != Pipelining::None) {
+    const double Bound =
+        std::max<double>(resourceBound(Code), recurrenceBound(Code));
+    Cycles = std::min(Cycles, Bound + exposedShare(Later.Iterations) *
+                                          (Cycles - Bound));
+  }
+  if (getenv("EST")) {
+    errs() << formatv(
+        "bound {0} rec {1} steady {2} -> {3}:", resourceBound(Code),
+        recurrenceBound(Code), Clock.steadyCycles(Order), Cycles);
+    for (auto &Op : Code.Operations)
+      errs() << " " << Op.Time.Name;
+    errs() << "\n";
+  } // DEBUG
+  if (branchesOnData(Block))
+    Cycles += MispredictedShare * Cpu.BranchPenalty;
+  const double Excess = std::max(0.0, pressureIn(Block) - DoubleRegisters);
+  return {Cycles + Excess * CyclesPerSpill, Code.size(), Excess > 0};
+}
+
+Estimate estimate(const Loop &L, const DominatorTree &Tree, const Core &Cpu,
+                  Outlook Later) {
+  Estimate Total;
+  for (BasicBlock *Block : L.blocks()) {
+    Total.add(estimate(*Block, Cpu, Later),
+              Tree.dominates(Block, L.getLoopLatch()) ? 1 : ConditionalShare);
+    Later.Preloads = 0;
+  }
+  return Total;
+}
+
+} // namespace cortune

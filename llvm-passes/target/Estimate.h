@@ -1,0 +1,41 @@
+// The cycles of IR, with its data in the first-level cache.
+//
+// The code becomes timed operations, which the machine passes' own scheduler
+// orders and their timeline runs.
+
+#ifndef CORTUNE_TARGET_ESTIMATE_H
+#define CORTUNE_TARGET_ESTIMATE_H
+
+#include "target/Selection.h"
+
+namespace llvm {
+class DominatorTree;
+class Loop;
+} // namespace llvm
+
+namespace cortune {
+
+/// For one run of a block, or one iteration of a loop.
+struct Estimate {
+  /// Adds \p Part, which runs \p Runs times.
+  void add(const Estimate &Part, double Runs) {
+    Cycles += Runs * Part.Cycles;
+    Instructions += Part.Instructions;
+    Spills |= Part.Spills;
+  }
+
+  double Cycles = 0;
+  unsigned Instructions = 0;
+  bool Spills = false;
+};
+
+Estimate estimate(llvm::BasicBlock &Block, const Core &Cpu,
+                  const Outlook &Later = {});
+
+/// For the innermost loop \p L.
+Estimate estimate(const llvm::Loop &L, const llvm::DominatorTree &Tree,
+                  const Core &Cpu, Outlook Later = {});
+
+} // namespace cortune
+
+#endif

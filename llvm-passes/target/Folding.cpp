@@ -1,0 +1,162 @@
+#include "target/Folding.h"
+
+#include "llvm/IR/InlineAsm.h"
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/IntrinsicsARM.h"
+#include "llvm/IR/PatternMatch.h"
+
+using namespace llvm;
+using namespace llvm::PatternMatch;
+
+namespace cortune {
+namespace {
+
+bool isSum(const Value *V) {
+  return match(
+      V, m_CombineOr(m_Add(m_Value(), m_Value()), m_Sub(m_Value(), m_Value())));
+}
+
+bool shiftsByConstant(const Value *V) {
+  return match(V, m_Shift(m_Value(), m_ImmConstant()));
+}
+
+bool absorbs(const Instruction &I, const Instruction &Operand) {
+  const bool Shifts = shiftsByConstant(&Operand);
+  if (isSum(&I) && isProduct(&Operand))
+    return true;
+  if (I.getType()->isVectorTy() && Operand.getOpcode() == Instruction::FMul)
+    return I.getOpcode() == Instruction::FAdd ||
+           I.getOpcode() == Instruction::FSub;
+  if (!I.getType()->isVectorTy())
+    return Shifts && bitsIn(&Operand) < DoubleBits &&
+           (isSum(&I) || I.isBitwiseLogicOp() ||
+            isa<ICmpInst, GetElementPtrInst>(I));
+  return Shifts && Operand.getOpcode() != Instruction::Shl &&
+         (isa<TruncInst>(I) || I.getOpcode() == Instruction::Add);
+}
+
+bool isFreeExtension(const CastInst &Cast) {
+  const Value *Source = Cast.getOperand(0);
+  if (!Cast.getType()->isVectorTy())
+    return isa<LoadInst, CmpInst>(Source);
+  // The long and wide forms extend their operands.
+  return isa<CmpInst>(Source) || all_of(Cast.users(), [](const User *Reader) {
+           return isSum(Reader) || isLongProduct(Reader) ||
+                  match(Reader, m_Shl(m_Value(), m_ImmConstant()));
+         });
+}
+
+bool isFreeShuffle(const ShuffleVectorInst &Shuffle) {
+  int Start = 0;
+  if (Shuffle.isConcat() || Shuffle.isIdentityWithPadding() ||
+      Shuffle.isExtractSubvectorMask(Start))
+    return true;
+  // Moving a scalar into one lane or into all takes one instruction.
+  return all_equal(Shuffle.getShuffleMask()) &&
+         (isa<InsertElementInst>(Shuffle.getOperand(0)) ||
+          all_of(Shuffle.uses(), takesLane));
+}
+
+/// True for a scalar that memory or the VFP gives or takes, which both reach
+/// NEON's lanes directly.
+bool bypassesCore(const Value *V) {
+  if (isa<ZExtInst>(V))
+    return isa<LoadInst>(cast<User>(V)->getOperand(0));
+  return isa<LoadInst, StoreInst, BitCastInst, InsertElementInst,
+             ExtractElementInst>(V);
+}
+
+/// The counter's `subs` sets the flags for the branch back.
+bool endsLoop(const ICmpInst &Test) {
+  const auto *Branch =
+      Test.hasOneUse() ? dyn_cast<BranchInst>(Test.user_back()) : nullptr;
+  return Branch && is_contained(successors(Branch), Test.getParent()) &&
+         match(Test.getOperand(0), m_Add(m_Value(), m_ConstantInt()));
+}
+
+bool isMarker(const CallInst &Call) {
+  if (const auto *Assembly = dyn_cast<InlineAsm>(Call.getCalledOperand()))
+    return Assembly->getAsmString().empty() ||
+           Assembly->getAsmString().starts_with("@");
+  const auto *Known = dyn_cast<IntrinsicInst>(&Call);
+  return Known && (Known->isAssumeLikeIntrinsic() ||
+                   Known->isLaunderOrStripInvariantGroup() ||
+                   Known->getIntrinsicID() == Intrinsic::arithmetic_fence);
+}
+
+} // namespace
+
+bool isLongProduct(const Value *V) {
+  const auto Narrow = m_ZExtOrSExt(m_Value());
+  return match(V, m_Mul(Narrow, m_CombineOr(Narrow, m_ImmConstant())));
+}
+
+unsigned bitsIn(const Value *V) {
+  return V->getType()->getPrimitiveSizeInBits();
+}
+
+bool isProduct(const Value *V) {
+  return match(V, m_Mul(m_Value(), m_Value())) ||
+         match(V, m_Intrinsic<Intrinsic::arm_neon_vmulls>()) ||
+         match(V, m_Intrinsic<Intrinsic::arm_neon_vmullu>());
+}
+
+const Instruction *absorbedBy(const Instruction &I) {
+  for (const Use &Operand : reverse(I.operands())) {
+    const auto *Source = dyn_cast<Instruction>(Operand);
+    if (Source && Source->getParent() == I.getParent() && Source->hasOneUse() &&
+        absorbs(I, *Source))
+      return Source;
+    if (isa<BinaryOperator>(I) && !I.isCommutative())
+      break;
+  }
+  return nullptr;
+}
+
+bool isFree(const Instruction &I) {
+  switch (I.getOpcode()) {
+  case Instruction::PHI:
+  case Instruction::GetElementPtr:
+  case Instruction::BitCast:
+  case Instruction::Freeze:
+  case Instruction::PtrToInt:
+  case Instruction::IntToPtr:
+  case Instruction::ExtractValue:
+    return true;
+  case Instruction::Br:
+    return cast<BranchInst>(I).isUnconditional();
+  case Instruction::Trunc:
+    return !I.getType()->isVectorTy();
+  case Instruction::ZExt:
+  case Instruction::SExt:
+    return isFreeExtension(cast<CastInst>(I));
+  case Instruction::ShuffleVector:
+    return isFreeShuffle(cast<ShuffleVectorInst>(I));
+  case Instruction::InsertElement:
+    return I.getType()->isFPOrFPVectorTy() || bypassesCore(I.getOperand(1));
+  case Instruction::ExtractElement:
+    return I.getType()->isFloatingPointTy() || all_of(I.users(), bypassesCore);
+  case Instruction::ICmp:
+    return endsLoop(cast<ICmpInst>(I));
+  default:
+    return (isa<CallInst>(I) && isMarker(cast<CallInst>(I))) ||
+           (I.hasOneUse() && absorbedBy(*I.user_back()) == &I);
+  }
+}
+
+bool takesLane(const Use &Operand) {
+  const unsigned Bits = Operand->getType()->getScalarSizeInBits();
+  if (!Operand->getType()->isVectorTy() || (Bits != 16 && Bits != 32) ||
+      (bitsIn(Operand) != DoubleBits && bitsIn(Operand) != QuadBits))
+    return false;
+  const auto *User = cast<Instruction>(Operand.getUser());
+  if (const auto *Call = dyn_cast<IntrinsicInst>(User))
+    return is_contained({Intrinsic::arm_neon_vmulls, Intrinsic::arm_neon_vmullu,
+                         Intrinsic::arm_neon_vqdmulh,
+                         Intrinsic::arm_neon_vqrdmulh},
+                        Call->getIntrinsicID());
+  return User->getOpcode() == Instruction::Mul ||
+         (User->getOpcode() == Instruction::FMul && Bits == 32);
+}
+
+} // namespace cortune

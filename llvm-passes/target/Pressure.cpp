@@ -1,0 +1,76 @@
+#include "target/Pressure.h"
+
+#include "target/Folding.h"
+#include "llvm/ADT/SmallPtrSet.h"
+#include "llvm/IR/IntrinsicInst.h"
+
+using namespace llvm;
+
+namespace cortune {
+namespace {
+
+double registersOf(const Value *V) {
+  if (const auto *Tuple = dyn_cast<StructType>(V->getType()))
+    return double(Tuple->getNumElements() *
+                  Tuple->getElementType(0)->getPrimitiveSizeInBits()) /
+           DoubleBits;
+  return V->getType()->isVectorTy() ? double(bitsIn(V)) / DoubleBits : 0;
+}
+
+/// True for shift counts, and for zeros that comparisons have built in.
+bool isImmediate(const Use &Operand) {
+  const auto *Fixed = dyn_cast<Constant>(Operand);
+  const auto *User = cast<Instruction>(Operand.getUser());
+  if (!Fixed)
+    return false;
+  if (const auto *Call = dyn_cast<IntrinsicInst>(User))
+    return Intrinsic::getBaseName(Call->getIntrinsicID()).contains("shift");
+  return User->isShift() || Fixed->isNullValue() || isa<UndefValue>(Fixed);
+}
+
+} // namespace
+
+double pressureIn(const BasicBlock &Block) {
+  DenseMap<const Value *, double> Invariants;
+  SmallPtrSet<const Value *, 32> Live;
+  double Current = 0;
+  const auto Keep = [&](const Value *V) {
+    if (Live.insert(V).second)
+      Current += registersOf(V);
+  };
+  for (const Instruction &I : Block)
+    if (any_of(I.users(), [&](const User *Reader) {
+          return isa<PHINode>(Reader) ||
+                 cast<Instruction>(Reader)->getParent() != &Block;
+        }))
+      Keep(&I);
+  double Most = Current;
+  for (const Instruction &I : reverse(Block)) {
+    if (isa<PHINode>(I))
+      break;
+    if (Live.erase(&I))
+      Current -= registersOf(&I);
+    for (const Use &Operand : I.operands()) {
+      const auto *Source = dyn_cast<Instruction>(Operand);
+      if (Source && Source->getParent() == &Block) {
+        // A tuple's members are counted as they are taken out, and a widened
+        // operand is read straight from its narrow register.
+        if (!isa<ExtractValueInst>(I))
+          Keep(Source);
+      } else if (!isImmediate(Operand)) {
+        const bool IsLane = takesLane(
+            isa<BitCastInst>(I) && I.hasOneUse() ? *I.use_begin() : Operand);
+        double &Share = Invariants[Operand];
+        Share =
+            std::max(Share, IsLane ? Operand->getType()->getScalarSizeInBits() /
+                                         double(DoubleBits)
+                                   : registersOf(Operand));
+      }
+    }
+    if (!isa<CastInst, ShuffleVectorInst>(I))
+      Most = std::max(Most, Current);
+  }
+  return Most + sum_of(make_second_range(Invariants), 0.0);
+}
+
+} // namespace cortune

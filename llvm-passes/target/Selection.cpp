@@ -1,0 +1,341 @@
+#include "target/Selection.h"
+
+#include "target/Folding.h"
+#include "llvm/ADT/StringSwitch.h"
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/IntrinsicsARM.h"
+
+using namespace llvm;
+
+namespace cortune {
+namespace {
+
+constexpr unsigned WordBits = 32;
+/// What stands for a routine of the library, such as a division.
+constexpr int CallCycles = 40;
+
+/// Timing classes. Each waits for the one before.
+using Classes = SmallVector<std::string, 2>;
+
+bool takesVector(const Instruction &I) {
+  return I.getType()->isVectorTy() ||
+         any_of(I.operand_values(),
+                [](const Value *V) { return V->getType()->isVectorTy(); });
+}
+
+unsigned widestOf(const Instruction &I) {
+  unsigned Bits = bitsIn(&I);
+  for (const Value *Operand : I.operand_values())
+    Bits = std::max(Bits, bitsIn(Operand));
+  return Bits;
+}
+
+StringRef intrinsicName(const Instruction &I) {
+  const auto *Call = dyn_cast<IntrinsicInst>(&I);
+  return Call
+             ? Intrinsic::getBaseName(Call->getIntrinsicID()).rsplit('.').second
+             : "";
+}
+
+std::string neonProduct(const Instruction &Product, bool Accumulates) {
+  const Value *Factor = Product.getOperand(0);
+  if (isLongProduct(&Product))
+    Factor = cast<User>(Factor)->getOperand(0);
+  const int Cycles =
+      (bitsIn(Factor) > DoubleBits ? 2 : 1) *
+      (Factor->getType()->getScalarSizeInBits() < WordBits ? 1 : 2);
+  return (Accumulates ? "neon_multiply_add_" : "neon_multiply_") +
+         std::to_string(Cycles);
+}
+
+Classes neonIntrinsic(const Instruction &I, const std::string &Size) {
+  const StringRef Name = intrinsicName(I);
+  if (Name.contains("mul"))
+    return {neonProduct(I, /*Accumulates=*/false)};
+  if (Name.starts_with("vtb"))
+    return {Name.back() > '2' ? "neon_table_long" : "neon_table_short"};
+  if (Name.contains("shift") &&
+      isa<Constant>(cast<CallBase>(I).getArgOperand(1)))
+    return {"neon_shift_round"};
+  return {StringSwitch<std::string>(Name)
+              .StartsWith("vpadal", "neon_accumulate" + Size)
+              .StartsWith("vpaddl", "neon_add_long")
+              .StartsWith("vshift", "neon_shift_register" + Size)
+              .StartsWith("vqmovn", "neon_shift_round")
+              .Cases({"vbsl", "ctpop", "ctlz"}, "neon_bits" + Size)
+              .Case("bswap", "neon_permute")
+              .Case("vrecps", "neon_float_step" + Size)
+              .Default(I.getType()->isFPOrFPVectorTy() ? "neon_float" + Size
+                                                       : "neon_add_saturate")};
+}
+
+Classes onNeon(const Instruction &I) {
+  const bool IsQuad = widestOf(I) > DoubleBits;
+  const std::string Size = IsQuad ? "_q" : "_d";
+  if (const Instruction *Part = absorbedBy(I)) {
+    if (isProduct(Part))
+      return {neonProduct(*Part, /*Accumulates=*/true)};
+    if (isa<FPMathOperator>(I))
+      return {"neon_float_multiply_add" + Size};
+    return {isa<TruncInst>(I) ? "neon_shift" : "neon_shift_accumulate"};
+  }
+  switch (I.getOpcode()) {
+  case Instruction::Mul:
+    return {neonProduct(I, /*Accumulates=*/false)};
+  case Instruction::Shl:
+  case Instruction::LShr:
+  case Instruction::AShr:
+    return {isa<Constant>(I.getOperand(1)) ? "neon_shift"
+                                           : "neon_shift_register" + Size};
+  case Instruction::ZExt:
+  case Instruction::SExt:
+    return {"neon_shift"};
+  case Instruction::Trunc:
+    return {"neon_permute"};
+  case Instruction::ShuffleVector:
+    return {IsQuad ? "neon_permute_q" : "neon_permute"};
+  case Instruction::Select:
+    return {"neon_bits" + Size};
+  case Instruction::InsertElement:
+    return {"from_core_lane"};
+  case Instruction::ExtractElement:
+    return {"to_core"};
+  case Instruction::Call:
+    return neonIntrinsic(I, Size);
+  default:
+    return {isa<FPMathOperator, CastInst>(I) ? "neon_float" + Size
+                                             : "neon_add"};
+  }
+}
+
+Classes onVfp(const Instruction &I) {
+  const std::string Size = widestOf(I) > WordBits ? "_d" : "_s";
+  switch (I.getOpcode()) {
+  case Instruction::FAdd:
+  case Instruction::FSub:
+    return {"vfp_add"};
+  case Instruction::FMul:
+    return {"vfp_multiply" + Size};
+  case Instruction::FDiv:
+    return {"vfp_divide" + Size};
+  case Instruction::FCmp:
+    return {"vfp_compare", "status_to_core"};
+  case Instruction::SIToFP:
+  case Instruction::UIToFP:
+    return {"from_core", "vfp_convert"};
+  case Instruction::FPToSI:
+  case Instruction::FPToUI:
+    return {"vfp_convert", "to_core"};
+  case Instruction::FPExt:
+  case Instruction::FPTrunc:
+    return {"vfp_convert"};
+  case Instruction::FNeg:
+  case Instruction::Select:
+    return {"vfp_move"};
+  default:
+    return StringSwitch<Classes>(intrinsicName(I))
+        .Case("sqrt", {"vfp_sqrt" + Size})
+        .Case("fmuladd", {"vfp_multiply_add" + Size})
+        .Cases({"fabs", "copysign"}, {"vfp_move"})
+        .Default({});
+  }
+}
+
+Classes onCore(const Instruction &I) {
+  const bool IsLong = widestOf(I) > WordBits;
+  const Instruction *Part = absorbedBy(I);
+  if (Part && isProduct(Part))
+    return {IsLong ? "multiply_add_long" : "multiply_add"};
+  if (isProduct(&I))
+    return {IsLong ? "multiply_long" : "multiply"};
+  if (I.isIntDivRem())
+    return isa<Constant>(I.getOperand(1))
+               ? Classes{"multiply_long", "alu_shift"}
+               : Classes{};
+  if (I.isTerminator())
+    return {isa<BranchInst>(I) ? "branch" : "branch_table"};
+  if (isa<CallBase>(I) && (!isa<IntrinsicInst>(I) || isa<MemIntrinsic>(I)))
+    return {};
+  if (isa<CastInst>(I))
+    return {"extend"};
+  if (IsLong || isa<IntrinsicInst>(I))
+    return {"alu", "alu"};
+  if (I.isShift())
+    return {isa<Constant>(I.getOperand(1)) ? "shift" : "shift_register"};
+  return {Part ? "alu_shift" : "alu"};
+}
+
+/// The class of a NEON access that moves \p Bytes.
+std::string neonAccess(const Access &Made, unsigned Bytes) {
+  const StringRef Name = intrinsicName(*Made.Inst);
+  const std::string Form =
+      Name.empty() ? (Made.Writes ? "vst1" : "vld1") : Name.take_front(4).str();
+  const auto IsSplat = [](const User *Reader) {
+    return isa<ZExtInst>(Reader) ||
+           (Reader->hasOneUse() && isa<ShuffleVectorInst>(Reader->user_back()));
+  };
+  if (Name.ends_with("dup") || (Bytes < DoubleBits / 8 && !Made.Writes &&
+                                all_of(Made.Inst->users(), IsSplat)))
+    return Form + "_all_lanes";
+  if (Name.ends_with("lane") || Bytes < DoubleBits / 8)
+    return Form + "_lane";
+  return Form.back() > '2'
+             ? Form
+             : Form + "_x" + std::to_string(Bytes * 8 / DoubleBits);
+}
+
+class Selector {
+public:
+  Selector(BasicBlock &Block, const Core &Cpu, const Outlook &Later)
+      : Block(Block), Cpu(Cpu), Later(Later), Code{Cpu} {}
+
+  TimedCode run() {
+    for (unsigned Count = 0; Count < Later.Preloads; ++Count)
+      Code.Operations.push_back({Cpu.timing("preload")});
+    for (Instruction &I : Block) {
+      if (const auto Made = Access::of(I))
+        addAccess(*Made);
+      else if (!isFree(I))
+        addWork(I);
+    }
+    for (const auto &[Op, I] : Readers)
+      for (const Use &Operand : I->operands())
+        depend(Op, Operand, isAccumulator(Operand), 0, 0);
+    return std::move(Code);
+  }
+
+private:
+  void add(const Timing &Time, const Instruction &I, bool Follows = false) {
+    const unsigned Op = Code.size();
+    Code.Operations.push_back(
+        {.Time = Time,
+         .UsesCoreRegisters = !Time.isVector() || Time.isVectorMemory() ||
+                              Time.Pipe == Unit::FromCore});
+    if (Follows)
+      link(Op - 1, Op, /*Accumulates=*/false, 0);
+    else
+      Readers.emplace_back(Op, &I);
+    Producers[&I] = Op;
+  }
+
+  void addAccess(const Access &Made) {
+    constexpr unsigned MostBytes = 32;
+    const auto Plain = [&](const char *Load, const char *Store) {
+      return Cpu.timing(Made.Writes ? Store : Load);
+    };
+    if (Made.Via == Access::Unit::Preload)
+      return add(Cpu.timing("preload"), *Made.Inst);
+    if (Made.Via == Access::Unit::Core)
+      return add(Made.Bytes > WordBits / 8
+                     ? Plain("load_double", "store_double")
+                     : Plain(Made.Bytes < WordBits / 8 ? "load_narrow" : "load",
+                             "store"),
+                 *Made.Inst);
+    const unsigned Parts = divideCeil(Made.Bytes, MostBytes);
+    const unsigned Bytes = Made.Bytes / Parts;
+    Timing Time = Made.Via == Access::Unit::Vfp
+                      ? Plain("vfp_load", "vfp_store")
+                      : Cpu.timing(neonAccess(Made, Bytes));
+    Time.Bytes = static_cast<int>(Bytes);
+    const uint64_t Alignment =
+        Later.Hinted.contains(Made.Inst) ? Time.Hint : Made.alignment().value();
+    for (unsigned Part = 0; Part < Parts; ++Part)
+      add(Cpu.ofAccess(Time, static_cast<int64_t>(Alignment)), *Made.Inst);
+  }
+
+  Classes classesOf(const Instruction &I) const {
+    if (takesVector(I))
+      return onNeon(I);
+    if (!I.getType()->isFloatingPointTy() &&
+        !isa<FCmpInst, FPToSIInst, FPToUIInst>(I))
+      return onCore(I);
+    const bool Moves =
+        Later.FloatsOnNeon && widestOf(I) == WordBits &&
+        I.getOpcode() != Instruction::FDiv &&
+        isa<BinaryOperator, UnaryOperator, FCmpInst, SelectInst>(I);
+    return Moves ? Classes{"neon_float_d"} : onVfp(I);
+  }
+
+  void addWork(const Instruction &I) {
+    const Classes Chain = classesOf(I);
+    if (Chain.empty()) {
+      Timing Call = Cpu.Alu;
+      Call.Issue = Call.CoreIssue = Call.Result = CallCycles;
+      Call.Slots = CallCycles * Cpu.IssueWidth;
+      return add(Call, I);
+    }
+    // An accumulator is overwritten, so one that is still needed is copied.
+    const auto IsCopied = [&](const Use &Operand) {
+      const auto *Source = dyn_cast<Instruction>(Operand);
+      return isAccumulator(Operand) &&
+             (!Source || Source->getParent() != &Block);
+    };
+    if (I.getType()->isVectorTy() && any_of(I.operands(), IsCopied))
+      Code.Operations.push_back(
+          {.Time = Cpu.timing("neon_add"), .UsesCoreRegisters = false});
+    for (unsigned Done = 0; Done == 0 || Done < widestOf(I); Done += QuadBits)
+      for (const auto &[Index, Class] : enumerate(Chain))
+        add(Cpu.timing(Class), I, /*Follows=*/Index > 0);
+  }
+
+  static bool isAccumulator(const Use &Operand) {
+    const auto &I = *cast<Instruction>(Operand.getUser());
+    const Instruction *Part = absorbedBy(I);
+    return Part ? Operand != Part
+                : Operand.getOperandNo() == 0 &&
+                      intrinsicName(I).starts_with("vpadal");
+  }
+
+  /// Makes \p Op wait for \p V, or for what that is made of at no cost.
+  void depend(unsigned Op, const Value *V, bool Accumulates, int Distance,
+              unsigned Depth) {
+    constexpr unsigned MaxDepth = 6;
+    const auto *I = dyn_cast<Instruction>(V);
+    if (!I || I->getParent() != &Block || Depth == MaxDepth)
+      return;
+    if (const auto Found = Producers.find(I); Found != Producers.end())
+      return link(Found->second, Op, Accumulates, Distance);
+    const auto *Phi = dyn_cast<PHINode>(I);
+    for (const Use &Operand : I->operands())
+      if (!Phi || Phi->getIncomingBlock(Operand) == &Block)
+        depend(Op, Operand, Accumulates, Distance + (Phi ? 1 : 0), Depth + 1);
+  }
+
+  void link(unsigned From, unsigned To, bool Accumulates, int Distance) {
+    const Timing &Source = Code.Operations[From].Time;
+    const Timing &Time = Code.Operations[To].Time;
+    // An accumulator is read last, and the data of a store first of its
+    // sources.
+    const int Read = Accumulates                ? *max_element(Time.Read)
+                     : Time.Pipe == Unit::Store ? Time.read(0)
+                                                : *min_element(Time.Read);
+    // The second half of a Q register follows the first in step.
+    const int InStep = Source.Pipe == Unit::Neon && Time.Pipe == Unit::Neon
+                           ? std::min(Source.Issue, Time.Issue) / 2
+                           : 0;
+    const int Latency = std::max(Source.Result - Read + 1 - InStep, 0);
+    const bool IsForwarded =
+        Accumulates && Source.Forwards && Time.Accumulator >= 0;
+    const bool InVector = Source.isVector() && Source.Pipe != Unit::ToCore;
+    Code.Operations[To].Inputs.push_back(
+        {From, To, IsForwarded ? Source.Issue : Latency, Distance,
+         InVector ? Carrier::Vector : Carrier::Core, Latency});
+  }
+
+  BasicBlock &Block;
+  const Core &Cpu;
+  const Outlook &Later;
+  TimedCode Code;
+  /// The operation after which each value is ready.
+  DenseMap<const Instruction *, unsigned> Producers;
+  SmallVector<std::pair<unsigned, const Instruction *>> Readers;
+};
+
+} // namespace
+
+TimedCode selectOperations(BasicBlock &Block, const Core &Cpu,
+                           const Outlook &Later) {
+  return Selector(Block, Cpu, Later).run();
+}
+
+} // namespace cortune
