@@ -5,6 +5,7 @@
 #include "exact/Vetoes.h"
 #include "pipeline/Runner.h"
 #include "plan/Hold.h"
+#include "plan/StreamPasses.h"
 #include "support/IRPass.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Plugins/PassPlugin.h"
@@ -18,6 +19,10 @@ namespace {
 /// Accepts `cortune-prefetch` and `cortune-prefetch<latency=200;line=32>`.
 bool parsePass(StringRef Text, FunctionPassManager &Passes,
                ArrayRef<PassBuilder::PipelineElement> Nested) {
+  if (Text == plan::StreamsPass::Name) {
+    Passes.addPass(plan::StreamsPass());
+    return true;
+  }
   auto [Name, Parameters] = Text.split('<');
   const PassInfo *Pass = findPass(Name);
   if (!Pass || Pass->isMachinePass() || !Nested.empty())

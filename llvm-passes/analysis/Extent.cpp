@@ -91,13 +91,13 @@ bool addTerm(Extent &Range, const SCEV *Term, const Loop &L,
     return all_of(Term->operands(), [&](const SCEV *Part) {
       return addTerm(Range, Part, L, Evolution);
     });
-  if (const auto *Walk = dyn_cast<SCEVAddRecExpr>(Term)) {
+  if (const auto *Moving = dyn_cast<SCEVAddRecExpr>(Term)) {
     const auto *Step =
-        dyn_cast<SCEVConstant>(Walk->getStepRecurrence(Evolution));
+        dyn_cast<SCEVConstant>(Moving->getStepRecurrence(Evolution));
     if (!Step || Range.Step != 0)
       return false;
     Range.Step = Step->getAPInt().getSExtValue();
-    return addTerm(Range, Walk->getStart(), L, Evolution);
+    return addTerm(Range, Moving->getStart(), L, Evolution);
   }
 
   int64_t Scale = 1;

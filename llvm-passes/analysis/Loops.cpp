@@ -24,7 +24,6 @@ namespace cortune {
 namespace {
 
 constexpr const char *UnrolledMark = "cortune.loop.unrolled";
-constexpr const char *LargeDataMark = "cortune.loop.large";
 
 /// In instructions.
 constexpr unsigned CheapExpansion = 12;
@@ -137,14 +136,6 @@ void annotate(Instruction &BackEdge, StringRef Name,
                        makePostTransformationMetadata(
                            Context, BackEdge.getMetadata(LLVMContext::MD_loop),
                            {Name}, MDNode::get(Context, Property)));
-}
-
-bool isForLargeData(const Loop &L) {
-  return findOptionMDForLoop(&L, LargeDataMark) != nullptr;
-}
-
-void markAsForLargeData(Loop &L) {
-  addStringMetadataToLoop(&L, LargeDataMark, 1);
 }
 
 bool isUnrolled(const Loop &L) {

@@ -67,10 +67,6 @@ inline bool isMajor(const llvm::Loop &L) { return rankOf(L) == Rank::Major; }
 void annotate(llvm::Instruction &BackEdge, llvm::StringRef Name,
               std::optional<unsigned> Value = std::nullopt);
 
-/// True for the copy of a loop that runs only on data too large for the cache.
-bool isForLargeData(const llvm::Loop &L);
-void markAsForLargeData(llvm::Loop &L);
-
 /// True for a loop that `unroll` has unrolled.
 bool isUnrolled(const llvm::Loop &L);
 

@@ -83,12 +83,13 @@ Value *Derivation::repeatFrom(Value *Other, IRBuilder<> &Builder) const {
   return Other;
 }
 
-void emitPreload(IRBuilder<> &Builder, Value *Address) {
+Instruction *emitPreload(IRBuilder<> &Builder, Value *Address) {
   // A read of data that is to stay in the cache. Not every core has `pldw`.
   constexpr unsigned Read = 0, Keep = 3, Data = 1;
-  Builder.CreateIntrinsic(Intrinsic::prefetch, Address->getType(),
-                          {Address, Builder.getInt32(Read),
-                           Builder.getInt32(Keep), Builder.getInt32(Data)});
+  return Builder.CreateIntrinsic(Intrinsic::prefetch, Address->getType(),
+                                 {Address, Builder.getInt32(Read),
+                                  Builder.getInt32(Keep),
+                                  Builder.getInt32(Data)});
 }
 
 std::optional<int64_t> constantDistance(const SCEV *From, const SCEV *To,

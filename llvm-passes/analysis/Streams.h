@@ -66,7 +66,8 @@ struct Derivation {
 llvm::Align provedAlignment(const Access &Made,
                             llvm::ScalarEvolution &Evolution);
 
-void emitPreload(llvm::IRBuilder<> &Builder, llvm::Value *Address);
+llvm::Instruction *emitPreload(llvm::IRBuilder<> &Builder,
+                               llvm::Value *Address);
 
 /// \p To minus \p From, if that is a constant.
 std::optional<int64_t> constantDistance(const llvm::SCEV *From,

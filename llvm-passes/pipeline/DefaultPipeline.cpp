@@ -3,6 +3,7 @@
 #include "Plugin.h"
 
 #include "plan/Hold.h"
+#include "plan/StreamPasses.h"
 #include "support/IRPass.h"
 #include "llvm/Passes/PassBuilder.h"
 
@@ -55,9 +56,7 @@ constexpr std::initializer_list<StringLiteral> AtEnd = {
     "cortune-neon-float",
     "cortune-bit-compares",
     "cortune-chase",
-    "cortune-unroll",
-    "cortune-prefetch",
-    "cortune-align",
+    plan::StreamsPass::Name,
     "cortune-lanes",
     "cortune-postinc",
     "cortune-tested",
@@ -72,6 +71,10 @@ FunctionPassManager passesNamed(ArrayRef<StringLiteral> Names,
   if (Level == OptimizationLevel::O0)
     return Passes;
   for (const StringRef Name : Names) {
+    if (Name == plan::StreamsPass::Name) {
+      Passes.addPass(plan::StreamsPass());
+      continue;
+    }
     const Settings Defaults(*findPass(Name));
     if (Defaults.pass().IsRequired)
       Passes.addPass(RequiredIRPass(Defaults, Name));

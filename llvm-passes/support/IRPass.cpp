@@ -6,23 +6,31 @@ using namespace llvm;
 
 namespace cortune {
 
+std::optional<PassContext> contextFor(const Settings &Given, Function &F,
+                                      FunctionAnalysisManager &Analyses) {
+  const PassContext Context(F, Analyses, Given.forFunction(F));
+  if (!Context.settings().enabled())
+    return std::nullopt;
+  if (Given.pass().IsRequired || !isSanitized(F))
+    return Context;
+  Context.declined(F.front().front(), Reason::Sanitizer,
+                   "a sanitizer must see this function's accesses as they are");
+  return std::nullopt;
+}
+
+PreservedAnalyses verified(Function &F, FunctionAnalysisManager &Analyses,
+                           PreservedAnalyses Kept, StringRef Pass) {
+  if (testing::verifies() && !Kept.areAllPreserved())
+    testing::verify(F, Analyses, Kept, Pass);
+  return Kept;
+}
+
 PreservedAnalyses IRPass::run(Function &F,
                               FunctionAnalysisManager &Analyses) const {
-  const PassInfo &Pass = Given.pass();
-  Settings Chosen = Given.forFunction(F);
-  if (!Chosen.enabled())
-    return PreservedAnalyses::all();
-  PassContext Context(F, Analyses, std::move(Chosen));
-  if (!Pass.IsRequired && isSanitized(F)) {
-    Context.declined(F.front().front(), Reason::Sanitizer,
-                     "a sanitizer must see this function's accesses as they "
-                     "are");
-    return PreservedAnalyses::all();
-  }
-  PreservedAnalyses Kept = Pass.Run(Context);
-  if (testing::verifies() && !Kept.areAllPreserved())
-    testing::verify(F, Analyses, Kept, Pass.Name);
-  return Kept;
+  std::optional<PassContext> Context = contextFor(Given, F, Analyses);
+  return Context ? verified(F, Analyses, Given.pass().Run(*Context),
+                            Given.pass().Name)
+                 : PreservedAnalyses::all();
 }
 
 } // namespace cortune

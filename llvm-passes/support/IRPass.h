@@ -7,6 +7,16 @@
 
 namespace cortune {
 
+/// Nothing if the pass is not to run on \p F.
+std::optional<PassContext> contextFor(const Settings &Given, llvm::Function &F,
+                                      llvm::FunctionAnalysisManager &Analyses);
+
+/// \p Kept, once `-cortune-verify` has checked what \p Pass left.
+llvm::PreservedAnalyses verified(llvm::Function &F,
+                                 llvm::FunctionAnalysisManager &Analyses,
+                                 llvm::PreservedAnalyses Kept,
+                                 llvm::StringRef Pass);
+
 class IRPass : public llvm::PassInfoMixin<IRPass> {
 public:
   IRPass(Settings Given, llvm::StringRef Text)

@@ -2,7 +2,7 @@
 
 #include "analysis/Loops.h"
 #include "plan/choose/Cost.h"
-#include "plan/choose/Trials.h"
+#include "plan/choose/Widths.h"
 #include "plan/emit/RunningTotals.h"
 #include "support/StackBuffer.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
@@ -66,15 +66,15 @@ uint64_t fixedTrips(const Plan &P) {
   return Fixed ? Fixed->getAPInt().getZExtValue() + !P.KeepsLast : 0;
 }
 
-void chooseTails(Plan &P, ArrayRef<Trial> Trials) {
+void chooseTails(Plan &P, ArrayRef<Width> Widths) {
   const uint64_t Trips = fixedTrips(P);
   const bool NeedsNoTail =
-      Trips >= P.Lanes && Trips % P.Lanes < Trials.front().Lanes;
-  P.TailLanes = NeedsNoTail ? P.Lanes : Trials.front().Lanes;
+      Trips >= P.Lanes && Trips % P.Lanes < Widths.front().Lanes;
+  P.TailLanes = NeedsNoTail ? P.Lanes : Widths.front().Lanes;
   if (P.Risks.needsGuard() || !P.loop().isInnermost())
     return;
   unsigned Spent = 0;
-  for (const Trial &Step : reverse(Trials)) {
+  for (const Width &Step : reverse(Widths)) {
     if (Step.Lanes >= P.Lanes || Step.Lanes <= P.TailLanes ||
         (Trips != 0 && (Trips & Step.Lanes) == 0))
       continue;
@@ -112,13 +112,13 @@ Verdict choose(Plan &P, const Limits &Allowed) {
   Candidate Best = bestCandidate(P, Allowed);
   if (Best.Refused)
     return Best.Refused;
-  P.Body = std::move(Best.K);
+  P.Body = std::move(Best.Body);
   P.Needed = std::move(Best.Needed);
   const Function &F = *P.loop().getHeader()->getParent();
   P.Risks = FloatRisks::of(*P.Body, F);
   P.Compact = isMinor(P.loop());
-  const Trial &Main = Best.Trials[Best.Best];
-  const Trial &Tail = Best.Trials.front();
+  const Width &Main = Best.Widths[Best.Best];
+  const Width &Tail = Best.Widths.front();
   P.Lanes = Main.Lanes;
   P.Spills = Main.Spills;
   if (P.Risks.needsGuard())
@@ -126,13 +126,16 @@ Verdict choose(Plan &P, const Limits &Allowed) {
       return Refused;
   P.KeepsLast = Main.ReadsAhead || Tail.ReadsAhead ||
                 needsScalarResults(P.Control) || P.Overlap.Converges;
-  chooseTails(P, Best.Trials);
+  chooseTails(P, Best.Widths);
 
   P.VectorCycles = Main.Cycles;
   // A minor loop must also beat what cortune-neon-float would make of it.
-  P.ScalarCycles = scalarCycles(P.Control, P.Compact && P.Risks.needsGuard() &&
-                                               !P.Control.Cpu.pipelinesVfp() &&
-                                               P.Body->Recurrences.empty());
+  const bool FloatsOnNeon = P.Compact && P.Risks.needsGuard() &&
+                            !P.Control.Cpu.pipelinesVfp() &&
+                            P.Body->Recurrences.empty();
+  P.ScalarCycles =
+      scalarCycles(P.Control, {.Iterations = pipeliningOf(P.loop()),
+                               .FloatsOnNeon = FloatsOnNeon});
   // What scalar code leaves in a scratch array must be moved into lanes.
   for (const Walk &W : P.Memory.Walks)
     if (W.fillsScratch(P.Control, P.Lanes))
@@ -147,9 +150,12 @@ Verdict choose(Plan &P, const Limits &Allowed) {
     return refuse(Reason::SmallGain, "the vector loop would gain too little");
 
   constexpr double LeastGain = 0.1;
+  // Short runs are left to the scalar loop, which is then not pipelined.
+  const double Fallback = std::max(
+      P.ScalarCycles, scalarCycles(P.Control, {.Iterations = Pipelining::None,
+                                               .FloatsOnNeon = FloatsOnNeon}));
   const double Gain = std::max(
-      LeastGain,
-      P.ScalarCycles - (Tail.Cycles < P.ScalarCycles ? Tail : Main).Cycles);
+      LeastGain, Fallback - (Tail.Cycles < Fallback ? Tail : Main).Cycles);
   P.MinTrips = alignTo(std::ceil(setUpCycles(P) / Gain), P.TailLanes);
   if (P.Control.MaxTrips != 0 && P.Control.MaxTrips < P.MinTrips + P.KeepsLast)
     return refuse(Reason::FewTrips,

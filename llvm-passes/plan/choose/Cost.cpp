@@ -34,9 +34,7 @@ Estimate costOf(const Stage &Emitted, const Nest &N, bool IsGuarded) {
   return Total;
 }
 
-double scalarCycles(const Nest &N, bool FloatsOnNeon) {
-  const Outlook Later{.Iterations = pipeliningOf(N.Root),
-                      .FloatsOnNeon = FloatsOnNeon};
+double scalarCycles(const Nest &N, const Outlook &Later) {
   Estimate Total;
   for (BasicBlock *Block : N.Blocks) {
     const Paths Reaching = N.Reaching.lookup(Block);

@@ -11,9 +11,8 @@ namespace cortune::plan {
 /// For one vector iteration.
 Estimate costOf(const Stage &Emitted, const Nest &N, bool IsGuarded);
 
-/// For one iteration of the loop as it is or, with \p FloatsOnNeon, as
-/// cortune-neon-float would leave it.
-double scalarCycles(const Nest &N, bool FloatsOnNeon);
+/// For one iteration of the loop as it is.
+double scalarCycles(const Nest &N, const Outlook &Later);
 
 } // namespace cortune::plan
 

@@ -73,7 +73,7 @@ public:
       : L(L), Evolution(Context.get<ScalarEvolutionAnalysis>()),
         Tree(Context.get<DominatorTreeAnalysis>()) {}
 
-  void add(const Stream &Walk);
+  void add(const Stream &Moving);
   /// Joins chains whose distance is known only at run time, such as the rows
   /// of an image. That trades pointers for strides.
   void joinRows();
@@ -94,7 +94,7 @@ private:
            Evolution.getPointerBase(&One) == Evolution.getPointerBase(&Other);
   }
   Chain chainOf(ArrayRef<Access> Accesses) const;
-  void addNeon(const Stream &Walk, bool Writes);
+  void addNeon(const Stream &Moving, bool Writes);
 
   Loop &L;
   ScalarEvolution &Evolution;
@@ -115,8 +115,8 @@ Chain Planner::chainOf(ArrayRef<Access> Accesses) const {
 
 /// Loads and stores get a pointer each: in a loop that works in place, a
 /// shared one would have to step back and forth.
-void Planner::addNeon(const Stream &Walk, bool Writes) {
-  auto Accesses = filter_to_vector(Walk.Accesses, [&](const Access &Each) {
+void Planner::addNeon(const Stream &Moving, bool Writes) {
+  auto Accesses = filter_to_vector(Moving.Accesses, [&](const Access &Each) {
     return Each.Via == Unit::Neon && Each.Writes == Writes && alwaysRuns(Each);
   });
   if (Accesses.empty())
@@ -128,11 +128,11 @@ void Planner::addNeon(const Stream &Walk, bool Writes) {
   Chains.push_back(chainOf(Accesses));
 }
 
-void Planner::add(const Stream &Walk) {
+void Planner::add(const Stream &Moving) {
   const size_t First = Chains.size();
-  addNeon(Walk, false);
-  addNeon(Walk, true);
-  auto Others = filter_to_vector(Walk.Accesses, [&](const Access &Each) {
+  addNeon(Moving, false);
+  addNeon(Moving, true);
+  auto Others = filter_to_vector(Moving.Accesses, [&](const Access &Each) {
     return Each.Via != Unit::Neon || !alwaysRuns(Each);
   });
   const auto IsPreload = [](const Access &A) { return A.Via == Unit::Preload; };
@@ -148,8 +148,8 @@ void Planner::add(const Stream &Walk) {
   // VFP write-back moves only by the size of the access. With a variable step,
   // further accesses would need the old pointer.
   if (Leader->Via == Unit::Vfp
-          ? Walk.constantStep() != Leader->Bytes
-          : !Walk.constantStep() &&
+          ? Moving.constantStep() != Leader->Bytes
+          : !Moving.constantStep() &&
                 count_if(Others, std::not_fn(IsPreload)) > 1)
     return;
   Chains.push_back(chainOf(*Leader));
@@ -417,9 +417,9 @@ bool rewriteLoop(Loop &L, const PassContext &Context) {
     return true;
 
   Planner Plan(L, Context);
-  for (const Stream &Walk : streamsOf(accessesOf(L, Loops), L,
-                                      Context.get<ScalarEvolutionAnalysis>()))
-    Plan.add(Walk);
+  for (const Stream &Moving : streamsOf(accessesOf(L, Loops), L,
+                                        Context.get<ScalarEvolutionAnalysis>()))
+    Plan.add(Moving);
   if (none_of(Plan.Chains,
               [&](const Chain &Each) { return Gains(Each.Links[0].Made); })) {
     Context.declined(L, Reason::NoPattern,

@@ -105,10 +105,10 @@ Journal::Journal(Loop &L, const PassContext &Context) : L(L), Context(Context) {
       if (!Entries.empty() && Entries.back().Store.Address == Store.Address &&
           Entries.back().Store.Bytes == Store.Bytes)
         continue;
-      Entries.push_back({Store, BytesPerTrip, Walks.size()});
+      Entries.push_back({Store, BytesPerTrip, Written.size()});
       BytesPerTrip += alignTo(Store.Bytes, SlotAlignment);
     }
-    Walks.push_back({std::move(Each)});
+    Written.push_back({std::move(Each)});
   }
   if (Covered < Stores.size() || BytesPerTrip > MaxBytesPerTrip)
     Obstacle =
@@ -125,7 +125,7 @@ unsigned Journal::capacity() const {
 
 void Journal::prepare() {
   SCEVExpander Expander(Context.get<ScalarEvolutionAnalysis>(), "journal");
-  for (Walk &Each : Walks) {
+  for (WrittenStream &Each : Written) {
     Each.Start = Each.Stores.start(Expander);
     Each.Step = Expander.expandCodeFor(Each.Stores.step(), nullptr,
                                        L.getLoopPreheader()->getTerminator());
@@ -136,7 +136,7 @@ void Journal::prepare() {
 /// entry which counts.
 Value *Journal::oldValue(const Entry &Saved, IRBuilder<> &Builder) const {
   Type *Stored = getLoadStoreType(Saved.Store.Inst);
-  const Access &First = Walks[Saved.Stream].Stores.Accesses.front();
+  const Access &First = Written[Saved.Stream].Stores.Accesses.front();
   auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
   for (const Access &Load : Loads)
     if (Load.Inst->getType() == Stored &&
@@ -160,11 +160,11 @@ void Journal::record() {
   Page->addIncoming(offsetBy(Builder, Page, BytesPerTrip), L.getLoopLatch());
   SmallVector<Value *> Old;
   for (const Entry &Saved : Entries) {
-    Builder.SetInsertPoint(Walks[Saved.Stream].Stores.Accesses.front().Inst);
+    Builder.SetInsertPoint(Written[Saved.Stream].Stores.Accesses.front().Inst);
     Old.push_back(oldValue(Saved, Builder));
   }
   for (const auto [Saved, Before] : zip_equal(Entries, Old)) {
-    Builder.SetInsertPoint(Walks[Saved.Stream].Stores.Accesses.front().Inst);
+    Builder.SetInsertPoint(Written[Saved.Stream].Stores.Accesses.front().Inst);
     Builder.CreateAlignedStore(Before, offsetBy(Builder, Page, Saved.Slot),
                                SlotAlignment);
   }
@@ -201,7 +201,7 @@ void Journal::undo(IRBuilder<> &Builder, Value *First, Value *Count) {
   Value *PageSize = Builder.getInt32(BytesPerTrip);
   Value *PagesEnd = Beyond(Buffer, PageSize, Count);
   SmallVector<Value *> Places;
-  for (const Walk &Each : Walks)
+  for (const WrittenStream &Each : Written)
     Places.push_back(Beyond(Each.Start, Each.Step, End));
   Builder.CreateBr(Body);
 
@@ -214,7 +214,7 @@ void Journal::undo(IRBuilder<> &Builder, Value *First, Value *Count) {
     return Next;
   };
   Value *Earlier = Retreating(PagesEnd, PageSize);
-  for (auto [Place, Each] : zip_equal(Places, Walks))
+  for (auto [Place, Each] : zip_equal(Places, Written))
     Place = Retreating(Place, Each.Step);
   for (size_t Left = Entries.size(); Left > 0;) {
     const bool IsPair =

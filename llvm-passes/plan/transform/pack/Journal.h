@@ -52,7 +52,7 @@ private:
     unsigned Slot;
     size_t Stream;
   };
-  struct Walk {
+  struct WrittenStream {
     Stream Stores;
     llvm::Value *Start = nullptr;
     llvm::Value *Step = nullptr;
@@ -68,7 +68,7 @@ private:
   Verdict Obstacle;
   llvm::SmallVector<Access> Loads;
   llvm::SmallSetVector<llvm::Value *, 8> Results;
-  std::vector<Walk> Walks;
+  std::vector<WrittenStream> Written;
   std::vector<Entry> Entries;
   unsigned BytesPerTrip = 0;
   StackBuffer Space;

@@ -49,7 +49,7 @@ constexpr Parameter MinStretch{
 /// More would only be spilled.
 constexpr unsigned MaxResults = 12;
 /// The code generator analyses the whole function anew for each.
-constexpr unsigned MaxTrials = 32;
+constexpr unsigned MaxLoops = 32;
 
 /// Cycles that an iteration saves, before the journal is paid for.
 int savingOf(const Loop &L, const PassContext &Context) {
@@ -66,9 +66,9 @@ bool hasMovable(const Loop &L) {
 }
 
 /// Wraps a loop in strips, with a copy of it to fall back on.
-class Trial {
+class GuardedLoop {
 public:
-  Trial(Loop &L, Journal Saved)
+  GuardedLoop(Loop &L, Journal Saved)
       : L(L), Saved(std::move(Saved)), Builder(L.getHeader()->getContext()) {}
 
   /// Does all that needs the function's analyses, and keeps them right.
@@ -102,13 +102,13 @@ private:
   SmallVector<std::pair<PHINode *, PHINode *>> Checkpoint;
 };
 
-PHINode *Trial::carry(Value *First, BasicBlock *From) {
+PHINode *GuardedLoop::carry(Value *First, BasicBlock *From) {
   PHINode *Phi = Builder.CreatePHI(First->getType(), 2, "strip");
   Phi->addIncoming(First, From);
   return Phi;
 }
 
-void Trial::beginStrip() {
+void GuardedLoop::beginStrip() {
   BasicBlock *Entry = L.getLoopPreheader();
   Entry->getTerminator()->eraseFromParent();
   Builder.SetInsertPoint(Entry);
@@ -139,7 +139,7 @@ void Trial::beginStrip() {
     endAfter(L, Count);
 }
 
-void Trial::fallBack() {
+void GuardedLoop::fallBack() {
   guard::writeStatus(Builder, LastGoodStatus);
   Saved.undo(Builder, Done, Count);
   Saved.close(Builder);
@@ -154,7 +154,7 @@ void Trial::fallBack() {
   }
 }
 
-void Trial::goOn(Value *Status) {
+void GuardedLoop::goOn(Value *Status) {
   Value *Merged = Builder.CreateOr(LastGoodStatus, Status);
   if (Saved.entries() != 0) {
     BasicBlock *Here = Builder.GetInsertBlock();
@@ -173,7 +173,7 @@ void Trial::goOn(Value *Status) {
   Exit->replacePhiUsesWith(L.getLoopLatch(), Builder.GetInsertBlock());
 }
 
-void Trial::prepare(unsigned MinTrips, const PassContext &Context) {
+void GuardedLoop::prepare(unsigned MinTrips, const PassContext &Context) {
   auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
   const SCEV *Repeats = Evolution.getBackedgeTakenCount(&L);
   Builder.SetInsertPoint(L.getLoopPreheader()->getTerminator());
@@ -193,7 +193,7 @@ void Trial::prepare(unsigned MinTrips, const PassContext &Context) {
   Saved.record();
 }
 
-void Trial::build() {
+void GuardedLoop::build() {
   Exit = L.getExitBlock();
   beginStrip();
 
@@ -231,11 +231,12 @@ Verdict obstacleFor(Loop &L, const PassContext &Context) {
   return std::nullopt;
 }
 
-/// Adds a prepared trial of \p L to \p Trials, if one is possible and pays.
-void planTrial(Loop &L, std::deque<Trial> &Trials, const PassContext &Context) {
-  if (Trials.size() == MaxTrials)
+/// Adds a prepared guard of \p L to \p Guarded, if one is possible and pays.
+void planGuard(Loop &L, std::deque<GuardedLoop> &Guarded,
+               const PassContext &Context) {
+  if (Guarded.size() == MaxLoops)
     return Context.declined(L, Reason::TooManyLoops,
-                            "its function already has " + Twine(MaxTrials) +
+                            "its function already has " + Twine(MaxLoops) +
                                 " such loops");
   Journal Saved(L, Context);
   if (Saved.obstacle())
@@ -255,15 +256,15 @@ void planTrial(Loop &L, std::deque<Trial> &Trials, const PassContext &Context) {
 
   Context.applied(L, "Guarded",
                   "runs on NEON, and again on the VFP if a denormal occurs");
-  Trials.emplace_back(L, std::move(Saved)).prepare(MinTrips, Context);
+  Guarded.emplace_back(L, std::move(Saved)).prepare(MinTrips, Context);
 }
 
 /// Each step is taken for all loops, so that the function is analysed twice.
-bool buildTrials(std::deque<Trial> &Trials, const PassContext &Context) {
-  if (Trials.empty())
+bool buildGuards(std::deque<GuardedLoop> &Guarded, const PassContext &Context) {
+  if (Guarded.empty())
     return false;
   SmallVector<BasicBlock *> Headers;
-  for (Trial &Each : Trials) {
+  for (GuardedLoop &Each : Guarded) {
     Each.build();
     Headers.push_back(Each.header());
   }
@@ -285,12 +286,12 @@ bool tryStretches(const PassContext &Context) {
   if (Bodies.empty())
     return false;
   Context.analyses().invalidate(F, PreservedAnalyses::none());
-  std::deque<Trial> Trials;
+  std::deque<GuardedLoop> Guarded;
   for (const BasicBlock *Body : Bodies)
     if (Loop *Once = Context.get<LoopAnalysis>().getLoopFor(Body);
         Once && canonicalize(*Once, Context))
-      planTrial(*Once, Trials, Context);
-  buildTrials(Trials, Context);
+      planGuard(*Once, Guarded, Context);
+  buildGuards(Guarded, Context);
   unwrapStretches(F);
   Context.analyses().invalidate(F, PreservedAnalyses::none());
   return true;
@@ -324,17 +325,17 @@ PreservedAnalyses run(PassContext &Context) {
     return PreservedAnalyses::none();
 
   guard::noteFloatVectors(F);
-  std::deque<Trial> Trials;
+  std::deque<GuardedLoop> Guarded;
   PreservedAnalyses Kept = changeInnermostLoops(Context, [&](Loop &L) {
     if (isRemainder(L) || !hasMovable(L))
       return false;
     if (const Verdict Obstacle = obstacleFor(L, Context))
       Context.declined(L, *Obstacle);
     else
-      planTrial(L, Trials, Context);
+      planGuard(L, Guarded, Context);
     return true;
   });
-  const bool HasLoops = buildTrials(Trials, Context);
+  const bool HasLoops = buildGuards(Guarded, Context);
   if (!tryStretches(Context) && !HasLoops)
     return Kept;
   ADCEPass().run(F, Context.analyses());

@@ -1,13 +1,13 @@
 // Emits a loop in several ways and widths, and prices each.
 
-#ifndef CORTUNE_PLAN_CHOOSE_TRIALS_H
-#define CORTUNE_PLAN_CHOOSE_TRIALS_H
+#ifndef CORTUNE_PLAN_CHOOSE_WIDTHS_H
+#define CORTUNE_PLAN_CHOOSE_WIDTHS_H
 
 #include "plan/ir/Plan.h"
 
 namespace cortune::plan {
 
-struct Trial {
+struct Width {
   unsigned Lanes;
   double Cycles;
   unsigned Instructions;
@@ -16,15 +16,15 @@ struct Trial {
   llvm::SmallSetVector<const Walk *, 2> LackHints;
 };
 
-/// The trials of one translation, by rising lanes.
+/// The widths of one translation, by rising lanes.
 struct Candidate {
-  std::unique_ptr<Kernel> K;
-  llvm::SmallVector<Trial> Trials = {};
+  std::unique_ptr<Kernel> Body;
+  llvm::SmallVector<Width> Widths = {};
   llvm::SetVector<const llvm::SCEV *> Needed = {};
   unsigned Best = 0;
   Verdict Refused = {};
 
-  double cycles() const { return Trials[Best].Cycles; }
+  double cycles() const { return Widths[Best].Cycles; }
 };
 
 Candidate bestCandidate(Plan &P, const Limits &Allowed);

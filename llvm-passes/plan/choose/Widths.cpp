@@ -1,4 +1,4 @@
-#include "plan/choose/Trials.h"
+#include "plan/choose/Widths.h"
 
 #include "analysis/Loops.h"
 #include "plan/build/Build.h"
@@ -60,7 +60,7 @@ bool recurrencesGain(const Kernel &K, const Nest &N) {
 }
 
 Verdict tryWidths(Candidate &Result, Plan &P, const Limits &Allowed) {
-  Kernel &K = *Result.K;
+  Kernel &K = *Result.Body;
   if (Verdict Refused = buildKernel(K, P.Control, P.Memory))
     return Refused;
   if (!K.Recurrences.empty() && !recurrencesGain(K, P.Control))
@@ -105,17 +105,17 @@ Verdict tryWidths(Candidate &Result, Plan &P, const Limits &Allowed) {
     }
     if (Lanes == P.Control.MaxTrips && Emitted.ReadsAhead)
       break;
-    Result.Trials.push_back({Lanes, Cost.Cycles / Lanes, Cost.Instructions,
+    Result.Widths.push_back({Lanes, Cost.Cycles / Lanes, Cost.Instructions,
                              Cost.Spills, Emitted.ReadsAhead,
                              Emitted.LackHints});
     if (Allowed.Lanes ||
         Cost.Cycles / Lanes <
             (WorthWidening - Tax * Cost.Instructions) * Result.cycles())
-      Result.Best = Result.Trials.size() - 1;
+      Result.Best = Result.Widths.size() - 1;
     if ((Cost.Spills || isMinor(P.loop())) && !Allowed.Lanes)
       break;
   }
-  return Result.Trials.empty() ? Failure : std::nullopt;
+  return Result.Widths.empty() ? Failure : std::nullopt;
 }
 
 Candidate attempt(Plan &P, Translation Way, const Limits &Allowed) {
@@ -132,7 +132,7 @@ Candidate bestCandidate(Plan &P, const Limits &Allowed) {
     return Best;
   SmallVector<Translation> Others;
   for (const unsigned FieldBits : {8, 16})
-    if (handlesFields(*Best.K, FieldBits))
+    if (handlesFields(*Best.Body, FieldBits))
       Others.push_back({.FieldBits = FieldBits});
   const auto Consider = [&](Translation Way, double Share) {
     Candidate Other = attempt(P, Way, Allowed);
@@ -150,9 +150,9 @@ Candidate bestCandidate(Plan &P, const Limits &Allowed) {
              return !Factor->Scope && !Factor->isConstant();
            });
   };
-  if (none_of(Best.K->Live, HasInvariantFactor))
+  if (none_of(Best.Body->Live, HasInvariantFactor))
     return Best;
-  const unsigned FieldBits = Best.K->Way.FieldBits;
+  const unsigned FieldBits = Best.Body->Way.FieldBits;
   Consider({FieldBits, Translation::Factors::Split}, 1);
   if (Allowed.NarrowFactors && !isMinor(P.loop()))
     Consider({FieldBits, Translation::Factors::Narrow}, WorthAssuming);

@@ -1,0 +1,15 @@
+// Starts the plan of an innermost loop whose body stays as it is.
+
+#ifndef CORTUNE_PLAN_BUILD_BUILDSTREAMS_H
+#define CORTUNE_PLAN_BUILD_BUILDSTREAMS_H
+
+#include "plan/ir/StreamPlan.h"
+
+namespace cortune::plan {
+
+/// Makes \p L canonical, unless the plan has an obstacle.
+StreamPlan buildStreams(llvm::Loop &L, const PassContext &Context);
+
+} // namespace cortune::plan
+
+#endif
