@@ -23,8 +23,6 @@ using namespace llvm;
 namespace cortune {
 namespace {
 
-constexpr const char *UnrolledMark = "cortune.loop.unrolled";
-
 /// In instructions.
 constexpr unsigned CheapExpansion = 12;
 /// In operators and operands.

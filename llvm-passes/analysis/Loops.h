@@ -3,6 +3,7 @@
 #ifndef CORTUNE_ANALYSIS_LOOPS_H
 #define CORTUNE_ANALYSIS_LOOPS_H
 
+#include "support/LoopMarks.h"
 #include "support/PassContext.h"
 #include "target/Estimate.h"
 #include "llvm/ADT/SmallVector.h"
@@ -16,14 +17,6 @@ namespace cortune {
 
 /// Core registers that a loop can use: r0 to r12 and lr.
 constexpr unsigned CoreRegisters = 14;
-
-/// Loop metadata. See isRemainder.
-constexpr const char *RemainderMark = "cortune.loop.remainder";
-/// Loop metadata: a Rank.
-constexpr const char *RankMark = "cortune.loop.rank";
-/// Loop metadata: among this many consecutive iterations, no load reads what an
-/// earlier store wrote.
-constexpr const char *IndependentMark = "cortune.loop.independent";
 
 /// Calls \p Change on each loop that has no inner loop, but not on those that
 /// it adds. It returns whether it changed the function, and must keep the

@@ -3,6 +3,7 @@
 #include "plan/Vectorize.h"
 #include "plan/build/Build.h"
 #include "plan/choose/Choose.h"
+#include "support/LoopMarks.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
 
@@ -11,7 +12,6 @@ using namespace llvm;
 namespace cortune::plan {
 namespace {
 
-constexpr const char *HeldMark = "cortune.loop.held";
 constexpr const char *NoUnroll = "llvm.loop.unroll.disable";
 
 /// LLVM does not unroll longer loops completely.

@@ -65,7 +65,7 @@ unsigned nestingOf(const Loop &L) {
 
 std::string describe(const Plan &P) {
   std::string Text = formatv("vectorised {0}{1} iterations at a time, at an "
-                             "estimated {2:F1} cycles each "
+                             "estimated {2:F2} cycles each "
                              "instead of {3:F1}",
                              P.loop().isInnermost() ? "" : "the outer loop ",
                              P.Lanes, P.VectorCycles, P.ScalarCycles);

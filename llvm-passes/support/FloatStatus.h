@@ -18,8 +18,6 @@ constexpr unsigned FlushToZero = 1 << 24;
 constexpr llvm::StringLiteral Begin = "@ flush flags are clear";
 constexpr llvm::StringLiteral End = "vmrs $0, fpscr @ were denormals flushed?";
 
-/// Loop metadata: the loop runs within a strip.
-constexpr const char *GuardedMark = "cortune.loop.guarded";
 /// Function attribute: it may have NEON floats that need no guard.
 constexpr llvm::StringLiteral UnguardedMark = "cortune-unguarded-floats";
 

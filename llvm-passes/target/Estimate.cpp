@@ -5,7 +5,6 @@
 #include "target/Resources.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/Dominators.h"
-#include "llvm/Support/FormatVariadic.h" // DEBUG
 
 using namespace llvm;
 
@@ -69,14 +68,6 @@ Estimate estimate(BasicBlock &Block, const Core &Cpu, const Outlook &Later) {
     Cycles = std::min(Cycles, Bound + exposedShare(Later.Iterations) *
                                           (Cycles - Bound));
   }
-  if (getenv("EST")) {
-    errs() << formatv(
-        "bound {0} rec {1} steady {2} -> {3}:", resourceBound(Code),
-        recurrenceBound(Code), Clock.steadyCycles(Order), Cycles);
-    for (auto &Op : Code.Operations)
-      errs() << " " << Op.Time.Name;
-    errs() << "\n";
-  } // DEBUG
   if (branchesOnData(Block))
     Cycles += MispredictedShare * Cpu.BranchPenalty;
   const double Excess = std::max(0.0, pressureIn(Block) - DoubleRegisters);

@@ -1,5 +1,6 @@
 // Dividing lanes between a vld3 and a vst3 leaves enough registers for both.
-// RUN: %clang -O3 -mcpu=cortex-a9 -mthumb -S %s -o - | FileCheck %s
+// RUN: %clang -O3 -mcpu=cortex-a9 -mthumb \
+// RUN:   -mllvm '-cortune-set=cortune-interleave<min-speedup=0>' -S %s -o - | FileCheck %s
 
 // CHECK: vld3.32
 // CHECK: vdiv.f32

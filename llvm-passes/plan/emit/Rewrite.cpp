@@ -346,7 +346,7 @@ PhiValues Rewriter::emitStage(unsigned Lanes, Value *First, Value *Iterations,
     annotate(*Branch, "llvm.loop.isvectorized", 1);
     annotate(*Branch, "llvm.loop.unroll.disable");
     if (P.Risks.needsGuard())
-      annotate(*Branch, guard::GuardedMark, 1);
+      annotate(*Branch, GuardedMark, 1);
     if (!isMajor(N.Root))
       annotate(*Branch, RankMark, unsigned(rankOf(N.Root)));
     if (IsTail)

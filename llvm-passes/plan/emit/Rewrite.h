@@ -5,9 +5,6 @@
 
 namespace cortune::plan {
 
-/// Marks the scalar loop behind a version that assumes narrow factors.
-constexpr const char *GeneralVersionMark = "cortune.loop.general";
-
 /// Puts the vector loops of \p P in front of its scalar loop. This invalidates
 /// every analysis of the function.
 void rewrite(Plan &P, const Limits &Allowed);

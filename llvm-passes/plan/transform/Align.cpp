@@ -1,6 +1,5 @@
 #include "plan/transform/Align.h"
 
-#include "support/FloatStatus.h"
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Analysis/AssumptionCache.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
@@ -135,7 +134,7 @@ bool paysToCopy(const StreamPlan &P, ArrayRef<AlignedStream> Streams,
       (P.MaxTrips != 0 &&
        P.MaxTrips < static_cast<unsigned>(Context[MinTrips])) ||
       P.Size > static_cast<unsigned>(Context[MaxSize]) ||
-      findOptionMDForLoop(&P.Root, guard::GuardedMark))
+      findOptionMDForLoop(&P.Root, GuardedMark))
     return false;
   Outlook Later{.Preloads = static_cast<unsigned>(P.Rest.Preloads.size())};
   const double Plain = cyclesOf(P.Root, Context, Later);

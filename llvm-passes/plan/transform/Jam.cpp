@@ -13,7 +13,6 @@ using namespace llvm;
 namespace cortune::plan {
 namespace {
 
-constexpr const char *JammedMark = "cortune.loop.jammed";
 constexpr unsigned Rows = 4;
 /// Four copies of more nodes than this do not fit the registers.
 constexpr unsigned MaxNodes = 8;

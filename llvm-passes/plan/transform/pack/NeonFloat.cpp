@@ -187,7 +187,7 @@ void GuardedLoop::prepare(unsigned MinTrips, const PassContext &Context) {
       &versionLoop(L, Builder.CreateICmpUGE(Trips, Builder.getInt32(MinTrips)),
                    Admits::Original, Context);
   markAsRemainder(*Slow);
-  addStringMetadataToLoop(&L, guard::GuardedMark, 1);
+  addStringMetadataToLoop(&L, GuardedMark, 1);
   for (PHINode &Phi : L.getHeader()->phis())
     Checkpoint.emplace_back(&Phi, nullptr);
   Saved.record();

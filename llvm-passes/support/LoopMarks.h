@@ -1,0 +1,30 @@
+// All the loop metadata by which one pass tells a later one about a loop.
+
+#ifndef CORTUNE_SUPPORT_LOOPMARKS_H
+#define CORTUNE_SUPPORT_LOOPMARKS_H
+
+namespace cortune {
+
+/// A Rank, from cortune-rank-loops or cortune-cold-loops. It limits the copies.
+constexpr const char *RankMark = "cortune.loop.rank";
+/// The loop only finishes, or stands in for, a faster version. No pass takes
+/// it.
+constexpr const char *RemainderMark = "cortune.loop.remainder";
+/// LLVM is not to unroll the loop before the vectoriser has seen it.
+constexpr const char *HeldMark = "cortune.loop.held";
+/// The loop sums several rows already, and is not to be jammed again.
+constexpr const char *JammedMark = "cortune.loop.jammed";
+/// The loop stands behind a version that assumes narrow factors, and gets one
+/// that does not.
+constexpr const char *GeneralVersionMark = "cortune.loop.general";
+/// The loop runs within a strip of the float guard.
+constexpr const char *GuardedMark = "cortune.loop.guarded";
+/// We have unrolled the loop, so its integer streams gain by write-back.
+constexpr const char *UnrolledMark = "cortune.loop.unrolled";
+/// For cortune-modulo: among this many consecutive iterations, no load reads
+/// what an earlier store wrote.
+constexpr const char *IndependentMark = "cortune.loop.independent";
+
+} // namespace cortune
+
+#endif
