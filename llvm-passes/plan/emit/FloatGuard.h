@@ -1,68 +1,60 @@
-// The parts of a guard that makes NEON's floating point exact.
+// The guard that makes NEON's floating point exact, around a vector loop or a
+// packed scalar one.
 //
 // NEON flushes denormals, but raises FPSCR's IDC or UFC flag whenever it does.
 // So a strip of iterations runs on NEON with both flags clear. If either is set
 // afterwards, the strip is undone and the scalar loop takes over.
-//
-// Stores go ahead before the check. That is harmless, since the source stores
-// to the same places, and no address, exit or store depends on a float. What
-// the loop also reads is copied to the stack first.
 
 #ifndef CORTUNE_PLAN_EMIT_FLOATGUARD_H
 #define CORTUNE_PLAN_EMIT_FLOATGUARD_H
 
-#include "plan/emit/neon/Stage.h"
-#include "plan/ir/Plan.h"
+#include "support/FloatStatus.h"
 #include "support/StackBuffer.h"
 
 namespace cortune::plan {
 
 class FloatGuard {
 public:
-  using Invariants = llvm::function_ref<llvm::Value *(const llvm::SCEV *)>;
+  /// Clears \p Flags, which make a strip fail, in the present \p Status. Takes
+  /// \p BufferBytes of stack for what the strips save.
+  FloatGuard(llvm::IRBuilder<> &Builder, llvm::Value *Status, unsigned Flags,
+             unsigned BufferBytes);
 
-  /// \p MayOverwrite tells at run time whether stores hit other walks' data.
-  FloatGuard(const Plan &P, unsigned MaxStrip, llvm::Value *MayOverwrite,
-             Invariants ValueOf, llvm::IRBuilder<> &Builder);
+  llvm::Value *buffer() const { return Buffer; }
+  /// The iterations before the present strip.
+  llvm::Value *done() const { return Done; }
 
-  /// The most iterations that a strip may take; 0 if one can take them all.
-  unsigned stripLength() const { return Length; }
-  /// True if strips must start short, as a lost one would cost too much.
-  bool isCautious() const;
-  /// Those of FPSCR that make a strip fail.
-  unsigned flags() const { return Flags; }
+  /// Starts a loop over strips, until \p Iterations are done. Each of \p
+  /// Carries becomes a phi. Without this there is one strip.
+  void repeat(llvm::Value *Iterations, llvm::ArrayRef<llvm::Value **> Carries);
 
-  /// Before the first strip and after the last.
-  void reserveStack();
-  void releaseStack() { Space.giveBack(Builder); }
-
-  /// Begins a strip. The carries pass through, so that nothing computed from
-  /// them can move above this point.
-  llvm::SmallVector<Backup> begin(llvm::Value *First, llvm::Value *Count,
-                                  PhiValues &Carries);
-  /// Restores the memory, and the status from before the strip.
-  void undo(llvm::Value *First, llvm::Value *Count, llvm::Value *Status);
-
-private:
-  struct Saved {
-    const Walk *Of;
-    llvm::Value *Buffer = nullptr;
+  struct Strip {
+    llvm::Value *Length;
+    /// All that it leaves which NEON may have computed.
+    llvm::ArrayRef<llvm::Value *> Results;
+    /// The next values of the carries.
+    llvm::ArrayRef<llvm::Value *> Carries;
+    /// Further bits of FPSCR that make it fail.
+    unsigned FailsOn = 0;
   };
 
-  llvm::Value *copyStart(const Saved &Copy, llvm::Value *First);
-  void copy(const Saved &Copy, llvm::Value *First, llvm::Value *Count,
-            bool Restores);
+  /// Checks a strip. Afterwards the builder is where all strips have passed.
+  /// Returns the open block in which \p Undo has taken back one that failed.
+  llvm::BasicBlock *end(const Strip &Ended, llvm::function_ref<void()> Undo);
 
-  const Plan &P;
-  llvm::Value *MayOverwrite;
-  Invariants ValueOf;
+private:
+  llvm::BasicBlock *newBlock(llvm::StringRef Name) const;
+
   llvm::IRBuilder<> &Builder;
   unsigned Flags;
-  unsigned Length = 0;
-  /// The iterations that each copy has room for.
-  unsigned Capacity = 0;
-  llvm::SmallVector<Saved, 2> Copies;
+  /// What the source would have before the strip, the caller's flags included.
+  llvm::Value *Status;
+  llvm::Value *Done;
+  llvm::Value *Total = nullptr;
+  /// The carries, then Done and Status.
+  llvm::SmallVector<llvm::PHINode *> Phis;
   StackBuffer Space;
+  llvm::Value *Buffer = nullptr;
 };
 
 } // namespace cortune::plan

@@ -12,6 +12,7 @@
 
 #include "analysis/Loops.h"
 #include "plan/emit/FloatGuard.h"
+#include "plan/emit/Rollback.h"
 #include "plan/emit/RunningTotals.h"
 #include "support/FloatStatus.h"
 #include "support/Testing.h"
@@ -75,8 +76,6 @@ private:
   BasicBlock *newBlock(const Twine &Name);
   PhiValues newPhis(const PhiValues &Like);
   void addIncoming(const PhiValues &Phis, const PhiValues &Values);
-  void becomePhis(BasicBlock *Before, PhiValues &Values,
-                  ArrayRef<Value **> Words);
   void bailOutIf(Value *Condition);
   void leave(const Progress &At);
 
@@ -86,7 +85,7 @@ private:
                        ArrayRef<Backup> Backups = {});
   Progress progress(Value *Done, const PhiValues &Carries);
   void emitPlain();
-  Value *stripLengthAt(Value *First, const FloatGuard &Guard);
+  Value *stripLengthAt(Value *First, const Rollback &Saved);
   void emitGuarded();
   void markScalarLoop();
 
@@ -268,18 +267,6 @@ void Rewriter::addIncoming(const PhiValues &Phis, const PhiValues &Values) {
                                     Builder.GetInsertBlock());
 }
 
-/// Replaces \p Values and \p Words by phis that have them on entry from \p
-/// Before.
-void Rewriter::becomePhis(BasicBlock *Before, PhiValues &Values,
-                          ArrayRef<Value **> Words) {
-  const auto Merge = [&](Value *&V) {
-    PHINode *Phi = Builder.CreatePHI(V->getType(), 2);
-    Phi->addIncoming(std::exchange(V, Phi), Before);
-  };
-  for_each(make_second_range(Values), Merge);
-  for_each(make_pointee_range(Words), Merge);
-}
-
 /// Leaves all iterations to the scalar loop, if \p Condition holds.
 void Rewriter::bailOutIf(Value *Condition) {
   addIncoming(Resumed, Initial.Values);
@@ -426,12 +413,12 @@ void Rewriter::emitPlain() {
   leave(Reached);
 }
 
-Value *Rewriter::stripLengthAt(Value *First, const FloatGuard &Guard) {
+Value *Rewriter::stripLengthAt(Value *First, const Rollback &Saved) {
   const auto Least = [&](Value *A, Value *B) {
     return Builder.CreateBinaryIntrinsic(Intrinsic::umin, A, B);
   };
-  Value *Longest = Builder.getInt32(Guard.stripLength());
-  if (Guard.isCautious())
+  Value *Longest = Builder.getInt32(Saved.stripLength());
+  if (Saved.isCautious())
     Longest = Least(
         Longest, Builder.CreateAdd(
                      First, Builder.getInt32(std::max(FirstStrip, P.Lanes))));
@@ -440,71 +427,50 @@ Value *Rewriter::stripLengthAt(Value *First, const FloatGuard &Guard) {
 
 void Rewriter::emitGuarded() {
   const auto ValueOf = [&](const SCEV *S) { return valueOf(S); };
-  FloatGuard Guard(P, Allowed.Strip, MayOverwrite, ValueOf, Builder);
-  const auto AlsoFromHere = [&](Value *Phi, Value *Incoming) {
-    cast<PHINode>(Phi)->addIncoming(Incoming, Builder.GetInsertBlock());
-  };
-
-  // From here on, the status that the source would have before each strip.
+  Rollback Saved(P, Allowed.Strip, MayOverwrite, ValueOf, Builder);
   Value *Status = guard::readStatus(Builder);
   bailOutIf(guard::hasAny(Builder, Status, guard::RoundingMode));
-  guard::setFlagsAside(Builder, Status, Guard.flags());
-  Guard.reserveStack();
-
+  FloatGuard Guard(Builder, Status,
+                   (P.Risks.Flushes ? guard::Flushed : 0) |
+                       (P.Risks.NaNs ? guard::InvalidOperation : 0),
+                   Saved.bufferBytes());
+  Saved.useBuffer(Guard.buffer());
   PhiValues Carries = enterLanes(*P.Body, Initial.Values, Builder);
-  Value *First = Initial.Done;
-  Value *Length = VectorCount;
-  BasicBlock *Strip = nullptr;
-  if (Guard.stripLength() != 0) {
-    Strip = newBlock("neon.strip");
-    BasicBlock *SetUp = Builder.CreateBr(Strip)->getParent();
-    Builder.SetInsertPoint(Strip);
-    becomePhis(SetUp, Carries, {&First, &Status});
-    Length = stripLengthAt(First, Guard);
-  }
-  PhiValues Results = Carries;
-  const SmallVector<Backup> Backups = Guard.begin(First, Length, Results);
-  Results = emitStages(First, Length, Results, Backups);
-  BasicBlock *Failed = newBlock("neon.failed");
-  BasicBlock *Passed = newBlock("neon.passed");
-  Value *After = guard::endStrip(Builder, to_vector(make_second_range(Results)),
-                                 Guard.flags(), Failed, Passed);
+  const bool HasStrips = Saved.stripLength() != 0;
+  if (HasStrips)
+    Guard.repeat(VectorCount,
+                 to_vector(make_pointer_range(make_second_range(Carries))));
+  Value *First = Guard.done();
+  Value *Length = HasStrips ? stripLengthAt(First, Saved) : VectorCount;
 
-  Builder.SetInsertPoint(Passed);
-  Value *Merged = Builder.CreateOr(Status, After);
-  if (Strip) {
-    Value *Next = Builder.CreateAdd(First, Length);
-    addIncoming(Carries, Results);
-    AlsoFromHere(First, Next);
-    AlsoFromHere(Status, Merged);
-    BasicBlock *Finished = newBlock("neon.finished");
-    Builder.CreateCondBr(Builder.CreateICmpEQ(Next, VectorCount), Finished,
-                         Strip);
-    Builder.SetInsertPoint(Finished);
-  }
-  guard::returnFlags(Builder, Merged, Guard.flags());
-  Guard.releaseStack();
+  PhiValues Results = Carries;
+  const SmallVector<Backup> Backups = Saved.begin(First, Length, Results);
+  Results = emitStages(First, Length, Results, Backups);
+  const auto Next = to_vector(make_second_range(Results));
+  BasicBlock *Undone =
+      Guard.end({Length, Next, Next}, [&] { Saved.undo(First, Length); });
+
   BasicBlock *Ended = newBlock("neon.ended");
   BasicBlock *Succeeded = Builder.CreateBr(Ended)->getParent();
   Builder.SetInsertPoint(Ended);
-  Value *Done = VectorCount;
-  becomePhis(Succeeded, Results, {&Done});
+  const PhiValues Final = newPhis(Results);
+  PHINode *Done = Builder.CreatePHI(First->getType(), 2);
+  Builder.SetInsertPoint(Succeeded);
+  addIncoming(Final, Results);
+  Done->addIncoming(VectorCount, Succeeded);
 
-  Builder.SetInsertPoint(Failed);
-  Guard.undo(First, Length, Status);
-  Guard.releaseStack();
+  Builder.SetInsertPoint(Undone);
   // Lanes that have seen no term are neutral only in their own, narrow type.
   addIncoming(Resumed, Initial.Values);
-  if (Strip) {
-    addIncoming(Results, Carries);
-    AlsoFromHere(Done, First);
+  if (HasStrips) {
+    addIncoming(Final, Carries);
+    Done->addIncoming(First, Undone);
     Builder.CreateCondBr(Builder.CreateIsNull(First), ScalarEntry, Ended);
   } else {
     Builder.CreateBr(ScalarEntry);
   }
-
   Builder.SetInsertPoint(Ended);
-  leave(progress(Done, Results));
+  leave(progress(Done, Final));
 }
 
 void Rewriter::markScalarLoop() {

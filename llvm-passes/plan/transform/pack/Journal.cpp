@@ -170,11 +170,10 @@ void Journal::record() {
   }
 }
 
-void Journal::open(IRBuilder<> &Builder) {
-  if (Entries.empty())
-    return;
-  Buffer = Space.take(Builder, StackBuffer::MaxBytes);
-  Page->setIncomingValue(0, Buffer);
+void Journal::useBuffer(Value *Space) {
+  Buffer = Space;
+  if (Buffer)
+    Page->setIncomingValue(0, Buffer);
 }
 
 bool Journal::Entry::pairsWith(const Entry &Next) const {

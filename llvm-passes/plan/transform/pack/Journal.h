@@ -35,9 +35,10 @@ public:
   void prepare();
   /// Makes the loop fill the journal, from its start each time it is entered.
   void record();
-  /// Before the first strip, and on each path after the last.
-  void open(llvm::IRBuilder<> &Builder);
-  void close(llvm::IRBuilder<> &Builder) const { Space.giveBack(Builder); }
+  unsigned bufferBytes() const {
+    return Entries.empty() ? 0 : StackBuffer::MaxBytes;
+  }
+  void useBuffer(llvm::Value *Space);
   /// Emits code that takes back \p Count iterations, from number \p First on.
   void undo(llvm::IRBuilder<> &Builder, llvm::Value *First, llvm::Value *Count);
 
@@ -71,7 +72,6 @@ private:
   std::vector<WrittenStream> Written;
   std::vector<Entry> Entries;
   unsigned BytesPerTrip = 0;
-  StackBuffer Space;
   llvm::Value *Buffer = nullptr;
   /// The part of the buffer that an iteration fills.
   llvm::PHINode *Page = nullptr;

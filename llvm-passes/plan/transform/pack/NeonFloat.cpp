@@ -13,6 +13,7 @@
 //   } while (iterations are left);
 
 #include "analysis/Loops.h"
+#include "plan/emit/FloatGuard.h"
 #include "plan/transform/pack/Journal.h"
 #include "plan/transform/pack/Packer.h"
 #include "plan/transform/pack/Stretches.h"
@@ -78,99 +79,29 @@ public:
   BasicBlock *header() const { return L.getHeader(); }
 
 private:
-  BasicBlock *newBlock(StringRef Name) const {
-    return BasicBlock::Create(L.getHeader()->getContext(), Name,
-                              L.getHeader()->getParent(), Exit);
-  }
-  PHINode *carry(Value *First, BasicBlock *From);
-  void beginStrip();
-  void fallBack();
-  void goOn(Value *Status);
+  void resumeOnVfp(BasicBlock &Undone, ArrayRef<Value *> Checkpoint);
 
   Loop &L;
   Journal Saved;
   Loop *Slow = nullptr;
   Value *Trips = nullptr;
+  /// The source's phis.
+  SmallVector<PHINode *> Carried;
   IRBuilder<> Builder;
-  BasicBlock *Exit = nullptr;
-  BasicBlock *Strip = nullptr;
-  PHINode *Done = nullptr;
-  /// What the source would have before the strip, the caller's flags included.
-  PHINode *LastGoodStatus = nullptr;
-  Value *Count = nullptr;
-  /// For each phi of the loop, its value when the strip began.
-  SmallVector<std::pair<PHINode *, PHINode *>> Checkpoint;
 };
 
-PHINode *GuardedLoop::carry(Value *First, BasicBlock *From) {
-  PHINode *Phi = Builder.CreatePHI(First->getType(), 2, "strip");
-  Phi->addIncoming(First, From);
-  return Phi;
-}
-
-void GuardedLoop::beginStrip() {
-  BasicBlock *Entry = L.getLoopPreheader();
-  Entry->getTerminator()->eraseFromParent();
-  Builder.SetInsertPoint(Entry);
-  Value *Status = guard::readStatus(Builder);
-  guard::setFlagsAside(Builder, Status, guard::Flushed);
-  Saved.open(Builder);
-  BasicBlock *From = Builder.GetInsertBlock();
-  Strip = BasicBlock::Create(From->getContext(), "strip", From->getParent(),
-                             L.getHeader());
-  Builder.CreateBr(Strip);
-
-  Builder.SetInsertPoint(Strip);
-  Done = carry(Builder.getInt32(0), From);
-  LastGoodStatus = carry(Status, From);
-  for (auto &[Phi, Kept] : Checkpoint) {
-    Kept = carry(Phi->getIncomingValueForBlock(Entry), From);
-    Phi->setIncomingValueForBlock(Entry, Kept);
-  }
-  L.getHeader()->replacePhiUsesWith(Entry, Strip);
-  Count = Saved.entries() == 0
-              ? Trips
-              : Builder.CreateBinaryIntrinsic(
-                    Intrinsic::umin, Builder.CreateSub(Trips, Done),
-                    Builder.getInt32(Saved.capacity()));
-  guard::beginStrip(Builder);
-  Builder.CreateBr(L.getHeader());
-  if (Saved.entries() != 0)
-    endAfter(L, Count);
-}
-
-void GuardedLoop::fallBack() {
-  guard::writeStatus(Builder, LastGoodStatus);
-  Saved.undo(Builder, Done, Count);
-  Saved.close(Builder);
+/// \p Checkpoint has the values of the loop's phis when the strip began.
+void GuardedLoop::resumeOnVfp(BasicBlock &Undone,
+                              ArrayRef<Value *> Checkpoint) {
   BasicBlock *Entry = Slow->getLoopPreheader();
   BasicBlock *Fork = Entry->getSinglePredecessor();
-  Builder.CreateBr(Entry);
+  BranchInst::Create(Entry, &Undone);
   for (auto [Phi, Kept] : zip_equal(Slow->getHeader()->phis(), Checkpoint)) {
     auto *Resume = PHINode::Create(Phi.getType(), 2, "resume", Entry->begin());
     Resume->addIncoming(Phi.getIncomingValueForBlock(Entry), Fork);
-    Resume->addIncoming(Kept.second, Builder.GetInsertBlock());
+    Resume->addIncoming(Kept, &Undone);
     Phi.setIncomingValueForBlock(Entry, Resume);
   }
-}
-
-void GuardedLoop::goOn(Value *Status) {
-  Value *Merged = Builder.CreateOr(LastGoodStatus, Status);
-  if (Saved.entries() != 0) {
-    BasicBlock *Here = Builder.GetInsertBlock();
-    Value *Next = Builder.CreateAdd(Done, Count);
-    Done->addIncoming(Next, Here);
-    LastGoodStatus->addIncoming(Merged, Here);
-    for (const auto &[Phi, Kept] : Checkpoint)
-      Kept->addIncoming(Phi->getIncomingValueForBlock(L.getLoopLatch()), Here);
-    BasicBlock *Finished = newBlock("strips.done");
-    Builder.CreateCondBr(Builder.CreateICmpEQ(Next, Trips), Finished, Strip);
-    Builder.SetInsertPoint(Finished);
-  }
-  guard::returnFlags(Builder, Merged, guard::Flushed);
-  Saved.close(Builder);
-  Builder.CreateBr(Exit);
-  Exit->replacePhiUsesWith(L.getLoopLatch(), Builder.GetInsertBlock());
 }
 
 void GuardedLoop::prepare(unsigned MinTrips, const PassContext &Context) {
@@ -188,27 +119,51 @@ void GuardedLoop::prepare(unsigned MinTrips, const PassContext &Context) {
                    Admits::Original, Context);
   markAsRemainder(*Slow);
   addStringMetadataToLoop(&L, GuardedMark, 1);
-  for (PHINode &Phi : L.getHeader()->phis())
-    Checkpoint.emplace_back(&Phi, nullptr);
+  Carried = to_vector(make_pointer_range(L.getHeader()->phis()));
   Saved.record();
 }
 
 void GuardedLoop::build() {
-  Exit = L.getExitBlock();
-  beginStrip();
+  BasicBlock *Entry = L.getLoopPreheader();
+  BasicBlock *Latch = L.getLoopLatch();
+  BasicBlock *Exit = L.getExitBlock();
+  SmallVector<Value *> Checkpoint;
+  SmallVector<Value *> Next;
+  for (const PHINode *Phi : Carried) {
+    Checkpoint.push_back(Phi->getIncomingValueForBlock(Entry));
+    Next.push_back(Phi->getIncomingValueForBlock(Latch));
+  }
 
-  BasicBlock *Check = newBlock("strip.check");
-  L.getLoopLatch()->getTerminator()->replaceSuccessorWith(Exit, Check);
+  Entry->getTerminator()->eraseFromParent();
+  Builder.SetInsertPoint(Entry);
+  plan::FloatGuard Guard(Builder, guard::readStatus(Builder), guard::Flushed,
+                         Saved.bufferBytes());
+  Saved.useBuffer(Guard.buffer());
+  Value *Length = Trips;
+  if (Saved.entries() != 0) {
+    Guard.repeat(Trips, to_vector(make_pointer_range(Checkpoint)));
+    Length = Builder.CreateBinaryIntrinsic(
+        Intrinsic::umin, Builder.CreateSub(Trips, Guard.done()),
+        Builder.getInt32(Saved.capacity()));
+  }
+  for (const auto [Phi, Kept] : zip_equal(Carried, Checkpoint))
+    Phi->setIncomingValueForBlock(Entry, Kept);
+  guard::beginStrip(Builder);
+  L.getHeader()->replacePhiUsesWith(Entry, Builder.GetInsertBlock());
+  Builder.CreateBr(L.getHeader());
+  if (Saved.entries() != 0)
+    endAfter(L, Length);
+
+  BasicBlock *Check = BasicBlock::Create(Exit->getContext(), "strip.check",
+                                         Exit->getParent(), Exit);
+  Latch->getTerminator()->replaceSuccessorWith(Exit, Check);
   Builder.SetInsertPoint(Check);
-  BasicBlock *Failed = newBlock("strip.failed");
-  BasicBlock *Passed = newBlock("strip.passed");
-  Value *Status =
-      guard::endStrip(Builder, Saved.uncheckedResults(),
-                      guard::Flushed | guard::RoundingMode, Failed, Passed);
-  Builder.SetInsertPoint(Failed);
-  fallBack();
-  Builder.SetInsertPoint(Passed);
-  goOn(Status);
+  BasicBlock *Undone =
+      Guard.end({Length, Saved.uncheckedResults(), Next, guard::RoundingMode},
+                [&] { Saved.undo(Builder, Guard.done(), Length); });
+  resumeOnVfp(*Undone, Checkpoint);
+  Builder.CreateBr(Exit);
+  Exit->replacePhiUsesWith(Latch, Builder.GetInsertBlock());
 }
 
 Verdict obstacleFor(Loop &L, const PassContext &Context) {
