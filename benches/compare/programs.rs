@@ -170,6 +170,7 @@ fn build(program: &Program, compiler: &Compiler, options: &Options) -> Result<Ex
         .prepare(&Compiler::new(Family::Clang, compiler.target).with(&options.common_flag))?;
     let mut inputs = vec![repository("benches/programs/workload.h")];
     inputs.extend(program.is_rust().then(|| repository("benches/yardstick/rust/workload.rs")));
+    inputs.extend(program.own_headers());
     inputs.extend(program.workload().into_iter().chain(sources));
     Executable::build(&prepared, &inputs, |path| {
         let folder = path.parent().unwrap_or(Path::new("."));

@@ -78,6 +78,11 @@ impl Program {
         ["c", "cpp", "rs"].into_iter().map(file).find(|file| file.exists())
     }
 
+    /// The headers in folders beside its list.
+    pub fn own_headers(&self) -> Vec<PathBuf> {
+        files(&self.home, &format!("{}/**/*.h", self.name))
+    }
+
     pub fn is_in(&self, folder: &str) -> bool {
         self.home.starts_with(repository(folder))
     }
