@@ -383,7 +383,7 @@ bool unroll(Loop &L, unsigned Factor, const PassContext &Context) {
     if (const auto Window = getOptionalIntLoopAttribute(&L, IndependentMark))
       addStringMetadataToLoop(&L, IndependentMark, *Window / Factor);
   }
-  return Result != LoopUnrollResult::Unmodified;
+  return Result == LoopUnrollResult::PartiallyUnrolled;
 }
 
 } // namespace cortune

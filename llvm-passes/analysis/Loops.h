@@ -119,7 +119,7 @@ llvm::Loop &splitOffFront(llvm::Loop &L, llvm::Value *Condition,
                           llvm::Value *Trips, const PassContext &Context);
 
 /// Unrolls the canonical loop \p L, whose trip count is a multiple of \p
-/// Factor. False if it is unchanged.
+/// Factor. False if it is unchanged, or is gone as it ran only once.
 bool unroll(llvm::Loop &L, unsigned Factor, const PassContext &Context);
 
 } // namespace cortune

@@ -12,6 +12,9 @@ using namespace llvm;
 namespace cortune::plan {
 namespace {
 
+/// Each costs a new analysis of its nest.
+constexpr unsigned MaxCopied = 64;
+
 PreservedAnalyses runAlone(PassContext &Context);
 
 const PassInfo Unroll("cortune-unroll",
@@ -51,14 +54,20 @@ PreservedAnalyses runPlans(ArrayRef<PassContext> Wanted) {
   const PassContext *Hinting = ContextOf(&Hint);
   if (Hinting)
     hintWhereProved(*Hinting);
+  unsigned Copied = 0;
   changeInnermostLoops(Wanted.front(), [&](Loop &L) {
     if (isRemainder(L))
       return false;
     StreamPlan P = buildStreams(L, Wanted.front());
+    if (Copied == MaxCopied)
+      P.Obstacle =
+          refuse(Reason::TooManyLoops, "its function already has " +
+                                           Twine(MaxCopied) + " copied loops");
     for (const auto &[Pass, Apply] : Transforms)
       if (const PassContext *Context = ContextOf(Pass))
         if (const Verdict Refused = Apply(P, *Context))
           Context->declined(L, *Refused);
+    Copied += P.ForLargeData || P.Unrolled || !P.Aligned.empty() ? 1 : 0;
     emitVersions(P, Wanted.front());
     return true;
   });

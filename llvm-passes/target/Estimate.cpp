@@ -45,12 +45,6 @@ double exposedShare(Pipelining Iterations) {
   return Shares[static_cast<size_t>(Iterations)];
 }
 
-bool branchesOnData(const BasicBlock &Block) {
-  const Instruction &End = *Block.getTerminator();
-  return End.getNumSuccessors() > 1 && !End.hasMetadata(LLVMContext::MD_loop) &&
-         !is_contained(successors(&Block), &Block);
-}
-
 } // namespace
 
 Estimate estimate(BasicBlock &Block, const Core &Cpu, const Outlook &Later) {
@@ -68,17 +62,23 @@ Estimate estimate(BasicBlock &Block, const Core &Cpu, const Outlook &Later) {
     Cycles = std::min(Cycles, Bound + exposedShare(Later.Iterations) *
                                           (Cycles - Bound));
   }
-  if (branchesOnData(Block))
-    Cycles += MispredictedShare * Cpu.BranchPenalty;
   const double Excess = std::max(0.0, pressureIn(Block) - DoubleRegisters);
   return {Cycles + Excess * CyclesPerSpill, Code.size(), Excess > 0};
+}
+
+Estimate estimateIn(const Loop &Scope, BasicBlock &Block, const Core &Cpu,
+                    const Outlook &Later) {
+  Estimate Cost = estimate(Block, Cpu, Later);
+  if (succ_size(&Block) > 1 && !Scope.isLoopLatch(&Block))
+    Cost.Cycles += MispredictedShare * Cpu.BranchPenalty;
+  return Cost;
 }
 
 Estimate estimate(const Loop &L, const DominatorTree &Tree, const Core &Cpu,
                   Outlook Later) {
   Estimate Total;
   for (BasicBlock *Block : L.blocks()) {
-    Total.add(estimate(*Block, Cpu, Later),
+    Total.add(estimateIn(L, *Block, Cpu, Later),
               Tree.dominates(Block, L.getLoopLatch()) ? 1 : ConditionalShare);
     Later.Preloads = 0;
   }

@@ -29,8 +29,13 @@ struct Estimate {
   bool Spills = false;
 };
 
+/// If its branch is predicted.
 Estimate estimate(llvm::BasicBlock &Block, const Core &Cpu,
                   const Outlook &Later = {});
+
+/// Any branch but that of the latch of \p Scope is sometimes mispredicted.
+Estimate estimateIn(const llvm::Loop &Scope, llvm::BasicBlock &Block,
+                    const Core &Cpu, const Outlook &Later);
 
 /// For the innermost loop \p L.
 Estimate estimate(const llvm::Loop &L, const llvm::DominatorTree &Tree,

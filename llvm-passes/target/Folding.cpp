@@ -102,6 +102,8 @@ bool isProduct(const Value *V) {
 }
 
 const Instruction *absorbedBy(const Instruction &I) {
+  if (!isa<BinaryOperator, CastInst, CmpInst, GetElementPtrInst>(I))
+    return nullptr;
   for (const Use &Operand : reverse(I.operands())) {
     const auto *Source = dyn_cast<Instruction>(Operand);
     if (Source && Source->getParent() == I.getParent() && Source->hasOneUse() &&

@@ -1,6 +1,8 @@
 #include "target/ListSchedule.h"
 #include "llvm/ADT/BitVector.h"
 
+#include <set>
+
 using namespace llvm;
 
 namespace cortune {
@@ -20,14 +22,14 @@ public:
       measure(Op);
     for (unsigned Op = 0; Op < Code.size(); ++Op)
       if (Leaders[Op] == Op && Waiting[Op] == 0)
-        Ready.push_back(Op);
+        Ready.insert(Op);
   }
 
   std::vector<unsigned> run(unsigned Reach) {
     BitVector Left(Code.size(), true);
     while (!Ready.empty()) {
       const unsigned Leader = pick(Left.find_first() + Reach);
-      erase(Ready, Leader);
+      Ready.erase(Leader);
       for (unsigned Op = Leader; Op < Code.size() && Leaders[Op] == Leader;
            ++Op) {
         take(Op);
@@ -63,6 +65,8 @@ private:
   unsigned pick(unsigned Limit) const {
     std::tuple Best(true, std::numeric_limits<int>::max(), 0, 0U);
     for (const unsigned Op : Ready) {
+      if (Op > Limit && !std::get<bool>(Best))
+        break;
       const bool MustWait =
           Op > Limit || Code.Operations[Op].Time.Pipe == Unit::Branch;
       Best = std::min(
@@ -76,7 +80,7 @@ private:
     Clock.issue(Op);
     for (const Edge &E : Outputs[Op])
       if (holdsBack(E) && --Waiting[Leaders[E.To]] == 0)
-        Ready.push_back(Leaders[E.To]);
+        Ready.insert(Leaders[E.To]);
   }
 
   const TimedCode &Code;
@@ -86,7 +90,7 @@ private:
   std::vector<unsigned> Leaders;
   std::vector<int> Heights;
   std::vector<unsigned> Waiting;
-  SmallVector<unsigned> Ready;
+  std::set<unsigned> Ready;
   std::vector<unsigned> Order;
 };
 

@@ -9,13 +9,15 @@ using namespace llvm;
 namespace cortune {
 namespace {
 
-double registersOf(const Value *V) {
-  if (const auto *Tuple = dyn_cast<StructType>(V->getType()))
-    return double(Tuple->getNumElements() *
-                  Tuple->getElementType(0)->getPrimitiveSizeInBits()) /
-           DoubleBits;
-  return V->getType()->isVectorTy() ? double(bitsIn(V)) / DoubleBits : 0;
+double registersFor(const Type *T) {
+  if (T->isStructTy())
+    return sum_of(map_range(T->subtypes(), registersFor), 0.0);
+  return isa<FixedVectorType>(T)
+             ? double(T->getPrimitiveSizeInBits()) / DoubleBits
+             : 0;
 }
+
+double registersOf(const Value *V) { return registersFor(V->getType()); }
 
 /// True for shift counts, and for zeros that comparisons have built in.
 bool isImmediate(const Use &Operand) {

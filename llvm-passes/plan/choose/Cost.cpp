@@ -38,8 +38,9 @@ double scalarCycles(const Nest &N, const Outlook &Later) {
   Estimate Total;
   for (BasicBlock *Block : N.Blocks) {
     const Paths Reaching = N.Reaching.lookup(Block);
-    Total.add(estimate(*Block, N.Cpu, Later),
-              tripsOf(N, N.Loops.getLoopFor(Block)) * double(Reaching.count()) /
+    const Loop *Scope = N.Loops.getLoopFor(Block);
+    Total.add(estimateIn(*Scope, *Block, N.Cpu, Later),
+              tripsOf(N, Scope) * double(Reaching.count()) /
                   double(Reaching.size()));
   }
   return Total.Cycles;

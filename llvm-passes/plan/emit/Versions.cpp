@@ -72,6 +72,7 @@ private:
   IRBuilder<> Builder;
   /// How often the loop itself has yet to take its back edge, at most.
   Value *Left = nullptr;
+  SmallVector<std::pair<Loop *, const Version *>, 3> Copies;
 };
 
 /// A short run is spared the tests.
@@ -192,8 +193,7 @@ void Emitter::splitOff(const Front &Wanted, Value *Holds) {
     Done->addIncoming(From == Fork ? Builder.getInt32(0) : Trips, From);
   moveToPreheader();
   Left = Builder.CreateSub(Left, Done);
-  finish(Copy, Wanted);
-  moveToPreheader();
+  Copies.emplace_back(&Copy, &Wanted);
 }
 
 void Emitter::run() {
@@ -227,7 +227,10 @@ void Emitter::run() {
       for (const Access &Made : Of.Accesses)
         Made.setAlignment(std::max(To, Made.alignment()));
   }
-  finish(L, P.Rest);
+  // Unrolling simplifies the code around a loop, so it comes last.
+  Copies.emplace_back(&L, &P.Rest);
+  for (const auto &[Copy, Wanted] : Copies)
+    finish(*Copy, *Wanted);
 }
 
 } // namespace
