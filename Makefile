@@ -2,7 +2,7 @@ LLVM := 22
 PACKAGES := llvm-$(LLVM)-dev llvm-$(LLVM)-tools clang-$(LLVM) lld-$(LLVM) libclang-$(LLVM)-dev \
 	g++ g++-arm-linux-gnueabihf cmake ninja-build pkg-config dpkg-dev libglib2.0-dev python3-venv libsqlite3-dev time
 TEST_PACKAGES := libclang-rt-$(LLVM)-dev m4 valgrind autoconf automake libtool tcl ccache meson csmith libcsmith-dev gcc-12-source libc6-dev-armel-cross \
-	libgcc-12-dev-armel-cross openssh-client openssh-server chromium slurmctld slurmd slurm-client munge iproute2
+	libgcc-12-dev-armel-cross openssh-client openssh-server chromium slurmctld slurmd slurm-client munge iproute2 z3
 LINT_PACKAGES := clang-format-$(LLVM) clang-tidy-$(LLVM) flake8 mypy shellcheck yamllint
 
 CARGO_FLAGS := --release --locked

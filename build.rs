@@ -8,7 +8,7 @@ use std::{env, fs, thread};
 
 use xxhash_rust::xxh3::xxh3_64;
 
-/// Sources that use this macro embed files from `configs/cores`.
+/// Sources that use this macro embed files from `configs/cores` or `configs/rules`.
 const CONFIGS_MACRO: &str = "\nCORTUNE_EMBED_CONFIG";
 const COMMON_HEADER: &str = "llvm-passes/support/Precompiled.h";
 
@@ -150,6 +150,7 @@ impl Compiler {
             let configs = self.root.join("configs");
             command.arg(format!("-DCORTUNE_CONFIGS=\"{}\"", configs.display()));
             unlisted_inputs.extend(files(&configs, "cores/*"));
+            unlisted_inputs.extend(files(&configs, "rules/*"));
         }
         let object = self.object(source);
         if is_stale(&object, &unlisted_inputs) {

@@ -33,11 +33,12 @@ target_precompile_headers(cortune PRIVATE
                           "${ROOT}/llvm-passes/support/Precompiled.h")
 
 # Compilers do not report the files that the assembler embeds.
-file(GLOB CORE_FILES CONFIGURE_DEPENDS "${ROOT}/configs/cores/*.yaml")
+file(GLOB EMBEDDED CONFIGURE_DEPENDS "${ROOT}/configs/cores/*.yaml"
+     "${ROOT}/configs/rules/*.rules")
 foreach(SOURCE IN LISTS SOURCES)
   file(STRINGS "${SOURCE}" EMBEDS REGEX "^CORTUNE_EMBED_CONFIG")
   if(EMBEDS)
-    set_property(SOURCE "${SOURCE}" APPEND PROPERTY OBJECT_DEPENDS ${CORE_FILES})
+    set_property(SOURCE "${SOURCE}" APPEND PROPERTY OBJECT_DEPENDS ${EMBEDDED})
   endif()
 endforeach()
 

@@ -18,33 +18,9 @@ Interval bitwiseRange(const Node *A, const Node *B) {
   return Interval::of({Both.size() + Both.isSigned(), Both.isSigned()});
 }
 
-bool isLowMask(const Node *N) {
-  return N->isConstant() && isPowerOfTwo(N->value() + 1);
-}
-
 } // namespace
 
 Node *Graph::shr(Node *A, unsigned Count) {
-  if (Count == 0)
-    return A;
-  if (A->is(Op::Shr) && A->Bits + Count <= WidestLane)
-    return shr((*A)[0], A->Bits + Count);
-  if (A->is(Op::Clamp))
-    return clamp(shr((*A)[0], Count), A->Range >> Count);
-  if (A->isScaled()) {
-    const Wide Factor = (*A)[1]->value();
-    if (trailingZeros(Factor) >= Count)
-      return mul((*A)[0], Factor >> Count);
-    if (A->isShl() && A->shlCount() < Count)
-      return shr((*A)[0], Count - A->shlCount());
-  }
-  // A shift up and down again extracts a field.
-  if (A->is(Op::Wrap) && (*A)[0]->isShl() && (*A)[0]->shlCount() < A->Bits) {
-    const unsigned Up = (*A)[0]->shlCount();
-    return shr(shl(wrap((*(*A)[0])[0], {A->Bits - Up, A->Signed}), Up), Count);
-  }
-  if (Node *Fields = shrOfFields(A, Count))
-    return Fields;
   return make({.Kind = Op::Shr,
                .Operands = {A},
                .Bits = Count,
@@ -52,20 +28,7 @@ Node *Graph::shr(Node *A, unsigned Count) {
                .Ones = A->Ones >> Count});
 }
 
-Node *Graph::shrOfFields(Node *A, unsigned Count) {
-  if (!SplitFields)
-    return nullptr;
-  if (A->is(Op::Wrap) && !A->Signed && Count < A->Bits &&
-      ((*A)[0]->isBitwise() || (*A)[0]->isShl()))
-    return wrap(shr((*A)[0], Count), {A->Bits - Count, false});
-  if (A->isBitwise())
-    return rebuild(*A, {shr((*A)[0], Count), shr((*A)[1], Count)});
-  return nullptr;
-}
-
 Node *Graph::shlBy(Node *A, Node *Count) {
-  if (Count->isConstant())
-    return shl(A, Count->value());
   const Interval Factor{powerOfTwo(Count->Range.Lo),
                         powerOfTwo(Count->Range.Hi)};
   return make(
@@ -73,8 +36,6 @@ Node *Graph::shlBy(Node *A, Node *Count) {
 }
 
 Node *Graph::shrBy(Node *A, Node *Count) {
-  if (Count->isConstant())
-    return shr(A, Count->value());
   return make(
       {.Kind = Op::ShrBy,
        .Operands = {A, Count},
@@ -101,21 +62,6 @@ Node *Graph::withoutFieldsOutside(Node *A, Wide Mask, unsigned Depth) {
 
 Node *Graph::bitAnd(Node *A, Node *B) {
   orderOperands(A, B);
-  if (A == B)
-    return A;
-  if (B->isConstant()) {
-    const Wide Mask = B->value();
-    if (A->isConstant())
-      return constant(A->value() & Mask);
-    if ((A->Ones & ~Mask) == 0)
-      return A;
-    if (isLowMask(B) && Mask != 0)
-      return wrap(A, {significantBits(Mask), false});
-    if (SplitFields && A->isDisjointSum())
-      return add(bitAnd((*A)[0], B), bitAnd((*A)[1], B));
-    if (SplitFields && A->isShl())
-      return mul(bitAnd((*A)[0], constant(Mask >> A->shlCount())), (*A)[1]);
-  }
   Interval Range = bitwiseRange(A, B);
   for (const Node *Operand : {A, B})
     if (!Operand->Range.isSigned())
@@ -128,12 +74,6 @@ Node *Graph::bitAnd(Node *A, Node *B) {
 
 Node *Graph::bitOr(Node *A, Node *B) {
   orderOperands(A, B);
-  if (A->isConstant())
-    return constant(A->value() | B->value());
-  if (A == B || B->equals(-1))
-    return B;
-  if ((A->Ones & B->Ones) == 0)
-    return add(A, B);
   return make({.Kind = Op::Or,
                .Operands = {A, B},
                .Range = bitwiseRange(A, B),
@@ -142,14 +82,6 @@ Node *Graph::bitOr(Node *A, Node *B) {
 
 Node *Graph::bitXor(Node *A, Node *B) {
   orderOperands(A, B);
-  if (A->isConstant())
-    return constant(A->value() ^ B->value());
-  if (A == B)
-    return constant(0);
-  if (B->equals(0))
-    return A;
-  if (B->equals(-1) || (isLowMask(B) && A->Range.within({0, B->value()})))
-    return sub(B, A);
   return make({.Kind = Op::Xor,
                .Operands = {A, B},
                .Range = bitwiseRange(A, B),
@@ -170,19 +102,6 @@ Node *Graph::wrap(Node *A, IntType Type) {
   if (A->fits(Type))
     return A;
   A = withoutMultiples(A->unwrapped(Type.Bits), Type.Bits);
-  if (A->isMask() && Type.Bits == 1 && !Type.Signed)
-    return negate(A);
-  // Only the field with the sign bit needs extending.
-  if (SplitFields && Type.Signed && A->isDisjointSum())
-    for (const unsigned Side : {0, 1})
-      if (((*A)[Side]->Ones & ~Type.max()) == 0)
-        return add((*A)[Side], wrap((*A)[1 - Side], Type));
-  if (SplitFields && Type.Signed && A->isShl() && A->shlCount() < Type.Bits)
-    return mul(wrap((*A)[0], {Type.Bits - A->shlCount(), true}), (*A)[1]);
-  // If every value wraps equally often, wrapping only adds a constant.
-  const Wide Shift = Type.wrap(A->Range.Lo) - A->Range.Lo;
-  if (A->Range.isBounded() && A->Range.Hi + Shift <= Type.max())
-    return add(A, Shift);
   const Wide Kept = A->Ones & lowMask(Type.Bits);
   return make({.Kind = Op::Wrap,
                .Operands = {A},

@@ -3,9 +3,11 @@
 // division via N-bit multiply-add"). The dividend's range picks the smallest
 // multiplier, and with it the narrowest lanes.
 
-#include "plan/ir/graph/Graph.h"
+#include "plan/ir/graph/Rules.h"
 
 using namespace llvm;
+
+CORTUNE_EMBED_CONFIG(CortuneDivideRules, "rules/divide.rules");
 
 namespace cortune::plan {
 namespace {
@@ -28,18 +30,18 @@ Reciprocal reciprocal(Wide Divisor, Wide Largest, bool RoundUp) {
   }
 }
 
+Node *withoutMultiplying(Graph &G, Node *A, Wide Divisor) {
+  static const RuleSet Rules({CortuneDivideRules});
+  Node Quotient{.Kind = Op::Divide, .Operands = {A, G.constant(Divisor)}};
+  return Match(G, {}).rewrite(Rules, Quotient);
+}
+
 } // namespace
 
 Node *Graph::divideMagnitude(Node *A, Wide Divisor) {
+  if (Node *Quotient = withoutMultiplying(*this, A, Divisor))
+    return Quotient;
   const Wide Largest = A->Range.Hi;
-  const unsigned Bits = significantBits(Divisor);
-  if (isPowerOfTwo(Divisor))
-    return shr(A, Bits - 1);
-  // 1/255 is 1/256 + 1/65536 + ..., and two terms do for 16 bits.
-  if (isPowerOfTwo(Divisor + 1) && Largest < lowMask(2 * Bits)) {
-    Node *Next = add(A, 1);
-    return shr(add(Next, shr(Next, Bits)), Bits);
-  }
   const Reciprocal Up = reciprocal(Divisor, Largest, /*RoundUp=*/true);
   const Reciprocal Down = reciprocal(Divisor, Largest + 1, /*RoundUp=*/false);
   const Wide LaneMax = A->Range.laneType().max();
@@ -51,15 +53,9 @@ Node *Graph::divideMagnitude(Node *A, Wide Divisor) {
 Node *Graph::divideByConstant(Node *A, Wide Divisor) {
   if (Divisor < 0)
     return negate(divideByConstant(A, -Divisor));
-  if (!A->Range.isSigned())
+  if (!A->Range.isSigned() || isPowerOfTwo(Divisor))
     return divideMagnitude(A, Divisor);
   Node *Negative = less(A, constant(0));
-  if (isPowerOfTwo(Divisor)) {
-    Node *Biased = add(A, bitAnd(Negative, constant(Divisor - 1)));
-    // Only negative values get the bias, so none outgrows the lane.
-    return shr(wrap(Biased, A->Range.join({0, Divisor - 1}).laneType()),
-               significantBits(Divisor) - 1);
-  }
   const Reciprocal Up =
       reciprocal(Divisor, std::max(-A->Range.Lo, A->Range.Hi), true);
   if (Up.Multiplier <= A->Range.laneType().max())

@@ -3,9 +3,12 @@
 #include "plan/ir/graph/Graph.h"
 
 #include "plan/ir/graph/Corners.h"
+#include "plan/ir/graph/Rules.h"
 #include "llvm/Analysis/LoopInfo.h"
 
 using namespace llvm;
+
+CORTUNE_EMBED_CONFIG(CortuneSimplifyRules, "rules/simplify.rules");
 
 namespace cortune::plan {
 namespace {
@@ -49,6 +52,10 @@ SetVector<Node *> reachableFrom(ArrayRef<Node *> Roots) {
 }
 
 Node *Graph::make(Node Draft) {
+  static const RuleSet Rules({CortuneSimplifyRules});
+  if (Node *Simpler =
+          Match(*this, {{"Splitting", SplitFields}}).rewrite(Rules, Draft))
+    return Simpler;
   // Taking fields apart is exponential for a hash function, and does it no
   // good.
   constexpr unsigned MaxFieldWork = 20000;
@@ -106,12 +113,10 @@ Node *Graph::add(Node *A, Node *B) {
     return sum(Op::Add, A, B);
   if (!X)
     return constant(Total.Lo);
-  if (!Y && X->is(Op::Sub) && (*X)[0]->isConstant())
-    return sub(add((*X)[0], Total.Lo), (*X)[1]);
   Node *Terms = X;
   if (Y) {
     orderOperands(X, Y);
-    Terms = X == Y ? shl(X, 1) : sum(Op::Add, X, Y);
+    Terms = sum(Op::Add, X, Y);
   }
   if (Total.Lo == 0)
     return Terms;
@@ -119,47 +124,23 @@ Node *Graph::add(Node *A, Node *B) {
 }
 
 Node *Graph::sub(Node *A, Node *B) {
-  if (A == B)
-    return constant(0);
   const auto [X, XConstant] = A->splitConstant();
   const auto [Y, YConstant] = B->splitConstant();
   if (!Y)
     return add(A, -YConstant);
-  if (!X && B->is(Op::Sub) && (*B)[0]->isConstant())
-    return add((*B)[1], sub(A, (*B)[0]));
-  if (XConstant == 0 && YConstant == 0 && X) {
-    const bool SameOperands = A->Operands == B->Operands;
-    if (A->is(Op::Max) && B->is(Op::Min) && SameOperands)
-      return abs(sub((*A)[0], (*A)[1]));
-    // (a | b) - ((a ^ b) >> 1) is the mean of a and b, rounded up.
-    if (A->is(Op::Or) && B->is(Op::Shr) && B->Bits == 1 &&
-        (*B)[0]->is(Op::Xor) && (*B)[0]->Operands == A->Operands)
-      return shr(add(add((*A)[0], (*A)[1]), 1), 1);
+  if (XConstant == 0 && YConstant == 0 && X)
     return sum(Op::Sub, A, B);
-  }
   Node *Difference = add(constant(XConstant), -YConstant);
   return X ? add(sub(X, Y), Difference) : sum(Op::Sub, Difference, Y);
 }
 
 Node *Graph::mul(Node *A, Node *B) {
   orderOperands(A, B);
-  if (B->equals(0))
-    return B;
-  if (B->equals(1))
-    return A;
-  if (B->equals(-1))
-    return negate(A);
-  if (B->isConstant() && A->isScaled() &&
-      ((*A)[1]->Range * B->Range).isBounded())
-    return mul((*A)[0], (*A)[1]->value() * B->value());
-
   Node Draft{.Kind = Op::Mul,
              .Operands = {A, B},
              .Range = A->Range * B->Range,
              .Ones =
                  multipleOf(trailingZeros(A->Ones) + trailingZeros(B->Ones))};
-  if (Draft.isShl() && SplitFields && A->isDisjointSum())
-    return add(mul((*A)[0], B), mul((*A)[1], B));
   if (!Draft.Range.isBounded())
     return make(std::move(Draft));
   if (Draft.isShl())
@@ -171,12 +152,6 @@ Node *Graph::mul(Node *A, Node *B) {
 
 Node *Graph::min(Node *A, Node *B) {
   orderOperands(A, B);
-  if (A == B || A->Range.Hi <= B->Range.Lo)
-    return A;
-  if (B->Range.Hi <= A->Range.Lo)
-    return B;
-  if (B->isConstant())
-    return clamp(A, {A->Range.Lo, B->value()});
   return make({.Kind = Op::Min,
                .Operands = {A, B},
                .Range = {std::min(A->Range.Lo, B->Range.Lo),
@@ -185,12 +160,6 @@ Node *Graph::min(Node *A, Node *B) {
 
 Node *Graph::max(Node *A, Node *B) {
   orderOperands(A, B);
-  if (A == B || A->Range.Lo >= B->Range.Hi)
-    return A;
-  if (B->Range.Lo >= A->Range.Hi)
-    return B;
-  if (B->isConstant())
-    return clamp(A, {B->value(), A->Range.Hi});
   return make({.Kind = Op::Max,
                .Operands = {A, B},
                .Range = {std::max(A->Range.Lo, B->Range.Lo),
@@ -198,60 +167,29 @@ Node *Graph::max(Node *A, Node *B) {
 }
 
 Node *Graph::clamp(Node *A, Interval Limits) {
-  if (A->Range.within(Limits))
-    return A;
   const Interval Range{std::clamp(A->Range.Lo, Limits.Lo, Limits.Hi),
                        std::clamp(A->Range.Hi, Limits.Lo, Limits.Hi)};
   return make({.Kind = Op::Clamp,
-               .Operands = {A->is(Op::Clamp) ? (*A)[0] : A, constant(Range.Lo),
-                            constant(Range.Hi)},
+               .Operands = {A, constant(Range.Lo), constant(Range.Hi)},
                .Range = Range});
 }
 
 Node *Graph::abs(Node *A) {
-  if (A->Range.Lo >= 0)
-    return A;
-  if (A->Range.Hi <= 0)
-    return negate(A);
   return make({.Kind = Op::Abs,
                .Operands = {A},
                .Range = {0, std::max(-A->Range.Lo, A->Range.Hi)}});
 }
 
 Node *Graph::less(Node *A, Node *B) {
-  if (A->Range.Hi < B->Range.Lo)
-    return constant(-1);
-  if (A == B || A->Range.Lo >= B->Range.Hi)
-    return constant(0);
-  // Small negative values read as unsigned are large in a narrow lane as well.
-  const auto Narrowed = [&](Node *Wrapped, const Node *Other) {
-    if (!Wrapped->is(Op::Wrap) || Wrapped->Signed || Other->Range.isSigned())
-      return Wrapped;
-    const Interval Both = (*Wrapped)[0]->Range.join(Other->Range);
-    const unsigned Bits = laneWith(Both.size() + 1);
-    return Bits < Wrapped->Bits ? wrap((*Wrapped)[0], {Bits, false}) : Wrapped;
-  };
-  return make({.Kind = Op::Less,
-               .Operands = {Narrowed(A, B), Narrowed(B, A)},
-               .Range = {-1, 0}});
+  return make({.Kind = Op::Less, .Operands = {A, B}, .Range = {-1, 0}});
 }
 
 Node *Graph::equal(Node *A, Node *B) {
   orderOperands(A, B);
-  if (A == B)
-    return constant(-1);
-  if (A->Range.Hi < B->Range.Lo || B->Range.Hi < A->Range.Lo)
-    return constant(0);
   return make({.Kind = Op::Equal, .Operands = {A, B}, .Range = {-1, 0}});
 }
 
 Node *Graph::select(Node *Mask, Node *IfTrue, Node *IfFalse) {
-  if (Mask->equals(-1) || IfTrue == IfFalse)
-    return IfTrue;
-  if (Mask->equals(0))
-    return IfFalse;
-  if (Mask->is(Op::Sub) && (*Mask)[0]->equals(-1))
-    return select((*Mask)[1], IfFalse, IfTrue);
   return make({.Kind = Op::Select,
                .Operands = {Mask, IfTrue, IfFalse},
                .Range = IfTrue->Range.join(IfFalse->Range),

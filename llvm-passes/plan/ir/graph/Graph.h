@@ -21,8 +21,9 @@ public:
   /// operations, which takes packed pixels apart into their channels.
   explicit Graph(bool SplitFields) : SplitFields(SplitFields) {}
 
-  /// The shared node like \p Draft, whose Range and Ones must be right. It
-  /// inherits Scope, Varying and Recurrent from its operands.
+  /// The shared node like \p Draft, whose Range and Ones must be right, or what
+  /// simplify.rules makes of it. It inherits Scope, Varying and Recurrent from
+  /// its operands.
   Node *make(Node Draft);
   /// A value about which only the range is known.
   Node *unknown(Interval Range);
@@ -68,7 +69,6 @@ public:
 private:
   Node *sum(Op Kind, Node *A, Node *B);
   Node *withoutMultiples(Node *A, unsigned Bits, unsigned Depth = 0);
-  Node *shrOfFields(Node *A, unsigned Count);
   Node *divideByConstant(Node *A, Wide Divisor);
   Node *divideMagnitude(Node *A, Wide Divisor);
 

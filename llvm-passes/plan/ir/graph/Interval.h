@@ -72,7 +72,9 @@ struct Interval {
   bool isBounded() const { return size() <= MaxBits; }
   bool isSigned() const { return Lo < 0; }
   bool within(Interval Other) const { return Lo >= Other.Lo && Hi <= Other.Hi; }
-  bool fits(IntType Type) const { return within(of(Type)); }
+  bool fits(IntType Type) const {
+    return size() + Type.Signed <= Type.Bits && (Type.Signed || !isSigned());
+  }
 
   /// The narrowest lane that holds every value. It may exceed WidestLane.
   IntType laneType() const {

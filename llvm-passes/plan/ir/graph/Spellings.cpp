@@ -12,9 +12,12 @@
 
 #include "plan/ir/graph/Spellings.h"
 
+#include "plan/ir/graph/Rules.h"
 #include "llvm/ADT/DenseMap.h"
 
 using namespace llvm;
+
+CORTUNE_EMBED_CONFIG(CortuneRespellRules, "rules/respell.rules");
 
 namespace cortune::plan {
 namespace {
@@ -172,54 +175,13 @@ Node *asClamp(Graph &G, Node *N, unsigned Bits) {
   return nullptr;
 }
 
-/// Selects on A < B between A, B and their differences.
-Node *asOrdering(Graph &G, Node *N, unsigned Bits) {
-  Node *Mask = (*N)[0];
-  if (!Mask->is(Op::Less))
-    return nullptr;
-  Node *A = (*Mask)[0];
-  Node *B = (*Mask)[1];
-  const auto Same = [&](Node *X, Node *Y) {
-    return X->unwrapped(Bits) == Y->unwrapped(Bits);
-  };
-  const auto IsDifference = [&](Node *X, Node *From, Node *Taken) {
-    X = X->unwrapped(Bits);
-    return X->is(Op::Sub) && Same((*X)[0], From) && Same((*X)[1], Taken);
-  };
-  if (Same((*N)[1], A) && Same((*N)[2], B))
-    return G.min(A, B);
-  if (Same((*N)[1], B) && Same((*N)[2], A))
-    return G.max(A, B);
-  if (IsDifference((*N)[1], B, A) && IsDifference((*N)[2], A, B))
-    return G.abs(G.sub(A, B));
-  if (IsDifference((*N)[1], B, A) && (*N)[2]->equals(0))
-    return G.max(G.sub(B, A), (*N)[2]);
-  if ((*N)[1]->equals(0) && IsDifference((*N)[2], A, B))
-    return G.max(G.sub(A, B), (*N)[1]);
-  return nullptr;
-}
-
-/// (a & b) + ((a ^ b) >> 1) is the mean of a and b, rounded down.
-Node *asMean(Graph &G, Node *Both, Node *Half) {
-  if (Both->is(Op::And) && Half->is(Op::Shr) && Half->Bits == 1 &&
-      (*Half)[0]->is(Op::Xor) && (*Half)[0]->Operands == Both->Operands)
-    return G.shr(G.add((*Both)[0], (*Both)[1]), 1);
-  return nullptr;
-}
-
 } // namespace
 
 Node *respell(Graph &G, Node *N, unsigned Bits) {
-  Node *Found = nullptr;
-  if (N->is(Op::Select) && Bits > 1) {
-    Found = asOrdering(G, N, Bits);
-    if (!Found)
-      Found = asClamp(G, N, Bits);
-  } else if (N->is(Op::Add)) {
-    Found = asMean(G, (*N)[0], (*N)[1]);
-    if (!Found)
-      Found = asMean(G, (*N)[1], (*N)[0]);
-  }
+  static const RuleSet Rules({CortuneRespellRules});
+  Node *Found = Match(G, {{"Low", Bits}}).rewrite(Rules, *N);
+  if (!Found && N->is(Op::Select) && Bits > 1)
+    Found = asClamp(G, N, Bits);
   return Found ? Found : N;
 }
 
