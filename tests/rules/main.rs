@@ -11,6 +11,7 @@ use std::{env, fs};
 
 use library::{FOLDER, Library, SHARED, text_of};
 use solver::{Solver, Verdict};
+use syntax::Term;
 
 /// Proves the rules of a file, or those whose names contain `$RULE`.
 fn prove_file(file: &str) {
@@ -49,6 +50,41 @@ fn no_rule_is_left_out() {
         assert!(PROVED.contains(&name) || SHARED.contains(&name), "nothing proves {name}.rules");
     }
     assert!(Library::new("(ensures 1)").rules.is_empty(), "a shared file holds a rule");
+}
+
+/// The terms of a form that the plugin evaluates.
+fn evaluated(form: &Term) -> Vec<&Term> {
+    match (form.name.as_str(), &form.operands[..]) {
+        ("define" | "instruction", [_, code, ..]) | ("let" | "pick", [_, code]) => vec![code],
+        ("if" | "when", tests) => tests.iter().collect(),
+        ("rule", [_, _, clauses @ .., result]) => {
+            clauses.iter().flat_map(evaluated).chain([result]).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+#[test]
+fn the_plugin_has_every_function_that_is_called() {
+    let graph = include_str!("../../llvm-passes/plan/ir/graph/Rules.cpp");
+    let neon = include_str!("../../llvm-passes/plan/emit/neon/Idioms.cpp");
+    for file in PROVED {
+        let emits = neon.contains(&format!("rules/{file}.rules"));
+        let shared =
+            if matches!(*file, "lower" | "saturate") { text_of("neon") } else { String::new() };
+        let forms = syntax::parse(&(text_of("common") + &shared + &text_of(file)));
+        let defines = |form: &Term, name| {
+            matches!(&*form.name, "define" | "instruction") && form.operands[0].name == name
+        };
+        let terms = forms.iter().flat_map(evaluated).flat_map(Term::descendants);
+        for call in terms.filter(|term| term.is_list && term.name != "?") {
+            let name = call.name.as_str();
+            let known = forms.iter().any(|form| defines(form, name))
+                || graph.contains(&format!("CORTUNE_PRIMITIVE(\"{name}\""))
+                || emits && neon.contains(&format!("ON_LANES(\"{name}\""));
+            assert!(known, "{file}.rules: the plugin cannot evaluate {call}");
+        }
+    }
 }
 
 /// The verdict on a rule after the first `right` in it has become `wrong`.

@@ -3,6 +3,7 @@
 
 #include "plan/emit/neon/Lowering.h"
 #include "plan/ir/graph/Rules.h"
+#include "llvm/ADT/Sequence.h"
 
 using namespace llvm;
 

@@ -1,5 +1,6 @@
 #include "plan/ir/graph/Rules.h"
 
+#include "llvm/ADT/Sequence.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/Intrinsics.h"
 
