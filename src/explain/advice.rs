@@ -1,5 +1,7 @@
 //! What to try against a refusal or a cost. `tests/cli/explain/` follows this advice and measures.
 
+use crate::llvm::remarks::Remark;
+
 pub const FOR_SEARCH: &str =
     "The data decides when it ends. If the length can be known beforehand, count up to that.";
 pub const COPY_THE_BOUND: &str = "Compute the bound once, into a local variable, before the loop; \
@@ -8,99 +10,66 @@ const INLINE_THE_CALL: &str = "Move the call out of the loop. If the function is
     inlined: define it in this file or as `static inline` in a header, or build with `-flto`.";
 pub const FOR_SWITCH: &str = "Move the `switch` outside the loop, or spell its cases with `?:`.";
 const SPLIT_THE_LOOP: &str = "Split it into several loops that each do one part of the work.";
-const NOTHING: &str = "";
 
-/// Words of a refusal, and the advice. The first match counts; [`NOTHING`] means that the refusal
-/// costs nothing that a user could win back, and is not worth reading.
+/// The reason codes of refusals that cost nothing that a user could win back.
+const NOISE: [&str; 5] = ["AlreadyBest", "NoPattern", "OtherPass", "Remainder", "SmallData"];
+/// These stop one pass after another.
+pub const COMMON_REASONS: [&str; 2] = ["Call", "MinorLoop"];
+
+/// A code of `llvm-passes/support/Reasons.def`, and the advice.
 const FOR_REFUSALS: &[(&str, &str)] = &[
-    ("no interleaved accesses", NOTHING),
-    ("left to cortune-interleave", NOTHING),
-    ("only finishes a faster one", NOTHING),
-    ("no order was found that is faster", NOTHING),
-    ("registers kept", NOTHING),
-    ("nothing after the branch", NOTHING),
-    ("an add stays", NOTHING),
-    ("a copied base stays", NOTHING),
-    ("adjacent words stay single", NOTHING),
-    ("multiply-accumulates kept", NOTHING),
-    ("IT blocks stay apart", NOTHING),
-    ("vectors pay", NOTHING),
-    ("write-back can take", NOTHING),
-    ("no load moves by a fixed step", NOTHING),
-    ("no second place is known", NOTHING),
-    ("its data fits in the cache", NOTHING),
-    ("its branch is a small part", NOTHING),
-    ("it is short", NOTHING),
-    ("it is not to be unrolled", NOTHING),
-    ("values out of range", NOTHING),
-    ("range is not a power of two", NOTHING),
-    ("it does other work", NOTHING),
-    ("too little is gained over", NOTHING),
     (
-        "no double precision",
+        "DoublePrecision",
         "If single precision will do, use `float` throughout: `0.5f` for `0.5`, `sqrtf` for `sqrt`.",
     ),
     (
-        "a store is conditional",
+        "ConditionalStore",
         "Store on every path, as in `a[i] = wanted ? value : a[i]`, through a `restrict` pointer, \
         if no other thread writes the array.",
     ),
+    ("ConditionalLoad", "Load into a local variable before the `if`, if every element exists."),
+    ("InvariantStore", "Keep the value in a local variable, and store it once after the loop."),
+    ("Overlap", "Declare the pointers that it stores through `restrict`, if the arrays are apart."),
+    ("Volatile", "Read the `volatile` or atomic object once, before the loop, if you may."),
+    ("UnknownTrips", COPY_THE_BOUND),
     (
-        "a load is conditional",
-        "Load into a local variable before the `if`, if every element exists.",
-    ),
-    (
-        "stores to the same address",
-        "Keep the value in a local variable, and store it once after the loop.",
-    ),
-    (
-        "may overlap",
-        "Declare the pointers that it stores through `restrict`, if the arrays are apart.",
-    ),
-    (
-        "volatile or atomic",
-        "Read the `volatile` or atomic object once, before the loop, if you may.",
-    ),
-    ("trip count is not known", COPY_THE_BOUND),
-    (
-        "left in the middle",
+        "EarlyExit",
         "If the exit is rare, note its condition in a flag and test that after the loop.",
     ),
-    ("calls a function", INLINE_THE_CALL),
-    ("contains a switch", FOR_SWITCH),
+    ("Call", INLINE_THE_CALL),
+    ("Switch", FOR_SWITCH),
     (
-        "needs the result of the one before",
+        "Recurrence",
         "Work on several independent channels or rows in one loop, so that their waits overlap.",
     ),
     (
-        "does not move in equal steps",
+        "IrregularAddress",
         "NEON cannot gather. If this is a look-up, compute the value, or give the look-ups a loop \
         of their own.",
     ),
-    ("denormal", "`-ffast-math` lets NEON flush denormals to zero, if your results allow that."),
+    ("Denormals", "`-ffast-math` lets NEON flush denormals to zero, if your results allow that."),
     (
-        "in steps that vary",
+        "VaryingOverlap",
         "Write to a second array, through a `restrict` pointer, rather than to the one that is read.",
     ),
-    ("reads back part of what it stores", "Keep what is read back in a local variable."),
-    ("it has more than", SPLIT_THE_LOOP),
-    ("no order was found that needs fewer", SPLIT_THE_LOOP),
-    ("pointers and strides would need", SPLIT_THE_LOOP),
-    ("a pragma", "Remove the loop's pragma."),
-    ("-Os", "Compile this file with `-O3`."),
-    ("optimised for size", "Compile this file with `-O3`."),
-    ("small part of its function", TELL_WHAT_IS_HOT),
-    ("too small a part of its function", TELL_WHAT_IS_HOT),
-    ("too rarely reached", TELL_WHAT_IS_HOT),
-    ("would not be worth its size", TELL_WHAT_IS_HOT),
-    ("function already has", "Move the loop into a `noinline` function of its own."),
-    ("alignment is", ALIGN),
-    (
-        "its body branches",
-        "Compute both values and choose with `?:`, so that the body is one block.",
-    ),
+    ("ReadsBack", "Keep what is read back in a local variable."),
+    ("TooLarge", SPLIT_THE_LOOP),
+    ("Registers", SPLIT_THE_LOOP),
+    ("Pragma", "Remove the loop's pragma."),
+    ("OptimisedForSize", OPTIMISE_FOR_SPEED),
+    ("MinorLoop", TELL_WHAT_IS_HOT),
+    ("TooManyLoops", "Move the loop into a `noinline` function of its own."),
+    ("UnknownAlignment", ALIGN),
+    ("Branches", "Compute both values and choose with `?:`, so that the body is one block."),
 ];
 
+/// The same for the names of LLVM's own remarks.
+const FOR_LLVM_REFUSALS: &[(&str, &str)] = &[
+    ("CantVersionLoopWithOptForSize", OPTIMISE_FOR_SPEED),
+    ("NoTailLoopWithOptForSize", OPTIMISE_FOR_SPEED),
+];
+
+const OPTIMISE_FOR_SPEED: &str = "Compile this file with `-O3`.";
 const ALIGN: &str = "Align the arrays to 16 bytes, and say so with \
     `__builtin_assume_aligned(p, 16)`. That saves up to a cycle on each NEON access.";
 const TELL_WHAT_IS_HOT: &str = "The compiler takes this loop to be cold. Move it into a `noinline` \
@@ -143,10 +112,12 @@ pub enum Verdict {
     Noise,
 }
 
-pub fn for_refusal(reason: &str) -> Verdict {
-    match FOR_REFUSALS.iter().find(|(words, _)| reason.contains(words)) {
-        Some((_, NOTHING)) => Verdict::Noise,
+pub fn for_refusal(remark: &Remark) -> Verdict {
+    let is_ours = remark.pass.starts_with("cortune-");
+    let table = if is_ours { FOR_REFUSALS } else { FOR_LLVM_REFUSALS };
+    match table.iter().find(|(code, _)| *code == remark.name) {
         Some((_, advice)) => Verdict::Try(advice),
+        None if is_ours && NOISE.contains(&remark.name.as_str()) => Verdict::Noise,
         None => Verdict::Explains,
     }
 }
@@ -162,4 +133,18 @@ pub fn for_library_call(symbol: &str) -> Option<&'static str> {
     }
     let matches = |words: &[&str]| words.iter().any(|word| symbol.contains(word));
     FOR_CALLS.iter().find(|(words, _)| matches(words)).map(|(_, advice)| *advice)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_code_is_one_that_the_passes_give() {
+        let defined = include_str!("../../llvm-passes/support/Reasons.def");
+        let advised = FOR_REFUSALS.iter().map(|(code, _)| *code);
+        for code in advised.chain(NOISE).chain(COMMON_REASONS) {
+            assert!(defined.lines().any(|line| line == format!("REASON({code})")), "{code}");
+        }
+    }
 }

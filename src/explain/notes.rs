@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde::Serialize;
 
-use super::advice::{self, Verdict};
+use super::advice::{self, COMMON_REASONS, Verdict};
 use super::dataflow::findings::{Finding, Waste};
 use super::inputs::Inputs;
 use crate::llvm::ir::{Function, Kind, Place, Value};
@@ -15,8 +15,6 @@ const OUR_VECTORISERS: [&str; 2] = ["cortune-vectorize", "cortune-interleave"];
 const LLVM_VECTORISER: &str = "loop-vectorize";
 /// A pass speaks once for each version of a loop, in much the same words.
 const MOST_FOR_A_PASS: usize = 2;
-/// These stop one pass after another.
-const COMMON_REASONS: [&str; 2] = ["calls a function", "small part of its function"];
 const MOST_SUBJECTS: usize = 4;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -38,6 +36,8 @@ pub struct Note {
     pub kind: Mood,
     /// The pass or the analysis.
     pub by: String,
+    /// A refusal's reason code, or LLVM's name for a remark of its own.
+    pub reason: Option<String>,
     pub text: String,
     pub advice: Option<&'static str>,
     pub place: Option<Place>,
@@ -47,7 +47,7 @@ pub struct Note {
 
 impl Note {
     pub fn new(kind: Mood, by: &str, text: String, advice: Option<&'static str>) -> Self {
-        Self { kind, by: by.to_owned(), text, advice, place: None, blocker: None }
+        Self { kind, by: by.to_owned(), reason: None, text, advice, place: None, blocker: None }
     }
 
     pub fn is_vectorisation(&self) -> bool {
@@ -77,7 +77,7 @@ pub fn from_remarks(remarks: &[&Remark]) -> Vec<Note> {
     let (mut notes, mut said) = (Vec::<Note>::new(), HashSet::new());
     for remark in remarks {
         let pass = remark.pass.as_str();
-        let advice = match advice::for_refusal(&remark.message) {
+        let advice = match advice::for_refusal(remark) {
             _ if ["cortune-unfuse", "cortune-exact-alignment", "cortune-rank-loops"]
                 .contains(&pass) =>
             {
@@ -103,13 +103,14 @@ pub fn from_remarks(remarks: &[&Remark]) -> Vec<Note> {
             text = text.replace("not vectorised", "left to LLVM's vectoriser");
         }
 
-        let common = COMMON_REASONS.into_iter().find(|it| !remark.is_applied && text.contains(it));
+        let reason = (!remark.is_applied).then(|| remark.name.clone());
+        let common = reason.as_deref().filter(|it| COMMON_REASONS.contains(it));
         let gist = common.unwrap_or(&text).replace(|c: char| c.is_ascii_digit(), "");
         let is_repeated = advice.is_some() && notes.iter().any(|note| note.advice == advice);
         let is_talkative = notes.iter().filter(|note| note.by == pass).count() >= MOST_FOR_A_PASS;
         if !is_repeated && !is_talkative && said.insert(gist) {
             let kind = if remark.is_applied { Mood::Applied } else { Mood::Refused };
-            notes.push(Note::new(kind, pass, text, advice));
+            notes.push(Note { reason, ..Note::new(kind, pass, text, advice) });
         }
     }
     notes.sort_by_key(|note| (note.kind, !note.is_vectorisation()));

@@ -9,8 +9,10 @@ use indicatif::ProgressBar;
 
 use super::build::{Builds, Compiler};
 use super::code::Code;
+use super::explanation::Total;
+use super::request::{Request, Workload};
+use super::rivals;
 use super::survey::{Owners, is_called};
-use super::{Request, Total, Workload, rivals};
 use crate::config::board::Board;
 use crate::llvm::symbols::short_name;
 use crate::target::{Ending, Measurement, NEGLIGIBLE_NOISE, Output, Run, Target};

@@ -1,27 +1,20 @@
-//! Chooses the loops and functions that are worth a closer look, and gathers what they need.
+//! Chooses the loops and functions that are worth a closer look.
 
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::HashMap;
 use std::fs;
 
 use anyhow::{Result, ensure};
-use inkwell::context::Context;
 use object::{Object, ObjectSymbol, SymbolKind};
 
 use super::build::{Builds, Compiler};
 use super::code::Code;
+use super::explanation::FunctionCost;
 use super::inputs::Kind;
-use super::listing::Sources;
-use super::loops::{self, Version};
-use super::pressure::Liveness;
-use super::study::Subject;
-use super::{FunctionCost, HotLoop, Note, Request, Study, notes, passes};
+use super::loops::Version;
+use super::request::Request;
+use crate::config::names;
 use crate::config::profile::Function;
-use crate::config::{Pipeline, names};
-use crate::llvm::ir::Place;
-use crate::llvm::remarks::{self, Remark};
 use crate::llvm::symbols::{demangle, short_name};
-use crate::llvm::{self, Module};
 use crate::timing::energy::Energy;
 
 pub const MOST_LOOPS: usize = 12;
@@ -85,7 +78,7 @@ pub struct Survey<'a> {
     pub code: &'a Code,
 }
 
-impl<'a> Survey<'a> {
+impl Survey<'_> {
     pub fn is_users(&self, function: &Function) -> bool {
         !self.owners.units(self.code.symbol(function)).is_empty()
     }
@@ -101,50 +94,13 @@ impl<'a> Survey<'a> {
         ran.take(MOST_FUNCTION_COSTS).map(describe).collect()
     }
 
-    /// The hot loops, the studies, and the notes on all other loops.
-    pub fn run(&self) -> Result<(Vec<HotLoop>, Vec<Study>, Vec<Note>)> {
-        let versions = loops::versions(self.code, |function| self.is_users(function));
-        let focus = self.focus(&versions)?;
-        self.set_options()?;
-        let (mut loops, mut studies, mut others) = (Vec::new(), Vec::new(), Vec::new());
-        let mut sources = Sources::default();
-        for unit in 0..self.builds.inputs.units.len() {
-            let remarks = self.remarks(unit)?;
-            others.extend(self.vectoriser_notes(unit, &remarks));
-            let ranked = focus.iter().enumerate().filter(|(_, focus)| focus.unit == unit);
-            let (ranks, here): (Vec<_>, Vec<_>) = ranked.unzip();
-            if here.is_empty() {
-                continue;
-            }
-            let subjects = self.subjects(unit, &here, &remarks)?;
-            let mut found = Vec::new();
-            for subject in &subjects {
-                loops.extend(subject.hot_loops(&mut sources));
-                found.push(subject.study());
-            }
-            if self.request.is_detailed {
-                self.add_details(unit, &subjects, &mut found)?;
-            }
-            studies.extend(ranks.into_iter().zip(found));
-        }
-        studies.sort_by_key(|(rank, _)| *rank);
-        loops.retain(|(weight, found)| found.is_chosen || self.is_notable(*weight));
-        loops.sort_by_key(|(weight, _)| Reverse(*weight));
-        let ranked = loops.into_iter().map(|(_, found)| found).enumerate();
-        let kept = ranked.filter(|(rank, found)| found.is_chosen || *rank < MOST_LOOPS);
-        let loops: Vec<_> = kept.map(|(_, found)| found).collect();
-        let mut seen: HashSet<_> = loops.iter().map(|found| found.place.clone()).collect();
-        others.retain(|note| seen.insert(note.place.clone()));
-        Ok((loops, studies.into_iter().map(|(_, study)| study).collect(), others))
-    }
-
-    fn is_notable(&self, weight: u64) -> bool {
+    pub fn is_notable(&self, weight: u64) -> bool {
         let functions = &self.code.profile.functions;
         let total: u64 = functions.iter().map(|function| function.cost.cycles).sum();
         weight * NOTABLE >= total
     }
 
-    fn focus<'b>(&'b self, versions: &'b [Version<'b>]) -> Result<Vec<Focus<'b>>> {
+    pub fn focus<'b>(&'b self, versions: &'b [Version<'b>]) -> Result<Vec<Focus<'b>>> {
         let (code, functions) = (self.code, &self.code.profile.functions);
         let mut focus = Vec::<Focus>::new();
         let mut add = |symbol: &'b str, index: Option<usize>, chosen: Option<&'b str>| {
@@ -189,76 +145,5 @@ impl<'a> Survey<'a> {
             definition.map(|it| &*it.file) == self.builds.inputs.units[**unit].file.to_str()
         };
         *units.iter().find(is_home).unwrap_or(&units[0])
-    }
-
-    /// The allocator is watched in this process, which must follow the build's pipeline.
-    fn set_options(&self) -> Result<()> {
-        let Some(name) = &self.request.pipeline else { return Ok(()) };
-        let options = Pipeline::load(name, self.builds.cpu)?.llvm_options()?;
-        options.iter().try_for_each(|(name, value)| llvm::set_option(name, value))
-    }
-
-    fn remarks(&self, unit: usize) -> Result<Vec<Remark>> {
-        let mut all = Vec::new();
-        for record in self.builds.records(unit).iter().filter(|path| path.is_file()) {
-            all.extend(remarks::parse(&fs::read(record)?)?);
-        }
-        Ok(all)
-    }
-
-    fn subjects<'b>(
-        &'b self,
-        unit: usize,
-        here: &[&'b Focus<'b>],
-        remarks: &'b [Remark],
-    ) -> Result<Vec<Subject<'b>>> {
-        let context = Context::create();
-        let module = Module::read(&context, &self.builds.optimised(unit))?;
-        let symbols: Vec<_> = here.iter().map(|focus| focus.symbol).collect();
-        let described = symbols.iter().map(|symbol| module.describe(symbol, true));
-        let described = described.collect::<Result<Vec<_>>>()?;
-        let mut allocated = module.allocate(self.builds.cpu, &symbols)?;
-        let subject = |(&focus, ir): (&&'b Focus<'b>, Option<_>)| {
-            let found = allocated.iter().position(|function| function.symbol == focus.symbol);
-            let liveness = found.map(|index| Liveness::new(allocated.swap_remove(index)));
-            Subject::new(self, focus, ir.unwrap_or_default(), liveness, remarks)
-        };
-        Ok(here.iter().zip(described).map(subject).collect())
-    }
-
-    /// Adds the data flow and the passes' changes.
-    fn add_details(&self, unit: usize, subjects: &[Subject], studies: &mut [Study]) -> Result<()> {
-        let symbols: Vec<_> = subjects.iter().filter_map(Subject::traced).collect();
-        let log =
-            if symbols.is_empty() { String::new() } else { self.builds.changes(unit, &symbols)? };
-        let context = Context::create();
-        let unoptimised = Module::read(&context, &self.builds.unoptimised(unit)?)?;
-        for (subject, study) in subjects.iter().zip(studies) {
-            study.flows = subject.flows(&unoptimised)?;
-            if let Some(symbol) = subject.traced() {
-                study.passes = passes::changes(&log, symbol);
-            }
-        }
-        Ok(())
-    }
-
-    /// The vectorisers' verdict on each loop in the user's files.
-    fn vectoriser_notes(&self, unit: usize, remarks: &[Remark]) -> Vec<Note> {
-        let inputs = self.builds.inputs;
-        let mut by_loop = BTreeMap::<_, Vec<_>>::new();
-        let is_on_loop = |it: &&Remark| it.is_applied || it.pass.starts_with("cortune-");
-        for remark in remarks.iter().filter(|it| notes::is_vectoriser(&it.pass)).filter(is_on_loop)
-        {
-            by_loop.entry((&remark.file, remark.line, remark.column)).or_default().push(remark);
-        }
-        let describe = |((file, line, column), said): ((&String, _, _), Vec<&Remark>)| {
-            // Clang names a file from the folder that it shares with the working one.
-            let mut candidates = inputs.units[unit].folder.ancestors().map(|it| it.join(file));
-            let path = candidates.find(|path| path.is_file())?;
-            let place = Place::new(path.to_str()?, line, column);
-            let note = notes::from_remarks(&said).into_iter().next()?;
-            (!inputs.is_system(&place.file)).then_some(Note { place: Some(place), ..note })
-        };
-        by_loop.into_iter().filter_map(describe).collect()
     }
 }

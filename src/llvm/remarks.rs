@@ -11,7 +11,7 @@ pub struct Remark {
     /// False for a refusal, and for the analysis that explains one.
     pub is_applied: bool,
     pub pass: String,
-    /// The kind of remark, among those of its pass.
+    /// The kind of remark, among those of its pass. Our passes name a refusal by its reason code.
     pub name: String,
     /// The symbol of the function, at the time.
     pub function: String,

@@ -2,12 +2,13 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::Subject;
 use crate::config::profile::{Cost, Instruction, Stall};
+use crate::explain::advice;
 use crate::explain::dataflow::findings::{Finding, Waste};
 use crate::explain::loops::Version;
+use crate::explain::notes::{Mood, Note};
 use crate::explain::pressure::Bank;
-use crate::explain::{Mood, Note, advice};
+use crate::explain::survey::{Focus, Survey};
 use crate::llvm::ir::{self, Kind};
 use crate::llvm::symbols::{abridged, short_name};
 
@@ -16,115 +17,112 @@ const NOTABLE: f64 = 0.2;
 /// Spills are named if they are this share of a loop's instructions.
 const NOTABLE_SPILLS: f64 = 0.1;
 
-impl Subject<'_> {
-    /// Corrects the advice on refusals by what else is known of the loop.
-    pub(super) fn sharpen(&self, notes: &mut [Note], model: Option<usize>, is_mostly_calls: bool) {
-        let blocks = self.ir.blocks.iter().filter(|block| block.within == model);
-        let has_switch = blocks
-            .filter_map(|block| block.code.last())
-            .any(|&last| self.ir.values[last].symbol == "switch");
-        for note in notes.iter_mut().filter(|note| note.kind == Mood::Refused) {
-            if is_mostly_calls {
-                note.advice = None;
-            } else if has_switch && note.text.contains("left in the middle") {
-                // A default that cannot happen counts as a way out.
-                note.advice = Some(advice::FOR_SWITCH);
-            } else if note.advice == Some(advice::COPY_THE_BOUND) && !self.may_reload_bound(model) {
-                note.advice = Some(advice::FOR_SEARCH);
-            }
+/// Corrects the advice on refusals by what else is known of the loop.
+pub fn sharpen(
+    ir: &ir::Function,
+    findings: &[Finding],
+    notes: &mut [Note],
+    model: Option<usize>,
+    is_mostly_calls: bool,
+) {
+    let blocks = ir.blocks.iter().filter(|block| block.within == model);
+    let has_switch = blocks
+        .filter_map(|block| block.code.last())
+        .any(|&last| ir.values[last].symbol == "switch");
+    for note in notes.iter_mut().filter(|note| note.kind == Mood::Refused) {
+        if is_mostly_calls {
+            note.advice = None;
+        } else if has_switch && note.reason.as_deref() == Some("EarlyExit") {
+            // A default that cannot happen counts as a way out.
+            note.advice = Some(advice::FOR_SWITCH);
+        } else if note.advice == Some(advice::COPY_THE_BOUND)
+            && !may_reload_bound(ir, findings, model)
+        {
+            note.advice = Some(advice::FOR_SEARCH);
         }
-    }
-
-    /// Whether a loop's way out depends on a call, or on a load that data flow found to be repeated.
-    fn may_reload_bound(&self, model: Option<usize>) -> bool {
-        let (blocks, values) = (&self.ir.blocks, &self.ir.values);
-        let members = || blocks.iter().filter(|block| block.within == model);
-        let inside: HashSet<_> = members().flat_map(|block| &block.code).collect();
-        let leaves =
-            |block: &&ir::Block| block.successors.iter().any(|&it| blocks[it].within != model);
-        let mut pending: Vec<_> =
-            members().filter(leaves).filter_map(|it| it.code.last()).collect();
-        let mut seen = HashSet::new();
-        while let Some(value) = pending.pop() {
-            let is_reloaded =
-                |it: &Finding| it.value == *value && it.waste == Waste::ReloadedInLoop;
-            if values[*value].kind == Kind::Call || self.findings.iter().any(is_reloaded) {
-                return true;
-            }
-            if values[*value].kind != Kind::Load {
-                pending.extend(
-                    values[*value]
-                        .operands
-                        .iter()
-                        .filter(|it| inside.contains(it) && seen.insert(*it)),
-                );
-            }
-        }
-        false
-    }
-
-    /// What the run shows: the calls and the stalls that take much of a loop's time.
-    pub(super) fn measured(
-        &self,
-        instructions: &[&Instruction],
-        cost: &Cost,
-        weight: u64,
-    ) -> Vec<Note> {
-        let code = self.survey.code;
-        let share = |cycles: u64| cycles as f64 / weight.max(1) as f64;
-        let measured = |text, advice| Note::new(Mood::Measured, "profile", text, advice);
-        let inside: HashSet<_> = instructions.iter().map(|it| it.address).collect();
-        let mut callees = BTreeMap::<_, (u64, u64)>::new();
-        let calls = self.focus.function.iter().flat_map(|function| &function.calls);
-        for call in calls.filter(|call| inside.contains(&call.address)) {
-            let (count, cycles) = callees.entry(call.callee).or_default();
-            (*count, *cycles) = (*count + call.count, *cycles + call.cycles);
-        }
-        let mut notes = Vec::new();
-        for (callee, (count, cycles)) in callees {
-            let callee = &code.profile.functions[callee];
-            if !self.survey.is_users(callee) && share(cycles) >= NOTABLE {
-                let symbol = code.symbol(callee);
-                let (name, percent, each) =
-                    (abridged(&short_name(symbol)), 100.0 * share(cycles), cycles / count.max(1));
-                let text =
-                    format!("{percent:.0}% of its cycles go to `{name}`, {each} for each call");
-                notes.push(measured(text, advice::for_library_call(symbol)));
-            }
-        }
-        let waiting = share(cost.stalls[Stall::Dram] + cost.stalls[Stall::L2]);
-        let wrong = share(cost.stalls[Stall::Mispredict]);
-        for (part, what, advice) in [
-            (waiting, "wait for data that is not in L1", advice::FOR_MEMORY),
-            (wrong, "are lost to mispredicted branches", advice::FOR_MISPREDICTS),
-        ] {
-            if part >= NOTABLE {
-                notes.push(measured(
-                    format!("{:.0}% of its cycles {what}", 100.0 * part),
-                    Some(advice),
-                ));
-            }
-        }
-        notes
-    }
-
-    pub(super) fn idle_vectors(&self, notes: &[Note], hottest: &Version) -> Option<Note> {
-        let was_vectorised =
-            notes.iter().any(|it| it.kind == Mood::Applied && it.is_vectorisation());
-        let is_neon = |text: &str| {
-            ["vld1", "vld2", "vld3", "vld4", "vst1", "vst2", "vst3", "vst4", " q"]
-                .iter()
-                .any(|it| text.contains(it))
-        };
-        let is_scalar = !hottest.code.iter().any(|instruction| is_neon(&instruction.text));
-        let text = "it has a vector version, but the scalar one takes most of the time".to_owned();
-        (self.survey.code.has_run && was_vectorised && is_scalar)
-            .then(|| Note::new(Mood::Measured, "profile", text, Some(advice::FOR_IDLE_VECTORS)))
     }
 }
 
+/// Whether a loop's way out depends on a call, or on a load that data flow found to be repeated.
+fn may_reload_bound(ir: &ir::Function, findings: &[Finding], model: Option<usize>) -> bool {
+    let (blocks, values) = (&ir.blocks, &ir.values);
+    let members = || blocks.iter().filter(|block| block.within == model);
+    let inside: HashSet<_> = members().flat_map(|block| &block.code).collect();
+    let leaves = |block: &&ir::Block| block.successors.iter().any(|&it| blocks[it].within != model);
+    let mut pending: Vec<_> = members().filter(leaves).filter_map(|it| it.code.last()).collect();
+    let mut seen = HashSet::new();
+    while let Some(value) = pending.pop() {
+        let is_reloaded = |it: &Finding| it.value == *value && it.waste == Waste::ReloadedInLoop;
+        if values[*value].kind == Kind::Call || findings.iter().any(is_reloaded) {
+            return true;
+        }
+        if values[*value].kind != Kind::Load {
+            pending.extend(
+                values[*value].operands.iter().filter(|it| inside.contains(it) && seen.insert(*it)),
+            );
+        }
+    }
+    false
+}
+
+/// What the run shows: the calls and the stalls that take much of a loop's time.
+pub fn measured(
+    survey: &Survey,
+    focus: &Focus,
+    instructions: &[&Instruction],
+    cost: &Cost,
+    weight: u64,
+) -> Vec<Note> {
+    let code = survey.code;
+    let share = |cycles: u64| cycles as f64 / weight.max(1) as f64;
+    let measured = |text, advice| Note::new(Mood::Measured, "profile", text, advice);
+    let inside: HashSet<_> = instructions.iter().map(|it| it.address).collect();
+    let mut callees = BTreeMap::<_, (u64, u64)>::new();
+    let calls = focus.function.iter().flat_map(|function| &function.calls);
+    for call in calls.filter(|call| inside.contains(&call.address)) {
+        let (count, cycles) = callees.entry(call.callee).or_default();
+        (*count, *cycles) = (*count + call.count, *cycles + call.cycles);
+    }
+    let mut notes = Vec::new();
+    for (callee, (count, cycles)) in callees {
+        let callee = &code.profile.functions[callee];
+        if !survey.is_users(callee) && share(cycles) >= NOTABLE {
+            let symbol = code.symbol(callee);
+            let (name, percent, each) =
+                (abridged(&short_name(symbol)), 100.0 * share(cycles), cycles / count.max(1));
+            let text = format!("{percent:.0}% of its cycles go to `{name}`, {each} for each call");
+            notes.push(measured(text, advice::for_library_call(symbol)));
+        }
+    }
+    let waiting = share(cost.stalls[Stall::Dram] + cost.stalls[Stall::L2]);
+    let wrong = share(cost.stalls[Stall::Mispredict]);
+    for (part, what, advice) in [
+        (waiting, "wait for data that is not in L1", advice::FOR_MEMORY),
+        (wrong, "are lost to mispredicted branches", advice::FOR_MISPREDICTS),
+    ] {
+        if part >= NOTABLE {
+            notes
+                .push(measured(format!("{:.0}% of its cycles {what}", 100.0 * part), Some(advice)));
+        }
+    }
+    notes
+}
+
+pub fn idle_vectors(has_run: bool, notes: &[Note], hottest: &Version) -> Option<Note> {
+    let was_vectorised = notes.iter().any(|it| it.kind == Mood::Applied && it.is_vectorisation());
+    let is_neon = |text: &str| {
+        ["vld1", "vld2", "vld3", "vld4", "vst1", "vst2", "vst3", "vst4", " q"]
+            .iter()
+            .any(|it| text.contains(it))
+    };
+    let is_scalar = !hottest.code.iter().any(|instruction| is_neon(&instruction.text));
+    let text = "it has a vector version, but the scalar one takes most of the time".to_owned();
+    (has_run && was_vectorised && is_scalar)
+        .then(|| Note::new(Mood::Measured, "profile", text, Some(advice::FOR_IDLE_VECTORS)))
+}
+
 /// Counts the stack accesses that are in the code itself, as later passes remove some spills.
-pub(super) fn spill_note(banks: &[Bank], hottest: &Version) -> Option<Note> {
+pub fn spill_note(banks: &[Bank], hottest: &Version) -> Option<Note> {
     let bank = banks
         .iter()
         .filter(|bank| bank.needed > bank.available)

@@ -9,11 +9,12 @@ use anyhow::Result;
 
 use super::dataflow::findings::{self, Finding, Waste};
 use super::dataflow::{Flow, Program};
+use super::explanation::{HotLoop, Study};
 use super::listing::{self, Sources};
 use super::loops::{Fingerprint, Version};
+use super::notes::{self, Mood, Note};
 use super::pressure::{Bank, Liveness};
-use super::survey::{Focus, Survey};
-use super::{HotLoop, Mood, Note, Study, notes};
+use super::survey::{Focus, MOST_LOOPS, Survey};
 use crate::config::profile::{Cost, Instruction};
 use crate::llvm::Module;
 use crate::llvm::ir::{self, Kind, Place};
@@ -188,7 +189,7 @@ impl<'a> Subject<'a> {
         let mut families = self.families();
         families.sort_by_cached_key(|family| Reverse((self.is_chosen(family), weight(family))));
         let describe = |family| (weight(family), self.hot_loop(family, weight(family), sources));
-        families.iter().take(super::survey::MOST_LOOPS).map(describe).collect()
+        families.iter().take(MOST_LOOPS).map(describe).collect()
     }
 
     fn hot_loop(&self, family: &Family<'a>, weight: u64, sources: &mut Sources) -> HotLoop {
@@ -210,13 +211,13 @@ impl<'a> Subject<'a> {
         let assembly = listing::assembly(code, &instructions, inputs);
         let registers = self.banks(hottest);
 
-        let mut notes = self.measured(&instructions, &cost, weight);
+        let mut notes = causes::measured(self.survey, self.focus, &instructions, &cost, weight);
         let remarks = family.model.map(|model| self.remarks_on(model)).unwrap_or_default();
         let mut said = notes::from_remarks(&remarks);
         let is_mostly_calls = weight - code.weight(&cost) > weight / 2;
-        self.sharpen(&mut said, family.model, is_mostly_calls);
+        causes::sharpen(&self.ir, &self.findings, &mut said, family.model, is_mostly_calls);
         notes.extend(said);
-        notes.extend(self.idle_vectors(&notes, hottest));
+        notes.extend(causes::idle_vectors(code.has_run, &notes, hottest));
         notes.extend(causes::spill_note(&registers, hottest));
         let blocks = self.ir.blocks.iter().filter(|block| block.within == family.model);
         if family.model.is_some() && blocks.count() > MOST_BLOCKS_TO_RESHAPE {

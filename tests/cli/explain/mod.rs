@@ -145,6 +145,7 @@ fn a_compilation_database_gives_the_flags_and_bitcode_needs_no_source() {
     );
     let report = explain(&project, "sum.bc src/main.c");
     assert!(says(&report["loops"][0]["notes"], "text", "needs the result of the one before"));
+    assert!(says(&report["loops"][0]["notes"], "reason", "Recurrence"));
     assert_eq!(report["warnings"], json!(["gcc is left out: it cannot read bitcode"]));
 }
 
