@@ -10,6 +10,8 @@ use super::builtin;
 
 /// Quick code, optimised code with counters, and final code.
 pub const TIERS: usize = 3;
+/// The tier whose code is final, and has no counters.
+pub const TOP: usize = TIERS - 1;
 /// The tiers whose code has counters, and so a threshold.
 pub const COUNTED_TIERS: usize = TIERS - 1;
 

@@ -5,12 +5,11 @@ use std::time::Instant;
 
 use anyhow::Result;
 
-use super::TOP;
 use super::baseline::{self, Blob, Symbols, Variables};
 use super::executor::layout::{Array, Processor};
 use super::plan::Plan;
 use super::statistics::Phases;
-use crate::config::tiers::TIERS;
+use crate::config::tiers::{TIERS, TOP};
 use crate::llvm::jit::view::View;
 use crate::llvm::jit::{Backend, Program, Shape, Version};
 use crate::llvm::{Bytes, Module};

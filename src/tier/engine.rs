@@ -8,17 +8,17 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Error, Result, anyhow};
 
-use super::TOP;
 use super::baseline::Symbols;
 use super::compiler::{Compiler, Output, symbol, timed};
 use super::executor::layout::Array;
 use super::flow::Flow;
+use super::guesses::Guesses;
 use super::image::Image;
 use super::ledger::{Counts, Ledger, Limit};
 use super::plan::{Plan, Planner};
 use super::queue::Queue;
-use super::scout::Guesses;
 use super::statistics::{Phases, Statistics};
+use crate::config::tiers::TOP;
 use crate::llvm::symbols::demangle;
 
 /// LLVM recurses over large functions.

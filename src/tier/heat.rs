@@ -3,8 +3,8 @@
 use std::time::{Duration, Instant};
 
 use super::ledger::{Counts, Ledger};
-use super::{TOP, threshold};
-use crate::config::tiers::COUNTED_TIERS;
+use super::threshold;
+use crate::config::tiers::{COUNTED_TIERS, TOP};
 use crate::llvm::jit::Block;
 
 /// A rate forgets the past within about this time.

@@ -4,10 +4,10 @@ use std::collections::VecDeque;
 
 use anyhow::Result;
 
-use super::TOP;
 use super::executor::layout::{Array, Processor};
 use super::flow::{Flow, Profile};
 use super::ledger::{Counts, Ledger};
+use crate::config::tiers::TOP;
 use crate::llvm::jit::{Body, Step, Version};
 
 /// A smaller part costs less to compile than the call that would replace it.

@@ -2,12 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::TOP;
 use super::heat::Survey;
 use super::ledger::{Counts, Ledger, Limit};
 use super::plan::{LARGE_LOOP, SMALL};
 use super::threshold::FIXED_SIZE;
-use crate::config::tiers::Costs;
+use crate::config::tiers::{Costs, TOP};
 
 /// What has been started this often around a hot loop is likely to be started again, and is
 /// compiled in the loop's place.

@@ -4,9 +4,9 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 
-use super::Options;
 use super::compiler::Source;
 use super::executor::Place;
+use super::options::Options;
 use crate::compile::{self, toolchain};
 use crate::config::board::Board;
 use crate::config::{Pipeline, pipeline};

@@ -6,6 +6,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::constants::{Scalar, Symbols, evaluate};
+use super::function::compile;
 use crate::llvm::jit::view::{Kind, TypeKind, Value, View};
 
 /// Variables in place.
@@ -81,7 +82,7 @@ pub fn place_variables(
         fill(module, &mut placed, variable.operand(0), &mut area.bytes[offset..])?;
     }
     areas[0].bytes.resize(code_offset, 0);
-    areas[0].bytes.extend(super::compile(module, &mut placed)?.bytes);
+    areas[0].bytes.extend(compile(module, &mut placed)?.bytes);
     areas[0].size = areas[0].bytes.len() as u64;
     let addresses = placed.own.into_iter().map(|(name, address)| (name.to_owned(), address));
     Some(Variables { areas, addresses: addresses.collect(), sections })

@@ -17,26 +17,10 @@ mod constants;
 mod data;
 mod emit;
 mod encode;
+mod function;
 mod lower;
 mod unwinding;
 
 pub use constants::Symbols;
 pub use data::{Variables, place_variables};
-
-use crate::llvm::jit::view::View;
-
-/// Machine code, followed by its unwinding table.
-pub struct Blob {
-    pub bytes: Vec<u8>,
-    pub unwinding_offset: usize,
-}
-
-/// Compiles the module's function, unless it has something unusual.
-pub fn compile(module: View, symbols: &mut dyn Symbols) -> Option<Blob> {
-    let mut function = lower::lower(module, symbols)?;
-    function.drop_unused();
-    let allocation = allocate::allocate(&function)?;
-    let mut bytes = emit::emit(&function, &allocation);
-    let unwinding_offset = unwinding::append(&mut bytes, &allocation.saved);
-    Some(Blob { bytes, unwinding_offset })
-}
+pub use function::{Blob, compile};

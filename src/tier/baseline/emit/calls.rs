@@ -5,7 +5,7 @@ use super::super::encode::Register::{R8, R9, R11, Rax, Rbp, Rcx, Rdi, Rdx, Rsi, 
 use super::super::encode::{
     Arithmetic, CALLER_SAVED, LEAVE, LOAD, Location, Opcode, RETURN, Register, STORE, Target,
 };
-use super::Emitter;
+use super::emitter::Emitter;
 use super::moves::Source;
 
 const ARGUMENTS: [Register; 6] = [Rdi, Rsi, Rdx, Rcx, R8, R9];

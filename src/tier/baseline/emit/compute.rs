@@ -3,7 +3,7 @@
 use super::super::code::{Binary, Condition, Operand, Unary, ValueId};
 use super::super::encode::Register::{Rax, Rcx, Rdx};
 use super::super::encode::{Arithmetic, FROM_VECTOR, LOAD, Location, Opcode, Register, Target};
-use super::Emitter;
+use super::emitter::Emitter;
 use super::moves::immediate;
 
 /// Multiplies and divides of rdx:rax, which the ModRM byte's field tells apart.

@@ -9,9 +9,11 @@
 
 mod calls;
 mod compute;
+mod emitter;
 mod moves;
 
 pub use self::calls::save_offset;
+use self::emitter::Emitter;
 use super::allocate::Allocation;
 use super::code::{BlockId, Condition, EdgeMove, Function, Operand, Operation, Test};
 use super::encode::Register::{Rax, Rcx};
@@ -50,17 +52,6 @@ pub fn emit(function: &Function, allocation: &Allocation) -> Vec<u8> {
         emitter.out.jump(to as Label);
     }
     emitter.out.finish()
-}
-
-struct Emitter<'a> {
-    function: &'a Function,
-    allocation: &'a Allocation,
-    out: Encoder,
-    block: BlockId,
-    /// The block that stands after it.
-    next: Option<BlockId>,
-    /// The edges whose moves stand after all blocks.
-    detours: Vec<(Label, BlockId, BlockId)>,
 }
 
 impl<'a> Emitter<'a> {

@@ -5,7 +5,7 @@ use super::super::encode::Register::{Rax, Rbp, Rcx, Rdx};
 use super::super::encode::{
     FROM_VECTOR, LEA, LOAD, Location, Opcode, Register, STORE, STORE_CONSTANT, TO_VECTOR, Target,
 };
-use super::Emitter;
+use super::emitter::Emitter;
 
 /// The vector register that holds one value while a cycle of moves goes round.
 const SPARE: u8 = 15;

@@ -1,8 +1,9 @@
 //! Arithmetic, comparisons and conversions on one lane.
 
+use std::ops::Range;
+
 use super::super::code::{Binary, Condition, Operand, Operation, Test, Unary, mask, sign_extend};
-use super::super::constants::Scalar;
-use super::{Lowering, lane_type};
+use super::lowering::Lowering;
 use crate::llvm::jit::view::{FloatPredicate, IntPredicate, Opcode, Value};
 
 use Operand::Constant;
@@ -59,63 +60,6 @@ fn half_range(bits: u32) -> Operand {
 }
 
 impl<'module> Lowering<'_, 'module> {
-    pub fn compute(
-        &mut self,
-        instruction: Value<'module>,
-        opcode: Opcode,
-        lane: usize,
-        to: Scalar,
-    ) -> Option<Operand> {
-        (instruction.operand_count() > 0).then_some(())?;
-        let first = self.lane(instruction.operand(0), lane)?;
-        let operand = |this: &mut Self, index| this.lane(instruction.operand(index), lane);
-        if let Some(kind) = binary_of(opcode) {
-            let second = operand(self, 1)?;
-            return Some(self.binary(kind, to.bits, first, second));
-        }
-        let from = lane_type(instruction.operand(0).type_of(), 0)?.bits;
-        Some(match opcode {
-            Opcode::LLVMZExt | Opcode::LLVMIntToPtr => first,
-            Opcode::LLVMTrunc | Opcode::LLVMPtrToInt => self.truncate(first, from, to.bits),
-            Opcode::LLVMSExt => {
-                let extended = self.extend(first, from);
-                self.truncate(extended, 64, to.bits)
-            }
-            Opcode::LLVMICmp => {
-                let second = operand(self, 1)?;
-                self.flag(test_of(instruction.int_predicate()), from, first, second)
-            }
-            Opcode::LLVMFCmp => {
-                let second = operand(self, 1)?;
-                self.compare_floats(instruction.float_predicate(), from, first, second)
-            }
-            Opcode::LLVMSelect => {
-                let (then, otherwise) = (operand(self, 1)?, operand(self, 2)?);
-                self.select(self.condition(first), then, otherwise)
-            }
-            Opcode::LLVMFRem => {
-                let second = operand(self, 1)?;
-                self.call_mathematics("fmod", to, &[first, second])?
-            }
-            Opcode::LLVMFNeg => self.binary(Binary::Xor, from, first, Constant(1 << (from - 1))),
-            Opcode::LLVMFPExt | Opcode::LLVMFPTrunc => {
-                self.unary(Unary::ConvertFloat, to.bits, first)
-            }
-            Opcode::LLVMSIToFP => {
-                let extended = self.extend(first, from);
-                self.unary(Unary::IntegerToFloat, to.bits, extended)
-            }
-            Opcode::LLVMUIToFP if from < 64 => self.unary(Unary::IntegerToFloat, to.bits, first),
-            Opcode::LLVMUIToFP => self.unsigned_to_float(first, to.bits),
-            Opcode::LLVMFPToUI if to.bits == 64 => self.float_to_unsigned(first, from),
-            Opcode::LLVMFPToSI | Opcode::LLVMFPToUI if to.bits <= 64 => {
-                let whole = self.unary(Unary::FloatToInteger, from, first);
-                self.truncate(whole, 64, to.bits)
-            }
-            _ => return None,
-        })
-    }
-
     /// An operation on values of `bits`, for which the processor may have no instruction.
     pub fn binary(
         &mut self,
@@ -214,7 +158,7 @@ impl<'module> Lowering<'_, 'module> {
         self.give(|result| Operation::Select { result, condition, then, otherwise })
     }
 
-    fn compare_floats(
+    pub fn compare_floats(
         &mut self,
         predicate: FloatPredicate,
         bits: u32,
@@ -250,7 +194,7 @@ impl<'module> Lowering<'_, 'module> {
 
     /// A number that is too large for a signed conversion is halved, keeping its last bit so that
     /// it rounds the same way, and doubled afterwards.
-    fn unsigned_to_float(&mut self, input: Operand, bits: u32) -> Operand {
+    pub fn unsigned_to_float(&mut self, input: Operand, bits: u32) -> Operand {
         let is_large = Condition::of(Test::Less, 64, input, Constant(0));
         let (half, last) = (self.shift_right(input, 1), self.wide(Binary::And, input, Constant(1)));
         let half = self.wide(Binary::Or, half, last);
@@ -261,11 +205,25 @@ impl<'module> Lowering<'_, 'module> {
     }
 
     /// A signed conversion gives just the top bit for a number that is too large.
-    fn float_to_unsigned(&mut self, input: Operand, bits: u32) -> Operand {
+    pub fn float_to_unsigned(&mut self, input: Operand, bits: u32) -> Operand {
         let small = self.unary(Unary::FloatToInteger, bits, input);
         let lowered = self.binary(Binary::FloatSubtract, bits, input, half_range(bits));
         let rest = self.unary(Unary::FloatToInteger, bits, lowered);
         let large = self.wide(Binary::Or, small, rest);
         self.select(Condition::of(Test::Less, 64, small, Constant(0)), large, small)
+    }
+
+    /// Puts some lanes of `bits` side by side, the first lowest.
+    pub fn join(
+        &mut self,
+        vector: Value<'module>,
+        lanes: Range<usize>,
+        bits: u32,
+    ) -> Option<Operand> {
+        lanes.zip(0..).try_fold(Operand::Constant(0), |joined, (lane, position)| {
+            let piece = self.lane(vector, lane)?;
+            let moved = self.shift_left(piece, position * bits);
+            Some(self.wide(Binary::Or, moved, joined))
+        })
     }
 }

@@ -3,63 +3,24 @@
 use super::super::code::{Call, Callee, FIRST_ARGUMENT, Operand, Operation, Passed};
 use super::super::constants::Scalar;
 use super::super::emit::SAVE_AREA_BYTES;
-use super::{Lowering, lane_count, lane_type};
-use crate::llvm::jit::view::{Kind, Opcode, Place, Traits, Type, TypeKind, Value};
+use super::lowering::{Lowering, lane_count, lane_type};
+use super::places::{FLOAT_REGISTERS, INTEGER_REGISTERS, Places, RESULT_REGISTERS, Variadic};
+use crate::llvm::jit::view::{Opcode, Place, Traits, Type, TypeKind, Value};
 
 /// LLVM's `ccc` and `fastcc`, which are the same here.
 const CONVENTIONS: [u32; 2] = [0, 8];
-const INTEGER_REGISTERS: u8 = 6;
-const FLOAT_REGISTERS: u8 = 8;
-const RESULT_REGISTERS: u8 = 2;
 const VECTOR_BYTES: u64 = 16;
 /// A call that copies a larger argument is left to LLVM.
 const MOST_COPIED_BYTES: u32 = 1024;
 /// The executor's function for a counter that has reached its limit.
 const RARE_CALLEE: &str = "cortune_hot";
 
-/// Hands out the places of arguments or results.
-#[derive(Default, Clone, Copy)]
-struct Places {
-    integers: u8,
-    floats: u8,
-    words: u32,
-}
-
-impl Places {
-    fn next(&mut self, scalar: Scalar) -> Passed {
-        if scalar.is_float && self.floats < FLOAT_REGISTERS {
-            self.floats += 1;
-            Passed::Float(self.floats - 1)
-        } else if !scalar.is_float && self.integers < INTEGER_REGISTERS {
-            self.integers += 1;
-            Passed::Integer(self.integers - 1)
-        } else {
-            self.words += 1;
-            Passed::OnStack(self.words - 1)
-        }
-    }
-
-    /// The first word of an argument that is copied to the stack.
-    fn next_copy(&mut self, traits: Traits) -> u32 {
-        let first = self.words.next_multiple_of(u32::from(traits.CopyAlignment).div_ceil(8));
-        self.words = first + traits.CopyBytes.div_ceil(8);
-        first
-    }
-
-    fn of_results(whole: Type) -> Option<Vec<(Passed, Scalar)>> {
-        let mut places = Self::default();
-        let scalars = (0..lane_count(whole)?).map(|lane| lane_type(whole, lane));
-        let results = scalars.map(|scalar| Some((places.next(scalar?), scalar?))).collect();
-        let fits = places.integers.max(places.floats) <= RESULT_REGISTERS;
-        (fits && whole.kind() != TypeKind::LLVMVectorTypeKind).then_some(results)?
-    }
-}
-
-/// What `va_start` needs.
-#[derive(Clone, Copy)]
-pub struct Variadic {
-    named: Places,
-    registers: i32,
+fn places_of_results(whole: Type) -> Option<Vec<(Passed, Scalar)>> {
+    let mut places = Places::default();
+    let scalars = (0..lane_count(whole)?).map(|lane| lane_type(whole, lane));
+    let results = scalars.map(|scalar| Some((places.next(scalar?), scalar?))).collect();
+    let fits = places.integers.max(places.floats) <= RESULT_REGISTERS;
+    (fits && whole.kind() != TypeKind::LLVMVectorTypeKind).then_some(results)?
 }
 
 fn usual(user: Value, place: Place) -> Option<Traits> {
@@ -72,7 +33,7 @@ impl<'module> Lowering<'_, 'module> {
         usual(source, Place::Function).filter(|_| CONVENTIONS.contains(&source.convention()))?;
         usual(source, Place::Result)?;
         // A result that needs more registers would bring a hidden first parameter.
-        Places::of_results(source.result_type())?;
+        places_of_results(source.result_type())?;
         self.function.frame_bytes = SAVE_AREA_BYTES;
         let mut places = Places::default();
         for (index, parameter) in source.parameters().enumerate() {
@@ -131,7 +92,7 @@ impl<'module> Lowering<'_, 'module> {
         {
             let traits = self.source.traits(Place::Result);
             for (lane, (place, scalar)) in
-                Places::of_results(value.type_of())?.into_iter().enumerate()
+                places_of_results(value.type_of())?.into_iter().enumerate()
             {
                 let result = self.lane(value, lane)?;
                 results.push((
@@ -143,12 +104,9 @@ impl<'module> Lowering<'_, 'module> {
         self.push(Operation::Return(results))
     }
 
-    pub fn call(&mut self, call: Value<'module>) -> Option<()> {
+    /// `name` is empty for a call through a pointer.
+    pub fn call(&mut self, call: Value<'module>, name: &str) -> Option<()> {
         let callee = call.callee();
-        let name = if callee.kind() == Kind::LLVMFunctionValueKind { callee.name() } else { "" };
-        if let Some(name) = name.strip_prefix("llvm.") {
-            return self.intrinsic(call, name);
-        }
         let has_bundles = call.operand_count() != call.argument_count() + 1;
         (CONVENTIONS.contains(&call.convention()) && !has_bundles).then_some(())?;
         self.function.returns_twice |= usual(call, Place::Function)?.ReturnsTwice;
@@ -181,7 +139,7 @@ impl<'module> Lowering<'_, 'module> {
         if call.must_be_jump() && self.variadic.is_some() {
             return None;
         }
-        let results = Places::of_results(call.type_of())?;
+        let results = places_of_results(call.type_of())?;
         if places.words == 0 && self.is_last(call) {
             return self.push(Operation::TailCall(made.into()));
         }
@@ -224,5 +182,16 @@ impl<'module> Lowering<'_, 'module> {
             Call { callee, arguments, results, is_variadic: false, is_rare: false }.into(),
         ));
         Some(self.truncate(Operand::Value(result), 64, scalar.bits))
+    }
+
+    /// `name` is that of the C library's function for `double`.
+    pub fn call_mathematics(
+        &mut self,
+        name: &str,
+        scalar: Scalar,
+        arguments: &[Operand],
+    ) -> Option<Operand> {
+        let suffix = if scalar.bits == 32 { "f" } else { "" };
+        self.call_library(&format!("{name}{suffix}"), scalar, arguments)
     }
 }

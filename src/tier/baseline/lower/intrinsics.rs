@@ -2,7 +2,7 @@
 
 use super::super::code::{Binary, Condition, Operand, Operation, Test, Unary, mask};
 use super::super::constants::Scalar;
-use super::{Lowering, lane_count, lane_type};
+use super::lowering::{Lowering, lane_count, lane_type};
 use crate::llvm::jit::view::Value;
 
 use Operand::Constant;
@@ -306,16 +306,5 @@ impl<'module> Lowering<'_, 'module> {
         let features = self.source.setting("target-features").unwrap_or_default();
         self.source.setting("target-cpu") == Some("x86-64")
             && !["+fma", "+avx512", "+avx10"].iter().any(|name| features.contains(name))
-    }
-
-    /// `name` is that of the C library's function for `double`.
-    pub fn call_mathematics(
-        &mut self,
-        name: &str,
-        scalar: Scalar,
-        arguments: &[Operand],
-    ) -> Option<Operand> {
-        let suffix = if scalar.bits == 32 { "f" } else { "" };
-        self.call_library(&format!("{name}{suffix}"), scalar, arguments)
     }
 }

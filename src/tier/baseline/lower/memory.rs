@@ -2,7 +2,7 @@
 
 use super::super::code::{Address, Binary, Operand, Operation, sign_extend};
 use super::super::constants::Steps;
-use super::{Lowering, lane_count, lane_type};
+use super::lowering::{Lowering, lane_count, lane_type};
 use crate::llvm::jit::view::{Place, Type, TypeKind, Value};
 
 /// That of the frame pointer.

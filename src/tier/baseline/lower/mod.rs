@@ -4,21 +4,21 @@
 
 mod arithmetic;
 mod calls;
+mod compute;
 mod intrinsics;
+mod lowering;
 mod memory;
 mod pairs;
-
-use std::ops::Range;
+mod places;
 
 use rustc_hash::FxHashMap;
 
+use self::lowering::{Lowering, lane_count, lane_type};
 use super::code::{
-    Binary, Block, BlockId, Condition, EdgeMove, Function, Operand, Operation, Test, ValueId,
+    Block, BlockId, Condition, EdgeMove, Function, Operand, Operation, Test, ValueId,
 };
-use super::constants::{Scalar, Symbols, evaluate};
-use crate::llvm::jit::view::{Kind, Opcode, Type, TypeKind, Value, View};
-
-const MOST_LANES: u64 = 64;
+use super::constants::{Scalar, Symbols};
+use crate::llvm::jit::view::{Kind, Opcode, Value, View};
 
 pub fn lower(module: View, symbols: &mut dyn Symbols) -> Option<Function> {
     let source = module.function()?;
@@ -41,37 +41,6 @@ pub fn lower(module: View, symbols: &mut dyn Symbols) -> Option<Function> {
     blocks.into_iter().try_for_each(|block| lowering.block(block))?;
     lowering.connect_blocks()?;
     Some(Function { value_count: lowering.definitions.len() as u32, ..lowering.function })
-}
-
-struct Lowering<'a, 'module> {
-    module: View<'module>,
-    source: Value<'module>,
-    symbols: &'a mut dyn Symbols,
-    function: Function,
-    blocks: FxHashMap<Value<'module>, BlockId>,
-    /// Where in `lanes` the operands of each instruction and parameter begin.
-    first_lanes: FxHashMap<Value<'module>, usize>,
-    lanes: Vec<Operand>,
-    pairs: FxHashMap<Value<'module>, pairs::Pair>,
-    /// For each value, the index of the operation that gives it.
-    definitions: Vec<Option<usize>>,
-    /// The index of the present block's first operation.
-    block_start: usize,
-    phis: Vec<(Value<'module>, BlockId)>,
-    variadic: Option<calls::Variadic>,
-}
-
-fn lane_count(whole: Type) -> Option<usize> {
-    let count = match whole.kind() {
-        TypeKind::LLVMVoidTypeKind => 0,
-        _ if whole.has_members() => whole.count(),
-        _ => 1,
-    };
-    (count <= MOST_LANES).then_some(count as usize)
-}
-
-fn lane_type(whole: Type, lane: usize) -> Option<Scalar> {
-    Scalar::of(if whole.has_members() { whole.member(lane as u64) } else { whole })
 }
 
 impl<'module> Lowering<'_, 'module> {
@@ -150,7 +119,15 @@ impl<'module> Lowering<'_, 'module> {
             Opcode::LLVMSwitch => self.switch(instruction),
             Opcode::LLVMRet => self.leave(instruction),
             Opcode::LLVMUnreachable => self.push(Operation::Trap),
-            Opcode::LLVMCall => self.call(instruction),
+            Opcode::LLVMCall => {
+                let callee = instruction.callee();
+                let is_named = callee.kind() == Kind::LLVMFunctionValueKind;
+                let name = if is_named { callee.name() } else { "" };
+                match name.strip_prefix("llvm.") {
+                    Some(name) => self.intrinsic(instruction, name),
+                    None => self.call(instruction, name),
+                }
+            }
             Opcode::LLVMAlloca => self.variable(instruction),
             Opcode::LLVMLoad => self.load_value(instruction),
             Opcode::LLVMStore => self.store_value(instruction),
@@ -243,62 +220,6 @@ impl<'module> Lowering<'_, 'module> {
         self.push(Operation::Switch { input, cases, otherwise })
     }
 
-    /// Gives each lane of `value` the operand that `make` finds from its index and type.
-    fn define(
-        &mut self,
-        value: Value<'module>,
-        mut make: impl FnMut(&mut Self, usize, Scalar) -> Option<Operand>,
-    ) -> Option<()> {
-        let (whole, first) = (value.type_of(), self.lanes.len());
-        for lane in 0..lane_count(whole)? {
-            let operand = make(self, lane, lane_type(whole, lane)?)?;
-            self.lanes.push(operand);
-        }
-        self.first_lanes.insert(value, first);
-        Some(())
-    }
-
-    /// A scalar stands for any lane.
-    fn lane(&mut self, value: Value<'module>, lane: usize) -> Option<Operand> {
-        let has_lanes = lane > 0 && value.type_of().has_members();
-        match value.kind() {
-            Kind::LLVMInstructionValueKind | Kind::LLVMArgumentValueKind => {
-                Some(self.lanes[self.first_lanes.get(&value)? + if has_lanes { lane } else { 0 }])
-            }
-            Kind::LLVMInlineAsmValueKind | Kind::LLVMMetadataAsValueValueKind => None,
-            _ => {
-                let scalar =
-                    if value.type_of().has_members() { value.member(lane)? } else { value };
-                evaluate(self.module, self.symbols, scalar).map(Operand::Constant)
-            }
-        }
-    }
-
-    fn new_value(&mut self) -> ValueId {
-        self.definitions.push(None);
-        self.definitions.len() as ValueId - 1
-    }
-
-    fn push(&mut self, operation: Operation) -> Option<()> {
-        self.function.operations.push(operation);
-        Some(())
-    }
-
-    /// Adds an operation that has one result.
-    fn give(&mut self, operation: impl FnOnce(ValueId) -> Operation) -> Operand {
-        let result = self.definitions.len() as ValueId;
-        self.definitions.push(Some(self.function.operations.len()));
-        self.function.operations.push(operation(result));
-        Operand::Value(result)
-    }
-
-    /// The operation that gives `operand`, and whether it is in the present block.
-    fn origin(&self, operand: Operand) -> Option<(&Operation, bool)> {
-        let Operand::Value(value) = operand else { return None };
-        let index = self.definitions[value as usize]?;
-        Some((&self.function.operations[index], index >= self.block_start))
-    }
-
     /// A cast between types of one size, perhaps with other lanes.
     fn regroup(&mut self, cast: Value<'module>) -> Option<()> {
         let input = cast.operand(0);
@@ -312,15 +233,6 @@ impl<'module> Lowering<'_, 'module> {
             }
             to.is_multiple_of(from).then_some(())?;
             this.join(input, lane * to / from..(lane + 1) * to / from, from as u32)
-        })
-    }
-
-    /// Puts some lanes of `bits` side by side, the first lowest.
-    fn join(&mut self, vector: Value<'module>, lanes: Range<usize>, bits: u32) -> Option<Operand> {
-        lanes.zip(0..).try_fold(Operand::Constant(0), |joined, (lane, position)| {
-            let piece = self.lane(vector, lane)?;
-            let moved = self.shift_left(piece, position * bits);
-            Some(self.wide(Binary::Or, moved, joined))
         })
     }
 }

@@ -4,13 +4,11 @@
 
 use super::super::code::{Binary, Condition, Operand, Test};
 use super::super::constants::Scalar;
-use super::Lowering;
 use super::arithmetic::{binary_of, test_of};
+use super::lowering::{Lowering, Pair};
 use crate::llvm::jit::view::{Kind, Opcode, Type, TypeKind, Value};
 
 use Operand::Constant;
-
-pub type Pair = [Operand; 2];
 
 const ZERO: Operand = Constant(0);
 
