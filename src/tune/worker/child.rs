@@ -4,12 +4,13 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek};
-use std::os::fd::AsRawFd;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::{Command, ExitStatus};
 
 use anyhow::{Context, Result, bail};
+use rustix::process::{self, Pid, Resource, Rlimit, Signal, WaitOptions};
+use rustix::stdio;
 
 use super::{Failure, FailureKind};
 use crate::config::experiment::Limits;
@@ -22,18 +23,19 @@ const MOST_LOG_BYTES: u64 = 1 << 16;
 
 /// Runs `work` in a copy of this process, which dies with this one. `work` gives its exit status.
 /// The caller must have no other thread.
-pub fn fork(work: impl FnOnce() -> i32) -> Result<i32> {
+pub fn fork(work: impl FnOnce() -> i32) -> Result<Pid> {
     // SAFETY: with one thread, no lock is held in the copy, which never returns from here.
-    unsafe {
-        match libc::fork() {
-            -1 => Err(io::Error::last_os_error()).context("cannot start a process"),
-            0 => {
-                libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
-                libc::_exit(catch_unwind(AssertUnwindSafe(work)).unwrap_or(libc::EXIT_FAILURE))
-            }
-            child => Ok(child),
-        }
+    let child = unsafe { libc::fork() };
+    if child == -1 {
+        return Err(io::Error::last_os_error()).context("cannot start a process");
     }
+    if let Some(child) = Pid::from_raw(child) {
+        return Ok(child);
+    }
+    _ = process::set_parent_process_death_signal(Some(Signal::KILL));
+    let status = catch_unwind(AssertUnwindSafe(work)).unwrap_or(libc::EXIT_FAILURE);
+    // SAFETY: the call takes a plain number. Unlike `exit`, it runs none of the parent's clean-up.
+    unsafe { libc::_exit(status) }
 }
 
 /// Runs a command as [`run`] runs a function.
@@ -67,7 +69,7 @@ pub fn run(what: &str, limits: &Limits, mut step: impl FnMut() -> Result<()>) ->
     match (status.code(), status.signal()) {
         (Some(libc::EXIT_SUCCESS), _) => Ok(printed),
         (Some(TROUBLE_STATUS), _) => bail!("{what}: {tail}"),
-        (_, Some(libc::SIGALRM)) => {
+        (_, Some(signal)) if signal == Signal::ALARM.as_raw() => {
             let message = format!("{what} took more than {} s", limits.build_seconds);
             bail!(Failure::new(FailureKind::BuildHung, message))
         }
@@ -85,32 +87,25 @@ fn without_stack(printed: &str) -> String {
 /// Whether a signal is one that other processes send, as the kernel does when memory is short.
 /// What it has killed gets a second try before the candidate is blamed.
 pub fn comes_from_outside(signal: i32) -> bool {
-    [libc::SIGKILL, libc::SIGTERM].contains(&signal)
+    [Signal::KILL, Signal::TERM].map(Signal::as_raw).contains(&signal)
 }
 
 fn confine(limits: &Limits, log: &File) {
-    let bytes = limits.memory_mib.saturating_mul(1 << 20);
-    // SAFETY: the calls take plain numbers and pointers to values that outlive them.
-    unsafe {
-        libc::setpgid(0, 0);
-        libc::dup2(log.as_raw_fd(), libc::STDOUT_FILENO);
-        libc::dup2(log.as_raw_fd(), libc::STDERR_FILENO);
-        libc::setrlimit(libc::RLIMIT_DATA, &libc::rlimit { rlim_cur: bytes, rlim_max: bytes });
-        libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 });
-        // An alarm stays set when the process becomes another program.
-        libc::alarm(limits.build_seconds.ceil() as u32);
-    }
+    let at_most = |bytes| Rlimit { current: Some(bytes), maximum: Some(bytes) };
+    _ = process::setpgid(None, None);
+    _ = stdio::dup2_stdout(log);
+    _ = stdio::dup2_stderr(log);
+    _ = process::setrlimit(Resource::Data, at_most(limits.memory_mib.saturating_mul(1 << 20)));
+    _ = process::setrlimit(Resource::Core, at_most(0));
+    // An alarm stays set when the process becomes another program.
+    // SAFETY: the call takes a plain number.
+    unsafe { libc::alarm(limits.build_seconds.ceil() as u32) };
 }
 
 /// Waits for a child, and kills whatever it has left running.
-fn wait(child: i32) -> io::Result<ExitStatus> {
-    let mut status = 0;
-    // SAFETY: the pointer is valid. A group's number is not reused while it has members.
-    unsafe {
-        if libc::waitpid(child, &mut status, 0) == -1 {
-            return Err(io::Error::last_os_error());
-        }
-        libc::kill(-child, libc::SIGKILL);
-    }
-    Ok(ExitStatus::from_raw(status))
+fn wait(child: Pid) -> io::Result<ExitStatus> {
+    let (_, status) = process::waitpid(Some(child), WaitOptions::empty())?.expect("it has waited");
+    // A group's number is not reused while it has members.
+    _ = process::kill_process_group(child, Signal::KILL);
+    Ok(ExitStatus::from_raw(status.as_raw()))
 }

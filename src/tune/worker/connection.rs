@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
+use rustix::process::{Pid, set_parent_process_death_signal};
 use serde::Serialize;
 
 use super::guardian::STOP_SIGNAL;
@@ -58,8 +59,7 @@ impl Connection {
         // Ctrl-C must not reach it, or it would look like a candidate's crash.
         command.process_group(0);
         let ask_for_signal = || {
-            // SAFETY: the call takes plain numbers.
-            unsafe { libc::prctl(libc::PR_SET_PDEATHSIG, STOP_SIGNAL) };
+            _ = set_parent_process_death_signal(Some(STOP_SIGNAL));
             Ok(())
         };
         // SAFETY: the closure makes one system call, which is safe after a fork.
@@ -74,8 +74,8 @@ impl Connection {
     }
 
     /// The process to which [`STOP_SIGNAL`] goes.
-    pub fn process(&self) -> i32 {
-        self.process.0.id().cast_signed()
+    pub fn process(&self) -> Pid {
+        Pid::from_child(&self.process.0)
     }
 
     /// Waits for the worker, which may be in Slurm's queue, and tells it its part.

@@ -7,27 +7,28 @@
 use std::ffi::c_int;
 use std::fs::File;
 use std::io;
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 
 use anyhow::Result;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::process::{self, Pid, Signal, WaitOptions};
 
 use super::child;
 use super::scratch::Scratch;
 
 /// Asks a worker to stop. `srun` passes it on, or gives up its place in the queue.
-pub const STOP_SIGNAL: c_int = libc::SIGUSR1;
-const ENDING_SIGNALS: [c_int; 4] = [STOP_SIGNAL, libc::SIGHUP, libc::SIGINT, libc::SIGTERM];
+pub const STOP_SIGNAL: Signal = Signal::USR1;
+const ENDING_SIGNALS: [Signal; 4] = [STOP_SIGNAL, Signal::HUP, Signal::INT, Signal::TERM];
 const BUILD_TIME: &str = "SOURCE_DATE_EPOCH";
 /// The time that an idle worker gets to take leave of its board.
-const GRACE_MILLISECONDS: c_int = 250;
+const GRACE: Timespec = Timespec { tv_sec: 0, tv_nsec: 250_000_000 };
 
 /// Does `work` in a guarded process. The caller must have no other thread.
 pub fn guard(scratch_name: &str, work: impl FnOnce(&Scratch) -> Result<()>) -> Result<()> {
     let signals = HeldSignals::hold();
     let scratch = Scratch::join(&std::env::temp_dir(), scratch_name)?;
     let (has_ended, is_alive) = io::pipe()?;
-    // SAFETY: the call takes plain numbers.
-    unsafe { libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1) };
+    _ = process::set_child_subreaper(Some(process::getpid()));
     let server = child::fork(|| {
         signals.release();
         leave_terminal();
@@ -44,12 +45,8 @@ pub fn guard(scratch_name: &str, work: impl FnOnce(&Scratch) -> Result<()>) -> R
     drop(is_alive);
 
     if server.is_ok() {
-        // With no events asked for, only a hang-up wakes it.
-        let hang_up = |fd| libc::pollfd { fd, events: 0, revents: 0 };
-        let mut watched = [hang_up(has_ended.as_raw_fd()), hang_up(libc::STDIN_FILENO)];
-        signals.wait_also_for(&mut watched);
-        // SAFETY: the array has at least one item.
-        unsafe { libc::poll(watched.as_mut_ptr(), 1, GRACE_MILLISECONDS) };
+        signals.wait_also_for_hang_up([has_ended.as_fd(), rustix::stdio::stdin()]);
+        _ = poll(&mut [PollFd::new(&has_ended, PollFlags::empty())], Some(&GRACE));
         end_descendants();
     }
     scratch.leave();
@@ -69,28 +66,30 @@ fn leave_terminal() {
 fn end_descendants() {
     loop {
         let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
-        let processes = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-        if processes.filter(|&process| end_if_child(process)).count() == 0 {
+        let numbers = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+        if numbers.filter_map(Pid::from_raw).filter(|&other| end_if_child(other)).count() == 0 {
             return;
         }
     }
 }
 
 /// Spares daemons, which have their own sessions: a shared ssh connection may serve others too.
-fn end_if_child(process: i32) -> bool {
-    let no_status = std::ptr::null_mut();
-    // SAFETY: the calls take plain numbers and a null pointer.
-    unsafe {
-        match libc::waitpid(process, no_status, libc::WNOHANG) {
-            -1 => false,
-            0 => {
-                libc::getsid(process) == libc::getsid(0)
-                    && libc::kill(process, libc::SIGKILL) == 0
-                    && libc::waitpid(process, no_status, 0) == process
-            }
-            _has_ended => true,
+fn end_if_child(other: Pid) -> bool {
+    match process::waitpid(Some(other), WaitOptions::NOHANG) {
+        Err(_) => false,
+        Ok(Some(_has_ended)) => true,
+        Ok(None) => {
+            shares_our_session(other)
+                && process::kill_process(other, Signal::KILL).is_ok()
+                && process::waitpid(Some(other), WaitOptions::empty()).is_ok()
         }
     }
+}
+
+/// A session that began outside our container has the number 0, which rustix's `getsid` cannot give.
+fn shares_our_session(other: Pid) -> bool {
+    // SAFETY: the calls take plain numbers.
+    unsafe { libc::getsid(other.as_raw_pid()) == libc::getsid(0) }
 }
 
 /// While it exists, signals that would end the process wait instead.
@@ -104,11 +103,11 @@ impl HeldSignals {
         // SAFETY: all zeros is an empty `sigset_t`, and the handler does nothing.
         unsafe {
             let (mut held, mut former_mask) = std::mem::zeroed();
-            for signal in ENDING_SIGNALS {
+            for signal in ENDING_SIGNALS.map(Signal::as_raw) {
                 libc::sigaddset(&mut held, signal);
             }
             libc::sigprocmask(libc::SIG_BLOCK, &held, &mut former_mask);
-            for signal in ENDING_SIGNALS {
+            for signal in ENDING_SIGNALS.map(Signal::as_raw) {
                 libc::signal(signal, only_interrupt as *const () as usize);
             }
             Self { former_mask }
@@ -119,15 +118,17 @@ impl HeldSignals {
     fn release(&self) {
         // SAFETY: the mask is one that the kernel gave us.
         unsafe {
-            for signal in ENDING_SIGNALS {
+            for signal in ENDING_SIGNALS.map(Signal::as_raw) {
                 libc::signal(signal, libc::SIG_DFL);
             }
             libc::sigprocmask(libc::SIG_SETMASK, &self.former_mask, std::ptr::null_mut());
         }
     }
 
-    /// Waits for one of the signals, or for an event on one of the files.
-    fn wait_also_for(&self, files: &mut [libc::pollfd]) {
+    /// Waits for one of the signals, or until the other end of one of the files is closed.
+    fn wait_also_for_hang_up(&self, files: [BorrowedFd; 2]) {
+        // With no events asked for, only a hang-up wakes it.
+        let mut files = files.map(|it| libc::pollfd { fd: it.as_raw_fd(), events: 0, revents: 0 });
         let count = files.len() as libc::nfds_t;
         // SAFETY: the pointers are valid, and a null time means no limit.
         unsafe { libc::ppoll(files.as_mut_ptr(), count, std::ptr::null(), &self.former_mask) };

@@ -7,6 +7,7 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use anyhow::{Error, Result, anyhow, bail};
+use rustix::process::{Pid, kill_process};
 
 use super::connection::{Connection, Launch};
 use super::guardian::STOP_SIGNAL;
@@ -38,7 +39,7 @@ struct State {
     /// Workers that are not lost.
     hopeful: usize,
     /// The processes that are starting or working, and so would not notice their input's end.
-    busy: HashSet<i32>,
+    busy: HashSet<Pid>,
     last_error: String,
     is_closed: bool,
 }
@@ -105,8 +106,8 @@ impl Drop for Queue {
         let mut state = self.shared.lock();
         state.is_closed = true;
         for &process in &state.busy {
-            // SAFETY: the call takes plain numbers, and a busy process has not been reaped.
-            unsafe { libc::kill(process, STOP_SIGNAL) };
+            // A busy process has not been reaped, so the number is still its own.
+            _ = kill_process(process, STOP_SIGNAL);
         }
         drop(state);
         self.shared.changed.notify_all();
@@ -142,8 +143,7 @@ impl Shared {
     ) -> Result<T> {
         let mut state = self.lock();
         if state.is_closed {
-            // SAFETY: the call takes plain numbers, and the process has not been reaped.
-            unsafe { libc::kill(worker.process(), STOP_SIGNAL) };
+            _ = kill_process(worker.process(), STOP_SIGNAL);
         }
         state.busy.insert(worker.process());
         drop(state);

@@ -59,8 +59,7 @@ fn lock(folder: &Path) -> Result<File> {
 }
 
 fn is_ours(folder: &Path) -> bool {
-    // SAFETY: the call takes nothing and cannot fail.
-    let user = unsafe { libc::geteuid() };
+    let user = rustix::process::geteuid().as_raw();
     folder.symlink_metadata().is_ok_and(|found| found.is_dir() && found.uid() == user)
 }
 

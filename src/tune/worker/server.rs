@@ -2,10 +2,11 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufReader, BufWriter, Write};
-use std::os::fd::{AsFd, AsRawFd};
+use std::os::fd::AsFd;
 use std::path::Path;
 
 use anyhow::{Context, Error, Result};
+use rustix::stdio;
 
 use super::build::Builder;
 use super::protocol::{self, BUILD, GREETING, Introduction, Reply, Request};
@@ -31,12 +32,8 @@ pub fn serve(scratch_name: &str) -> Result<()> {
 fn take_streams() -> io::Result<(BufReader<File>, BufWriter<File>)> {
     let requests = io::stdin().as_fd().try_clone_to_owned()?;
     let replies = io::stdout().as_fd().try_clone_to_owned()?;
-    let nothing = File::open("/dev/null")?;
-    // SAFETY: the calls take descriptors that are open.
-    unsafe {
-        libc::dup2(nothing.as_raw_fd(), libc::STDIN_FILENO);
-        libc::dup2(libc::STDERR_FILENO, libc::STDOUT_FILENO);
-    }
+    stdio::dup2_stdin(File::open("/dev/null")?)?;
+    stdio::dup2_stdout(io::stderr())?;
     Ok((BufReader::new(requests.into()), BufWriter::new(replies.into())))
 }
 
