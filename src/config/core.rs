@@ -19,7 +19,7 @@ pub struct Core {
     pub line_bytes: u32,
     /// The cost of a mispredicted branch.
     pub branch_penalty: u8,
-    /// Instructions that can issue in one cycle.
+    /// Instructions that can issue in one cycle. A core that reorders has as many ALUs.
     pub issue_width: u8,
     /// The stage at which an updated base register is ready.
     pub writeback_result: u8,

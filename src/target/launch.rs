@@ -36,14 +36,15 @@ pub fn is_program_copy(mapped: &str) -> bool {
 /// program's arguments are still to be added.
 pub fn unmeasured(program: &Path, board: &Board, sysroot: Option<&Path>) -> Result<Command> {
     let mut command = emulator_for(program, &Elf::read(program)?, board, sysroot)?;
-    add_tracer(&mut command, &[])?;
+    add_tracer(&mut command, board, &[])?;
     Ok(command)
 }
 
 /// A program that the guest starts inherits the emulator's options up to this one.
-fn add_tracer(command: &mut Command, settings: &[(&str, PathBuf)]) -> Result<()> {
+fn add_tracer(command: &mut Command, board: &Board, settings: &[(&str, PathBuf)]) -> Result<()> {
     let mut option = Vec::new();
-    for (key, path) in [("file", emulator::tracer()?)].iter().chain(settings) {
+    let fuses = board.core.features.fused_multiply_add.then(|| ("fuses", "on".into()));
+    for (key, path) in [("file", emulator::tracer()?)].iter().chain(&fuses).chain(settings) {
         let pieces: Vec<_> = path.as_os_str().as_bytes().split(|&byte| byte == b',').collect();
         option.push([key.as_bytes(), b"=", &pieces.join(&b",,"[..])].concat());
     }
@@ -82,13 +83,12 @@ fn emulator_for(
 
 /// The command that runs a program, traced into the shared memory at `ring` if there is one.
 pub fn command(run: &Run, ring: Option<&str>) -> Result<Command> {
-    let elf = Elf::read(&run.program)?;
-    let mut command =
-        emulator_for(&run.program, &elf, &*run.board_or_default()?, run.sysroot.as_deref())?;
+    let (elf, board) = (Elf::read(&run.program)?, run.board_or_default()?);
+    let mut command = emulator_for(&run.program, &elf, &board, run.sysroot.as_deref())?;
     command.args(["-seed", "1", "-s", STACK_BYTES]);
     let mut settings = vec![("preload", emulator::preload()?)];
     settings.extend(ring.map(|ring| ("ring", ring.into())));
-    add_tracer(&mut command, &settings)?;
+    add_tracer(&mut command, &board, &settings)?;
 
     let mut copy = None;
     let mut path = std::path::absolute(&run.program)?;

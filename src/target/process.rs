@@ -44,9 +44,11 @@ pub fn program_in_memory(name: &str, mut contents: impl io::Read) -> io::Result<
     File::open(format!("/proc/self/fd/{}", file.as_raw_fd()))
 }
 
-/// A path by which our children can open a file, while we hold it.
+/// A path by which the calling thread's children can open a file, while we hold it. A confined
+/// child may look only into the thread that shares its sandbox.
 pub fn path_of(file: &File) -> String {
-    format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd())
+    let thread = std::fs::read_link("/proc/thread-self").unwrap_or_default();
+    format!("/proc/{}/fd/{}", thread.display(), file.as_raw_fd())
 }
 
 /// Makes `command` die with the calling thread, and start with `file` open as `descriptor`.

@@ -1,7 +1,6 @@
 //! The reading end of the tracer's shared memory.
 
 use std::fs::File;
-use std::os::fd::AsRawFd;
 use std::path::PathBuf;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
@@ -51,11 +50,8 @@ impl Mapping {
         self.shared().writable.iter().zip(bytes).for_each(|(to, &byte)| to.store(byte, Relaxed));
     }
 
-    /// A path by which a child can open it. A confined child may look only into the thread that
-    /// shares its sandbox.
-    pub fn path(&self) -> String {
-        let thread = std::fs::read_link("/proc/thread-self").unwrap_or_default();
-        format!("/proc/{}/fd/{}", thread.display(), self.file.as_raw_fd())
+    pub fn file(&self) -> &File {
+        &self.file
     }
 }
 

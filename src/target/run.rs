@@ -213,7 +213,8 @@ impl Run {
         if let Some(scratch) = self.scratch.clone() {
             mapping.set_writable_folders(&[vec![scratch], sandbox::opened_by_user()].concat());
         }
-        let guest = Guest::start(self, launch::command(self, Some(&mapping.path()))?)?;
+        let ring = process::path_of(mapping.file());
+        let guest = Guest::start(self, launch::command(self, Some(&ring))?)?;
         let mut recording = Recording::new(&board, self.is_profiled)?;
         let mut reader = Reader::new(shared);
         let stopped = self.watch(&guest, shared, &mut reader, &mut recording);

@@ -3,8 +3,8 @@
 //! The frontier is the latest cycle in which anything has issued. The instruction that moves it
 //! pays for the move: one cycle for issuing, and the others as a stall.
 
-use super::Cycle;
 use super::op::Op;
+use super::time::Cycle;
 use crate::config::profile::Stall;
 
 /// Events remembered as possible causes of a later stall.

@@ -1,6 +1,6 @@
 //! A set-associative cache with random replacement, as both cores have.
 
-use super::Cycle;
+use super::time::Cycle;
 
 /// Lines of memory for each line of the cache that the table of places tells apart.
 const PLACES_PER_LINE: usize = 4;

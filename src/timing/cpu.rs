@@ -1,66 +1,33 @@
 //! One core with its caches, which runs blocks one after another.
 
-use super::Cycle;
 use super::account::Account;
 use super::block::{Block, Exit};
 use super::front_end::FrontEnd;
 use super::hazards::Hazards;
 use super::in_order::InOrder;
-use super::memory::{Delay, Memory};
-use super::op::{Op, Scoreboard};
+use super::memory::Memory;
+use super::op::Scoreboard;
 use super::out_of_order::OutOfOrder;
+use super::pipeline::{MOST_ISSUE_WIDTH, Pipeline};
+use super::time::Cycle;
+use super::units::Units;
 use crate::config::board::Board;
 use crate::config::profile::Stall;
 
-/// The integer pipeline, which is where the two cores differ most.
-pub trait Pipeline {
-    /// The cycle that in-order issue or dispatch has reached.
-    fn now(&self) -> Cycle;
-
-    /// The next instruction is not there before `cycle`.
-    fn start_block(&mut self, cycle: Cycle, after_taken_branch: bool);
-
-    /// Times one instruction of a block whose accesses went to `addresses`. Returns the cycle in
-    /// which it would resolve as a branch, or nothing if it faulted.
-    fn execute(&mut self, op: &mut Op, addresses: &[u32], units: &mut Units) -> Option<Cycle>;
+/// A pipeline that is called once a block, with its work on each instruction inlined.
+trait AnyPipeline: Send {
+    fn run(&mut self, state: &mut State, blocks: &mut [Block], index: usize, addresses: &[u32]);
 }
 
-/// What the pipelines and the NEON unit share.
-pub struct Units {
-    pub registers: Scoreboard,
-    pub memory: Memory,
-    pub hazards: Hazards,
-    pub account: Account,
-}
-
-impl Delay {
-    pub fn cause(self) -> Stall {
-        if self.for_dram { Stall::Dram } else { Stall::L2 }
+impl<P: Pipeline + Send> AnyPipeline for P {
+    fn run(&mut self, state: &mut State, blocks: &mut [Block], index: usize, addresses: &[u32]) {
+        state.run(self, blocks, index, addresses);
     }
-}
-
-impl Units {
-    /// Counts the misses of `op`. Returns when its delay, less `hidden` cycles, is over.
-    #[inline(always)]
-    pub fn note_delay(&mut self, op: &mut Op, delay: Delay, hidden: Cycle) -> Cycle {
-        op.rest.cost.l1_misses += self.memory.misses.l1;
-        op.rest.cost.l2_misses += self.memory.misses.l2;
-        let over = delay.until - hidden;
-        if over > self.account.frontier() + 1 {
-            self.account.suspect(over, delay.cause());
-        }
-        over
-    }
-}
-
-enum AnyPipeline {
-    InOrder(Box<InOrder>),
-    OutOfOrder(Box<OutOfOrder>),
 }
 
 /// The model of one core of a board.
 pub struct Cpu {
-    pipeline: AnyPipeline,
+    pipeline: Box<dyn AnyPipeline>,
     state: Box<State>,
 }
 
@@ -78,9 +45,11 @@ impl Cpu {
     /// A core with empty caches.
     pub fn new(board: &Board) -> Self {
         let core = &board.core;
-        let pipeline = match core.reordering {
-            None => AnyPipeline::InOrder(Box::new(InOrder::new(core))),
-            Some(rules) => AnyPipeline::OutOfOrder(Box::new(OutOfOrder::new(core, rules))),
+        let pipeline: Box<dyn AnyPipeline> = match (core.reordering, core.issue_width) {
+            (None, _) => Box::new(InOrder::new(core)),
+            (Some(rules), 1) => Box::new(OutOfOrder::<1>::new(core, rules)),
+            (Some(rules), 2) => Box::new(OutOfOrder::<2>::new(core, rules)),
+            (Some(rules), _) => Box::new(OutOfOrder::<MOST_ISSUE_WIDTH>::new(core, rules)),
         };
         let units = Units {
             registers: Scoreboard::new(),
@@ -113,15 +82,12 @@ impl Cpu {
     /// An access that was sure to happen and did not is a fault, and the block ends before it.
     #[inline(always)]
     pub fn run(&mut self, blocks: &mut [Block], index: usize, addresses: &[u32]) {
-        match &mut self.pipeline {
-            AnyPipeline::InOrder(core) => self.state.run(&mut **core, blocks, index, addresses),
-            AnyPipeline::OutOfOrder(core) => self.state.run(&mut **core, blocks, index, addresses),
-        }
+        self.pipeline.run(&mut self.state, blocks, index, addresses);
     }
 }
 
 impl State {
-    #[inline(never)]
+    #[inline(always)]
     fn run(
         &mut self,
         pipeline: &mut impl Pipeline,

@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 use std::sync::{Mutex, OnceLock};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use regex_lite::Regex;
 
 use super::block::{Block, Code, Exit, ExitKind};
 use super::op::{Cycles, Kind, Op, Pipe, Port, Rest, Side, Vector, resource, slot};
 use super::operands::{Classified, Ports};
+use super::pipeline::MOST_ISSUE_WIDTH;
 use crate::config::core::{Core, OpcodeRule, Unit};
 use crate::config::profile::Cost;
 use crate::llvm::disassembler::{Decoded, Disassembler, Encoding};
@@ -58,8 +59,14 @@ impl Rules {
 }
 
 impl Decoder {
-    /// Fails if the core lacks a class that `opcodes.yaml` names.
+    /// Fails if the core lacks a class that `opcodes.yaml` names, or has a width that no
+    /// pipeline models.
     pub fn new(core: &Core) -> Result<Self> {
+        ensure!(
+            (1..=MOST_ISSUE_WIDTH).contains(&usize::from(core.issue_width)),
+            "{}'s issue_width must be from 1 to {MOST_ISSUE_WIDTH}",
+            core.name
+        );
         let rules = Rules::shared()?;
         for (_, OpcodeRule { class, .. }) in &rules.patterns {
             core.classes.get(class).with_context(|| format!("{} has no {class}", core.name))?;
@@ -115,7 +122,7 @@ impl Decoder {
         let conditional = instruction.is_conditional() || decoded.opcode.starts_with("tCB");
         let mut op = assemble(&instruction, issue, ports, encoding);
         (op.rest.address, op.rest.unknown) = (address, unknown);
-        set_pairing(&mut op, exit);
+        set_pairing(&mut op, exit, &self.core);
         (op, exit, conditional)
     }
 }
@@ -204,7 +211,7 @@ fn assemble(instruction: &Classified, issue: u8, mut ports: Ports, encoding: Enc
     let kind = kind(instruction);
     let listed = instruction.list_length();
     let bytes = rule.bytes.saturating_mul(listed.max(1));
-    let vector = vector_part(instruction, issue, &mut ports);
+    let vector = vector_part(instruction, issue, bytes, &mut ports);
 
     let sources = take(&mut ports.sources, Port::NO_SOURCE);
     let results = match ports.writeback {
@@ -223,7 +230,8 @@ fn assemble(instruction: &Classified, issue: u8, mut ports: Ports, encoding: Enc
     } as u8;
     let integer_issue = match kind {
         Kind::Vector | Kind::ToCore => 1,
-        Kind::VectorLoad | Kind::VectorStore => accesses(instruction, bytes, issue),
+        Kind::VectorLoad | Kind::VectorStore if core.neon.shares_memory_port => 1,
+        Kind::VectorLoad | Kind::VectorStore => vector.trips,
         _ => issue,
     };
     let list_slots = if matches!(kind, Kind::Load | Kind::Store) { listed } else { 0 };
@@ -259,7 +267,7 @@ fn assemble(instruction: &Classified, issue: u8, mut ports: Ports, encoding: Enc
     }
 }
 
-fn vector_part(instruction: &Classified, issue: u8, ports: &mut Ports) -> Vector {
+fn vector_part(instruction: &Classified, issue: u8, bytes: u8, ports: &mut Ports) -> Vector {
     let Classified { class, core, rule, .. } = instruction;
     let pipes = match class.unit {
         Unit::Neon if core.neon.dual_issue => [Pipe::Arithmetic; 2],
@@ -283,6 +291,7 @@ fn vector_part(instruction: &Classified, issue: u8, ports: &mut Ports) -> Vector
         issue: if class.divider { 1 } else { issue },
         divider_cycles: if class.divider { issue } else { 0 },
         latency: instruction.result,
+        trips: trips(instruction, bytes, issue),
         side,
         waits_for,
         uses_core_registers: !(ports.sources.is_empty() && ports.results.is_empty()),
@@ -291,7 +300,7 @@ fn vector_part(instruction: &Classified, issue: u8, ports: &mut Ports) -> Vector
 
 /// Trips to L1 by a NEON load or store: one more than its size needs, unless it has a hint.
 /// VFP takes no hints, and its classes already say how many trips it makes.
-fn accesses(instruction: &Classified, bytes: u8, issue: u8) -> u8 {
+fn trips(instruction: &Classified, bytes: u8, issue: u8) -> u8 {
     let Classified { class, core, rule, result, .. } = instruction;
     if rule.class.starts_with("vfp") {
         return issue;
@@ -299,23 +308,24 @@ fn accesses(instruction: &Classified, bytes: u8, issue: u8) -> u8 {
     bytes.div_ceil(core.neon.bytes_per_cycle) + u8::from(*result == class.result)
 }
 
-fn set_pairing(op: &mut Op, exit: ExitKind) {
+fn set_pairing(op: &mut Op, exit: ExitKind, core: &Core) {
     let results = op.results.iter().chain(&op.rest.results).filter(|port| port.slot < slot::PC);
     let mut shared = results.fold(0, |registers, port| registers | 1 << port.slot);
-    if matches!(
-        op.kind,
-        Kind::Load | Kind::Store | Kind::Preload | Kind::VectorLoad | Kind::VectorStore
-    ) {
+    let takes_memory_port = match op.kind {
+        Kind::Load | Kind::Store | Kind::Preload | Kind::VectorLoad | Kind::VectorStore => true,
+        Kind::Vector | Kind::ToCore => core.neon.shares_memory_port,
+        Kind::Alu | Kind::Multiply | Kind::Branch | Kind::System => false,
+    };
+    if takes_memory_port {
         shared |= resource::MEMORY;
     }
     if exit != ExitKind::None {
         shared |= resource::BRANCH;
     }
     let goes_first = op.issue > 1 || matches!(op.kind, Kind::Multiply | Kind::System);
-    op.conflicts =
-        shared | resource::SECOND_SLOT | if goes_first { resource::FIRST_SLOT } else { 0 };
+    op.conflicts = shared | resource::ALL_SLOTS | if goes_first { resource::FIRST_SLOT } else { 0 };
     op.occupies = shared | resource::FIRST_SLOT;
     if op.kind == Kind::System {
-        op.occupies |= resource::SECOND_SLOT;
+        op.occupies |= resource::ALL_SLOTS;
     }
 }

@@ -1,6 +1,6 @@
 //! Main memory: a latency, and limits on the rates of reading, writing and copying.
 
-use super::Cycle;
+use super::time::Cycle;
 use crate::config::board::Board;
 
 /// Banks, each of which keeps one row open.

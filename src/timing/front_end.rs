@@ -1,9 +1,9 @@
 //! Instruction fetch, a block at a time: bandwidth, taken branches and mispredictions.
 
-use super::Cycle;
 use super::block::{Block, Exit, ExitKind};
 use super::branch::Predictor;
-use super::cpu::Units;
+use super::time::Cycle;
+use super::units::Units;
 use crate::config::core::{self, Core};
 use crate::config::profile::Stall;
 

@@ -1,6 +1,6 @@
 //! Keeps accesses to the same memory in order between the integer side and NEON, which lags.
 
-use super::{Cycle, later};
+use super::time::{Cycle, later};
 use crate::config::core::{Core, Neon};
 
 /// Hazards are found between aligned pieces of this size.

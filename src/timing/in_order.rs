@@ -1,9 +1,10 @@
-//! The Cortex-A8's integer pipeline: two instructions a cycle, in order, scheduled statically.
+//! An integer pipeline that issues in order and is scheduled statically, as the Cortex-A8's is.
 
-use super::cpu::{Pipeline, Units};
 use super::neon::Neon;
-use super::op::{Kind, Op, resource};
-use super::{Cycle, NO_ACCESS, later};
+use super::op::{Kind, NO_ACCESS, Op, resource};
+use super::pipeline::Pipeline;
+use super::time::{Cycle, later};
+use super::units::Units;
 use crate::config::core::Core;
 use crate::config::profile::Stall;
 
@@ -11,6 +12,8 @@ pub struct InOrder {
     /// The last cycle of the latest instruction, and the resources that are taken in it.
     cycle: Cycle,
     taken: u32,
+    /// What `taken` is in a cycle in which nothing has issued.
+    idle: u32,
     /// Nothing issues before this.
     held_until: Cycle,
     /// Until this, transfers from NEON keep all else away from the core registers.
@@ -24,6 +27,7 @@ impl InOrder {
         Self {
             cycle: 0,
             taken: u32::MAX,
+            idle: resource::ALL_SLOTS - u32::from(core.issue_width) * resource::ONE_SLOT,
             held_until: 0,
             registers_locked_until: 0,
             crossing_penalty: core.load_store.crossing_penalty.into(),
@@ -48,7 +52,8 @@ impl InOrder {
 
     #[inline(always)]
     fn issue(&mut self, op: &Op, cycle: Cycle) {
-        self.taken = op.occupies | if cycle == self.cycle { resource::SECOND_SLOT } else { 0 };
+        let before = if cycle == self.cycle { self.taken } else { self.idle };
+        self.taken = (before + resource::ONE_SLOT) | op.occupies;
         self.cycle = cycle + Cycle::from(op.issue) - 1;
     }
 
@@ -116,7 +121,7 @@ impl Pipeline for InOrder {
 
     fn start_block(&mut self, cycle: Cycle, after_taken_branch: bool) {
         // A branch does not pair with its target.
-        self.taken |= if after_taken_branch { resource::SECOND_SLOT } else { 0 };
+        self.taken |= if after_taken_branch { resource::ALL_SLOTS } else { 0 };
         self.held_until = cycle;
     }
 

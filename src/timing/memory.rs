@@ -8,7 +8,7 @@ use super::cache::{Cache, Line};
 use super::dram::Dram;
 use super::prefetcher::Prefetcher;
 use super::queue::Queue;
-use super::{Cycle, later};
+use super::time::{Cycle, later};
 use crate::config::board::{Board, Level2};
 use crate::config::core::LoadStore;
 

@@ -36,32 +36,15 @@ mod neon;
 mod op;
 mod operands;
 mod out_of_order;
+mod pipeline;
 mod prefetcher;
 mod queue;
 #[cfg(test)]
 mod tests;
+mod time;
+mod units;
 
 pub use block::{Block, Code, Exit, ExitKind, Timed, Word};
 pub use cpu::Cpu;
 pub use decode::Decoder;
-
-/// The address given for a load or store that did not happen.
-pub const NO_ACCESS: u32 = u32::MAX;
-
-/// A time, in cycles of the core.
-type Cycle = i64;
-
-/// The later of two times, by a branch where `max` would use a conditional move.
-///
-/// The host predicts the branch, and can then time the next instruction without waiting for this
-/// one. That is quicker wherever the outcome follows the guest's code.
-#[inline(always)]
-fn later(usual: Cycle, other: Cycle) -> Cycle {
-    #[cold]
-    fn seldom() {}
-    if other > usual {
-        seldom();
-        return other;
-    }
-    usual
-}
+pub use op::NO_ACCESS;

@@ -1,10 +1,9 @@
 //! The NEON and VFP unit, which takes instructions from a queue and issues them in order.
 
-use super::Cycle;
-use super::cpu::Units;
-use super::op::{Kind, Op};
+use super::op::{Kind, NO_ACCESS, Op};
 use super::queue::Queue;
-use super::{NO_ACCESS, later};
+use super::time::{Cycle, later};
+use super::units::Units;
 use crate::config::core::{self, Core};
 use crate::config::profile::Stall;
 
@@ -112,7 +111,7 @@ impl Neon {
         let cycle = self.execute(op, arrives, units);
         if is_load {
             units.hazards.note_neon_load(address, op.bytes, cycle);
-            self.loaded_data.take_several_until(op.issue, cycle);
+            self.loaded_data.take_several_until(op.vector.trips, cycle);
         } else {
             units.hazards.note_neon_store(address, op.bytes, sent, cycle);
             let sixteenths = u32::from(op.bytes) * u32::from(self.rules.store_cycles_per_16_bytes);
@@ -138,7 +137,7 @@ impl Neon {
         if self.rules.loads_wait_for_stores {
             start = later(start, self.stores_drained_at - Cycle::from(self.rules.store_slack));
         }
-        self.load_path_free_at = start + Cycle::from(op.issue);
+        self.load_path_free_at = start + Cycle::from(op.vector.trips);
         let mut arrives = later(start, self.load_path_free_at - Cycle::from(op.vector.issue));
         if let Some(delay) = units.memory.load(address, op.bytes, start) {
             arrives = arrives.max(units.note_delay(op, delay, self.rules.load_slack.into()));

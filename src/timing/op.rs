@@ -1,8 +1,11 @@
 //! An instruction as the pipelines see it, and the scoreboard of its registers.
 
-use super::{Cycle, NO_ACCESS, later};
+use super::time::{Cycle, later};
 use crate::config::profile::Cost;
 use crate::llvm::disassembler::Encoding;
+
+/// The address given for a load or store that did not happen.
+pub const NO_ACCESS: u32 = u32::MAX;
 
 /// Entries of the scoreboard. The core registers come first.
 pub mod slot {
@@ -59,13 +62,15 @@ impl Port {
     }
 }
 
-/// What keeps two instructions from issuing together on an in-order core. The low bits stand
-/// for the core registers that they write.
+/// What keeps instructions from issuing together on an in-order core. The low bits stand
+/// for the core registers that they write. A core that reorders heeds only `MEMORY`.
 pub mod resource {
     pub const MEMORY: u32 = 1 << 20;
     pub const BRANCH: u32 = 1 << 21;
     pub const FIRST_SLOT: u32 = 1 << 22;
-    pub const SECOND_SLOT: u32 = 1 << 23;
+    /// The high bits count the slots in use, from a start that makes the last carry into `ALL_SLOTS`.
+    pub const ONE_SLOT: u32 = 1 << 23;
+    pub const ALL_SLOTS: u32 = 1 << 31;
 }
 
 /// How the pipelines treat an instruction.
@@ -166,6 +171,8 @@ pub struct Vector {
     pub issue: u8,
     pub divider_cycles: u8,
     pub latency: u8,
+    /// Trips to L1, if it is a load or a store.
+    pub trips: u8,
     pub side: Side,
     pub waits_for: Side,
     pub uses_core_registers: bool,

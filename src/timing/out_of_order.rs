@@ -1,31 +1,33 @@
-//! The Cortex-A9's integer pipeline: two instructions a cycle are dispatched in order, and issue
-//! out of order within a small window.
+//! An integer pipeline like the Cortex-A9's: `WIDTH` instructions a cycle are dispatched in order,
+//! and issue out of order within a small window.
 //!
-//! There are two ALUs, one of which feeds the multiplier. Loads, stores and everything for NEON
-//! and VFP go through one further port, in order.
+//! There are as many ALUs, which also feed the multiplier. Loads and stores go through one further
+//! port, in order, and so does everything for NEON and VFP if they share it.
 
-use super::cpu::{Pipeline, Units};
 use super::neon::Neon;
-use super::op::{Kind, Op};
+use super::op::{Kind, NO_ACCESS, Op, resource};
+use super::pipeline::Pipeline;
 use super::queue::Queue;
-use super::{Cycle, NO_ACCESS, later};
+use super::time::{Cycle, later};
+use super::units::Units;
 use crate::config::core::{Core, Reordering};
 use crate::config::profile::Stall;
 
-pub struct OutOfOrder {
+/// The width is a constant, so that no instruction costs a division.
+pub struct OutOfOrder<const WIDTH: usize> {
     rules: Reordering,
-    /// The next dispatch slot; there are two in a cycle.
+    /// The next dispatch slot; there are `WIDTH` in a cycle.
     slot: Cycle,
     window: Queue,
-    /// When each ALU is free, the earlier first.
-    alus: [Cycle; 2],
+    /// When each ALU is free, the earliest first.
+    alus: [Cycle; WIDTH],
     multiplier_free_at: Cycle,
     port_free_at: Cycle,
     crossing_penalty: Cycle,
     neon: Neon,
 }
 
-impl OutOfOrder {
+impl<const WIDTH: usize> OutOfOrder<WIDTH> {
     pub fn new(core: &Core, rules: Reordering) -> Self {
         Self {
             rules,
@@ -39,15 +41,28 @@ impl OutOfOrder {
         }
     }
 
-    /// Takes an ALU for `cycles`, no earlier than `earliest`. Of two that are free, it takes the
-    /// one freed last, which leaves the other to an instruction that overtakes this one.
+    #[inline(always)]
+    fn first_slot_of(cycle: Cycle) -> Cycle {
+        WIDTH as Cycle * cycle
+    }
+
+    #[inline(always)]
+    fn cycle_of(slot: Cycle) -> Cycle {
+        (slot as u64 / WIDTH as u64) as Cycle
+    }
+
+    /// Takes an ALU for `cycles`, no earlier than `earliest`. Of those that are free, it takes the
+    /// one freed last, which leaves the others to instructions that overtake this one.
     #[inline(always)]
     fn take_alu(&mut self, earliest: Cycle, cycles: u8) -> Cycle {
-        let [first, second] = self.alus;
-        let cycle = later(earliest, first);
-        let other = if second <= earliest { first } else { second };
-        let end = cycle + Cycle::from(cycles);
-        self.alus = [other.min(end), other.max(end)];
+        let alus = self.alus;
+        let cycle = later(earliest, alus[0]);
+        let mut latest = cycle + Cycle::from(cycles);
+        for index in 1..WIDTH {
+            let other = if alus[index] <= earliest { alus[index - 1] } else { alus[index] };
+            (self.alus[index - 1], latest) = (other.min(latest), other.max(latest));
+        }
+        self.alus[WIDTH - 1] = latest;
         cycle
     }
 
@@ -101,11 +116,14 @@ impl OutOfOrder {
         cycle
     }
 
-    /// Sends a NEON or VFP instruction through the port, once the queue `accepts` it.
+    /// Sends a NEON or VFP instruction to its unit, once the queue `accepts` it.
     #[inline(always)]
-    fn send(&mut self, earliest: Cycle, accepts: Cycle) -> Cycle {
-        let sent = later(later(self.port_free_at, earliest), accepts);
-        self.port_free_at = sent + 1;
+    fn send(&mut self, op: &Op, earliest: Cycle, accepts: Cycle) -> Cycle {
+        let mut sent = later(earliest, accepts);
+        if op.occupies & resource::MEMORY != 0 {
+            sent = later(self.port_free_at, sent);
+            self.port_free_at = sent + Cycle::from(op.issue);
+        }
         self.window.take_until(sent + 1);
         sent
     }
@@ -113,7 +131,7 @@ impl OutOfOrder {
     /// Times an instruction for the NEON and VFP unit, which keeps its own account.
     #[inline(always)]
     fn vector(&mut self, op: &mut Op, earliest: Cycle, units: &mut Units) -> Cycle {
-        let sent = self.send(earliest, self.neon.accepts_at());
+        let sent = self.send(op, earliest, self.neon.accepts_at());
         let issued = self.neon.execute(op, sent, units);
         if op.kind == Kind::ToCore {
             units.registers.write_core_results(op, issued);
@@ -122,20 +140,21 @@ impl OutOfOrder {
     }
 }
 
-impl Pipeline for OutOfOrder {
+impl<const WIDTH: usize> Pipeline for OutOfOrder<WIDTH> {
     fn now(&self) -> Cycle {
-        self.slot / 2
+        Self::cycle_of(self.slot)
     }
 
     fn start_block(&mut self, cycle: Cycle, _: bool) {
-        self.slot = self.slot.max(2 * cycle);
+        self.slot = self.slot.max(Self::first_slot_of(cycle));
     }
 
     #[inline(always)]
     fn execute(&mut self, op: &mut Op, addresses: &[u32], units: &mut Units) -> Option<Cycle> {
-        let slot = later(self.slot, 2 * self.window.free_at());
+        let slot = later(self.slot, Self::first_slot_of(self.window.free_at()));
         self.slot = slot + Cycle::from(op.slots);
-        let mut earliest = slot >> 1;
+        let dispatched = Self::cycle_of(slot);
+        let mut earliest = dispatched;
         if op.vector.uses_core_registers {
             earliest = units.registers.wait_for_core(earliest, op);
         }
@@ -169,21 +188,21 @@ impl Pipeline for OutOfOrder {
             }
             Kind::System => {
                 let cycle = earliest.max(units.account.frontier());
-                self.slot = 2 * (cycle + Cycle::from(op.issue));
+                self.slot = Self::first_slot_of(cycle + Cycle::from(op.issue));
                 units.registers.write_core_results(op, cycle);
                 cycle
             }
             Kind::Vector | Kind::ToCore => return Some(self.vector(op, earliest, units)),
             Kind::VectorLoad | Kind::VectorStore => {
                 let address = op.address(addresses)?;
-                let sent = self.send(earliest, self.neon.accepts_access_at(op));
+                let sent = self.send(op, earliest, self.neon.accepts_access_at(op));
                 self.neon.access(op, address, sent, units);
                 units.registers.write_core_results(op, sent);
                 return Some(sent);
             }
         };
         self.window.take_until(cycle + 1);
-        units.account.issue(op, cycle, cycle > earliest || cycle == slot >> 1);
+        units.account.issue(op, cycle, cycle > earliest || cycle == dispatched);
         Some(cycle)
     }
 }

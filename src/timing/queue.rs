@@ -1,6 +1,6 @@
 //! A fixed number of entries that are taken in turn: miss buffers and instruction queues.
 
-use super::{Cycle, later};
+use super::time::{Cycle, later};
 
 const CAPACITY: usize = 256;
 

@@ -10,6 +10,7 @@ use rand_pcg::Pcg32;
 use super::{Block, Code, Cpu, Decoder, NO_ACCESS, Word};
 use crate::compile::toolchain::llvm_tool;
 use crate::config::board::Board;
+use crate::config::core::Core;
 use crate::config::profile::{Cost, Stall};
 
 const A8: &str = "cortex-a8";
@@ -45,12 +46,15 @@ fn cost_of(blocks: &[Block]) -> Cost {
 
 /// Runs code over and over, as if unrolled for ever. `address` takes the turn and the access.
 fn run(cpu: &str, text: &str, address: impl Fn(u32, u32) -> u32) -> Cost {
-    let board = Board::for_cpu(cpu).unwrap();
+    run_on(&Board::for_cpu(cpu).unwrap(), text, address)
+}
+
+fn run_on(board: &Board, text: &str, address: impl Fn(u32, u32) -> u32) -> Cost {
     let mut code = assemble(text);
     // Ending where it starts, the block is its own successor without a branch.
     code.words.iter_mut().for_each(|word| word.size = 0);
     let mut blocks = [Decoder::new(&board.core).unwrap().decode(&code)];
-    let mut cpu = Cpu::new(&board);
+    let mut cpu = Cpu::new(board);
     for turn in 0..TURNS {
         let accesses = 0..blocks[0].addresses() as u32;
         cpu.run(&mut blocks, 0, &accesses.map(|access| address(turn, access)).collect::<Vec<_>>());
@@ -60,7 +64,14 @@ fn run(cpu: &str, text: &str, address: impl Fn(u32, u32) -> u32) -> Cost {
 
 /// Cycles for one turn, to the nearest half, with each access in a line of its own in L1.
 fn cycles(cpu: &str, text: &str) -> f64 {
-    let cost = run(cpu, text, |_, access| DATA + 64 * access);
+    cycles_if(cpu, |_| {}, text)
+}
+
+/// The same on a changed copy of the core.
+fn cycles_if(cpu: &str, change: impl Fn(&mut Core), text: &str) -> f64 {
+    let mut board = Board::for_cpu(cpu).unwrap();
+    change(&mut board.core);
+    let cost = run_on(&board, text, |_, access| DATA + 64 * access);
     let warm = cost.cycles - cost.stalls[Stall::Dram] - cost.stalls[Stall::Fetch];
     (2.0 * warm as f64 / f64::from(TURNS)).round() / 2.0
 }
@@ -72,6 +83,40 @@ fn independent_instructions_pair_and_dependent_ones_do_not() {
         assert_eq!(cycles(cpu, "add r0, r0, #1; add r0, r0, #1"), 2.0);
         assert_eq!(cycles(cpu, "ldr r0, [r2]; ldr r1, [r2]"), 2.0);
     }
+}
+
+#[test]
+fn a_copy_of_a_core_issues_as_many_instructions_as_its_width() {
+    let six: String = (0..6).map(|register| format!("add r{register}, r8, #1;")).collect();
+    for cpu in [A8, A9] {
+        let at_width = |width| cycles_if(cpu, |core| core.issue_width = width, &six);
+        assert_eq!([1, 2, 3].map(at_width), [6.0, 3.0, 2.0], "{cpu}");
+    }
+    let single = |text| cycles_if(A8, |core| core.issue_width = 1, text);
+    assert_eq!(single("ldr r0, [r2]; add r1, r1, #1"), 2.0);
+    assert_eq!(single("vadd.i16 q0, q8, q9; vrev64.8 q1, q10"), 2.0);
+    assert_eq!(single("ldr r0, [r0]"), 3.0);
+}
+
+#[test]
+fn a_width_that_is_not_modelled_is_refused() {
+    for issue_width in [0, 4] {
+        let error = Decoder::new(&Core { issue_width, ..Core::named(A9).unwrap() }).err().unwrap();
+        assert_eq!(error.to_string(), "cortex-a9's issue_width must be from 1 to 3");
+    }
+}
+
+#[test]
+fn neon_takes_the_memory_port_for_a_cycle_if_it_shares_it_and_else_while_it_moves_data() {
+    let apart_and_shared = |cpu, text| {
+        [false, true].map(|it| cycles_if(cpu, |core| core.neon.shares_memory_port = it, text))
+    };
+    for cpu in [A8, A9] {
+        assert_eq!(apart_and_shared(cpu, "vadd.i16 d0, d8, d9; ldr r0, [r2]"), [1.0, 2.0], "{cpu}");
+    }
+    let wide = "vld1.8 {d0-d3}, [r1:256]; ldr r0, [r2]; ldr r3, [r2]; ldr r4, [r2]; ldr r5, [r2]";
+    assert_eq!(apart_and_shared(A8, wide), [6.0, 5.0]);
+    assert_eq!(apart_and_shared(A9, wide), [8.0, 5.0]);
 }
 
 #[test]

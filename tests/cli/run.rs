@@ -3,6 +3,8 @@
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Output, Stdio};
 
+use cortune::config::board::Board;
+use cortune::target::{Ending, Run};
 use serde_json::{Value, json};
 
 use crate::project::{LOOPS_OUTPUT, Project};
@@ -182,6 +184,16 @@ fn instructions_of_later_cores_raise_sigill() {
             assert_eq!(unmodelled.status.code(), Some(132), "{instruction}");
         }
     }
+}
+
+#[test]
+fn a_core_with_fused_products_runs_them() {
+    let source = format!(".arm{COUNT_DOWN}vfma.f32 q0, q1, q2\n{EXIT_7}");
+    let project = assembled(&source, "-mfpu=neon-vfpv4");
+    let mut board = Board::for_cpu("cortex-a8").unwrap();
+    board.core.features.fused_multiply_add = true;
+    let output = Run::new(project.path("app")).board(board).execute().unwrap();
+    assert_eq!(output.ending, Ending::Exit(7));
 }
 
 #[test]

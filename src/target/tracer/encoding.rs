@@ -9,8 +9,8 @@ pub fn as_in_manual(stored: u32, size: usize, thumb: bool) -> u32 {
     if thumb && size == 4 { stored.rotate_left(16) } else { stored }
 }
 
-/// True for what QEMU runs although neither core has it: NEON's `vfma` and `vfms`.
-pub fn is_missing(bits: u32, thumb: bool) -> bool {
+/// True for NEON's `vfma` and `vfms`.
+pub fn is_fused_neon(bits: u32, thumb: bool) -> bool {
     bits & 0xff80_0f10 == if thumb { 0xef00_0c10 } else { 0xf200_0c10 }
 }
 
@@ -117,9 +117,9 @@ mod tests {
 
     #[test]
     fn tells_fused_products_from_rounded_ones() {
-        assert!(is_missing(0xf202_0c54, false)); // vfma.f32 q0, q1, q2
-        assert!(is_missing(as_in_manual(0x0c12_ef21, 4, true), true)); // vfms.f32 d0, d1, d2
-        assert!(!is_missing(0xf202_0d54, false)); // vmla.f32 q0, q1, q2
+        assert!(is_fused_neon(0xf202_0c54, false)); // vfma.f32 q0, q1, q2
+        assert!(is_fused_neon(as_in_manual(0x0c12_ef21, 4, true), true)); // vfms.f32 d0, d1, d2
+        assert!(!is_fused_neon(0xf202_0d54, false)); // vmla.f32 q0, q1, q2
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! A QEMU plugin that writes the blocks a program runs, the addresses they touch and the targets
 //! of their `pld`s into shared memory. The driver decodes and times them. Traced or not, a program
-//! can start other ARM programs, and cannot use instructions that the cores lack.
+//! can start other ARM programs, and cannot use instructions that the core lacks.
 //!
 //! `build.rs` compiles this crate with `rustc` alone, so it can have no dependencies.
 
@@ -22,7 +22,7 @@ use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::os::fd::AsRawFd;
 use std::ptr::null_mut;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering::Relaxed};
 
 use encoding::Preload;
 use files::Files;
@@ -58,6 +58,8 @@ struct PreloadSite {
 
 static SHARED: OnceLock<&'static Shared> = OnceLock::new();
 static FOLLOWER: OnceLock<Follower> = OnceLock::new();
+/// Whether the core has `vfma`.
+static FUSES: AtomicBool = AtomicBool::new(false);
 /// The threads with the lowest numbers: a library reaches thread-local storage only by a call.
 static FIRST_THREADS: [AtomicPtr<Thread>; 64] = [const { AtomicPtr::new(null_mut()) }; _];
 
@@ -71,7 +73,7 @@ thread_local! {
 #[unsafe(no_mangle)]
 pub static qemu_plugin_version: c_int = qemu::API_VERSION;
 
-/// QEMU's entry point. The arguments are `ring=PATH`, to trace, and `preload=PATH`.
+/// QEMU's entry point. The arguments are `ring=PATH`, to trace, `preload=PATH` and `fuses=on`.
 ///
 /// # Safety
 /// `arguments` must point to `count` C strings.
@@ -87,6 +89,7 @@ pub unsafe extern "C" fn qemu_plugin_install(
     let value = |key| (0..count as usize).find_map(|index| argument(index).strip_prefix(key));
     let Some(follower) = Follower::new(value(b"preload=".as_slice())) else { return 1 };
     FOLLOWER.get_or_init(|| follower);
+    FUSES.store(value(b"fuses=").is_some(), Relaxed);
     // A program that is started after the run has ended goes untraced.
     if let Some(shared) = value(b"ring=").and_then(map_shared) {
         Writer::close_inherited(SHARED.get_or_init(|| shared));
@@ -163,7 +166,7 @@ extern "C" fn on_translate(id: qemu::PluginId, block: qemu::Block) {
     // SAFETY: QEMU's handles are valid during this callback.
     unsafe {
         listing::note_guest_base(block);
-        if trap::missing_instructions(block, state & THUMB != 0) {
+        if !FUSES.load(Relaxed) && trap::fused_products(block, state & THUMB != 0) {
             // This drops all translations before the thread runs on, and our callbacks too.
             qemu::qemu_plugin_reset(id, register_callbacks);
         }

@@ -1,4 +1,5 @@
-//! Makes the instructions that QEMU runs, although neither core has them, raise `SIGILL`.
+//! Makes NEON's `vfma` and `vfms` raise `SIGILL`, for a core that lacks them. QEMU runs them on any
+//! core, whereas its own models refuse a division or a fused product of VFP's where they should.
 //!
 //! A plugin cannot raise an exception. So such an instruction is overwritten with `udf` when its
 //! block is translated, and the caller has QEMU drop that translation before it runs.
@@ -14,14 +15,14 @@ const PAGE_BYTES: usize = 4096;
 ///
 /// # Safety
 /// `block` must be the one that is being translated.
-pub unsafe fn missing_instructions(block: qemu::Block, thumb: bool) -> bool {
+pub unsafe fn fused_products(block: qemu::Block, thumb: bool) -> bool {
     let mut has_changed = false;
     // SAFETY: the caller's promise.
     unsafe {
         for index in 0..qemu::qemu_plugin_tb_n_insns(block) {
             let instruction = qemu::qemu_plugin_tb_get_insn(block, index);
             let (stored, size) = qemu::stored(instruction);
-            if encoding::is_missing(encoding::as_in_manual(stored, size, thumb), thumb) {
+            if encoding::is_fused_neon(encoding::as_in_manual(stored, size, thumb), thumb) {
                 let address = qemu::qemu_plugin_insn_haddr(instruction);
                 has_changed |= overwrite(address, if thumb { THUMB_UDF } else { ARM_UDF });
             }
