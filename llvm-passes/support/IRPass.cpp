@@ -8,7 +8,7 @@ namespace cortune {
 
 std::optional<PassContext> contextFor(const Settings &Given, Function &F,
                                       FunctionAnalysisManager &Analyses) {
-  const PassContext Context(F, Analyses, Given.forFunction(F));
+  PassContext Context(F, Analyses, Given.forFunction(F));
   if (!Context.settings().enabled())
     return std::nullopt;
   if (Given.pass().IsRequired || !isSanitized(F))

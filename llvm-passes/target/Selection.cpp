@@ -249,11 +249,14 @@ private:
     if (!I.getType()->isFloatingPointTy() &&
         !isa<FCmpInst, FPToSIInst, FPToUIInst>(I))
       return onCore(I);
-    const bool Moves =
-        Later.FloatsOnNeon && widestOf(I) == WordBits &&
-        I.getOpcode() != Instruction::FDiv &&
-        isa<BinaryOperator, UnaryOperator, FCmpInst, SelectInst>(I);
-    return Moves ? Classes{"neon_float_d"} : onVfp(I);
+    if (!Later.FloatsOnNeon || widestOf(I) != WordBits ||
+        I.getOpcode() == Instruction::FDiv)
+      return onVfp(I);
+    if (isa<SIToFPInst, UIToFPInst>(I))
+      return {"from_core", "neon_float_d"};
+    return isa<BinaryOperator, UnaryOperator, FCmpInst, SelectInst>(I)
+               ? Classes{"neon_float_d"}
+               : onVfp(I);
   }
 
   void addWork(const Instruction &I) {

@@ -446,6 +446,7 @@ void Rewriter::emitGuarded() {
   PhiValues Results = Carries;
   const SmallVector<Backup> Backups = Saved.begin(First, Length, Results);
   Results = emitStages(First, Length, Results, Backups);
+  // The stages keep the carries in their order.
   const auto Next = to_vector(make_second_range(Results));
   BasicBlock *Undone =
       Guard.end({Length, Next, Next}, [&] { Saved.undo(First, Length); });

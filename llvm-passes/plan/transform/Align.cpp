@@ -175,14 +175,16 @@ Verdict planAlignment(StreamPlan &P, const PassContext &Context) {
   if (Bare.empty() || !Context.mayAddNeon() ||
       forbidsMisalignment(Context.function()))
     return std::nullopt;
-  if (P.Obstacle || !isMajor(P.Root))
+  const auto Refuse = [](const Twine &Why) {
     return refuse(Reason::UnknownAlignment,
-                  "the alignment is unknown, and the loop is not copied "
-                  "because it calls, or is to stay small");
+                  "the alignment is unknown, and " + Why);
+  };
+  if (P.Obstacle || !isMajor(P.Root))
+    return Refuse(P.Obstacle ? P.Obstacle->Text
+                             : "the loop is not worth a copy");
   SmallVector<AlignedStream, 0> Streams = alignableIn(Bare, P.Root, Context);
   if (P.usual().Unroll > 1 || !paysToCopy(P, Streams, Context))
-    return refuse(Reason::UnknownAlignment,
-                  "the alignment is unknown, and a test would not pay");
+    return Refuse("a test would not pay");
   P.Aligned = std::move(Streams);
   Context.applied(P.Root, "Tested",
                   "a copy with hints runs if " + Twine(P.Aligned.size()) +

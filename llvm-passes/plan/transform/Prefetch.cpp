@@ -213,10 +213,8 @@ Verdict Planner::run() {
                      }));
   const bool MayCopy = MayBeLong && P.Size * Fetching.Unroll <=
                                         static_cast<unsigned>(Context[MaxSize]);
-  // Without a copy, large data would go unserved.
-  const int Tolerated = Context[Tolerance] * (MayBeLong && !MayCopy ? 2 : 1);
   if (Fetching.Lookups.empty() &&
-      addedCycles(Fetching, Cycles) * 100 <= Cycles * Tolerated) {
+      addedCycles(Fetching, Cycles) * 100 <= Cycles * Context[Tolerance]) {
     P.usual() = std::move(Fetching);
     Context.applied(L, "Prefetched",
                     "prefetches " + Twine(Ahead) + " iterations ahead");

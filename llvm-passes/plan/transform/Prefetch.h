@@ -29,7 +29,7 @@ inline constexpr Parameter Large{
     "large", 0, 0, 16384,
     "KiB that a loop must touch to be prefetched; 0 takes the core's"};
 inline constexpr Parameter Tolerance{
-    "tolerance", 4, 0, 100,
+    "tolerance", 8, 0, 100,
     "Percent that prefetches may cost a loop that is not tested for size"};
 inline constexpr Parameter UnrolledSize{
     "unrolled-size", 32, 0, 1000, "Most instructions to unroll a loop to"};

@@ -39,7 +39,7 @@ constexpr Parameter GuardCycles{
 constexpr Parameter MinSaving{"min-saving", 8, 1, 1000,
                               "Cycles that an iteration must save"};
 constexpr Parameter MinorSaving{
-    "minor-saving", 24, 1, 1000,
+    "minor-saving", 16, 1, 1000,
     "The same, for a loop that is a small part of its function"};
 constexpr Parameter MaxSize{"max-size", 400, 1, 5000,
                             "Instructions in the largest loop to copy"};
