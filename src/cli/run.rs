@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 
 use super::output::{self, Destination, Kind};
@@ -73,9 +73,9 @@ pub struct Args {
     /// On a real board, run this many times, and drop the best and the worst
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
-    /// Run as a search does, and leave copies of all written files below the current folder
-    #[arg(long, hide = true)]
-    contained: bool,
+    /// Run as a search does, and leave copies of all written files in this new folder
+    #[arg(long, hide = true, value_name = "FOLDER")]
+    contained: Option<PathBuf>,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
     command: Vec<OsString>,
@@ -113,8 +113,8 @@ impl Args {
                 Ok(VANISHED_STATUS.into())
             });
         }
-        if self.contained {
-            return self.run_contained(&board);
+        if let Some(copies) = &self.contained {
+            return self.run_contained(&board, copies);
         }
         let run = self.describe(board.clone()).interactive();
         if self.no_model {
@@ -161,7 +161,7 @@ impl Args {
         output::check(reports.chain(&fetched))
     }
 
-    fn run_contained(&self, board: &Board) -> Result<ExitCode> {
+    fn run_contained(&self, board: &Board, copies: &Path) -> Result<ExitCode> {
         let mut run = self.describe(board.clone()).stdin(whole_input()?).fetch_all(true).runs(1);
         for entry in std::fs::read_dir(".")? {
             let name = entry?.file_name();
@@ -169,11 +169,16 @@ impl Args {
         }
         let (output, _) = Target::open(board)?.measure(&run)?;
         pass_on(&output);
+        std::fs::create_dir(copies).with_context(|| format!("cannot make {}", copies.display()))?;
         for (name, bytes) in &output.files {
-            let parts = name.components().filter(|part| matches!(part, Component::Normal(_)));
-            let copy = Path::new(".").join(PathBuf::from_iter(parts));
+            let spelled = name.components().map(|part| match part {
+                Component::RootDir => "ROOT".as_ref(),
+                Component::ParentDir => "UP".as_ref(),
+                _ => part.as_os_str(),
+            });
+            let copy = copies.join(PathBuf::from_iter(spelled));
             copy.parent().map(std::fs::create_dir_all).transpose()?;
-            fetched(&copy).write(bytes)?;
+            std::fs::write(copy, bytes)?;
         }
         match output.denial() {
             Some(denial) => bail!(denial),

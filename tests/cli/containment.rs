@@ -128,7 +128,12 @@ fn a_reproducer_leaves_the_users_file_alone() {
     project.run(&format!("sh {}/reproduce.sh", folder.display()));
     assert_eq!(project.read("mine"), b"mine");
     assert!(
-        project.path("").join(folder).join("run").join(mine.strip_prefix("/").unwrap()).is_file()
+        project
+            .path("")
+            .join(folder)
+            .join("written/ROOT")
+            .join(mine.strip_prefix("/").unwrap())
+            .is_file()
     );
 }
 

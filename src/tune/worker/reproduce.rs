@@ -24,7 +24,10 @@ pub fn reproduce(
     let board = Board::load(&setup.board)?;
     let mut lines = Vec::new();
     if let Some(workload) = workload {
-        lines.push(r#"rm -rf "$here/run" && mkdir "$here/run" && cd "$here/run""#.to_owned());
+        lines.push(
+            r#"rm -rf "$here/run" "$here/written" && mkdir "$here/run" && cd "$here/run""#
+                .to_owned(),
+        );
         lines.extend(workload.inputs.iter().map(|input| format!("cp -RL {} .", quote(input))));
         lines.push(run_command(setup, &board, workload)?);
     }
@@ -36,7 +39,7 @@ pub fn reproduce(
 }
 
 fn run_command(setup: &Setup, board: &Board, workload: &Workload) -> Result<String> {
-    let mut words = vec![r#""$cortune" run --contained"#.to_owned()];
+    let mut words = vec![r#""$cortune" run --contained ../written"#.to_owned()];
     words.push(match &board.ssh {
         Some(_) => format!("--cpu {}", board.core.name),
         None if setup.board.is_file() => format!("--board {}", quote(setup.board.canonicalize()?)),
