@@ -95,7 +95,7 @@ pub fn from_remarks(remarks: &[&Remark]) -> Vec<Note> {
             Verdict::Noise => continue,
             Verdict::Explains => None,
             // Vectors would gain far more than these, and would change what they see.
-            Verdict::Try(_) if is_minor(pass) && notes.iter().any(|it| it.advice.is_some()) => None,
+            Verdict::Try(_) if is_minor(pass) && notes.iter().any(has_weighty_advice) => None,
             Verdict::Try(advice) => Some(advice),
         };
         let mut text = text_of(remark);
@@ -119,6 +119,11 @@ pub fn from_remarks(remarks: &[&Remark]) -> Vec<Note> {
 
 fn is_minor(pass: &str) -> bool {
     ["cortune-modulo", "cortune-unroll", "cortune-prefetch"].contains(&pass)
+}
+
+/// Alignment hints gain so little that advice on them displaces no other.
+fn has_weighty_advice(note: &Note) -> bool {
+    note.advice.is_some() && note.by != "cortune-align"
 }
 
 fn is_bare_refusal(remark: &Remark) -> bool {

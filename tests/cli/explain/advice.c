@@ -228,7 +228,7 @@ CASE alignment(int *restrict out, const int *a, const int *b, int n) {
   EITHER(, out = __builtin_assume_aligned(out, 16); a = __builtin_assume_aligned(a, 16);
          b = __builtin_assume_aligned(b, 16));
   for (int i = 0; i < n; i++)
-    out[i] = a[i] + b[i];
+    out[i] = a[i] * b[i];
 }
 
 // TRY: forbidden: Remove the loop's pragma
