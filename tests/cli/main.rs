@@ -6,6 +6,7 @@ mod browser;
 mod build_systems;
 mod cc;
 mod containment;
+mod estimator;
 mod experiment_files;
 mod explain;
 mod exports;
