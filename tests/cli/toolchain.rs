@@ -81,7 +81,7 @@ fn rust_gains_only_the_fpu_that_its_cpu_can_have() {
 #[test]
 fn mtune_picks_the_tuning_and_not_the_instructions() {
     let project = Project::new();
-    let prefetches = |assembly: String| -> Vec<String> {
+    let prefetches = |assembly: String| -> std::collections::BTreeSet<String> {
         let lines = body_of(&assembly, "total").lines().filter(|line| line.contains("pld"));
         lines.filter_map(|line| Some(line.split_once('#')?.1.to_owned())).collect()
     };

@@ -1,5 +1,6 @@
 // A loop gets only the copies that its share of the function's time repays.
 // RUN: %clang -O3 -c %s -o /dev/null -fno-caret-diagnostics \
+// RUN:   -mllvm '-cortune-set=cortune-prefetch<tolerance=0>' \
 // RUN:   '-Rpass=cortune-(rank-loops|vectorize|prefetch)' 2>&1 | sort -t: -k2n -s \
 // RUN:   | FileCheck %s --implicit-check-not=remark
 
