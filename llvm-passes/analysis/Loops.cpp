@@ -123,19 +123,6 @@ void setRank(Loop &L, Rank To) {
   addStringMetadataToLoop(&L, RankMark, unsigned(To));
 }
 
-void annotate(Instruction &BackEdge, StringRef Name,
-              std::optional<unsigned> Value) {
-  LLVMContext &Context = BackEdge.getContext();
-  SmallVector<Metadata *, 2> Property{MDString::get(Context, Name)};
-  if (Value)
-    Property.push_back(ConstantAsMetadata::get(
-        ConstantInt::get(Type::getInt32Ty(Context), *Value)));
-  BackEdge.setMetadata(LLVMContext::MD_loop,
-                       makePostTransformationMetadata(
-                           Context, BackEdge.getMetadata(LLVMContext::MD_loop),
-                           {Name}, MDNode::get(Context, Property)));
-}
-
 bool isUnrolled(const Loop &L) {
   return findOptionMDForLoop(&L, UnrolledMark) != nullptr;
 }

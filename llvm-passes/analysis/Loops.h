@@ -3,6 +3,7 @@
 #ifndef CORTUNE_ANALYSIS_LOOPS_H
 #define CORTUNE_ANALYSIS_LOOPS_H
 
+#include "support/Blocks.h"
 #include "support/LoopMarks.h"
 #include "support/PassContext.h"
 #include "target/Estimate.h"
@@ -55,10 +56,6 @@ Rank rankOf(const llvm::Loop &L);
 void setRank(llvm::Loop &L, Rank To);
 inline bool isMinor(const llvm::Loop &L) { return rankOf(L) <= Rank::Minor; }
 inline bool isMajor(const llvm::Loop &L) { return rankOf(L) == Rank::Major; }
-
-/// Adds a property to the loop that \p BackEdge closes.
-void annotate(llvm::Instruction &BackEdge, llvm::StringRef Name,
-              std::optional<unsigned> Value = std::nullopt);
 
 /// True for a loop that `unroll` has unrolled.
 bool isUnrolled(const llvm::Loop &L);

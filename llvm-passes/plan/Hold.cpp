@@ -90,7 +90,7 @@ bool gainsByUnrolling(const Plan &P) {
 
 bool isWorthHolding(Loop &L, const Analyses &Known) {
   Plan P(L, Known);
-  if (build(P) || servesOuterLoop(P))
+  if (build(P, /*MayRace=*/false) || servesOuterLoop(P))
     return false;
   const Settings Chosen = settingsFor(P);
   return Chosen.enabled() && !choose(P, limitsFrom(Chosen, L)) &&

@@ -52,6 +52,15 @@ constexpr Parameter NarrowFactors{
     "its time depends on their values",
     /*IsOptIn=*/true};
 
+constexpr Parameter StoreRaces{
+    "store-data-races",
+    0,
+    0,
+    1,
+    "Let a conditional store write the old value back in other iterations, as "
+    "GCC's -fallow-store-data-races does",
+    /*IsOptIn=*/true};
+
 constexpr unsigned MaxNesting = 3;
 /// Each loop costs a new analysis of its function.
 constexpr unsigned MaxLoops = 100;
@@ -68,7 +77,10 @@ std::string describe(const Plan &P) {
                              "estimated {2:F2} cycles each "
                              "instead of {3:F1}",
                              P.loop().isInnermost() ? "" : "the outer loop ",
-                             P.Lanes, P.VectorCycles, P.ScalarCycles);
+                             P.Body->isIdle() ? P.Finder->Lanes : P.Lanes,
+                             P.VectorCycles, P.ScalarCycles);
+  if (P.Finder)
+    Text += "; its exit is searched for ahead";
   if (P.Overlap.pairs() != 0)
     Text += "; pointers are tested for overlap";
   if (P.Risks.needsGuard())
@@ -86,7 +98,7 @@ void withholdIfWasted(Plan &P) {
   const bool IsWasted = rankOf(L) == Rank::Negligible || (isMinor(L) && P.Body);
   if (hasVectorizeTransformation(&L) != TM_Unspecified ||
       getOptionalElementCountLoopAttribute(&L) ||
-      (!(P.Control.NeedsMasking && P.Control.Cpu.transfersStall()) &&
+      (!(P.Memory.IsConditional && P.Control.Cpu.transfersStall()) &&
        !IsWasted))
     return;
   withholdFromLLVM(L);
@@ -114,14 +126,14 @@ Outcome vectorize(Loop &L, const PassContext &Context, bool Interleaved,
     return Decline(refuse(Reason::TooManyLoops, "its function already has " +
                                                     Twine(MaxLoops) +
                                                     " vector loops"));
-  if (Verdict Refused = build(P))
+  const Limits Allowed = limitsFrom(Context.settings(), L);
+  if (Verdict Refused = build(P, Allowed.MayRace))
     return Decline(*Refused);
   if (P.Memory.isInterleaved() != Interleaved)
     return Decline(refuse(Reason::OtherPass,
                           Interleaved ? "it has no interleaved accesses"
                                       : "it is left to cortune-interleave"));
 
-  const Limits Allowed = limitsFrom(Context.settings(), L);
   if (Verdict Refused = choose(P, Allowed))
     return Decline(*Refused);
   if (const unsigned Rows = Context[Outer] ? jamRows(P, Context) : 0) {
@@ -130,7 +142,7 @@ Outcome vectorize(Loop &L, const PassContext &Context, bool Interleaved,
   }
   Context.applied(L, "Vectorized", describe(P));
   release(L);
-  rewrite(P, Allowed);
+  rewrite(P);
   return Outcome::Vectorized;
 }
 
@@ -186,13 +198,15 @@ PreservedAnalyses run(PassContext &Context, bool Interleaved) {
 const PassInfo Interleave(
     "cortune-interleave",
     "Vectorises loops over interleaved data with vld2/3/4 and vst2/3/4",
-    {&Lanes, &MinSpeedup, &Outer, &ExactFloat, &Strip, &NarrowFactors},
+    {&Lanes, &MinSpeedup, &Outer, &ExactFloat, &Strip, &NarrowFactors,
+     &StoreRaces},
     [](PassContext &Context) { return run(Context, /*Interleaved=*/true); });
 
 const PassInfo Vectorize(
     "cortune-vectorize",
     "Vectorises the other loops, in narrow lanes and with exact floating point",
-    {&Lanes, &MinSpeedup, &Outer, &ExactFloat, &Strip, &NarrowFactors},
+    {&Lanes, &MinSpeedup, &Outer, &ExactFloat, &Strip, &NarrowFactors,
+     &StoreRaces},
     [](PassContext &Context) { return run(Context, /*Interleaved=*/false); });
 
 } // namespace
@@ -212,6 +226,7 @@ Limits limitsFrom(const Settings &Chosen, const Loop &L) {
           .ExactFloat = Chosen[ExactFloat] != 0,
           .NarrowFactors = Chosen[NarrowFactors] != 0 &&
                            !findOptionMDForLoop(&L, GeneralVersionMark),
+          .MayRace = Chosen[StoreRaces] != 0,
           .Strip = unsigned(Chosen[Strip])};
 }
 

@@ -4,6 +4,7 @@
 // instructions, LLVM knows no other way, and the VFP converts in the current
 // rounding mode with one.
 
+#include "analysis/Maths.h"
 #include "support/PassContext.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InlineAsm.h"
@@ -20,10 +21,8 @@ bool roundsToWord(const CallInst &Call) {
   const Type *From = Call.getArgOperand(0)->getType();
   if (!From->isFloatTy() && !From->isDoubleTy())
     return false;
-  const Function *Callee = Call.getCalledFunction();
   return Call.getIntrinsicID() == Intrinsic::lrint ||
-         (Callee && Callee->isDeclaration() && !Call.isNoBuiltin() &&
-          Callee->getName() == (From->isFloatTy() ? "lrintf" : "lrint"));
+         mathsFunctionOf(Call) == Intrinsic::lrint;
 }
 
 void replace(CallInst &Call) {

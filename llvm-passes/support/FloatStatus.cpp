@@ -1,6 +1,7 @@
 #include "support/FloatStatus.h"
 
 #include "support/Assembly.h"
+#include "support/Blocks.h"
 #include "support/Testing.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/MDBuilder.h"
@@ -86,7 +87,7 @@ void beginStrip(IRBuilder<> &Builder) {
 }
 
 Value *endStrip(IRBuilder<> &Builder, ArrayRef<Value *> Results, unsigned Flags,
-                BasicBlock *Failed, BasicBlock *Passed) {
+                BasicBlock *Failed, BasicBlock *Passed, bool MayFlushAsVfp) {
   // One at a time, as there may be more results than registers.
   for (Value *Result : Results)
     notAfter(Builder, Result);
@@ -103,8 +104,9 @@ Value *endStrip(IRBuilder<> &Builder, ArrayRef<Value *> Results, unsigned Flags,
   Value *Mode = Builder.CreateAnd(Status, (Flags & ~Flushed) | RoundingMode |
                                               FlushToZero);
   Builder.CreateCondBr(
-      Builder.CreateICmpEQ(Mode, Builder.getInt32(FlushToZero)), Passed, Failed,
-      Unlikely);
+      MayFlushAsVfp ? Builder.CreateICmpEQ(Mode, Builder.getInt32(FlushToZero))
+                    : Builder.getFalse(),
+      Passed, Failed, Unlikely);
   return Status;
 }
 
@@ -114,16 +116,11 @@ void rarely(IRBuilder<> &Builder, Value *Condition, function_ref<void()> Emit) {
       Emit();
     return;
   }
-  BasicBlock *Here = Builder.GetInsertBlock();
-  const auto NewBlock = [&] {
-    return BasicBlock::Create(Here->getContext(), "neon.guard",
-                              Here->getParent(), Here->getNextNode());
-  };
-  BasicBlock *After = NewBlock();
-  BasicBlock *Then = NewBlock();
+  BasicBlock *After = newBlock(Builder, "neon.guard");
+  BasicBlock *Then = newBlock(Builder, "neon.guard");
   Builder.CreateCondBr(
       Condition, Then, After,
-      MDBuilder(Here->getContext()).createUnlikelyBranchWeights());
+      MDBuilder(Builder.getContext()).createUnlikelyBranchWeights());
   Builder.SetInsertPoint(Then);
   Emit();
   Builder.CreateBr(After);

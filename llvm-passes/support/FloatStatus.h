@@ -47,9 +47,11 @@ void returnFlags(llvm::IRBuilder<> &Builder, llvm::Value *Merged,
 void beginStrip(llvm::IRBuilder<> &Builder);
 /// Ends the strip once \p Results are computed, and goes to \p Failed if one of
 /// \p Flags shows that the VFP might have computed others. Returns the status.
+/// \p MayFlushAsVfp holds if NEON ran the operations of the source.
 llvm::Value *endStrip(llvm::IRBuilder<> &Builder,
                       llvm::ArrayRef<llvm::Value *> Results, unsigned Flags,
-                      llvm::BasicBlock *Failed, llvm::BasicBlock *Passed);
+                      llvm::BasicBlock *Failed, llvm::BasicBlock *Passed,
+                      bool MayFlushAsVfp = true);
 
 llvm::Value *hasAny(llvm::IRBuilder<> &Builder, llvm::Value *Status,
                     unsigned Bits);

@@ -64,7 +64,7 @@ Classes neonIntrinsic(const Instruction &I, const std::string &Size) {
               .StartsWith("vqmovn", "neon_shift_round")
               .Cases({"vbsl", "ctpop", "ctlz"}, "neon_bits" + Size)
               .Case("bswap", "neon_permute")
-              .Case("vrecps", "neon_float_step" + Size)
+              .Cases({"vrecps", "vrsqrts"}, "neon_float_step" + Size)
               .Default(I.getType()->isFPOrFPVectorTy() ? "neon_float" + Size
                                                        : "neon_add_saturate")};
 }

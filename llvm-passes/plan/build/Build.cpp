@@ -27,7 +27,7 @@ bool strays(const Walk &W) {
 
 } // namespace
 
-Verdict build(Plan &P) {
+Verdict build(Plan &P, bool MayRace) {
   size_t Size = 0;
   for (const BasicBlock *Block : P.loop().blocks())
     Size += Block->size();
@@ -39,7 +39,7 @@ Verdict build(Plan &P) {
     return refuse(Reason::Pragma, "a pragma decides about it");
   if (Verdict Refused = P.Control.analyse())
     return Refused;
-  if (Verdict Refused = P.Memory.analyse(P.Control))
+  if (Verdict Refused = P.Memory.analyse(P.Control, MayRace))
     return Refused;
   if (any_of(P.Memory.Walks, strays))
     return refuse(Reason::ControlFlow, "the inner loop suits vectors better");

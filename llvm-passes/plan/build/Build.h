@@ -7,11 +7,15 @@
 
 namespace cortune::plan {
 
-/// Fills in the control flow and the memory accesses of \p P.
-Verdict build(Plan &P);
+/// Fills in the control flow and the memory accesses of \p P. With \p MayRace,
+/// old values may be written back where other threads could see it.
+Verdict build(Plan &P, bool MayRace);
 
 /// Translates the body into the empty \p K.
 Verdict buildKernel(Kernel &K, Nest &N, const Footprint &Memory);
+
+/// Translates the searched exits into the empty kernel of \p S.
+Verdict buildSearch(Search &S, Nest &N, const Footprint &Memory);
 
 } // namespace cortune::plan
 

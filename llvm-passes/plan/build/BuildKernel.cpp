@@ -2,6 +2,7 @@
 
 #include "plan/build/Reductions.h"
 #include "plan/build/Translator.h"
+#include "plan/build/Winners.h"
 
 using namespace llvm;
 
@@ -26,8 +27,27 @@ void separateReductions(Kernel &K) {
   }
 }
 
+/// Returns whether it found one.
+bool separateScan(Kernel &K) {
+  for (const Carried &Candidate : K.Recurrences) {
+    const std::optional<Reduction> Found = asReduction(K.G, Candidate);
+    const unsigned Bits = Candidate.bits();
+    if (!Found || Found->IfAny || Found->IsPeak || Found->Kind == Op::FAdd ||
+        Bits != laneWith(Bits) || Bits > WordBits)
+      continue;
+    K.Scans.push_back({Candidate,
+                       Found->Kind,
+                       Found->Negated ? K.G.negate(Found->Term) : Found->Term,
+                       {Bits, Found->ComparesSigned}});
+    K.G.resolve(*Candidate.Self);
+    K.Recurrences.erase(&Candidate);
+    return true;
+  }
+  return false;
+}
+
 void separateFloatExtremes(Kernel &K) {
-  if (K.Recurrences.empty() || !K.Stores.empty())
+  if (K.Recurrences.empty() || !K.Stores.empty() || K.Doubt)
     return;
   const size_t Others = K.Reductions.size();
   SmallVector<Carried, 2> Candidates = std::exchange(K.Recurrences, {});
@@ -84,24 +104,49 @@ Verdict buildKernel(Kernel &K, Nest &N, const Footprint &Memory) {
         K.SecondSum = separateSumOfSums(K.G, K.Recurrences[Index],
                                         K.Recurrences[1 - Index]);
   separateReductions(K);
-  separateFloatExtremes(K);
+  if (!N.leavesEarly())
+    separateFloatExtremes(K);
+  separateWinners(K);
+  while (!K.SecondSum && separateScan(K)) {
+    separateReductions(K);
+    separateWinners(K);
+  }
   const auto IsPlainSum = [](const Reduction &Total) {
     return Total.Kind == Op::Add && !Total.Negated;
   };
-  if (K.SecondSum &&
-      (!K.Recurrences.empty() || !all_of(K.Reductions, IsPlainSum)))
+  if (K.SecondSum && (!K.Recurrences.empty() || !K.Winners.empty() ||
+                      !all_of(K.Reductions, IsPlainSum)))
     return refuse(Reason::Recurrence,
                   "each iteration needs the result of the one before");
-  if (K.Stores.empty() && K.Reductions.empty() && K.Recurrences.empty())
+  if (K.isIdle() && !N.has(Departure::Kind::Searched))
     return refuse(Reason::Obstacle, "it stores nothing and sums nothing");
 
-  const SmallVector<Node *> Roots = K.roots();
-  K.Live = reachableFrom(Roots);
-  for (Node *Root : Roots)
-    ++Root->Uses;
-  for (const Node *User : K.Live)
-    for (Node *Operand : User->Operands)
-      ++Operand->Uses;
+  K.complete();
+  return std::nullopt;
+}
+
+Verdict buildSearch(Search &S, Nest &N, const Footprint &Memory) {
+  Kernel &K = *S.Body;
+  if (Verdict Refused = Translator(K, N, Memory).runSearch())
+    return Refused;
+  while (separateScan(K))
+    ;
+  if (!K.Recurrences.empty())
+    return refuse(Reason::Recurrence,
+                  "whether an iteration leaves depends on those before it");
+  K.complete();
+  for (const Node *Each : K.Live)
+    if (Each->is(Op::Load) && Each->Varying)
+      S.Walks.insert(Each->From);
+  constexpr int64_t MostBytes = 128;
+  const auto IsTame = [](const Walk *W) {
+    return W->Witnesses.empty() && W->High - W->Low <= MostBytes &&
+           std::abs(W->stride().value_or(SmallestPage)) <= MostBytes;
+  };
+  if (S.Walks.empty() || !all_of(S.Walks, IsTame))
+    return refuse(Reason::EarlyExit,
+                  "it can be left early, and what decides that cannot be read "
+                  "ahead");
   return std::nullopt;
 }
 

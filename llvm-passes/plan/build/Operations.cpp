@@ -2,7 +2,7 @@
 
 #include "plan/build/Translator.h"
 
-#include "llvm/Analysis/ValueTracking.h"
+#include "analysis/Maths.h"
 #include "llvm/IR/IntrinsicInst.h"
 
 using namespace llvm;
@@ -10,7 +10,6 @@ using namespace llvm;
 namespace cortune::plan {
 namespace {
 
-constexpr Wide FloatSign = powerOfTwo(FloatBits - 1);
 constexpr IntType Halfword{16, true};
 
 unsigned laneBitsOf(const Node *A, const Node *B) {
@@ -18,23 +17,6 @@ unsigned laneBitsOf(const Node *A, const Node *B) {
 }
 
 } // namespace
-
-Node *Translator::floatOperation(Op Kind, ArrayRef<Node *> Operands,
-                                 const Instruction &I) {
-  Node Draft{.Kind = Kind, .Range = Interval::of({FloatBits, false})};
-  for (Node *Operand : Operands)
-    Draft.Operands.push_back(
-        Kind == Op::ToFloat ? Operand : G.wrap(Operand, {FloatBits, false}));
-  if (isa<FPMathOperator>(I))
-    Draft.Flags = I.getFastMathFlags();
-  if (Kind == Op::FLess || Kind == Op::FLessEqual || Kind == Op::FEqual)
-    Draft.Range = {-1, 0};
-  if (Kind == Op::ToInteger) {
-    Draft.Signed = isa<FPToSIInst>(I);
-    Draft.Range = Interval::of({FloatBits, Draft.Signed});
-  }
-  return G.make(std::move(Draft));
-}
 
 /// The factor \p V of a product with \p Other. Gains and coefficients are often
 /// declared int, yet fit the 16 bits that NEON multiplies four times as fast.
@@ -153,36 +135,6 @@ Node *Translator::comparison(CmpInst &I) {
   return I.isStrictPredicate() ? Less : G.bitNot(Less);
 }
 
-Node *Translator::floatComparison(CmpInst &I) {
-  Node *A = translate(I.getOperand(0));
-  Node *B = translate(I.getOperand(1));
-  const auto Test = [&](Op Kind, Node *Left, Node *Right) {
-    return floatOperation(Kind, {Left, Right}, I);
-  };
-  const bool Inverted = I.getPredicate() >= CmpInst::FCMP_UNO;
-  const auto Ordered = [&] {
-    switch (Inverted ? I.getInversePredicate() : I.getPredicate()) {
-    case CmpInst::FCMP_OEQ:
-      return Test(Op::FEqual, A, B);
-    case CmpInst::FCMP_OLT:
-      return Test(Op::FLess, A, B);
-    case CmpInst::FCMP_OGT:
-      return Test(Op::FLess, B, A);
-    case CmpInst::FCMP_OLE:
-      return Test(Op::FLessEqual, A, B);
-    case CmpInst::FCMP_OGE:
-      return Test(Op::FLessEqual, B, A);
-    case CmpInst::FCMP_ONE:
-      return G.bitOr(Test(Op::FLess, A, B), Test(Op::FLess, B, A));
-    case CmpInst::FCMP_ORD:
-      return G.bitAnd(Test(Op::FEqual, A, A), Test(Op::FEqual, B, B));
-    default:
-      return G.constant(0);
-    }
-  };
-  return Inverted ? G.bitNot(Ordered()) : Ordered();
-}
-
 Node *Translator::conversion(Instruction &I) {
   Value *From = I.getOperand(0);
   switch (I.getOpcode()) {
@@ -199,10 +151,7 @@ Node *Translator::conversion(Instruction &I) {
   }
   case Instruction::FPToSI:
   case Instruction::FPToUI:
-    if (bitsOf(&I) > FloatBits)
-      return fail(Reason::NoInstruction,
-                  "NEON cannot convert float to 64-bit integers");
-    return floatOperation(Op::ToInteger, {translate(From)}, I);
+    return toInteger(I);
   default:
     // Truncations and bit casts keep the value congruent. What is left changes
     // a type that translate refuses.
@@ -223,34 +172,8 @@ Node *Translator::funnelShift(IntrinsicInst &I) {
   return G.bitOr(G.shlBy(High, Count), G.shrBy(Low, Rest));
 }
 
-/// Like the C library, this picks the first of two zeros, and a number over a
-/// quiet NaN. It cannot leave NaNs to the guard: LLVM may fold a comparison.
-Node *Translator::floatExtreme(IntrinsicInst &I) {
-  K.DiffersOnNaN |= !I.hasNoNaNs();
-  const bool Least = I.getIntrinsicID() == Intrinsic::minnum;
-  const auto IsNumber = [&](unsigned Index) {
-    return I.hasNoNaNs() ||
-           isKnownNeverNaN(I.getOperand(Index), I.getDataLayout());
-  };
-  Node *First = translate(I.getOperand(0));
-  Node *Second = translate(I.getOperand(1));
-  const auto Precedes = [&](Op Test, Node *A, Node *B) {
-    return floatOperation(Test, {Least ? A : B, Least ? B : A}, I);
-  };
-  if (IsNumber(0))
-    return G.select(Precedes(Op::FLess, Second, First), Second, First);
-  Node *KeepsFirst = Precedes(Op::FLessEqual, First, Second);
-  if (!IsNumber(1))
-    KeepsFirst = G.bitOr(
-        KeepsFirst, G.bitNot(floatOperation(Op::FEqual, {Second, Second}, I)));
-  return G.select(KeepsFirst, First, Second);
-}
-
 Node *Translator::intrinsic(IntrinsicInst &I) {
   const unsigned Bits = bitsOf(&I);
-  const auto Operand = [&](unsigned Index) {
-    return translate(I.getOperand(Index));
-  };
   if (const auto *Extreme = dyn_cast<MinMaxIntrinsic>(&I)) {
     Node *A = number(Extreme->getLHS(), Extreme->isSigned());
     Node *B = number(Extreme->getRHS(), Extreme->isSigned());
@@ -286,33 +209,31 @@ Node *Translator::intrinsic(IntrinsicInst &I) {
     return funnelShift(I);
   case Intrinsic::ctpop:
     return Unary(Op::CountOnes, Bits);
+  case Intrinsic::cttz: {
+    Node *Value = number(I.getOperand(0), false);
+    Node *Below = G.bitAnd(G.add(Value, -1), G.bitNot(Value));
+    return G.make({.Kind = Op::CountOnes,
+                   .Operands = {G.wrap(Below, {Bits, false})},
+                   .Bits = laneWith(Bits),
+                   .Range = {0, Bits}});
+  }
   case Intrinsic::ctlz:
     return Unary(Op::LeadingZeros, Bits);
   case Intrinsic::bswap:
     return Unary(Op::SwapBytes, lowMask(Bits));
-  case Intrinsic::fabs:
-    return G.bitAnd(Operand(0), G.constant(FloatSign - 1));
-  case Intrinsic::copysign:
-    return G.bitOr(G.bitAnd(Operand(0), G.constant(FloatSign - 1)),
-                   G.bitAnd(Operand(1), G.constant(FloatSign)));
-  case Intrinsic::sqrt:
-    return floatOperation(Op::FSqrt, {Operand(0)}, I);
-  case Intrinsic::fmuladd:
-    return floatOperation(
-        Op::FAdd,
-        {floatOperation(Op::FMul, {Operand(0), Operand(1)}, I), Operand(2)}, I);
-  case Intrinsic::minnum:
-  case Intrinsic::maxnum:
-    return floatExtreme(I);
+  case Intrinsic::fptosi_sat:
+  case Intrinsic::fptoui_sat:
+    return toInteger(I);
   default:
-    return fail(Reason::NoInstruction,
-                "NEON has no " + Intrinsic::getBaseName(I.getIntrinsicID()));
+    return floatFunction(I, I.getIntrinsicID());
   }
 }
 
 Node *Translator::operation(Instruction &I) {
   if (auto *Call = dyn_cast<IntrinsicInst>(&I))
     return intrinsic(*Call);
+  if (const Intrinsic::ID Function = mathsFunctionOf(I))
+    return floatFunction(cast<CallBase>(I), Function);
   if (auto *Test = dyn_cast<CmpInst>(&I))
     return isa<ICmpInst>(I) ? comparison(*Test) : floatComparison(*Test);
   if (isa<CastInst, FreezeInst>(I))
@@ -369,7 +290,7 @@ Node *Translator::operation(Instruction &I) {
   case Instruction::FMul:
     return floatOperation(Op::FMul, {A, B}, I);
   case Instruction::FDiv:
-    return floatOperation(Op::FDiv, {A, B}, I);
+    return floatQuotient(I);
   case Instruction::FRem:
     return fail(Reason::NoInstruction, "NEON has no frem");
   default:

@@ -1,5 +1,6 @@
 #include "plan/build/Translator.h"
 
+#include "analysis/Maths.h"
 #include "plan/ir/graph/Spellings.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/IR/Dominators.h"
@@ -12,7 +13,7 @@ namespace cortune::plan {
 namespace {
 
 bool isNumber(const Type *T) {
-  return T->isFloatTy() ||
+  return T->isFloatTy() || T->isPointerTy() ||
          (T->isIntegerTy() && T->getIntegerBitWidth() <= WidestLane);
 }
 
@@ -52,15 +53,19 @@ Node *Translator::translate(Value *V) {
         "NEON has no double precision; use float, and constants such as 0.5f");
   if (!isNumber(V->getType()))
     return fail(Reason::NoInstruction,
-                "it computes with pointers, vectors or very wide values");
+                "it computes with vectors or very wide values");
   auto *I = dyn_cast<Instruction>(V);
   Node *Result = nullptr;
-  if (!I || !N.Root.contains(I)) {
+  if (const auto Fixed = N.Settled.find(V); Fixed != N.Settled.end()) {
+    Result = G.constant(Fixed->second ? -1 : 0);
+  } else if (!I || !N.Root.contains(I)) {
     Result = invariant(V);
   } else {
     const SaveAndRestore Place(G.Location, I->getDebugLoc());
     if (auto *Phi = dyn_cast<PHINode>(I))
       Result = phi(*Phi);
+    else if (isa<GetElementPtrInst>(I) && N.counterOf(I))
+      Result = leaf(Op::Induction, I, nullptr);
     else
       Result = isa<LoadInst>(I) ? load(*I) : operation(*I);
     Result = respell(G, Result, bitsOf(V));
@@ -97,12 +102,12 @@ Node *Translator::invariant(Value *V) {
     return G.constant(Integer->getSExtValue());
   if (const auto *Float = dyn_cast<ConstantFP>(V))
     return G.constant(Float->getValue().bitcastToAPInt().getZExtValue());
-  if (isa<UndefValue>(V))
+  if (isa<UndefValue, ConstantPointerNull>(V))
     return G.constant(0);
   if (const auto *Fixed = N.Preconditions.find(V);
       Fixed != N.Preconditions.end())
     return G.constant(Fixed->second ? -1 : 0);
-  if (V->getType()->isFloatTy())
+  if (!V->getType()->isIntegerTy())
     return leaf(Op::Invariant, V, nullptr);
 
   Node *Whole =
@@ -116,14 +121,29 @@ Node *Translator::invariant(Value *V) {
   return Opened->Range.within(Whole->Range) ? Opened : Whole;
 }
 
+/// True where \p From, if it is reached, goes on to \p To.
+Node *Translator::branches(BasicBlock *From, BasicBlock *To) {
+  if (const auto *Branch = dyn_cast<BranchInst>(From->getTerminator())) {
+    Node *Taken = mask(Branch->getCondition());
+    return Branch->getSuccessor(0) == To ? Taken : G.bitNot(Taken);
+  }
+  auto *Switch = cast<SwitchInst>(From->getTerminator());
+  const bool IsDefault = Switch->getDefaultDest() == To;
+  SmallVector<Wide> Cases;
+  for (const auto &Case : Switch->cases())
+    if ((Case.getCaseSuccessor() == To) != IsDefault)
+      Cases.push_back(Case.getCaseValue()->getValue().getLimitedValue());
+  sort(Cases);
+  Node *Listed = isAmong(G, number(Switch->getCondition(), false), Cases);
+  return IsDefault ? G.bitNot(Listed) : Listed;
+}
+
 Node *Translator::maskOf(BasicBlock *From, BasicBlock *To) {
-  const auto *Branch = cast<BranchInst>(From->getTerminator());
-  if (Branch->isUnconditional() ||
-      Branch->getSuccessor(0) == Branch->getSuccessor(1))
-    return maskOf(From);
-  Node *Taken = mask(Branch->getCondition());
-  return G.bitAnd(maskOf(From),
-                  Branch->getSuccessor(0) == To ? Taken : G.bitNot(Taken));
+  const SmallVector<BasicBlock *, 2> Onward = N.onwardFrom(From);
+  if (!is_contained(Onward, To) || N.Reaching.lookup(From).none())
+    return G.constant(0);
+  return Onward.size() == 1 ? maskOf(From)
+                            : G.bitAnd(maskOf(From), branches(From, To));
 }
 
 Node *Translator::maskOf(BasicBlock *Block) {
@@ -210,20 +230,18 @@ Node *Translator::phi(PHINode &Phi) {
   DenseMap<BasicBlock *, Node *> ValueVia;
   BasicBlock *Fork = N.Tree[Block]->getIDom()->getBlock();
   for (BasicBlock *From : reverse(N.Blocks)) {
-    if (N.Reaching.lookup(From).none())
-      continue;
     const auto Via = [&](BasicBlock *To) {
       return To == Block ? translate(Phi.getIncomingValueForBlock(From))
                          : ValueVia.lookup(To);
     };
-    const auto *Branch = cast<BranchInst>(From->getTerminator());
-    Node *First = Via(Branch->getSuccessor(0));
-    Node *Second =
-        Branch->isConditional() ? Via(Branch->getSuccessor(1)) : nullptr;
-    Node *Value = First ? First : Second;
-    if (First && Second && First != Second)
-      Value = respell(G, G.select(mask(Branch->getCondition()), First, Second),
-                      bitsOf(&Phi));
+    Node *Value = nullptr;
+    for (BasicBlock *To : reverse(N.onwardFrom(From))) {
+      Node *Other = Via(To);
+      if (Value && Other && Other != Value)
+        Other = respell(G, G.select(branches(From, To), Other, Value),
+                        bitsOf(&Phi));
+      Value = Other ? Other : Value;
+    }
     if (From == Fork && Value)
       return Value;
     if (From != Block)
@@ -256,7 +274,7 @@ Node *Translator::initialContents(const Walk &W, const Reference &Place) {
 
 /// What \p Place holds after the stores that come before position \p Before.
 Node *Translator::contents(const Walk &W, const Reference &Place,
-                           unsigned Before) {
+                           unsigned Before, bool OnlyIfStored) {
   SmallVector<StoreInst *, 4> LatestFirst;
   Paths Written;
   for (const Reference &Made : reverse(W.References)) {
@@ -267,7 +285,8 @@ Node *Translator::contents(const Walk &W, const Reference &Place,
     }
   }
   const unsigned Bits = Place.Bytes * 8;
-  Node *Value = Written.all() ? nullptr : initialContents(W, Place);
+  Node *Value =
+      Written.all() || OnlyIfStored ? nullptr : initialContents(W, Place);
   for (StoreInst *Made : reverse(LatestFirst)) {
     Node *Stored = translate(Made->getValueOperand());
     if (Value)
@@ -296,8 +315,16 @@ void Translator::addStores(const Walk &W) {
     if (!Made.Writes || any_of(drop_begin(W.References, Index + 1), Replaces))
       continue;
     const SaveAndRestore Place(G.Location, Made.Inst->getDebugLoc());
-    Node *Value = contents(W, Made, Made.Order + 1);
+    Node *Value = contents(W, Made, Made.Order + 1, Made.IsMasked);
     const unsigned Bits = Made.Bytes * 8;
+    if (Made.IsMasked) {
+      Node *Mask = G.constant(0);
+      for (const Reference &Each : W.References)
+        if (Replaces(Each))
+          Mask = G.bitOr(Mask, maskOf(Each.Inst->getParent()));
+      K.Stores.push_back({&W, Made.Offset, Bits, Value, G.Location, Mask});
+      continue;
+    }
     const bool Splits =
         K.Way.FieldBits != 0 && !Value->is(Op::Phi) &&
         !Value->isFloatOperation() &&
@@ -314,6 +341,42 @@ void Translator::addStores(const Walk &W) {
             [](const Store &A, const Store &B) { return A.Offset < B.Offset; });
 }
 
+/// True at least where the result of \p I matters, as `d != 0` is for the
+/// quotient in `d != 0 ? n / d : 0`.
+Node *Translator::relevanceOf(Instruction &I) {
+  Node *Mask = maskOf(I.getParent());
+  if (I.mayHaveSideEffects())
+    return Mask;
+  for (Instruction *Link = &I; Link->hasOneUse();) {
+    const Use &Only = *Link->use_begin();
+    Link = cast<Instruction>(Only.getUser());
+    if (isa<PHINode>(Link) || Link->getParent() != I.getParent())
+      break;
+    if (isa<SelectInst>(Link) && Only.getOperandNo() != 0) {
+      Node *Chosen = mask(Link->getOperand(0));
+      return G.bitAnd(Mask,
+                      Only.getOperandNo() == 1 ? Chosen : G.bitNot(Chosen));
+    }
+  }
+  return Mask;
+}
+
+/// Null if there are none.
+Node *Translator::allDoubts() {
+  Node *Any = G.constant(0);
+  for (const auto &[From, To, How] : N.Departures)
+    if (How == Departure::Kind::Doubted && N.Reaching.lookup(From).any())
+      Any = G.bitOr(Any, G.bitAnd(maskOf(From), branches(From, To)));
+  // Translating a mask may add to the list.
+  while (!Doubts.empty()) {
+    const auto [I, Doubt] = Doubts.pop_back_val();
+    Any = G.bitOr(Any, G.bitAnd(relevanceOf(*I), Doubt));
+    if (N.scopeOf(*I) != &N.Root)
+      fail(Reason::ControlFlow, "an inner loop needs a check of its own");
+  }
+  return Any->equals(0) ? nullptr : Any;
+}
+
 Verdict Translator::run() {
   // Phis come first, so that none is met halfway through its own update.
   for (PHINode &Phi : N.Root.getHeader()->phis())
@@ -321,6 +384,22 @@ Verdict Translator::run() {
       translate(&Phi);
   for (const Walk &W : Memory.Walks)
     addStores(W);
+  // The scalar code sets errno, whether or not the root is used.
+  for (BasicBlock *Block : N.Blocks)
+    for (Instruction &I : *Block)
+      if (mathsFunctionOf(I) == Intrinsic::sqrt)
+        translate(&I);
+  K.Doubt = allDoubts();
+  return Failure;
+}
+
+Verdict Translator::runSearch() {
+  K.Exit = G.constant(0);
+  for (const auto &[From, To, How] : N.Departures)
+    if (How == Departure::Kind::Searched)
+      K.Exit = G.bitOr(K.Exit, G.bitAnd(maskOf(From), branches(From, To)));
+  if (Node *Doubt = allDoubts())
+    K.Exit = G.bitOr(K.Exit, Doubt);
   return Failure;
 }
 

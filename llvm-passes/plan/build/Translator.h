@@ -6,6 +6,7 @@
 
 #include "plan/build/Demand.h"
 #include "plan/ir/Kernel.h"
+#include "plan/ir/graph/Floats.h"
 
 namespace llvm {
 class CmpInst;
@@ -19,7 +20,10 @@ public:
   Translator(Kernel &K, Nest &N, const Footprint &Memory)
       : K(K), G(K.G), N(N), Memory(Memory) {}
 
+  /// Translates all that the loop does, but for leaving.
   Verdict run();
+  /// Translates only the conditions of the searched exits.
+  Verdict runSearch();
 
 private:
   /// A word as Low + 2^16 High, where only 16 bits of High matter.
@@ -35,23 +39,23 @@ private:
   Node *phi(llvm::PHINode &Phi);
   Node *headerPhi(llvm::PHINode &Phi);
   Node *leaving(Node *Value, unsigned Bits, const llvm::Loop *To);
+  Node *branches(llvm::BasicBlock *From, llvm::BasicBlock *To);
   Node *maskOf(llvm::BasicBlock *Block);
   Node *maskOf(llvm::BasicBlock *From, llvm::BasicBlock *To);
   Node *load(llvm::Instruction &I);
-  Node *contents(const Walk &W, const Reference &Place, unsigned Before);
+  Node *contents(const Walk &W, const Reference &Place, unsigned Before,
+                 bool OnlyIfStored = false);
   Node *initialContents(const Walk &W, const Reference &Place);
   void addStores(const Walk &W);
+  Node *relevanceOf(llvm::Instruction &I);
+  Node *allDoubts();
 
   // Operations.cpp: arithmetic.
   Node *operation(llvm::Instruction &I);
   Node *conversion(llvm::Instruction &I);
   Node *comparison(llvm::CmpInst &I);
-  Node *floatComparison(llvm::CmpInst &I);
   Node *intrinsic(llvm::IntrinsicInst &I);
-  Node *floatExtreme(llvm::IntrinsicInst &I);
   Node *funnelShift(llvm::IntrinsicInst &I);
-  Node *floatOperation(Op Kind, llvm::ArrayRef<Node *> Operands,
-                       const llvm::Instruction &I);
   Node *factor(llvm::Value *V, const Node *Other);
   Node *splitProduct(llvm::Instruction &I, Node *A, Node *B);
   Node *splitSum(llvm::Instruction &I, Node *A, Node *B);
@@ -59,6 +63,17 @@ private:
   Node *shiftRight(llvm::Instruction &I);
   Node *smallest(Node *Operand, const llvm::Instruction &I);
   Node *shiftCount(llvm::Value *V);
+
+  // Floats.cpp.
+  Node *floatOperation(Op Kind, llvm::ArrayRef<Node *> Operands,
+                       const llvm::Instruction &I);
+  Node *floatComparison(llvm::CmpInst &I);
+  Node *floatExtreme(llvm::CallBase &I);
+  Node *floatFunction(llvm::CallBase &I, llvm::Intrinsic::ID Function);
+  Node *toInteger(llvm::Instruction &I);
+  Node *floatQuotient(llvm::Instruction &I);
+  Node *floatRoot(llvm::CallBase &I);
+  Node *refined(llvm::Instruction &I, Refined Result);
 
   /// The number that \p V stands for as a signed or unsigned integer.
   Node *number(llvm::Value *V, bool Signed);
@@ -74,13 +89,11 @@ private:
   llvm::DenseMap<llvm::BasicBlock *, Node *> Masks;
   /// The sums that hold products with split factors.
   llvm::DenseMap<llvm::Value *, Halves> Split;
+  /// Where the vector code may not know the result of an instruction.
+  llvm::SmallVector<std::pair<llvm::Instruction *, Node *>, 0> Doubts;
   Demand Demanded;
   Verdict Failure;
 };
-
-inline unsigned bitsOf(const llvm::Value *V) {
-  return V->getType()->getScalarSizeInBits();
-}
 
 } // namespace cortune::plan
 

@@ -4,7 +4,8 @@
 #include "plan/choose/Cost.h"
 #include "plan/choose/Widths.h"
 #include "plan/emit/RunningTotals.h"
-#include "support/StackBuffer.h"
+#include "plan/emit/neon/Winners.h"
+#include "plan/transform/Strips.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
 
@@ -27,43 +28,22 @@ constexpr unsigned StepBudget = 24;
 
 /// True if some result of the loop can only come from the scalar code.
 bool needsScalarResults(Nest &N) {
-  return any_of(N.Root.getExitBlock()->phis(), [&](const PHINode &Result) {
-    Value *Inside = Result.getIncomingValue(0);
-    return !N.Root.isLoopInvariant(Inside) && !phiUpdatedBy(Inside, N.Root) &&
-           !N.counterOf(Inside);
-  });
-}
-
-Verdict checkGuardable(const Plan &P, const Limits &Allowed,
-                       unsigned FewestLanes) {
-  if (!Allowed.ExactFloat)
-    return refuse(Reason::Denormals, "NEON would flush denormals");
-  int64_t InPlace = 0;
-  for (const Walk &W : P.Memory.Walks) {
-    if (!W.writes() || !W.reads())
-      continue;
-    InPlace += W.High - W.Low;
-    if (!W.writesDensely())
-      return refuse(
-          Reason::Denormals,
-          "it updates some of an array's floats in place, which could "
-          "not be undone after a denormal");
-    if (FewestLanes * (W.High - W.Low) * 8 % DoubleBits != 0)
-      return refuse(Reason::NoInstruction,
-                    "its elements are too few to fill a register");
-  }
-  if (!StackBuffer::canTake(*P.loop().getHeader()->getParent(),
-                            P.Lanes * InPlace))
-    return refuse(Reason::Stack,
-                  "what it updates in place could not be saved on the stack");
-  return std::nullopt;
+  return !N.leavesEarly() &&
+         any_of(N.Root.getExitBlock()->phis(), [&](const PHINode &Result) {
+           Value *Inside = Result.getIncomingValue(0);
+           return !N.Root.isLoopInvariant(Inside) &&
+                  !phiUpdatedBy(Inside, N.Root) && !N.counterOf(Inside);
+         });
 }
 
 /// The iterations that vectors can take, if that is a constant; otherwise 0.
 uint64_t fixedTrips(const Plan &P) {
   const auto *Fixed =
       dyn_cast<SCEVConstant>(P.Control.Repeats.lookup(&P.loop()));
-  return Fixed ? Fixed->getAPInt().getZExtValue() + !P.KeepsLast : 0;
+  if (!Fixed || P.takesRounds() || Fixed->isZero())
+    return 0;
+  return Fixed->getAPInt().getZExtValue() + !P.Control.leavesEarly() -
+         P.KeepsLast;
 }
 
 void chooseTails(Plan &P, ArrayRef<Width> Widths) {
@@ -71,7 +51,7 @@ void chooseTails(Plan &P, ArrayRef<Width> Widths) {
   const bool NeedsNoTail =
       Trips >= P.Lanes && Trips % P.Lanes < Widths.front().Lanes;
   P.TailLanes = NeedsNoTail ? P.Lanes : Widths.front().Lanes;
-  if (P.Risks.needsGuard() || !P.loop().isInnermost())
+  if (P.takesStrips() || P.takesRounds() || !P.loop().isInnermost())
     return;
   unsigned Spent = 0;
   for (const Width &Step : reverse(Widths)) {
@@ -90,18 +70,104 @@ double setUpCycles(const Plan &P) {
     return widestLoopSumming(Total, *P.Body, P.Control);
   };
   const int StatusReads = P.Risks.needsGuard() ? 2 : int(P.Risks.Rounds);
+  // Comparing the lanes of a winner takes some twenty dependent operations.
+  constexpr double ContestCycles = 60;
+  const bool Waits = !P.Body->Scans.empty() || !P.Body->Winners.empty() ||
+                     P.Body->Doubt || P.Body->hasMaskedStores();
   return SetUpCycles + CyclesPerTest * P.Overlap.pairs() +
-         Transfer * StatusReads +
+         ContestCycles * double(P.Body->Winners.size()) +
+         (P.Body->hasMaskedStores() ? 2 * P.Control.Cpu.BranchPenalty : 0) +
+         Transfer * (StatusReads + int(Waits)) +
          (all_of(P.Body->Reductions, IsKept) ? 0 : Transfer + SetUpCycles);
 }
 
 bool replacesScalarLoop(const Plan &P) {
   const uint64_t Trips = fixedTrips(P);
   return Trips != 0 && Trips % P.Lanes == 0 && !P.KeepsLast &&
-         P.Overlap.pairs() == 0 && !P.Risks.needsGuard() && !P.Risks.Rounds &&
-         P.Body->Assumed.empty() && P.Control.Preconditions.empty() &&
-         P.Control.Assumed.empty() &&
+         P.Conditions.empty() && !P.takesStrips() && !P.Risks.Rounds &&
+         !P.takesRounds() && !P.Control.leavesEarly() &&
          none_of(P.Body->Reductions, std::mem_fn(&Reduction::isFloatExtreme));
+}
+
+/// Adds to the conditions that the accesses keep their order where it matters.
+Verdict requireApart(Plan &P) {
+  for (const Suspect &Pair : P.Overlap.Suspects) {
+    unsigned Window = P.window();
+    if (P.Body->hasMaskedStores())
+      Window = std::max(Window, P.Capacity);
+    // A search reads a whole page ahead of the stores.
+    if (P.Finder)
+      Window = SmallestPage;
+    if (mustStayApart(Pair, P))
+      Window = 0;
+    else if (Pair.IsRetyped)
+      continue;
+    const OverlapTest Test =
+        Window != 0 ? P.Overlap.hazard(Pair, Window) : P.Overlap.contact(Pair);
+    const std::optional<bool> Overlaps = Test.outcome(P.Control.Evolution);
+    if (Overlaps == true && !P.takesRounds())
+      return refuse(Reason::Overlap, "it stores to what it has yet to read");
+    if (Overlaps != false || P.takesRounds())
+      P.Conditions.emplace_back(condition::Apart{Pair, Window});
+  }
+  return std::nullopt;
+}
+
+Verdict listConditions(Plan &P) {
+  for (const SCEVPredicate *Predicate : P.Control.Assumed)
+    P.Conditions.emplace_back(condition::NoWrap{Predicate});
+  for (const auto &[Invariant, Wanted] : P.Control.Preconditions)
+    P.Conditions.emplace_back(condition::HasValue{
+        Invariant, ConstantInt::getBool(Invariant->getContext(), Wanted)});
+  for (const Node *Factor : P.Body->Assumed)
+    P.Conditions.emplace_back(condition::InRange{Factor});
+  return requireApart(P);
+}
+
+Verdict checkRounds(const Plan &P) {
+  if (!mayGrow(P.loop()) || (isMinor(P.loop()) && P.MaxRun == 0))
+    return refuse(Reason::MinorLoop,
+                  "it is too small a part of its function for the code that it "
+                  "would need");
+  if (!P.loop().isInnermost() || !P.Body->Assumed.empty() ||
+      !P.Control.Assumed.empty())
+    return refuse(Reason::ControlFlow,
+                  "it would have to pause, and is too intricate for that");
+  if (P.Finder && (P.Overlap.MaxLanes < SmallestPage ||
+                   (P.Body->isIdle() && P.Body->Histories.size() > P.Lanes) ||
+                   (P.Body->isIdle() && P.Risks.needsGuard())))
+    return refuse(Reason::Recurrence,
+                  "whether an iteration leaves depends on those before it");
+  return std::nullopt;
+}
+
+/// The scalar front runs for about as long as a search takes to start and end,
+/// so that no length takes more than twice the least time.
+void planFront(Plan &P) {
+  constexpr unsigned LongestFront = 32;
+  constexpr unsigned MostCopies = 4;
+  constexpr unsigned MostInstructions = 48;
+  constexpr double RoundCycles = 40;
+  const Core &Cpu = P.Control.Cpu;
+  Search &S = *P.Finder;
+  const double Overhead =
+      RoundCycles + 3 * Cpu.BranchPenalty +
+      Cpu.timing("to_core").Result * (S.Risks.needsGuard() ? 4 : 2);
+  size_t Size = 0;
+  for (const BasicBlock *Block : P.loop().blocks())
+    Size += Block->size();
+  S.FrontUnroll =
+      std::clamp<size_t>(bit_floor(MostInstructions / Size), 1, MostCopies);
+  const auto Front =
+      std::min(unsigned(std::ceil(Overhead / P.ScalarCycles)), LongestFront);
+  S.Front = alignTo(std::max(Front, P.Body->isIdle() ? P.Lanes + 1 : 1),
+                    S.FrontUnroll);
+  P.MinTrips = std::max({Front, P.TailLanes, S.Lanes});
+  S.FirstSpan = alignTo(std::ceil(Overhead / 3 / S.Cycles), S.Lanes);
+  for (const Walk *W : S.Walks)
+    P.VectorCycles +=
+        2 * Overhead * double(std::abs(W->stride().value_or(0))) / SmallestPage;
+  P.VectorCycles += S.Cycles;
 }
 
 } // namespace
@@ -109,42 +175,62 @@ bool replacesScalarLoop(const Plan &P) {
 Verdict choose(Plan &P, const Limits &Allowed) {
   if (Verdict Refused = P.Overlap.analyse())
     return Refused;
+  if (P.Control.has(Departure::Kind::Searched))
+    if (Verdict Refused = chooseSearch(P))
+      return Refused;
   Candidate Best = bestCandidate(P, Allowed);
   if (Best.Refused)
     return Best.Refused;
   P.Body = std::move(Best.Body);
-  P.Needed = std::move(Best.Needed);
-  const Function &F = *P.loop().getHeader()->getParent();
+  P.Needed.insert_range(Best.Needed);
+  const Function &F = P.function();
   P.Risks = FloatRisks::of(*P.Body, F);
   P.Compact = isMinor(P.loop());
   const Width &Main = Best.Widths[Best.Best];
   const Width &Tail = Best.Widths.front();
   P.Lanes = Main.Lanes;
   P.Spills = Main.Spills;
-  if (P.Risks.needsGuard())
-    if (Verdict Refused = checkGuardable(P, Allowed, Tail.Lanes))
-      return Refused;
+  if (!Allowed.ExactFloat &&
+      (P.Risks.needsGuard() || (P.Finder && P.Finder->Risks.needsGuard())))
+    return refuse(Reason::Denormals, "NEON would flush denormals");
   P.KeepsLast = Main.ReadsAhead || Tail.ReadsAhead ||
                 needsScalarResults(P.Control) || P.Overlap.Converges;
+  for (const Winner &Each : P.Body->Winners)
+    if (const unsigned Most = Contest::mostIterations(Each);
+        Most != 0 && (P.Control.MaxTrips == 0 || P.Control.MaxTrips > Most))
+      P.MaxRun = Most;
+  if (P.takesRounds())
+    if (Verdict Refused = checkRounds(P))
+      return Refused;
   chooseTails(P, Best.Widths);
 
-  P.VectorCycles = Main.Cycles;
+  P.VectorCycles = P.Body->isIdle() ? 0 : Main.Cycles;
   // A minor loop must also beat what cortune-neon-float would make of it.
   const bool FloatsOnNeon = P.Compact && P.Risks.needsGuard() &&
                             !P.Control.Cpu.pipelinesVfp() &&
                             P.Body->Recurrences.empty();
-  P.ScalarCycles =
-      scalarCycles(P.Control, {.Iterations = pipeliningOf(P.loop()),
-                               .FloatsOnNeon = FloatsOnNeon});
+  // Scalar loads must wait for the stores that they may overlap.
+  P.ScalarCycles = scalarCycles(
+      P.Control, {.Iterations = P.Overlap.pairs() != 0 ? Pipelining::None
+                                                       : pipeliningOf(P.loop()),
+                  .FloatsOnNeon = FloatsOnNeon});
   // What scalar code leaves in a scratch array must be moved into lanes.
   for (const Walk &W : P.Memory.Walks)
     if (W.fillsScratch(P.Control, P.Lanes))
       P.ScalarCycles += static_cast<double>(W.References.size()) *
                         P.Control.Cpu.timing("from_core_lane").Issue;
+  if (P.Finder)
+    planFront(P);
+  if (P.takesStrips())
+    if (Verdict Refused = planStrips(P, Allowed))
+      return Refused;
+  if (Verdict Refused = listConditions(P))
+    return Refused;
+
   double Required = Allowed.MinSpeedup;
   if (P.Compact && !replacesScalarLoop(P))
     Required *= MinorSpeedup;
-  else if (P.Risks.needsGuard())
+  else if (P.Risks.needsGuard() || P.Finder)
     Required *= GuardedSpeedup;
   if (P.ScalarCycles < Required * P.VectorCycles)
     return refuse(Reason::SmallGain, "the vector loop would gain too little");
@@ -156,8 +242,13 @@ Verdict choose(Plan &P, const Limits &Allowed) {
                                                .FloatsOnNeon = FloatsOnNeon}));
   const double Gain = std::max(
       LeastGain, Fallback - (Tail.Cycles < Fallback ? Tail : Main).Cycles);
-  P.MinTrips = alignTo(std::ceil(setUpCycles(P) / Gain), P.TailLanes);
-  if (P.Control.MaxTrips != 0 && P.Control.MaxTrips < P.MinTrips + P.KeepsLast)
+  if (!P.Body->isIdle())
+    P.MinTrips = alignTo(
+        std::max<unsigned>(P.MinTrips, std::ceil(setUpCycles(P) / Gain)),
+        P.TailLanes);
+  if (P.Control.MaxTrips != 0 &&
+      P.Control.MaxTrips <
+          P.MinTrips + P.KeepsLast + (P.Finder ? 2 * P.Finder->Front : 0))
     return refuse(Reason::FewTrips,
                   "it runs too few iterations to repay the set-up");
   if (F.hasOptSize() && !replacesScalarLoop(P))
@@ -168,9 +259,14 @@ Verdict choose(Plan &P, const Limits &Allowed) {
     return refuse(Reason::MinorLoop,
                   "it seems too rarely reached to repay a second loop");
   // A test costs little where the scalar loop stays anyway.
-  for (Walk &W : P.Memory.Walks)
-    if (Main.LackHints.contains(&W) && !replacesScalarLoop(P))
-      W.Tested = Align(W.References[0].Bytes);
+  if (replacesScalarLoop(P) || P.Finder)
+    return std::nullopt;
+  for (Walk &W : P.Memory.Walks) {
+    if (!Main.LackHints.contains(&W))
+      continue;
+    W.Tested = Align(W.References[0].Bytes);
+    P.Conditions.emplace_back(condition::Aligned{&W});
+  }
   return std::nullopt;
 }
 

@@ -34,6 +34,20 @@ Estimate costOf(const Stage &Emitted, const Nest &N, bool IsGuarded) {
   return Total;
 }
 
+double commitCycles(const Kernel &K, const Core &Cpu) {
+  // Finding and clearing a bit, and moving an element.
+  constexpr double CyclesPerBit = 2;
+  constexpr double CyclesPerStore = 2;
+  double Cycles = 0;
+  for (const Scratch &Buffer : K.Buffers) {
+    if (Buffer.What == Scratch::Holds::Mask)
+      Cycles += CyclesPerBit / 2 + 2.0 * Cpu.BranchPenalty / WordBits;
+    if (Buffer.What == Scratch::Holds::NewValues)
+      Cycles += CyclesPerStore / 2;
+  }
+  return Cycles;
+}
+
 double scalarCycles(const Nest &N, const Outlook &Later) {
   Estimate Total;
   for (BasicBlock *Block : N.Blocks) {

@@ -11,6 +11,9 @@ namespace cortune::plan {
 /// For one vector iteration.
 Estimate costOf(const Stage &Emitted, const Nest &N, bool IsGuarded);
 
+/// What the stores with a mask take for each iteration, if half of them happen.
+double commitCycles(const Kernel &K, const Core &Cpu);
+
 /// For one iteration of the loop as it is.
 double scalarCycles(const Nest &N, const Outlook &Later);
 

@@ -3,6 +3,7 @@
 #include "analysis/Loops.h"
 #include "plan/build/Build.h"
 #include "plan/choose/Cost.h"
+#include "plan/transform/Strips.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 
 using namespace llvm;
@@ -59,6 +60,35 @@ bool recurrencesGain(const Kernel &K, const Nest &N) {
          any_of(K.Live, IsFloatChain) && all_of(K.Recurrences, FitsLane);
 }
 
+/// Adds the invariants that the code uses to \p Needed.
+Width price(Plan &P, Kernel &K, unsigned Lanes, bool IsGuarded,
+            SetVector<const SCEV *> &Needed) {
+  IRBuilder<> Folder(P.loop().getHeader()->getContext());
+  const auto StandIn = [&](const SCEV *S) -> Value * {
+    if (const auto *Fixed = dyn_cast<SCEVConstant>(S))
+      return Fixed->getValue();
+    Needed.insert(S);
+    return Constant::getNullValue(S->getType());
+  };
+  PhiValues Starts;
+  for (PHINode &Phi : P.loop().getHeader()->phis())
+    Starts[&Phi] = Constant::getNullValue(Phi.getType());
+  const SmallVector<Value *> Buffers(K.Buffers.size(),
+                                     Constant::getNullValue(Folder.getPtrTy()));
+  Stage Emitted(P.Control, K, Lanes,
+                {StandIn, Folder.getInt32(0), Folder.getInt32(2),
+                 enterLanes(K, Starts, Folder), Buffers});
+  const Estimate Cost = costOf(Emitted, P.Control, IsGuarded);
+  Emitted.discard();
+  return {Lanes,
+          Cost.Cycles / Lanes + commitCycles(K, P.Control.Cpu),
+          Cost.Instructions,
+          Cost.Spills,
+          Emitted.ReadsAhead,
+          Emitted.LackHints,
+          Emitted.Failure};
+}
+
 Verdict tryWidths(Candidate &Result, Plan &P, const Limits &Allowed) {
   Kernel &K = *Result.Body;
   if (Verdict Refused = buildKernel(K, P.Control, P.Memory))
@@ -67,16 +97,11 @@ Verdict tryWidths(Candidate &Result, Plan &P, const Limits &Allowed) {
     return refuse(Reason::Recurrence,
                   "each iteration needs the result of the one before");
 
-  IRBuilder<> Folder(P.loop().getHeader()->getContext());
-  const auto StandIn = [&](const SCEV *S) -> Value * {
-    if (const auto *Fixed = dyn_cast<SCEVConstant>(S))
-      return Fixed->getValue();
-    Result.Needed.insert(S);
-    return Constant::getNullValue(S->getType());
-  };
-  PhiValues Starts;
-  for (PHINode &Phi : P.loop().getHeader()->phis())
-    Starts[&Phi] = Constant::getNullValue(Phi.getType());
+  planBuffers(K, P);
+  if (K.isIdle() && K.Histories.empty()) {
+    Result.Widths.push_back({.Lanes = 1});
+    return std::nullopt;
+  }
 
   Verdict Failure = refuse(Reason::FewTrips, "it runs too few iterations");
   if (P.Overlap.MaxLanes < MostLanes)
@@ -94,25 +119,19 @@ Verdict tryWidths(Candidate &Result, Plan &P, const Limits &Allowed) {
     // Half-empty registers serve only loops that are too short for full ones.
     if (Lanes * narrowestElement(P.Memory) < DoubleBits && 2 * Lanes <= Most)
       continue;
-    Stage Emitted(P.Control, K, Lanes,
-                  {StandIn, Folder.getInt32(0), Folder.getInt32(2),
-                   enterLanes(K, Starts, Folder)});
-    const Estimate Cost = costOf(Emitted, P.Control, IsGuarded);
-    Emitted.discard();
-    if (Emitted.Failure) {
-      Failure = Emitted.Failure;
+    const Width Priced = price(P, K, Lanes, IsGuarded, Result.Needed);
+    if (Priced.Failure) {
+      Failure = Priced.Failure;
       continue;
     }
-    if (Lanes == P.Control.MaxTrips && Emitted.ReadsAhead)
+    if (Lanes == P.Control.MaxTrips && Priced.ReadsAhead)
       break;
-    Result.Widths.push_back({Lanes, Cost.Cycles / Lanes, Cost.Instructions,
-                             Cost.Spills, Emitted.ReadsAhead,
-                             Emitted.LackHints});
+    Result.Widths.push_back(Priced);
     if (Allowed.Lanes ||
-        Cost.Cycles / Lanes <
-            (WorthWidening - Tax * Cost.Instructions) * Result.cycles())
+        Priced.Cycles <
+            (WorthWidening - Tax * Priced.Instructions) * Result.cycles())
       Result.Best = Result.Widths.size() - 1;
-    if ((Cost.Spills || isMinor(P.loop())) && !Allowed.Lanes)
+    if (((Priced.Spills || isMinor(P.loop())) && !Allowed.Lanes) || K.isIdle())
       break;
   }
   return Result.Widths.empty() ? Failure : std::nullopt;
@@ -134,6 +153,11 @@ Candidate bestCandidate(Plan &P, const Limits &Allowed) {
   for (const unsigned FieldBits : {8, 16})
     if (handlesFields(*Best.Body, FieldBits))
       Others.push_back({.FieldBits = FieldBits});
+  const auto Divides = [](const Node *N) {
+    return N->Varying && (N->is(Op::FDiv) || N->is(Op::FSqrt));
+  };
+  if (any_of(Best.Body->Live, Divides) && Allowed.ExactFloat)
+    Others.push_back({.Refines = true});
   const auto Consider = [&](Translation Way, double Share) {
     Candidate Other = attempt(P, Way, Allowed);
     if (!Other.Refused && Other.cycles() < Share * Best.cycles())
@@ -152,11 +176,40 @@ Candidate bestCandidate(Plan &P, const Limits &Allowed) {
   };
   if (none_of(Best.Body->Live, HasInvariantFactor))
     return Best;
-  const unsigned FieldBits = Best.Body->Way.FieldBits;
-  Consider({FieldBits, Translation::Factors::Split}, 1);
-  if (Allowed.NarrowFactors && !isMinor(P.loop()))
-    Consider({FieldBits, Translation::Factors::Narrow}, WorthAssuming);
+  Translation Way = Best.Body->Way;
+  Way.WideFactors = Translation::Factors::Split;
+  Consider(Way, 1);
+  Way.WideFactors = Translation::Factors::Narrow;
+  if (Allowed.NarrowFactors && !isMinor(P.loop()) && !P.Finder)
+    Consider(Way, WorthAssuming);
   return Best;
+}
+
+Verdict chooseSearch(Plan &P) {
+  Search &S = P.Finder.emplace(std::make_unique<Kernel>(Translation()));
+  if (Verdict Refused = buildSearch(S, P.Control, P.Memory))
+    return Refused;
+  S.Risks = FloatRisks::of(*S.Body, P.function());
+  Verdict Failure = refuse(Reason::FewTrips, "it runs too few iterations");
+  // What a wider search cannot fill is left to the scalar loop.
+  constexpr double WorthWider = 0.8;
+  for (unsigned Lanes = FewestLanes; Lanes <= MostLanes; Lanes *= 2) {
+    if (P.Control.MaxTrips != 0 && 2 * Lanes > P.Control.MaxTrips)
+      break;
+    const Width Priced =
+        price(P, *S.Body, Lanes, /*IsGuarded=*/false, P.Needed);
+    if (Priced.Failure) {
+      Failure = Priced.Failure;
+      continue;
+    }
+    if (S.Lanes != 0 &&
+        (Priced.Spills || Priced.Cycles >= WorthWider * S.Cycles))
+      break;
+    S.Lanes = Lanes;
+    S.Cycles = Priced.Cycles;
+    S.ReadsAhead = Priced.ReadsAhead;
+  }
+  return S.Lanes == 0 ? Failure : std::nullopt;
 }
 
 } // namespace cortune::plan

@@ -9,11 +9,13 @@ namespace cortune::plan {
 
 struct Width {
   unsigned Lanes;
-  double Cycles;
-  unsigned Instructions;
-  bool Spills;
-  bool ReadsAhead;
-  llvm::SmallSetVector<const Walk *, 2> LackHints;
+  /// For one iteration of the source.
+  double Cycles = 0;
+  unsigned Instructions = 0;
+  bool Spills = false;
+  bool ReadsAhead = false;
+  llvm::SmallSetVector<const Walk *, 2> LackHints = {};
+  Verdict Failure = {};
 };
 
 /// The widths of one translation, by rising lanes.
@@ -28,6 +30,9 @@ struct Candidate {
 };
 
 Candidate bestCandidate(Plan &P, const Limits &Allowed);
+
+/// Fills in the search of \p P.
+Verdict chooseSearch(Plan &P);
 
 } // namespace cortune::plan
 

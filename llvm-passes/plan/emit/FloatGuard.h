@@ -16,7 +16,8 @@ namespace cortune::plan {
 class FloatGuard {
 public:
   /// Clears \p Flags, which make a strip fail, in the present \p Status. Takes
-  /// \p BufferBytes of stack for what the strips save.
+  /// \p BufferBytes of stack for what the strips save. Without a status there
+  /// are strips, but none fails.
   FloatGuard(llvm::IRBuilder<> &Builder, llvm::Value *Status, unsigned Flags,
              unsigned BufferBytes);
 
@@ -36,14 +37,23 @@ public:
     llvm::ArrayRef<llvm::Value *> Carries;
     /// Further bits of FPSCR that make it fail.
     unsigned FailsOn = 0;
+    /// If set, it also fails where this is true.
+    llvm::Value *Doubt = nullptr;
+    /// NEON ran the operations of the source, and no others.
+    bool IsLiteral = true;
+    /// Emits what follows a strip that has passed.
+    llvm::function_ref<void()> Commit = {};
   };
 
   /// Checks a strip. Afterwards the builder is where all strips have passed.
-  /// Returns the open block in which \p Undo has taken back one that failed.
+  /// Returns the open block in which \p Undo has taken back one that failed, if
+  /// any can.
   llvm::BasicBlock *end(const Strip &Ended, llvm::function_ref<void()> Undo);
 
 private:
-  llvm::BasicBlock *newBlock(llvm::StringRef Name) const;
+  /// Returns the status, and sets \p Undone.
+  llvm::Value *check(const Strip &Ended, llvm::function_ref<void()> Undo,
+                     llvm::BasicBlock *&Undone);
 
   llvm::IRBuilder<> &Builder;
   unsigned Flags;

@@ -5,34 +5,38 @@
 //          +------------------+----------> scalar loop <--------------+       |
 //                                               +--------------> exit <-------+
 //
-// With a floating-point guard the two vector loops run strip by strip, and the
-// scalar loop takes over from the start of a strip that fails.
+// With a floating-point guard or masked stores the vector loops run strip by
+// strip, and the scalar loop takes over from the start of a strip that fails.
+// In rounds, all this is a loop itself.
 
 #include "plan/emit/Rewrite.h"
 
 #include "analysis/Loops.h"
+#include "plan/emit/Buffers.h"
+#include "plan/emit/Conditions.h"
 #include "plan/emit/FloatGuard.h"
-#include "plan/emit/Rollback.h"
+#include "plan/emit/Rounds.h"
 #include "plan/emit/RunningTotals.h"
-#include "support/FloatStatus.h"
+#include "plan/emit/Search.h"
+#include "plan/emit/neon/Stage.h"
 #include "support/Testing.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/MDBuilder.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
-#include "llvm/Transforms/Utils/LoopUtils.h"
 #include "llvm/Transforms/Utils/PromoteMemToReg.h"
-#include "llvm/Transforms/Utils/ScalarEvolutionExpander.h"
 
 using namespace llvm;
 
 namespace cortune::plan {
 namespace {
 
-/// Vector iterations over which a scheduler may want to move loads ahead.
-constexpr unsigned OverlappedIterations = 4;
 /// Cautious strips start this short and double.
 constexpr unsigned FirstStrip = 64;
+/// The scalar loop's longest turn while it waits for a page to be touched, and
+/// after strips have failed.
+constexpr unsigned LongestWait = 256;
+constexpr unsigned LongestRetreat = 1 << 20;
 
 Value *isZeroOrNaN(IRBuilder<> &Builder, Value *Number) {
   Value *Float = Builder.CreateBitCast(Number, Builder.getFloatTy());
@@ -49,7 +53,21 @@ void noteLanes(BasicBlock &Block, unsigned Lanes) {
           Place->cloneByMultiplyingDuplicationFactor(Lanes).value_or(Place));
 }
 
-/// The values that a loop's phis have after some of its iterations.
+bool usesFloats(const Kernel &K) {
+  const auto OnFloats = [](const Node *Each) {
+    return Each->isFloatOperation() || Each->is(Op::Divide);
+  };
+  const auto SumsFloats = [](const Reduction &Total) {
+    return Total.Phi->getType()->isFloatTy();
+  };
+  const auto RanksFloats = [](const Winner &Best) {
+    return Best.By && Best.By->IsFloat;
+  };
+  return any_of(K.Live, OnFloats) || any_of(K.Reductions, SumsFloats) ||
+         any_of(K.Winners, RanksFloats);
+}
+
+/// The values that a loop's phis have after some iterations of a round.
 struct Progress {
   Value *Done;
   PhiValues Values;
@@ -57,55 +75,58 @@ struct Progress {
 
 class Rewriter {
 public:
-  Rewriter(Plan &P, const Limits &Allowed)
-      : P(P), N(P.Control), Allowed(Allowed),
-        Builder(N.Root.getHeader()->getContext()), Latch(N.Root.getLoopLatch()),
+  explicit Rewriter(Plan &P)
+      : P(P), N(P.Control), Builder(N.Root.getHeader()->getContext()),
+        BackEdge(N.Root.getLoopLatch()->getTerminator()),
         Exit(N.Root.getExitBlock()) {}
 
   void run();
 
 private:
+  void keepTotals();
+  Value *expandTotal(SCEVExpander &Expander);
   void prepare();
-  bool savesOverwritten() const;
-  Value *isMisaligned(const Walk &W);
-  void expandTests(SCEVExpander &Expander);
-  Value *anyOverlap(ArrayRef<OverlapTest> Tests, SCEVExpander &Expander);
-  Value *valueOf(const SCEV *S) const;
-  unsigned independentIterations() const;
+  void enter();
+  void countRound();
 
-  BasicBlock *newBlock(const Twine &Name);
   PhiValues newPhis(const PhiValues &Like);
   void addIncoming(const PhiValues &Phis, const PhiValues &Values);
-  void bailOutIf(Value *Condition);
-  void leave(const Progress &At);
+  void resume(const Progress &At, Value *Budget);
+  void bailOutIf(Value *Condition, Value *Budget = nullptr);
+  void leave(const Progress &At, Value *Budget = nullptr);
 
-  PhiValues emitStage(unsigned Lanes, Value *First, Value *Count, bool Once,
-                      const PhiValues &Carries, ArrayRef<Backup> Backups);
-  PhiValues emitStages(Value *First, Value *Count, const PhiValues &Carries,
-                       ArrayRef<Backup> Backups = {});
+  PhiValues emitStage(unsigned Lanes, Value *First, Value *Iterations,
+                      bool Once, const PhiValues &Carries,
+                      ArrayRef<Value *> Places);
+  PhiValues emitStages(Value *First, Value *Iterations,
+                       const PhiValues &Carries, Buffers *Saved = nullptr);
   Progress progress(Value *Done, const PhiValues &Carries);
+  void emitIdle();
   void emitPlain();
-  Value *stripLengthAt(Value *First, const Rollback &Saved);
-  void emitGuarded();
+  Value *stripLengthAt(Value *First);
+  void emitStrips();
   void markScalarLoop();
 
   Plan &P;
   Nest &N;
-  const Limits &Allowed;
   IRBuilder<> Builder;
-  BasicBlock *Latch;
+  Instruction *BackEdge;
   BasicBlock *Exit;
   BasicBlock *Entry = nullptr;
-  BasicBlock *Tests = nullptr;
+  /// The same as Entry, unless there are rounds.
+  BasicBlock *Again = nullptr;
+  BasicBlock *Testing = nullptr;
   BasicBlock *ScalarEntry = nullptr;
 
-  DenseMap<const SCEV *, Value *> Expanded;
-  MapVector<Value *, Counter> Counters;
-  /// All iterations, and those that vectors can take.
+  Invariants ValueOf;
+  std::optional<Rounds> Turns;
+  Tests Outcome = {};
+  /// The iterations that are known to be whole: all, those before this round,
+  /// those of this round, and those of it that vectors can take.
+  Value *Total = nullptr;
+  Value *Base = nullptr;
   Value *Count = nullptr;
   Value *VectorCount = nullptr;
-  Value *Unsafe = nullptr;
-  Value *MayOverwrite = nullptr;
   Progress Initial;
   /// The phis of ScalarEntry.
   PhiValues Resumed;
@@ -113,144 +134,71 @@ private:
   MapVector<PHINode *, AllocaInst *> KeptTotals;
 };
 
-Value *Rewriter::valueOf(const SCEV *S) const {
-  const auto *Fixed = dyn_cast<SCEVConstant>(S);
-  return Fixed ? Fixed->getValue() : Expanded.at(S);
+void Rewriter::keepTotals() {
+  if (P.takesStrips() || P.takesRounds())
+    return;
+  for (const Reduction &Sum : P.Body->Reductions)
+    if (Loop *Around = widestLoopSumming(Sum, *P.Body, N))
+      KeptTotals[Sum.Phi] = keepAcross(Sum, N, *Around);
 }
 
-unsigned Rewriter::independentIterations() const {
-  return std::min(OverlappedIterations * P.Lanes, P.Overlap.MaxLanes);
-}
-
-Value *Rewriter::anyOverlap(ArrayRef<OverlapTest> Overlaps,
-                            SCEVExpander &Expander) {
-  Value *Any = Builder.getFalse();
-  for (const OverlapTest &Test : Overlaps) {
-    if (N.Evolution.isKnownPredicate(CmpInst::ICMP_UGE, Test.Value, Test.Limit))
-      continue;
-    Value *Distance =
-        Expander.expandCodeFor(Test.Value, nullptr, Tests->getTerminator());
-    Value *Limit =
-        Expander.expandCodeFor(Test.Limit, nullptr, Tests->getTerminator());
-    Any = Builder.CreateOr(Builder.CreateICmpULT(Distance, Limit), Any);
-  }
-  return Any;
-}
-
-/// True if a guarded loop is to run on NEON even where one pointer overwrites
-/// what another reads, which takes a copy.
-bool Rewriter::savesOverwritten() const {
-  // Bytes between the stores cannot be put back, and a copy made within the
-  // loop might already hold another walk's results.
-  const auto Writes = [](const Walk &W) { return W.writes(); };
-  const bool SeveralWrite = count_if(P.Memory.Walks, Writes) > 1;
-  if (SeveralWrite && (P.Compact || P.Overlap.Converges))
-    return false;
-  int64_t Bytes = 0;
-  for (const Walk &W : make_filter_range(P.Memory.Walks, Writes)) {
-    if (!W.writesDensely() || (SeveralWrite && W.reads()))
-      return false;
-    Bytes += W.High - W.Low;
-  }
-  return StackBuffer::canTake(*Latch->getParent(), P.Lanes * Bytes);
-}
-
-Value *Rewriter::isMisaligned(const Walk &W) {
-  Value *Bits = Builder.CreateOr(
-      Builder.CreatePtrToInt(valueOf(W.Start), Builder.getInt32Ty()),
-      valueOf(W.Step));
-  for (const Walk::InnerStep &Inner : W.InnerSteps)
-    Bits = Builder.CreateOr(Bits, valueOf(Inner.Step));
-  return Builder.CreateFreeze(
-      Builder.CreateIsNotNull(Builder.CreateAnd(Bits, W.Tested.value() - 1)));
-}
-
-void Rewriter::expandTests(SCEVExpander &Expander) {
-  Builder.SetInsertPoint(Tests->getTerminator());
-  MayOverwrite = Builder.getFalse();
-  if (P.Risks.needsGuard() && !savesOverwritten()) {
-    Unsafe = anyOverlap(P.Overlap.contacts(), Expander);
-  } else {
-    Unsafe =
-        anyOverlap(P.Overlap.hazardsWithin(independentIterations()), Expander);
-    if (P.Risks.needsGuard())
-      MayOverwrite = anyOverlap(P.Overlap.overwrites(), Expander);
-  }
-  const auto AlsoIf = [&](Value *Condition) {
-    Unsafe = Builder.CreateOr(Condition, Unsafe);
-  };
-  for (const SCEVPredicate *Each : N.Assumed)
-    AlsoIf(Expander.expandCodeForPredicate(Each, Tests->getTerminator()));
-  for (const Walk &W : P.Memory.Walks)
-    if (W.Tested > 1)
-      AlsoIf(isMisaligned(W));
-  // The source may never look at these values, so they may be poison.
-  for (const auto &[Condition, Wanted] : N.Preconditions)
-    AlsoIf(Builder.CreateFreeze(Wanted ? Builder.CreateNot(Condition)
-                                       : Condition));
-  for (const Node *Factor : P.Body->Assumed) {
-    const auto Number = [&](Wide Value) {
-      return ConstantInt::getSigned(Factor->Source->getType(), int64_t(Value));
-    };
-    AlsoIf(Builder.CreateICmpUGT(
-        Builder.CreateSub(Builder.CreateFreeze(Factor->Source),
-                          Number(Factor->Range.Lo)),
-        Number(Factor->Range.Hi - Factor->Range.Lo)));
-  }
+Value *Rewriter::expandTotal(SCEVExpander &Expander) {
+  Instruction *Place = Again->getTerminator();
+  if (!N.leavesEarly())
+    return Expander.expandCodeFor(
+        N.Evolution.getAddExpr(N.Repeats.lookup(&N.Root),
+                               N.Evolution.getOne(Builder.getInt32Ty())),
+        nullptr, Entry->getTerminator());
+  Builder.SetInsertPoint(Place);
+  Value *Least = Builder.getInt32(-1);
+  // The source may leave before it looks at a limit that is poison.
+  for (const SCEV *Bound : N.Bounds)
+    Least = Builder.CreateBinaryIntrinsic(
+        Intrinsic::umin,
+        Builder.CreateFreeze(Expander.expandCodeFor(Bound, nullptr, Place)),
+        Least);
+  return Least;
 }
 
 /// Does everything that needs the analyses, while they are still right.
 void Rewriter::prepare() {
-  for (const Reduction &Total : P.Body->Reductions)
-    if (Loop *Around = widestLoopSumming(Total, *P.Body, N);
-        Around && !P.Risks.needsGuard())
-      KeptTotals[Total.Phi] = keepAcross(Total, N, *Around);
+  keepTotals();
   // They run only for the iterations that vectors leave over.
   for (Loop *Inner : N.Root.getLoopsInPreorder())
     if (Inner != &N.Root)
       setRank(*Inner, Rank::Minor);
-  Entry = N.Root.getLoopPreheader();
-  Tests = SplitBlock(Entry, Entry->getTerminator(), &N.Tree, &N.Loops, nullptr,
-                     "neon.tests");
-  ScalarEntry = SplitBlock(Tests, Tests->getTerminator(), &N.Tree, &N.Loops,
-                           nullptr, "scalar.entry");
-
-  SetVector<const SCEV *> Needed = P.Needed;
-  const auto NoteCounter = [&](Value *V) {
-    if (const std::optional<Counter> Steps = N.counterOf(V)) {
-      Counters.try_emplace(V, *Steps);
-      Needed.insert_range(std::array{Steps->Start, Steps->Step});
-    }
+  const auto After = [&](BasicBlock *Block, const char *Name) {
+    return SplitBlock(Block, Block->getTerminator(), &N.Tree, &N.Loops, nullptr,
+                      Name);
   };
-  for (PHINode &Phi : N.Root.getHeader()->phis())
-    NoteCounter(&Phi);
-  for (const PHINode &Result : Exit->phis())
-    NoteCounter(Result.getIncomingValue(0));
-  for (const Walk &W : P.Memory.Walks) {
-    Needed.insert_range(std::array{W.Start, W.Step});
-    for (const Walk::InnerStep &Inner : W.InnerSteps)
-      Needed.insert(Inner.Step);
-  }
+  const bool InRounds = P.takesRounds();
+  Entry = N.Root.getLoopPreheader();
+  Again = InRounds ? After(Entry, "neon.again") : Entry;
+  Testing = After(Again, "neon.tests");
+  ScalarEntry = After(Testing, "scalar.entry");
 
-  SCEVExpander Expander(N.Evolution, "neon");
-  Count = Expander.expandCodeFor(
-      N.Evolution.getAddExpr(N.Repeats.lookup(&N.Root),
-                             N.Evolution.getOne(Builder.getInt32Ty())),
-      nullptr, Entry->getTerminator());
-  for (const SCEV *S : Needed)
-    Expanded[S] = Expander.expandCodeFor(S, nullptr, Tests->getTerminator());
+  ScalarEvolution &SE = N.Evolution;
+  SCEVExpander Expander(SE, "neon");
+  Count = Total = expandTotal(Expander);
+  Base = Builder.getInt32(0);
+  ValueOf.expand(P, Expander, (InRounds ? Again : Testing)->getTerminator());
+  Builder.SetInsertPoint(Testing->getTerminator());
+  if (InRounds) // Stand-ins, until countRound.
+    for (Value **Unknown : {&Base, &Count})
+      *Unknown = Builder.CreateFreeze(PoisonValue::get(Builder.getInt32Ty()));
+  if (InRounds || N.leavesEarly())
+    N.Repeats[&N.Root] =
+        SE.getMinusSCEV(SE.getUnknown(Count), SE.getOne(Count->getType()));
   for (const Walk &W : P.Memory.Walks)
-    if (isa<SCEVAddRecExpr>(W.Start))
-      P.Overlap.RowStarts[&W] = Expanded[W.Start];
-  expandTests(Expander);
-  Builder.SetCurrentDebugLocation(N.Root.getStartLoc());
+    if (InRounds)
+      P.Overlap.RowStarts[&W] =
+          advanced(Builder, ValueOf(W.Start), ValueOf(W.Step), Base);
+    else if (isa<SCEVAddRecExpr>(W.Start))
+      P.Overlap.RowStarts[&W] = ValueOf(W.Start);
+  Outcome = emitTests(P, ValueOf, Expander, Builder);
+  Builder.SetCurrentDebugLocation(N.Location);
   VectorCount = Builder.CreateAnd(
       Builder.CreateSub(Count, Builder.getInt32(P.KeepsLast)), -P.TailLanes);
-}
-
-BasicBlock *Rewriter::newBlock(const Twine &Name) {
-  return BasicBlock::Create(Builder.getContext(), Name, Entry->getParent(),
-                            ScalarEntry);
 }
 
 PhiValues Rewriter::newPhis(const PhiValues &Like) {
@@ -267,51 +215,66 @@ void Rewriter::addIncoming(const PhiValues &Phis, const PhiValues &Values) {
                                     Builder.GetInsertBlock());
 }
 
-/// Leaves all iterations to the scalar loop, if \p Condition holds.
-void Rewriter::bailOutIf(Value *Condition) {
-  addIncoming(Resumed, Initial.Values);
-  BasicBlock *Next = newBlock("neon.go");
-  Builder.CreateCondBr(
-      testing::mayFail(Builder, Builder.CreateNot(Condition)), Next,
-      ScalarEntry, MDBuilder(Builder.getContext()).createLikelyBranchWeights());
-  Builder.SetInsertPoint(Next);
+/// Records an edge from the current block to the scalar loop. Without a budget,
+/// that runs to the end.
+void Rewriter::resume(const Progress &At, Value *Budget) {
+  addIncoming(Resumed, At.Values);
+  if (Turns)
+    Turns->resume(At.Done, Budget ? Budget : Turns->forEver());
+}
+
+/// Leaves the round to the scalar loop, if \p Condition holds.
+void Rewriter::bailOutIf(Value *Condition, Value *Budget) {
+  resume(Initial, Budget);
+  if (Budget) {
+    BasicBlock *Next = newBlock(Builder, "neon.go");
+    Builder.CreateCondBr(Condition, ScalarEntry, Next);
+    Builder.SetInsertPoint(Next);
+    return;
+  }
+  leaveIf(Builder,
+          Builder.CreateNot(
+              testing::mayFail(Builder, Builder.CreateNot(Condition))),
+          ScalarEntry);
 }
 
 /// Ends the vector code: at the exit if nothing is left, or in the scalar loop.
-void Rewriter::leave(const Progress &At) {
-  addIncoming(Resumed, At.Values);
-  if (P.KeepsLast) {
+void Rewriter::leave(const Progress &At, Value *Budget) {
+  resume(At, Budget || !Turns ? Budget : Turns->pause());
+  if (P.KeepsLast || N.leavesEarly()) {
     Builder.CreateBr(ScalarEntry);
     return;
   }
-  Value *Last = Builder.CreateSub(Count, Builder.getInt32(1));
+  Value *Last = Builder.CreateSub(Total, Builder.getInt32(1));
   for (PHINode &Result : Exit->phis()) {
     Value *Final = Result.getIncomingValue(0);
-    if (const auto *Steps = Counters.find(Final); Steps != Counters.end())
-      Final = advanced(Builder, valueOf(Steps->second.Start),
-                       valueOf(Steps->second.Step), Last);
+    if (ValueOf.counts(Final))
+      Final = ValueOf.at(Builder, Final, Last);
     else if (PHINode *Phi = phiUpdatedBy(Final, N.Root))
       Final = At.Values.lookup(Phi);
     Result.addIncoming(Final, Builder.GetInsertBlock());
   }
-  Builder.CreateCondBr(Builder.CreateICmpEQ(At.Done, Count), Exit, ScalarEntry);
+  Builder.CreateCondBr(
+      Builder.CreateICmpEQ(Builder.CreateAdd(At.Done, Base), Total), Exit,
+      ScalarEntry);
 }
 
 Progress Rewriter::progress(Value *Done, const PhiValues &Carries) {
-  Progress At{Done,
-              leaveLanes(*P.Body, Initial.Values, Carries, Done, Builder)};
-  for (const auto &[Phi, Start] : Initial.Values)
-    if (const auto *Steps = Counters.find(Phi); Steps != Counters.end())
-      At.Values[Phi] =
-          advanced(Builder, Start, valueOf(Steps->second.Step), Done);
+  const auto Counted = [&](Value *Counter, Value *Iteration) {
+    return ValueOf.at(Builder, Counter, Builder.CreateAdd(Iteration, Base));
+  };
+  Progress At{Done, leaveLanes(*P.Body, Initial.Values, Carries, Done, Counted,
+                               Builder)};
+  for (PHINode &Phi : N.Root.getHeader()->phis())
+    if (ValueOf.counts(&Phi))
+      At.Values[&Phi] = Counted(&Phi, Done);
   return At;
 }
 
 /// Runs \p Iterations, a multiple of \p Lanes, unless there are none.
 PhiValues Rewriter::emitStage(unsigned Lanes, Value *First, Value *Iterations,
                               bool Once, const PhiValues &Carries,
-                              ArrayRef<Backup> Backups) {
-  const auto ValueOf = [&](const SCEV *S) { return valueOf(S); };
+                              ArrayRef<Value *> Places) {
   Value *Trips = Once ? Builder.getInt32(1)
                       : Builder.CreateLShr(Iterations, Log2_32(Lanes));
   const bool IsTail = Lanes != P.Lanes;
@@ -322,8 +285,9 @@ PhiValues Rewriter::emitStage(unsigned Lanes, Value *First, Value *Iterations,
   // Hints follow from the low bits.
   if (P.Risks.needsGuard() && !IsTail)
     First = Builder.CreateAnd(First, -Lanes);
-  const Stage Emitted(N, *P.Body, Lanes,
-                      {ValueOf, First, Trips, Carries, Backups});
+  const Stage Emitted(
+      N, *P.Body, Lanes,
+      {ValueOf, Builder.CreateAdd(First, Base), Trips, Carries, Places});
   for (const auto &[Block, Scope] : Emitted.Regions) {
     if (Scope)
       noteLanes(*Block, Lanes);
@@ -339,7 +303,7 @@ PhiValues Rewriter::emitStage(unsigned Lanes, Value *First, Value *Iterations,
     if (IsTail)
       annotate(*Branch, RemainderMark, 1);
     else if (Scope == &N.Root)
-      annotate(*Branch, IndependentMark, independentIterations() / Lanes);
+      annotate(*Branch, IndependentMark, P.window() / Lanes);
     if (IsTail && Scope == &N.Root)
       Branch->setMetadata(
           LLVMContext::MD_prof,
@@ -347,7 +311,8 @@ PhiValues Rewriter::emitStage(unsigned Lanes, Value *First, Value *Iterations,
   }
 
   BasicBlock *Before = Builder.GetInsertBlock();
-  BasicBlock *After = newBlock("neon.next");
+  BasicBlock *After = BasicBlock::Create(Builder.getContext(), "neon.next",
+                                         Entry->getParent(), ScalarEntry);
   Builder.CreateCondBr(P.Lanes == P.TailLanes
                            ? Builder.getTrue()
                            : Builder.CreateIsNotNull(Iterations),
@@ -365,8 +330,7 @@ PhiValues Rewriter::emitStage(unsigned Lanes, Value *First, Value *Iterations,
 
 /// Runs \p Iterations, a positive multiple of the tail's lanes.
 PhiValues Rewriter::emitStages(Value *First, Value *Iterations,
-                               const PhiValues &Carries,
-                               ArrayRef<Backup> Backups) {
+                               const PhiValues &Carries, Buffers *Saved) {
   PhiValues Result = Carries;
   Value *Done = Builder.getInt32(0);
   unsigned Above = 0;
@@ -375,7 +339,8 @@ PhiValues Rewriter::emitStages(Value *First, Value *Iterations,
   const auto Run = [&](unsigned Lanes) {
     Result = emitStage(Lanes, Builder.CreateAdd(First, Done),
                        Builder.CreateAnd(Iterations, Above - Lanes),
-                       Above == 2 * Lanes, Result, Backups);
+                       Above == 2 * Lanes, Result,
+                       Saved ? Saved->after(Done) : SmallVector<Value *>());
     Done = Builder.CreateAnd(Iterations, -Lanes);
     Above = Lanes;
   };
@@ -386,15 +351,19 @@ PhiValues Rewriter::emitStages(Value *First, Value *Iterations,
   return Result;
 }
 
+/// After a search that has no other work. Its last iterations decide what the
+/// histories hold.
+void Rewriter::emitIdle() {
+  Value *Done = Builder.CreateSub(Count, Builder.getInt32(P.KeepsLast));
+  PhiValues Carries = enterLanes(*P.Body, Initial.Values, Builder);
+  if (!Carries.empty())
+    Carries =
+        emitStage(P.Lanes, Builder.CreateSub(Done, Builder.getInt32(P.Lanes)),
+                  Builder.getInt32(P.Lanes), /*Once=*/true, Carries, {});
+  leave(progress(Done, Carries));
+}
+
 void Rewriter::emitPlain() {
-  const auto OnFloats = [](const Node *Each) {
-    return Each->isFloatOperation() || Each->is(Op::Divide);
-  };
-  const auto SumsFloats = [](const Reduction &Total) {
-    return Total.Phi->getType()->isFloatTy();
-  };
-  if (any_of(P.Body->Live, OnFloats) || any_of(P.Body->Reductions, SumsFloats))
-    Entry->getParent()->addFnAttr(guard::UnguardedMark);
   if (P.Risks.Rounds)
     bailOutIf(guard::hasAny(Builder, guard::readStatus(Builder),
                             guard::RoundingMode));
@@ -407,121 +376,206 @@ void Rewriter::emitPlain() {
     Builder.CreateStore(Carries[Phi], Slot);
     Reached.Values[Phi] = Initial.Values[Phi];
   }
-  for (const Reduction &Total : P.Body->Reductions)
-    if (Total.isFloatExtreme())
-      bailOutIf(isZeroOrNaN(Builder, Reached.Values[Total.Phi]));
+  for (const Reduction &Sum : P.Body->Reductions)
+    if (Sum.isFloatExtreme())
+      bailOutIf(isZeroOrNaN(Builder, Reached.Values[Sum.Phi]));
   leave(Reached);
 }
 
-Value *Rewriter::stripLengthAt(Value *First, const Rollback &Saved) {
+Value *Rewriter::stripLengthAt(Value *First) {
   const auto Least = [&](Value *A, Value *B) {
     return Builder.CreateBinaryIntrinsic(Intrinsic::umin, A, B);
   };
-  Value *Longest = Builder.getInt32(Saved.stripLength());
-  if (Saved.isCautious())
+  Value *Longest = Builder.getInt32(P.StripLength);
+  if (P.IsCautious)
     Longest = Least(
         Longest, Builder.CreateAdd(
                      First, Builder.getInt32(std::max(FirstStrip, P.Lanes))));
   return Least(Longest, Builder.CreateSub(VectorCount, First));
 }
 
-void Rewriter::emitGuarded() {
-  const auto ValueOf = [&](const SCEV *S) { return valueOf(S); };
-  Rollback Saved(P, Allowed.Strip, MayOverwrite, ValueOf, Builder);
-  Value *Status = guard::readStatus(Builder);
-  bailOutIf(guard::hasAny(Builder, Status, guard::RoundingMode));
-  FloatGuard Guard(Builder, Status,
-                   (P.Risks.Flushes ? guard::Flushed : 0) |
-                       (P.Risks.NaNs ? guard::InvalidOperation : 0),
-                   Saved.bufferBytes());
-  Saved.useBuffer(Guard.buffer());
-  PhiValues Carries = enterLanes(*P.Body, Initial.Values, Builder);
-  const bool HasStrips = Saved.stripLength() != 0;
+void Rewriter::emitStrips() {
+  const Kernel &K = *P.Body;
+  const bool IsGuarded = P.Risks.needsGuard();
+  Value *Status =
+      IsGuarded || P.Risks.Rounds ? guard::readStatus(Builder) : nullptr;
+  if (Status)
+    bailOutIf(guard::hasAny(Builder, Status, guard::RoundingMode));
+  Buffers Saved(P, ValueOf, Outcome.MayOverwrite, Builder);
+  FloatGuard Guard(Builder, IsGuarded ? Status : nullptr, P.Risks.flags(),
+                   P.bufferBytes());
+  Saved.place(Guard.buffer());
+  PhiValues Carries = enterLanes(K, Initial.Values, Builder);
+  const bool HasStrips = P.StripLength != 0;
   if (HasStrips)
     Guard.repeat(VectorCount,
                  to_vector(make_pointer_range(make_second_range(Carries))));
   Value *First = Guard.done();
-  Value *Length = HasStrips ? stripLengthAt(First, Saved) : VectorCount;
+  Value *Length = HasStrips ? stripLengthAt(First) : VectorCount;
 
+  Saved.begin(Builder.CreateAdd(First, Base), Length);
   PhiValues Results = Carries;
-  const SmallVector<Backup> Backups = Saved.begin(First, Length, Results);
-  Results = emitStages(First, Length, Results, Backups);
+  if (IsGuarded) {
+    // Alias analysis lets restrict pointers cross assembly that never saw them.
+    for (const Walk &W : P.Memory.Walks)
+      notAfter(Builder, ValueOf(W.Start));
+    guard::beginStrip(Builder);
+    for (auto &[Phi, Carry] : Results)
+      Carry = notBefore(Builder, Carry);
+  }
+  Results = emitStages(First, Length, Results, &Saved);
+  if (IsGuarded && K.hasMaskedStores())
+    notAfter(Builder, Guard.buffer());
+  Value *Doubt = nullptr;
+  if (K.Doubt)
+    Doubt = Builder.CreateIsNotNull(Builder.CreateExtractElement(
+        folded(Builder, Op::Max, false, Results[K.Doubt]), uint64_t(0)));
   // The stages keep the carries in their order.
   const auto Next = to_vector(make_second_range(Results));
-  BasicBlock *Undone =
-      Guard.end({Length, Next, Next}, [&] { Saved.undo(First, Length); });
+  BasicBlock *Undone = Guard.end({.Length = Length,
+                                  .Results = Next,
+                                  .Carries = Next,
+                                  .Doubt = Doubt,
+                                  .IsLiteral = !K.DoubtsByChance,
+                                  .Commit = [&] { Saved.commit(); }},
+                                 [&] { Saved.undo(); });
+  if (!Undone)
+    return leave(progress(VectorCount, Results));
 
-  BasicBlock *Ended = newBlock("neon.ended");
+  BasicBlock *Ended = newBlock(Builder, "neon.ended");
   BasicBlock *Succeeded = Builder.CreateBr(Ended)->getParent();
   Builder.SetInsertPoint(Ended);
   const PhiValues Final = newPhis(Results);
   PHINode *Done = Builder.CreatePHI(First->getType(), 2);
+  PHINode *Budget = Turns ? Builder.CreatePHI(First->getType(), 2) : nullptr;
   Builder.SetInsertPoint(Succeeded);
   addIncoming(Final, Results);
   Done->addIncoming(VectorCount, Succeeded);
+  if (Turns)
+    Budget->addIncoming(Turns->pause(), Succeeded);
 
   Builder.SetInsertPoint(Undone);
+  Value *Retreat = Turns ? Turns->forEver() : nullptr;
+  if (K.DoubtsByChance)
+    Retreat = Turns->longerPause(LongestRetreat, Length);
   // Lanes that have seen no term are neutral only in their own, narrow type.
-  addIncoming(Resumed, Initial.Values);
+  resume(Initial, Retreat);
   if (HasStrips) {
     addIncoming(Final, Carries);
     Done->addIncoming(First, Undone);
+    if (Turns)
+      Budget->addIncoming(Retreat, Undone);
     Builder.CreateCondBr(Builder.CreateIsNull(First), ScalarEntry, Ended);
   } else {
     Builder.CreateBr(ScalarEntry);
   }
   Builder.SetInsertPoint(Ended);
-  leave(progress(Done, Final));
+  leave(progress(Done, Final), Budget);
 }
 
 void Rewriter::markScalarLoop() {
-  Instruction &BackEdge = *Latch->getTerminator();
   if (!P.Body->Assumed.empty()) {
-    annotate(BackEdge, GeneralVersionMark);
+    annotate(*BackEdge, GeneralVersionMark);
     return;
   }
-  annotate(BackEdge, "llvm.loop.isvectorized", 1);
+  annotate(*BackEdge, "llvm.loop.isvectorized", 1);
   // Unless it may have to do all the work, few iterations are left to unroll.
-  const bool StandsIn = !isa<Constant>(Unsafe) || P.Risks.needsGuard();
-  annotate(BackEdge, StandsIn || P.Compact
-                         ? "llvm.loop.unroll.disable"
-                         : "llvm.loop.unroll.runtime.disable");
-  annotate(BackEdge, RemainderMark, 1);
+  const bool StandsIn = !isa<Constant>(Outcome.Fail) || P.Risks.needsGuard();
+  annotate(*BackEdge, StandsIn || P.Compact || Turns
+                          ? "llvm.loop.unroll.disable"
+                          : "llvm.loop.unroll.runtime.disable");
+  annotate(*BackEdge, RemainderMark, 1);
+}
+
+/// Finds the iterations of a round, and leaves it if they are too few.
+void Rewriter::countRound() {
+  const auto Replace = [](Value *&StandIn, Value *Real) {
+    StandIn->replaceAllUsesWith(Real);
+    cast<Instruction>(std::exchange(StandIn, Real))->eraseFromParent();
+  };
+  const auto IsBelow = [&](Value *V, unsigned Limit) {
+    return Builder.CreateICmpULT(V, Builder.getInt32(Limit));
+  };
+  Replace(Base, Turns->Done);
+  Value *Room = Turns->room(
+      ValueOf, Builder.CreateBinaryIntrinsic(Intrinsic::usub_sat, Total, Base));
+  Value *IsShort = IsBelow(Room, P.MinTrips + P.KeepsLast);
+  if (!P.Finder) {
+    bailOutIf(IsShort, Turns->longerPause(LongestWait));
+    return Replace(Count, Room);
+  }
+  bailOutIf(IsShort, Builder.getInt32(P.MinTrips + 2));
+  const auto Fail = [&] {
+    resume(Initial, nullptr);
+    Builder.CreateBr(ScalarEntry);
+  };
+  Replace(Count,
+          emitSearch(P, ValueOf, {Base, Initial.Values, Room, Fail}, Builder));
+  if (!P.Body->isIdle() || P.KeepsLast)
+    bailOutIf(IsBelow(Count, P.TailLanes + P.KeepsLast), Turns->pause());
+}
+
+/// Leads from the entry to the tests, if there are enough iterations.
+void Rewriter::enter() {
+  BasicBlock *Header = N.Root.getHeader();
+  Builder.SetCurrentDebugLocation(N.Location);
+  Initial.Done = Builder.getInt32(0);
+  for (PHINode &Phi : Header->phis())
+    Initial.Values[&Phi] = Phi.getIncomingValueForBlock(ScalarEntry);
+  if (P.takesRounds()) {
+    Turns.emplace(P, Entry, Again, ScalarEntry, Builder);
+    Initial.Values = Turns->Starts;
+    BackEdge = Turns->BackEdge;
+  }
+  Builder.SetInsertPoint(ScalarEntry->getTerminator());
+  Resumed = newPhis(Initial.Values);
+  for (PHINode &Phi : Header->phis())
+    if (Value *Start = Resumed.lookup(&Phi))
+      Phi.setIncomingValueForBlock(ScalarEntry, Start);
+
+  Again->getTerminator()->eraseFromParent();
+  Testing->getTerminator()->eraseFromParent();
+  Builder.SetInsertPoint(Again);
+  Builder.SetCurrentDebugLocation(N.Location);
+  if (Turns) {
+    countRound();
+    Builder.CreateBr(Testing);
+  } else {
+    resume(Initial, nullptr);
+    Builder.CreateCondBr(Builder.CreateICmpULT(
+                             Count, Builder.getInt32(P.MinTrips + P.KeepsLast)),
+                         ScalarEntry, Testing);
+  }
+  Builder.SetInsertPoint(Testing);
 }
 
 void Rewriter::run() {
   prepare();
-  Initial.Done = Builder.getInt32(0);
-  for (PHINode &Phi : N.Root.getHeader()->phis())
-    Initial.Values[&Phi] = Phi.getIncomingValueForBlock(ScalarEntry);
-  Builder.SetInsertPoint(ScalarEntry->getTerminator());
-  Resumed = newPhis(Initial.Values);
-  for (const auto &[Phi, Value] : Resumed)
-    Phi->setIncomingValueForBlock(ScalarEntry, Value);
-
-  Entry->getTerminator()->eraseFromParent();
-  Tests->getTerminator()->eraseFromParent();
-  Builder.SetInsertPoint(Entry);
-  Builder.SetCurrentDebugLocation(N.Root.getStartLoc());
-  addIncoming(Resumed, Initial.Values);
-  Builder.CreateCondBr(
-      Builder.CreateICmpULT(Count, Builder.getInt32(P.MinTrips + P.KeepsLast)),
-      ScalarEntry, Tests);
-  Builder.SetInsertPoint(Tests);
-  bailOutIf(Unsafe);
-  if (P.Risks.needsGuard())
-    emitGuarded();
+  enter();
+  Function &F = *Entry->getParent();
+  if ((!P.Risks.needsGuard() && usesFloats(*P.Body)) ||
+      (P.Finder && !P.Finder->Risks.needsGuard() &&
+       usesFloats(*P.Finder->Body)))
+    F.addFnAttr(guard::UnguardedMark);
+  bailOutIf(Outcome.Fail);
+  if (P.Body->isIdle())
+    emitIdle();
+  else if (P.takesStrips())
+    emitStrips();
   else
     emitPlain();
   markScalarLoop();
-  if (!KeptTotals.empty()) {
-    N.Tree.recalculate(*Entry->getParent());
-    PromoteMemToReg(to_vector(make_second_range(KeptTotals)), N.Tree);
+  SmallVector<AllocaInst *> Slots(make_second_range(KeptTotals));
+  if (Turns)
+    append_range(Slots, make_second_range(Turns->Witnessed));
+  if (!Slots.empty()) {
+    N.Tree.recalculate(F);
+    PromoteMemToReg(Slots, N.Tree);
   }
 }
 
 } // namespace
 
-void rewrite(Plan &P, const Limits &Allowed) { Rewriter(P, Allowed).run(); }
+void rewrite(Plan &P) { Rewriter(P).run(); }
 
 } // namespace cortune::plan

@@ -7,7 +7,7 @@ namespace cortune::plan {
 
 /// Puts the vector loops of \p P in front of its scalar loop. This invalidates
 /// every analysis of the function.
-void rewrite(Plan &P, const Limits &Allowed);
+void rewrite(Plan &P);
 
 } // namespace cortune::plan
 

@@ -71,6 +71,8 @@ std::pair<const PHINode *, Loop *> outermost(const Reduction &Total,
 
 Loop *widestLoopSumming(const Reduction &Total, const Kernel &K,
                         const Nest &N) {
+  if (N.leavesEarly())
+    return nullptr;
   // Any other result of the loop might be derived from the scalar total.
   const bool OnlyTotalsLeave =
       all_of(N.Root.getExitBlock()->phis(), [&](PHINode &Result) {
@@ -80,7 +82,7 @@ Loop *widestLoopSumming(const Reduction &Total, const Kernel &K,
   // Lanes that never saw a term must leave the scalar as it is.
   const bool StartsNeutral =
       is_contained({Op::Add, Op::Or, Op::Xor}, Total.Kind);
-  const bool IsFullType = Total.Type.Bits == bitsIn(Total.Phi) &&
+  const bool IsFullType = Total.Type.Bits == bitsOf(Total.Phi) &&
                           Total.Type.Signed == Total.ComparesSigned;
   // A loop that may start over must not have added anything yet.
   if (any_of(K.Reductions, std::mem_fn(&Reduction::isFloatExtreme)))
@@ -114,7 +116,7 @@ AllocaInst *keepAcross(const Reduction &Total, const Nest &N, Loop &Around) {
   const SmallVector<Use *> Readers(make_pointer_range(Scalar->uses()));
   Builder.SetInsertPoint(Around.getExitBlock(),
                          Around.getExitBlock()->getFirstInsertionPt());
-  Builder.SetCurrentDebugLocation(N.Root.getStartLoc());
+  Builder.SetCurrentDebugLocation(N.Location);
   Value *Whole = finish(Builder, Total, Scalar,
                         Builder.CreateLoad(Empty->getType(), Slot));
   for (Use *Reader : Readers)

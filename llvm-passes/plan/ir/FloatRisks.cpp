@@ -75,11 +75,23 @@ bool runsOnNeon(const Node &N) {
 
 } // namespace
 
+unsigned FloatRisks::flags() const {
+  return (Flushes ? guard::Flushed : 0) | (NaNs ? guard::InvalidOperation : 0);
+}
+
 FloatRisks FloatRisks::of(const Kernel &K, const Function &F) {
   // A comparison raises a flag when it meets a NaN.
   FloatRisks Risks{.NaNs = K.DiffersOnNaN && any_of(K.Live, [](const Node *N) {
                              return N->is(Op::FLess) || N->is(Op::FLessEqual);
                            })};
+  Risks.Doubts = K.Doubt != nullptr;
+  Risks.Flushes = K.DoubtsByChance;
+  for (const Winner &Best : K.Winners) {
+    if (!Best.By || !Best.By->IsFloat)
+      continue;
+    Risks.Flushes |= !guard::mayFlush(F, Best.By->Flags);
+    Risks.NaNs |= K.DiffersOnNaN;
+  }
   DenseMap<const Node *, Grid> Grids;
   for (const Node *N : K.Live) {
     const Grid Result = Grids[N] = gridOf(*N, Grids);

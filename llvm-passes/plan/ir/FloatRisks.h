@@ -14,14 +14,18 @@ namespace cortune::plan {
 struct FloatRisks {
   static FloatRisks of(const Kernel &K, const llvm::Function &F);
 
-  bool needsGuard() const { return Flushes || NaNs; }
+  bool needsGuard() const { return Flushes || NaNs || Doubts; }
+  /// Those of FPSCR that make a strip fail.
+  unsigned flags() const;
 
   /// A denormal may arise, and the user's flags do not allow flushing it.
   bool Flushes = false;
   /// A result may be inexact, so that the rounding mode matters.
   bool Rounds = false;
-  /// A signalling NaN may give a different result.
+  /// A NaN may give a different result.
   bool NaNs = false;
+  /// The kernel has a doubt.
+  bool Doubts = false;
 };
 
 } // namespace cortune::plan

@@ -1,7 +1,9 @@
 #include "plan/ir/Footprint.h"
 
+#include "analysis/Maths.h"
 #include "analysis/Streams.h"
 #include "llvm/Analysis/AssumptionCache.h"
+#include "llvm/Analysis/CaptureTracking.h"
 #include "llvm/Analysis/Loads.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/IR/Dominators.h"
@@ -63,44 +65,82 @@ bool isCertain(const Reference &Made, const Walk &W, const Nest &N) {
   return Covered.all();
 }
 
-bool cannotFault(const Reference &Made, Nest &N) {
-  return !Made.InInnerLoop &&
-         isDereferenceableAndAlignedInLoop(cast<LoadInst>(Made.Inst), &N.Root,
-                                           N.Evolution, N.Tree, &N.Assumptions);
+/// The offsets from its base that \p Address takes, by the loops' counts alone.
+/// LLVM's own ranges also trust what holds only where the address is used.
+std::optional<ConstantRange> offsetsOf(const SCEV *Address, Nest &N) {
+  constexpr unsigned Bits = 64;
+  if (const auto *Fixed = dyn_cast<SCEVConstant>(Address))
+    return ConstantRange(Fixed->getAPInt().sext(Bits));
+  const auto *Linear = dyn_cast<SCEVAddRecExpr>(Address);
+  if (!Linear || !Linear->isAffine())
+    return std::nullopt;
+  const auto Start = offsetsOf(Linear->getStart(), N);
+  const auto *Step = dyn_cast<SCEVConstant>(Linear->getOperand(1));
+  const unsigned Trips =
+      N.Evolution.getSmallConstantMaxTripCount(Linear->getLoop());
+  if (!Start || !Step || Trips == 0)
+    return std::nullopt;
+  return Start->add(ConstantRange(APInt(Bits, 0), APInt(Bits, Trips))
+                        .smul_fast(Step->getAPInt().sext(Bits)));
 }
 
-/// Sets the extent of \p W, and checks that all lanes may make all its
-/// accesses.
-Verdict measure(Walk &W, Nest &N) {
-  W.Low = std::numeric_limits<int64_t>::max();
-  W.High = std::numeric_limits<int64_t>::min();
-  for (const Reference &Made : W.References) {
-    if (isCertain(Made, W, N) || (!Made.Writes && cannotFault(Made, N))) {
-      W.Low = std::min(W.Low, Made.Offset);
-      W.High = std::max(W.High, Made.end());
-    } else if (Made.Writes) {
-      N.NeedsMasking = true;
-      return refuse(Reason::ConditionalStore,
-                    "a store is conditional, and NEON cannot skip lanes; store "
-                    "the old value on the other path");
-    }
-  }
-  // Between two bytes on neighbouring pages there is no third page.
-  constexpr int64_t SmallestPage = 4096;
-  for (const Reference &Made : W.References) {
-    const bool Enclosed = Made.Offset >= W.Low && Made.end() <= W.High &&
-                          W.High - W.Low <= SmallestPage;
-    N.NeedsMasking =
-        !Enclosed && !isCertain(Made, W, N) && !cannotFault(Made, N);
-    if (N.NeedsMasking)
-      return refuse(Reason::ConditionalLoad,
-                    "a load is conditional and might fault in the other lanes; "
-                    "move it above the condition");
-  }
-  return std::nullopt;
+/// The object within which all iterations could make the access, or null.
+const Value *enclosingObject(const Reference &Made, Nest &N) {
+  const SCEV *Address =
+      N.Evolution.getSCEV(getLoadStorePointerOperand(Made.Inst));
+  const auto *Base = dyn_cast<SCEVUnknown>(N.Evolution.getPointerBase(Address));
+  const auto Offsets = offsetsOf(N.Evolution.removePointerBase(Address), N);
+  constexpr unsigned AddressBits = 32;
+  if (!Base || !Offsets || Offsets->getActiveBits() >= AddressBits)
+    return nullptr;
+  const APInt End = Offsets->getUnsignedMax().trunc(AddressBits) + Made.Bytes;
+  return isDereferenceableAndAlignedPointer(
+             Base->getValue(), Align(), End, Made.Inst->getDataLayout(),
+             N.Root.getLoopPreheader()->getTerminator(), &N.Assumptions,
+             &N.Tree)
+             ? Base->getValue()
+             : nullptr;
+}
+
+bool cannotFault(const Reference &Made, Nest &N) {
+  const Value *Object = enclosingObject(Made, N);
+  if (!Made.Writes)
+    return Object || (!Made.InInnerLoop && !N.leavesEarly() &&
+                      isDereferenceableAndAlignedInLoop(
+                          cast<LoadInst>(Made.Inst), &N.Root, N.Evolution,
+                          N.Tree, &N.Assumptions));
+  const auto *Global = dyn_cast_or_null<GlobalVariable>(Object);
+  return isa_and_nonnull<AllocaInst>(Object) ||
+         (Global && !Global->isConstant() && Global->hasExactDefinition());
+}
+
+/// True if no other thread can reach what \p Made stores to.
+bool isPrivate(const Reference &Made, Nest &N) {
+  const Value *Object = enclosingObject(Made, N);
+  return isa_and_nonnull<AllocaInst>(Object) &&
+         !PointerMayBeCaptured(Object, /*ReturnCaptures=*/true);
+}
+
+/// Arrays that lie \p Apart bytes from each other in one struct are walks of
+/// their own, unless one soon comes to where the other was.
+bool isSeparate(const Walk &W, int64_t Apart, const Nest &N) {
+  constexpr int64_t ManyIterations = 256;
+  const int64_t Stride = std::abs(W.stride().value_or(0));
+  return Stride != 0 && std::abs(Apart) >= MaxStreamSpan &&
+         (std::abs(Apart) >= Stride * ManyIterations ||
+          (N.MaxTrips != 0 && std::abs(Apart) >= Stride * N.MaxTrips));
 }
 
 } // namespace
+
+std::optional<int64_t> Reference::iterationsUntil(const Reference &Later,
+                                                  int64_t Stride) const {
+  const int64_t Gap = Stride > 0 ? Offset - Later.end() : Later.Offset - end();
+  const int64_t Iterations = std::max<int64_t>(Gap, 0) / std::abs(Stride) + 1;
+  Reference Moved = Later;
+  Moved.Offset += Iterations * Stride;
+  return Moved.overlaps(*this) ? std::optional(Iterations) : std::nullopt;
+}
 
 std::optional<int64_t> Walk::stride() const {
   if (const auto *Fixed = dyn_cast<SCEVConstant>(Step))
@@ -112,8 +152,24 @@ bool Walk::writes() const {
   return any_of(References, [](const Reference &R) { return R.Writes; });
 }
 
+bool Walk::isMasked() const {
+  return any_of(References, std::mem_fn(&Reference::IsMasked));
+}
+
 bool Walk::reads() const {
-  return any_of(References, [](const Reference &R) { return !R.Writes; });
+  return Blends ||
+         any_of(References, [](const Reference &R) { return !R.Writes; });
+}
+
+bool Walk::overwritesInput() const {
+  const std::optional<int64_t> Stride = stride();
+  for (const Reference &Load : References)
+    for (const Reference &Store : References)
+      if (!Load.Writes && Store.Writes && !Store.IsMasked &&
+          (Load.overlaps(Store) ||
+           (Stride && Load.iterationsUntil(Store, *Stride))))
+        return true;
+  return Blends;
 }
 
 bool Walk::fillsScratch(const Nest &N, unsigned Lanes) const {
@@ -124,7 +180,7 @@ bool Walk::fillsScratch(const Nest &N, unsigned Lanes) const {
 }
 
 bool Walk::writesDensely() const {
-  if (High - Low != std::abs(stride().value_or(0)))
+  if (High - Low != std::abs(stride().value_or(0)) || isMasked())
     return false;
   const auto IsWritten = [&](const Reference &Made) {
     return any_of(References, [&](const Reference &Other) {
@@ -166,11 +222,12 @@ Verdict Footprint::add(Instruction &I, Nest &N) {
   if (Element->isDoubleTy())
     return refuse(Reason::DoublePrecision,
                   "NEON has no double precision; use float");
-  if (!isLaneType(Element))
+  if (!isLaneType(Element) && !(Element->isPointerTy() && isa<LoadInst>(I)))
     return refuse(Reason::NoInstruction,
                   "it moves values that are not integers or floats");
+  const unsigned Bytes = I.getDataLayout().getTypeStoreSize(Element);
   if (forbidsMisalignment(*I.getFunction()) &&
-      getLoadStoreAlignment(&I) < Element->getScalarSizeInBits() / 8)
+      getLoadStoreAlignment(&I) < Bytes)
     return refuse(Reason::NoInstruction,
                   "an element may be misaligned, which the flags forbid");
   std::optional<Walk> Own = walkOf(I, N);
@@ -194,21 +251,69 @@ Verdict Footprint::add(Instruction &I, Nest &N) {
   for (Walk &Known : Walks)
     if (Known.Step == Own->Step && Known.InnerSteps == Own->InnerSteps)
       if (const auto Apart =
-              constantDistance(Known.Start, Own->Start, N.Evolution))
+              constantDistance(Known.Start, Own->Start, N.Evolution);
+          Apart && !isSeparate(Known, *Apart, N))
         std::tie(Joined, Offset) = std::pair(&Known, *Apart);
   if (!Joined)
     Joined = &Walks.emplace_back(std::move(*Own));
-  Joined->References.push_back({&I, Offset, Element->getScalarSizeInBits() / 8,
-                                Writes, Places.size(),
-                                N.scopeOf(I) != &N.Root});
+  Joined->References.push_back(
+      {&I, Offset, Bytes, Writes, Places.size(), N.scopeOf(I) != &N.Root});
   Places[&I] = {Joined, Joined->References.size() - 1};
   return std::nullopt;
 }
 
-Verdict Footprint::analyse(Nest &N) {
+/// Sets the extent of \p W, and finds how lanes can make the accesses that only
+/// some iterations make.
+Verdict Footprint::measure(Walk &W, Nest &N, bool MayRace) {
+  W.Low = std::numeric_limits<int64_t>::max();
+  W.High = std::numeric_limits<int64_t>::min();
+  const auto Cover = [&](const Reference &Made) {
+    W.Low = std::min(W.Low, Made.Offset);
+    W.High = std::max(W.High, Made.end());
+  };
+  for (const Reference &Made : W.References)
+    if (isCertain(Made, W, N) || cannotFault(Made, N))
+      Cover(Made);
+  bool MayBeUnreadable = false;
+  bool MayBeUnwritable = false;
+  for (Reference &Made : W.References) {
+    if (isCertain(Made, W, N))
+      continue;
+    // Between two bytes on neighbouring pages there is no third page.
+    const bool IsReadable =
+        cannotFault(Made, N) || (Made.Offset >= W.Low && Made.end() <= W.High &&
+                                 W.High - W.Low <= SmallestPage);
+    MayBeUnreadable |= !IsReadable;
+    IsConditional |= Made.Writes || !IsReadable;
+    if (!Made.Writes)
+      continue;
+    if (Made.InInnerLoop)
+      return refuse(Reason::ConditionalStore,
+                    "an inner loop stores only in some iterations");
+    Made.IsMasked = !isPrivate(Made, N) && !(MayRace && W.stride());
+    W.Blends |= !Made.IsMasked;
+    MayBeUnwritable |= !Made.IsMasked && !cannotFault(Made, N);
+  }
+  for_each(W.References, Cover);
+  if (!MayBeUnwritable && !(MayBeUnreadable && W.reads()))
+    return std::nullopt;
+  constexpr int64_t MostBytes = 32;
+  if (!N.Root.isInnermost() || !W.stride() || W.High - W.Low > MostBytes ||
+      std::abs(*W.stride()) > MostBytes)
+    return refuse(Reason::ConditionalLoad,
+                  "a load is conditional and might fault in the other lanes; "
+                  "move it above the condition");
+  for (const Reference &Made : W.References)
+    if (Made.Writes || !MayBeUnwritable)
+      W.Witnesses.push_back(Made.Inst);
+  return std::nullopt;
+}
+
+Verdict Footprint::analyse(Nest &N, bool MayRace) {
   for (BasicBlock *Block : N.Blocks) {
     for (Instruction &I : *Block) {
-      if (TableLoad::of(I) || isa<AssumeInst, NoAliasScopeDeclInst>(I))
+      if (TableLoad::of(I) || isa<AssumeInst, NoAliasScopeDeclInst>(I) ||
+          mathsFunctionOf(I))
         continue;
       if (I.isLifetimeStartOrEnd())
         return refuse(Reason::Stack,
@@ -223,7 +328,7 @@ Verdict Footprint::analyse(Nest &N) {
     }
   }
   for (Walk &W : Walks)
-    if (Verdict Refused = measure(W, N))
+    if (Verdict Refused = measure(W, N, MayRace))
       return Refused;
   return std::nullopt;
 }

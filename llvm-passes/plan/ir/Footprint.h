@@ -18,6 +18,9 @@ struct Reference {
   bool coincides(const Reference &Other) const {
     return Offset == Other.Offset && Bytes == Other.Bytes;
   }
+  /// The fewest iterations after which \p Later overlaps this, if it does.
+  std::optional<int64_t> iterationsUntil(const Reference &Later,
+                                         int64_t Stride) const;
 
   llvm::Instruction *Inst;
   int64_t Offset;
@@ -26,6 +29,8 @@ struct Reference {
   /// The position in program order.
   unsigned Order;
   bool InInnerLoop;
+  /// A store that only some iterations make, and the others must not.
+  bool IsMasked = false;
 };
 
 /// References at constant distances from one address that moves linearly.
@@ -40,6 +45,9 @@ struct Walk {
   std::optional<int64_t> stride() const;
   bool writes() const;
   bool reads() const;
+  bool isMasked() const;
+  /// True if a store replaces what this or an earlier iteration has loaded.
+  bool overwritesInput() const;
   /// True if the walk writes every byte that it passes.
   bool writesDensely() const;
   /// True if one step of \p Lanes fills a local array that fits into registers.
@@ -52,9 +60,14 @@ struct Walk {
   llvm::SmallVector<InnerStep, 2> InnerSteps;
   /// In program order.
   llvm::SmallVector<Reference, 4> References = {};
-  /// Every iteration may read from Low up to High.
+  /// An iteration touches nothing below Low, or from High on.
   int64_t Low = 0;
   int64_t High = 0;
+  /// If there are any, not every iteration may touch those bytes. It may within
+  /// a page that one of these has touched in the scalar loop.
+  llvm::SmallVector<llvm::Instruction *, 0> Witnesses = {};
+  /// Iterations that make no store write back what they find.
+  bool Blends = false;
   /// A test before the loop has found Start and the steps multiples of this.
   llvm::Align Tested = {};
 };
@@ -69,7 +82,8 @@ struct TableLoad {
 
 class Footprint {
 public:
-  Verdict analyse(Nest &N);
+  /// With \p MayRace, old values may be written back where threads could see.
+  Verdict analyse(Nest &N, bool MayRace);
 
   /// The walk and reference of a load or store that is not a TableLoad.
   std::pair<const Walk &, const Reference &>
@@ -79,13 +93,18 @@ public:
   bool isInterleaved() const;
 
   std::deque<Walk> Walks;
+  /// Only some iterations make some access.
+  bool IsConditional = false;
 
 private:
   Verdict add(llvm::Instruction &I, Nest &N);
+  Verdict measure(Walk &W, Nest &N, bool MayRace);
 
   llvm::DenseMap<const llvm::Instruction *, std::pair<const Walk *, unsigned>>
       Places;
 };
+
+constexpr int64_t SmallestPage = 4096;
 
 /// vld4.
 constexpr unsigned MaxStructure = 4;

@@ -7,7 +7,14 @@ namespace cortune::plan {
 SmallVector<Node *> Kernel::roots() const {
   SmallVector<Node *> Roots;
   for (const Store &Made : Stores)
-    Roots.push_back(Made.Value);
+    Roots.append({Made.Value, Made.Mask});
+  for (const Scan &Running : Scans)
+    Roots.push_back(Running.Term);
+  for (const Winner &Best : Winners) {
+    Roots.append({Best.Condition, Best.By ? Best.By->Term : nullptr});
+    for (const Winner::Prize &Kept : Best.Prizes)
+      Roots.push_back(Kept.InLanes ? Kept.Value : nullptr);
+  }
   for (const Reduction &Total : Reductions)
     Roots.push_back(Total.Term);
   for (const Carried &Earlier : Histories)
@@ -19,7 +26,28 @@ SmallVector<Node *> Kernel::roots() const {
     for (const Carried &Phi : Inner.Phis)
       Roots.append({Phi.Start, Phi.Next});
   }
+  Roots.append({Exit, Doubt});
+  erase(Roots, nullptr);
   return Roots;
+}
+
+void Kernel::complete() {
+  const SmallVector<Node *> Roots = roots();
+  Live = reachableFrom(Roots);
+  for (Node *Root : Roots)
+    ++Root->Uses;
+  for (const Node *User : Live)
+    for (Node *Operand : User->Operands)
+      ++Operand->Uses;
+}
+
+bool Kernel::isIdle() const {
+  return Stores.empty() && Reductions.empty() && Scans.empty() &&
+         Winners.empty() && Recurrences.empty() && !Doubt;
+}
+
+bool Kernel::hasMaskedStores() const {
+  return any_of(Stores, std::mem_fn(&Store::Mask));
 }
 
 Wide identityOf(Op Kind, IntType Type) {

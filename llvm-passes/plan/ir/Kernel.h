@@ -17,11 +17,19 @@ struct Store {
   unsigned Bits;
   Node *Value;
   llvm::DebugLoc Location;
+  /// If set, only the iterations in which it is true store.
+  Node *Mask = nullptr;
 };
+
+/// The bits of an integer, a float or a pointer.
+inline unsigned bitsOf(const llvm::Value *V) {
+  return V->getType()->isPointerTy() ? WordBits
+                                     : V->getType()->getScalarSizeInBits();
+}
 
 /// A phi that is not a counter.
 struct Carried {
-  unsigned bits() const { return Phi->getType()->getScalarSizeInBits(); }
+  unsigned bits() const { return bitsOf(Phi); }
 
   llvm::PHINode *Phi;
   Node *Self;
@@ -60,6 +68,68 @@ struct SumOfSums {
   Wide Factor;
 };
 
+/// A reduction whose running values are read, such as a prefix sum.
+struct Scan : Carried {
+  Op Kind;
+  Node *Term;
+  IntType Type;
+};
+
+/// Phis that keep values of one iteration: the last in which Condition holds
+/// or, among those, the one with the best key.
+struct Winner {
+  struct Key {
+    llvm::PHINode *Phi;
+    Node *Term;
+    bool IsFloat;
+    bool Greatest;
+    bool LastOfEquals;
+    /// How the phi is compared.
+    bool Signed;
+    llvm::FastMathFlags Flags;
+  };
+  struct Prize {
+    llvm::PHINode *Phi;
+    Node *Value;
+    /// Otherwise it follows from the number of the iteration.
+    bool InLanes;
+  };
+
+  /// The lanes look for their own best key, whatever the phi starts from. So
+  /// they can be narrower than it is.
+  bool startsNeutral() const {
+    return By && !By->IsFloat && Condition->equals(-1) &&
+           llvm::none_of(Prizes, std::mem_fn(&Prize::InLanes));
+  }
+
+  Node *Condition;
+  std::optional<Key> By;
+  llvm::SmallVector<Prize, 2> Prizes;
+  /// Of the lanes, which also count the registers that have passed.
+  unsigned Bits = WordBits;
+};
+
+/// An array on the stack with an element for each iteration of a strip.
+struct Scratch {
+  enum class Holds : uint8_t {
+    /// What a dense walk overwrites, copied before the strip if that is read.
+    Snapshot,
+    /// The same, copied by the vector loop.
+    Copy,
+    /// What a store overwrites.
+    OldValues,
+    /// What a store with a mask writes, once the strip has passed.
+    NewValues,
+    /// That mask.
+    Mask
+  };
+
+  Holds What;
+  const Walk *Of;
+  const Store *For;
+  unsigned Bits;
+};
+
 struct InnerLoop {
   llvm::SmallVector<Carried, 2> Phis;
   llvm::SmallSetVector<Node *, 2> Results;
@@ -78,6 +148,9 @@ struct Translation {
     Narrow
   };
   Factors WideFactors = Factors::Whole;
+  /// Quotients and roots of floats are refined from NEON's estimates, not left
+  /// to the VFP.
+  bool Refines = false;
 };
 
 class Kernel {
@@ -85,6 +158,11 @@ public:
   explicit Kernel(Translation Way) : Way(Way), G(Way.FieldBits != 0) {}
 
   llvm::SmallVector<Node *> roots() const;
+  /// Fills in Live, and the uses of its nodes.
+  void complete();
+  /// Nothing but counters and histories outlasts an iteration.
+  bool isIdle() const;
+  bool hasMaskedStores() const;
 
   const Translation Way;
   Graph G;
@@ -92,16 +170,25 @@ public:
   llvm::SmallVector<Store> Stores;
   llvm::SmallVector<Reduction, 2> Reductions;
   std::optional<SumOfSums> SecondSum;
+  llvm::SmallVector<Scan, 0> Scans;
+  llvm::SmallVector<Winner, 0> Winners;
   /// Phis that hold an earlier iteration's value of something else.
   llvm::SmallVector<Carried, 2> Histories;
   /// Phis that must be computed one iteration after the other.
   llvm::SmallVector<Carried, 2> Recurrences;
   llvm::MapVector<const llvm::Loop *, InnerLoop> InnerLoops;
+  /// In the kernel of a search, and nothing else is: the iteration leaves.
+  Node *Exit = nullptr;
+  /// If set, true where only the scalar code knows the result.
+  Node *Doubt = nullptr;
+  /// Doubts may also arise from ordinary data, once in a long while.
+  bool DoubtsByChance = false;
+  llvm::SmallVector<Scratch, 2> Buffers;
   /// Every node that is needed, operands first.
   llvm::SetVector<Node *> Live;
   /// Invariants that must lie in the range of their node.
   llvm::SmallVector<Node *, 2> Assumed;
-  /// A signalling NaN makes the vector code differ from the source.
+  /// A NaN makes the vector code differ from the source.
   bool DiffersOnNaN = false;
 };
 

@@ -1,8 +1,11 @@
 #include "plan/ir/Nest.h"
 
+#include "analysis/Counts.h"
 #include "llvm/Analysis/LoopIterator.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/IR/Dominators.h"
+#include "llvm/IR/PatternMatch.h"
+#include "llvm/IR/ProfDataUtils.h"
 #include "llvm/Transforms/Utils/ScalarEvolutionExpander.h"
 
 using namespace llvm;
@@ -27,6 +30,22 @@ bool dividesAtRunTime(const SCEV *S) {
   });
 }
 
+bool isUnlikely(const BranchInst &Branch, unsigned Side) {
+  constexpr uint64_t LeastOdds = 1000;
+  SmallVector<uint32_t, 2> Weights;
+  return extractBranchWeights(Branch, Weights) &&
+         Weights[Side] * LeastOdds <= Weights[1 - Side];
+}
+
+/// The run-time library's complex product and quotient are declared like any
+/// other function.
+bool onlyComputes(const Instruction &I) {
+  const auto *Call = dyn_cast<CallInst>(&I);
+  const Function *Callee = Call ? Call->getCalledFunction() : nullptr;
+  return (!I.mayReadOrWriteMemory() && !I.mayHaveSideEffects()) ||
+         (Callee && is_contained({"__mulsc3", "__divsc3"}, Callee->getName()));
+}
+
 } // namespace
 
 PHINode *phiUpdatedBy(const Value *V, const Loop &L) {
@@ -47,7 +66,7 @@ const SCEVAddRecExpr *Nest::recurrenceIf(Value *V, Predicates &Needed) {
     return nullptr;
   const SCEV *Plain = Evolution.getSCEV(V);
   const auto *Recurrence =
-      Root.isInnermost()
+      Root.isInnermost() && !leavesEarly()
           ? Evolution.convertSCEVToAddRecWithPredicates(Plain, &Root, Needed)
           : dyn_cast<SCEVAddRecExpr>(Plain);
   return Recurrence && Recurrence->isAffine() &&
@@ -75,30 +94,115 @@ std::optional<Counter> Nest::counterOf(Value *V) {
   return Counter{Linear->getStart(), Linear->getOperand(1)};
 }
 
-Verdict Nest::countTrips(const Loop &Counted) {
+SmallVector<BasicBlock *, 2> Nest::onwardFrom(BasicBlock *Block) const {
+  SmallSetVector<BasicBlock *, 2> Onward(from_range, successors(Block));
+  for (const Departure &Edge : Departures)
+    if (Edge.From == Block)
+      Onward.remove(Edge.To);
+  return Onward.takeVector();
+}
+
+bool Nest::has(Departure::Kind How) const {
+  return any_of(Departures,
+                [&](const Departure &Edge) { return Edge.How == How; });
+}
+
+/// False unless \p Counted ends at its latch, after a known number of
+/// iterations.
+bool Nest::countTrips(const Loop &Counted) {
   if (Counted.getExitingBlock() != Counted.getLoopLatch() ||
-      !Counted.getExitBlock())
-    return refuse(Reason::EarlyExit,
-                  "it can be left in the middle of an iteration");
+      !Counted.getExitBlock() ||
+      !isa<BranchInst>(Counted.getLoopLatch()->getTerminator()))
+    return false;
   Predicates Needed;
   const SCEV *Count =
       Root.isInnermost()
           ? Evolution.getPredicatedBackedgeTakenCount(&Root, Needed)
           : Evolution.getBackedgeTakenCount(&Counted);
-  Assumed.insert_range(Needed);
   if (isa<SCEVCouldNotCompute>(Count) || !isAvailable(Count))
-    return &Counted == &Root
-               ? refuse(Reason::UnknownTrips,
-                        "its trip count is not known when it starts")
-               : refuse(Reason::ControlFlow,
-                        "the trip count of an inner loop varies");
+    return false;
+  Assumed.insert_range(Needed);
   Type *Word = Type::getIntNTy(Root.getHeader()->getContext(), AddressBits);
   const SCEV *Short = Evolution.getTruncateOrZeroExtend(Count, Word);
   if (Evolution.getUnsignedRangeMax(Count).getActiveBits() > AddressBits)
     Assumed.insert(Evolution.getEqualPredicate(
         Count, Evolution.getZeroExtendExpr(Short, Count->getType())));
   Repeats[&Counted] = Short;
+  return true;
+}
+
+/// Bounds the iterations for which the parts of \p Condition keep it at the
+/// value \p Stays. False if some part depends on data.
+bool Nest::settle(Value *Condition, bool Stays) {
+  using namespace PatternMatch;
+  if (Root.isLoopInvariant(Condition))
+    return Preconditions.try_emplace(Condition, Stays).first->second == Stays;
+  Value *A = nullptr;
+  Value *B = nullptr;
+  if (Condition->hasOneUse() &&
+      (Stays ? match(Condition, m_LogicalAnd(m_Value(A), m_Value(B)))
+             : match(Condition, m_LogicalOr(m_Value(A), m_Value(B))))) {
+    const bool First = settle(A, Stays);
+    return settle(B, Stays) && First;
+  }
+  const auto Test = CounterTest::of(Condition, Stays, Root, Evolution);
+  if (!Test || !Test->expires() || !isAvailable(Test->lifetime(Evolution)))
+    return false;
+  Bounds.insert(Test->lifetime(Evolution));
+  Settled[Condition] = Stays;
+  return true;
+}
+
+Verdict Nest::findExits() {
+  SmallVector<Loop::Edge> Exits;
+  Root.getExitEdges(Exits);
+  for (const auto &[From, To] : Exits) {
+    const auto *Branch = dyn_cast<BranchInst>(From->getTerminator());
+    const bool IsCounted =
+        Branch && settle(Branch->getCondition(), Branch->getSuccessor(1) == To);
+    if (Loops.getLoopFor(From) != &Root || (!IsCounted && !Root.isInnermost()))
+      return refuse(Reason::EarlyExit,
+                    "it has inner loops, and data decides when it ends");
+    Departures.push_back(
+        {From, To,
+         IsCounted ? Departure::Kind::Counted : Departure::Kind::Searched});
+  }
+  if (Bounds.empty() && !has(Departure::Kind::Searched))
+    return refuse(Reason::UnknownTrips,
+                  "its trip count is not known when it starts");
+  const SCEV *Least = Evolution.getMinusOne(
+      Type::getIntNTy(Root.getHeader()->getContext(), AddressBits));
+  for (const SCEV *Bound : Bounds)
+    Least = Evolution.getUMinExpr(Least, Bound);
+  Repeats[&Root] = Least;
   return std::nullopt;
+}
+
+/// `if (unlikely) x = call(x);`, as for the NaNs of a complex product.
+void Nest::findDetours() {
+  for (BasicBlock *From : Root.blocks()) {
+    const auto *Branch = dyn_cast<BranchInst>(From->getTerminator());
+    if (!Branch || Branch->isUnconditional() || Root.isLoopExiting(From))
+      continue;
+    const unsigned Side = isUnlikely(*Branch, 0) ? 0 : 1;
+    BasicBlock *To = Branch->getSuccessor(Side);
+    if (!isUnlikely(*Branch, Side) || !To->getSinglePredecessor())
+      continue;
+    SmallVector<BasicBlock *> Detour;
+    Tree.getDescendants(To, Detour);
+    const auto Rejoins = [&](const BasicBlock *Next) {
+      return Next == Branch->getSuccessor(1 - Side) ||
+             (Root.contains(Next) && is_contained(Detour, Next));
+    };
+    const auto IsHarmless = [&](BasicBlock *Block) {
+      return all_of(*Block, onlyComputes) && all_of(successors(Block), Rejoins);
+    };
+    const auto Calls = [](const BasicBlock *Block) {
+      return any_of(*Block, IsaPred<CallInst>);
+    };
+    if (all_of(Detour, IsHarmless) && any_of(Detour, Calls))
+      Departures.push_back({From, To, Departure::Kind::Doubted});
+  }
 }
 
 void Nest::assumeEntered(const Loop &Inner) {
@@ -117,44 +221,52 @@ void Nest::assumeEntered(const Loop &Inner) {
 }
 
 Verdict Nest::tracePaths() {
-  MapVector<Value *, Paths> WhereTrue;
+  // A switch is a chain of conditions, one for each successor but the last.
+  DenseMap<Value *, Paths> WhereTrue;
+  unsigned Conditions = 0;
   Reaching[Root.getHeader()].set();
   for (const auto &[Position, Block] : enumerate(Blocks)) {
-    const auto *Branch = dyn_cast<BranchInst>(Block->getTerminator());
-    if (!Branch)
-      return refuse(Reason::Switch,
-                    "it contains a switch or another multi-way jump");
-    const Paths Here = Reaching[Block];
+    Instruction *End = Block->getTerminator();
+    if (!isa<BranchInst, SwitchInst>(End))
+      return refuse(Reason::Switch, "it contains a computed jump");
+    Paths Here = Reaching[Block];
     const Loop *Scope = Loops.getLoopFor(Block);
     if (Scope->getHeader() == Block && !Here.all())
       return refuse(Reason::ControlFlow,
                     "an inner loop runs only in some iterations");
     if (Scope->getLoopLatch() == Block) {
-      Reaching[Scope->getExitBlock()] = Here;
+      if (Scope != &Root)
+        Reaching[Scope->getExitBlock()] = Here;
       continue;
     }
-    for (const BasicBlock *Next : successors(Block))
+    const SmallVector<BasicBlock *, 2> Onward = onwardFrom(Block);
+    if (Here.none() || Onward.empty())
+      continue;
+    for (const BasicBlock *Next : Onward)
       if (is_contained(ArrayRef(Blocks).take_front(Position + 1), Next))
         return refuse(Reason::ControlFlow, "it contains a backward jump");
-    if (Branch->isUnconditional()) {
-      Reaching[Branch->getSuccessor(0)] |= Here;
-      continue;
+    for (const BasicBlock *Next : drop_end(Onward)) {
+      auto *Branch = dyn_cast<BranchInst>(End);
+      Paths Taken;
+      const auto *Fixed =
+          Preconditions.find(Branch ? Branch->getCondition() : End);
+      if (Fixed != Preconditions.end())
+        Taken = Fixed->second ? ~Paths() : Paths();
+      else if (Conditions == MaxConditions)
+        return refuse(Reason::TooLarge,
+                      "it has more than " + Twine(MaxConditions) + " branches");
+      else if (Branch && WhereTrue.contains(Branch->getCondition()))
+        Taken = WhereTrue[Branch->getCondition()];
+      else
+        Taken = WhereTrue[Branch ? Branch->getCondition() : End] =
+            pathsWith(Conditions++);
+      Reaching[Next] |= Here & Taken;
+      Here &= ~Taken;
     }
-    Paths Taken;
-    const auto *Fixed = Preconditions.find(Branch->getCondition());
-    if (Fixed != Preconditions.end())
-      Taken = Fixed->second ? ~Paths() : Paths();
-    else if (WhereTrue.size() == MaxConditions)
-      return refuse(Reason::TooLarge,
-                    "it has more than " + Twine(MaxConditions) + " branches");
-    else
-      Taken =
-          WhereTrue
-              .try_emplace(Branch->getCondition(), pathsWith(WhereTrue.size()))
-              .first->second;
-    Reaching[Branch->getSuccessor(0)] |= Here & Taken;
-    Reaching[Branch->getSuccessor(1)] |= Here & ~Taken;
+    Reaching[Onward.back()] |= Here;
   }
+  erase_if(Blocks,
+           [&](const BasicBlock *Block) { return Reaching[Block].none(); });
   return std::nullopt;
 }
 
@@ -162,11 +274,18 @@ Verdict Nest::analyse() {
   for (const Loop *Member : Root.getLoopsInPreorder()) {
     if (!Member->isLoopSimplifyForm())
       return refuse(Reason::ControlFlow, "it has several entries");
-    if (Verdict Refused = countTrips(*Member))
-      return Refused;
     if (Member != &Root)
       assumeEntered(*Member);
+    if (countTrips(*Member))
+      continue;
+    if (Member != &Root)
+      return refuse(Reason::ControlFlow,
+                    "the trip count of an inner loop varies");
+    if (Verdict Refused = findExits())
+      return Refused;
   }
+  if (Root.isInnermost() && !leavesEarly())
+    findDetours();
   MaxTrips = Evolution.getSmallConstantMaxTripCount(&Root);
   LoopBlocksRPO Order(&Root);
   Order.perform(&Loops);

@@ -1,7 +1,8 @@
 // The control flow of a loop that is to be vectorised, inner loops included.
 //
 // All lanes run every block. Branches become masks, and an inner loop must run
-// equally often in every lane.
+// equally often in every lane. An iteration that would leave the loop, or take
+// a rare detour, is left to the scalar code.
 
 #ifndef CORTUNE_PLAN_IR_NEST_H
 #define CORTUNE_PLAN_IR_NEST_H
@@ -30,6 +31,22 @@ struct Counter {
   const llvm::SCEV *Step;
 };
 
+/// An edge that no vector iteration takes.
+struct Departure {
+  enum class Kind : uint8_t {
+    /// An exit that Nest::Bounds or a precondition keeps at a distance.
+    Counted,
+    /// An exit that depends on data, and is searched for ahead of the body.
+    Searched,
+    /// A detour without effects, which makes its strip fail.
+    Doubted
+  };
+
+  llvm::BasicBlock *From;
+  llvm::BasicBlock *To;
+  Kind How;
+};
+
 struct Analyses {
   llvm::LoopInfo &Loops;
   llvm::ScalarEvolution &Evolution;
@@ -44,7 +61,8 @@ llvm::PHINode *phiUpdatedBy(const llvm::Value *V, const llvm::Loop &L);
 
 class Nest : public Analyses {
 public:
-  Nest(llvm::Loop &L, const Analyses &Known) : Analyses(Known), Root(L) {}
+  Nest(llvm::Loop &L, const Analyses &Known)
+      : Analyses(Known), Root(L), Location(L.getStartLoc()) {}
 
   /// Checks the shape of the canonical loop, and fills in what follows.
   Verdict analyse();
@@ -59,7 +77,17 @@ public:
     return Loops.getLoopFor(I.getParent());
   }
 
+  /// The successors of \p Block that vector iterations may go to.
+  llvm::SmallVector<llvm::BasicBlock *, 2>
+  onwardFrom(llvm::BasicBlock *Block) const;
+  bool has(Departure::Kind How) const;
+  /// The iteration that leaves the loop is a scalar one, and may not be whole.
+  bool leavesEarly() const {
+    return has(Departure::Kind::Counted) || has(Departure::Kind::Searched);
+  }
+
   llvm::Loop &Root;
+  llvm::DebugLoc Location;
   /// What must be tested, such as that a 16-bit index does not wrap around.
   /// LLVM's own set drops members that it wrongly takes others to imply.
   llvm::SmallSetVector<const llvm::SCEVPredicate *, 4> Assumed;
@@ -67,21 +95,28 @@ public:
   /// In program order.
   llvm::SmallVector<llvm::BasicBlock *> Blocks;
   llvm::DenseMap<const llvm::BasicBlock *, Paths> Reaching;
-  /// For each loop, its iterations less one, in 32 bits.
+  llvm::SmallVector<Departure, 2> Departures;
+  /// If it leaves early: no counted exit comes before the least of these.
+  llvm::SmallSetVector<const llvm::SCEV *, 2> Bounds;
+  /// The conditions of those exits, with their values until then.
+  llvm::DenseMap<llvm::Value *, bool> Settled;
+  /// For each loop, its iterations less one, in 32 bits. Only a bound if it
+  /// leaves early.
   llvm::MapVector<const llvm::Loop *, const llvm::SCEV *> Repeats;
   /// Invariant conditions, with the values for which the inner loops run.
   llvm::MapVector<llvm::Value *, bool> Preconditions;
   /// An upper bound of the iterations; 0 if none is known.
   unsigned MaxTrips = 0;
-  /// The loop was refused for an access that only some lanes make.
-  bool NeedsMasking = false;
 
 private:
   using Predicates = llvm::SmallVector<const llvm::SCEVPredicate *, 4>;
 
   /// \p V as a recurrence, on the conditions that this adds to \p Needed.
   const llvm::SCEVAddRecExpr *recurrenceIf(llvm::Value *V, Predicates &Needed);
-  Verdict countTrips(const llvm::Loop &Counted);
+  bool countTrips(const llvm::Loop &Counted);
+  bool settle(llvm::Value *Condition, bool Stays);
+  Verdict findExits();
+  void findDetours();
   void assumeEntered(const llvm::Loop &Inner);
   Verdict tracePaths();
 };

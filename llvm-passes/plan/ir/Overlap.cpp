@@ -26,17 +26,6 @@ bool moveTogether(const Walk &A, const Walk &B) {
   return A.Step == B.Step && A.stride() && IsFlat(A) && IsFlat(B);
 }
 
-/// The fewest iterations after which \p Later overlaps \p Earlier, if it does.
-std::optional<int64_t> iterationsApart(const Reference &Earlier,
-                                       const Reference &Later, int64_t Stride) {
-  const int64_t Gap =
-      Stride > 0 ? Earlier.Offset - Later.end() : Later.Offset - Earlier.end();
-  const int64_t Iterations = std::max<int64_t>(Gap, 0) / std::abs(Stride) + 1;
-  Reference Moved = Later;
-  Moved.Offset += Iterations * Stride;
-  return Moved.overlaps(Earlier) ? std::optional(Iterations) : std::nullopt;
-}
-
 } // namespace
 
 Verdict Overlaps::analyseWithin(const Walk &W) {
@@ -54,12 +43,12 @@ Verdict Overlaps::analyseWithin(const Walk &W) {
       const std::optional<int64_t> Stride = W.stride();
       if (!Stride)
         continue;
-      if (const auto Apart = iterationsApart(Store, Other, *Stride))
+      if (const auto Apart = Store.iterationsUntil(Other, *Stride))
         MaxLanes = std::min<int64_t>(MaxLanes, *Apart);
     }
   }
   if (W.writes() && !W.stride())
-    Suspects.emplace_back(&W, &W);
+    Suspects.push_back({&W, &W, false});
   return std::nullopt;
 }
 
@@ -86,30 +75,47 @@ bool Overlaps::mayAlias(const Walk &A, const Walk &B, bool ByType) const {
   return false;
 }
 
+bool Overlaps::shareObject(const Suspect &Pair) const {
+  return N.Evolution.getPointerBase(Pair.Writer->Start) ==
+         N.Evolution.getPointerBase(Pair.Other->Start);
+}
+
+unsigned Overlaps::pairs() const {
+  return count_if(Suspects, std::not_fn(std::mem_fn(&Suspect::IsRetyped)));
+}
+
 Verdict Overlaps::analyse() {
+  // A search may end long before its bound, which may lie beyond all memory.
+  const bool IsCounted =
+      !N.has(Departure::Kind::Searched) ||
+      N.Evolution.getUnsignedRangeMax(N.Repeats.lookup(&N.Root))
+          .ule(UINT16_MAX);
   for (const auto &[Index, A] : enumerate(Memory.Walks)) {
     if (Verdict Refused = analyseWithin(A))
       return Refused;
     for (const Walk &B : drop_begin(Memory.Walks, Index + 1)) {
-      const auto Pair = A.writes() ? std::pair(&A, &B) : std::pair(&B, &A);
-      if (mayAlias(A, B, /*ByType=*/true))
+      const Suspect Pair{A.writes() ? &A : &B, A.writes() ? &B : &A,
+                         !mayAlias(A, B, /*ByType=*/true)};
+      if (Pair.IsRetyped &&
+          (Pair.Other->Step->isZero() || !mayAlias(A, B, /*ByType=*/false)))
+        continue;
+      if (!IsCounted || !shareObject(Pair) ||
+          contact(Pair).outcome(N.Evolution) != false)
         Suspects.push_back(Pair);
-      else if (!Pair.second->Step->isZero() && mayAlias(A, B, /*ByType=*/false))
-        Retyped.push_back(Pair);
     }
   }
-  if (Suspects.size() > MaxSuspects)
+  if (pairs() > MaxSuspects)
     return refuse(Reason::Overlap,
                   "too many of its pointers may overlap; use restrict");
-  for (const auto &[Writer, Other] : Suspects) {
-    const bool SameArray = N.Evolution.getPointerBase(Writer->Start) ==
-                           N.Evolution.getPointerBase(Other->Start);
+  for (const Suspect &Pair : Suspects) {
+    const auto &[Writer, Other, IsRetyped] = Pair;
+    const bool SameArray = !IsRetyped && shareObject(Pair);
     if (SameArray && Writer != Other &&
         (!Other->InnerSteps.empty() || (!Writer->stride() && !Other->stride())))
       return refuse(Reason::VaryingOverlap,
                     "it reads and writes one array in steps that vary");
     Converges |= SameArray && Other->writes() && Writer->stride() &&
-                 Other->stride() == -*Writer->stride() &&
+                 Other->stride() == -*Writer->stride() && !N.leavesEarly() &&
                  !isa<SCEVConstant>(N.Repeats.lookup(&N.Root));
   }
   return std::nullopt;
@@ -124,7 +130,9 @@ const SCEV *Overlaps::addressOf(const Walk &W, int64_t Offset) const {
 }
 
 // Two ranges overlap if 0 < EndOfA - StartOfB < LengthOfA + LengthOfB.
-OverlapTest Overlaps::rangeTest(const Walk &A, const Walk &B) const {
+OverlapTest Overlaps::contact(const Suspect &Pair) const {
+  const Walk &A = *Pair.Writer;
+  const Walk &B = *Pair.Other;
   ScalarEvolution &SE = N.Evolution;
   const SCEV *Zero = SE.getZero(A.Step->getType());
   const SCEV *One = SE.getOne(A.Step->getType());
@@ -178,7 +186,7 @@ OverlapTest Overlaps::distanceTest(const Walk &Writer, const Walk &Other,
 
   ScalarEvolution &SE = N.Evolution;
   const auto Number = [&](int64_t Value) {
-    return SE.getConstant(Writer.Step->getType(), Value, true);
+    return SE.getConstant(Writer.Step->getType(), Value, Value < 0);
   };
   const SCEV *Reach = SE.getMulExpr(
       SE.getUMinExpr(N.Repeats.lookup(&N.Root), Number(Window - 1)),
@@ -194,32 +202,17 @@ OverlapTest Overlaps::distanceTest(const Walk &Writer, const Walk &Other,
   return {SE.getMinusSCEV(Distance, Begin), SE.getMinusSCEV(End, Begin)};
 }
 
-SmallVector<OverlapTest> Overlaps::hazardsWithin(unsigned Window) const {
-  SmallVector<OverlapTest> Tests;
-  for (const auto &[Writer, Other] : Suspects)
-    Tests.push_back(moveTogether(*Writer, *Other)
-                        ? distanceTest(*Writer, *Other, Window)
-                        : rangeTest(*Writer, *Other));
-  return Tests;
+OverlapTest Overlaps::hazard(const Suspect &Pair, unsigned Window) const {
+  return moveTogether(*Pair.Writer, *Pair.Other)
+             ? distanceTest(*Pair.Writer, *Pair.Other, Window)
+             : contact(Pair);
 }
 
-SmallVector<OverlapTest> Overlaps::overwrites() const {
-  SmallVector<OverlapTest> Tests;
-  for (const auto &[Writer, Other] : Suspects)
-    if (moveTogether(*Writer, *Other) &&
-        (Other->reads() || (Other->writes() && Writer->reads())))
-      Tests.push_back(rangeTest(*Writer, *Other));
-  for (const auto &[Writer, Other] : Retyped)
-    Tests.push_back(rangeTest(*Writer, *Other));
-  return Tests;
-}
-
-SmallVector<OverlapTest> Overlaps::contacts() const {
-  SmallVector<OverlapTest> Tests;
-  for (const auto &Pairs : {Suspects, Retyped})
-    for (const auto &[Writer, Other] : Pairs)
-      Tests.push_back(rangeTest(*Writer, *Other));
-  return Tests;
+bool Overlaps::mayOverwrite(const Suspect &Pair) {
+  const auto &[Writer, Other, IsRetyped] = Pair;
+  return IsRetyped ||
+         (moveTogether(*Writer, *Other) &&
+          (Other->reads() || (Other->writes() && Writer->reads())));
 }
 
 } // namespace cortune::plan

@@ -16,6 +16,20 @@ namespace cortune::plan {
 struct OverlapTest {
   const llvm::SCEV *Value;
   const llvm::SCEV *Limit;
+
+  /// The outcome, if it is known now.
+  std::optional<bool> outcome(llvm::ScalarEvolution &Evolution) const {
+    return Evolution.evaluatePredicate(llvm::CmpInst::ICMP_ULT, Value, Limit);
+  }
+};
+
+/// Two walks that may overlap.
+struct Suspect {
+  const Walk *Writer;
+  const Walk *Other;
+  /// Only their types keep them apart. No load reads such a store, but the
+  /// store may replace what was loaded before, as in a conversion in place.
+  bool IsRetyped;
 };
 
 class Overlaps {
@@ -25,12 +39,16 @@ public:
   Verdict analyse();
 
   /// Tests for a reordering within any \p Window consecutive iterations.
-  llvm::SmallVector<OverlapTest> hazardsWithin(unsigned Window) const;
-  /// Tests for stores that pass those, yet overwrite what the loop reads.
-  llvm::SmallVector<OverlapTest> overwrites() const;
-  /// Tests for any store to what another walk touches, which covers both.
-  llvm::SmallVector<OverlapTest> contacts() const;
-  unsigned pairs() const { return Suspects.size(); }
+  OverlapTest hazard(const Suspect &Pair, unsigned Window) const;
+  /// Tests for any store to what the other walk touches, which covers that.
+  OverlapTest contact(const Suspect &Pair) const;
+  /// True if stores that pass the first test may overwrite what the loop reads.
+  static bool mayOverwrite(const Suspect &Pair);
+  bool shareObject(const Suspect &Pair) const;
+  /// The pairs that are tested.
+  unsigned pairs() const;
+
+  llvm::SmallVector<Suspect> Suspects;
 
   /// The most iterations that may run side by side whatever the tests say.
   unsigned MaxLanes = std::numeric_limits<unsigned>::max();
@@ -47,17 +65,12 @@ private:
   Verdict analyseWithin(const Walk &W);
   bool mayAlias(const Walk &A, const Walk &B, bool ByType) const;
   const llvm::SCEV *addressOf(const Walk &W, int64_t Offset) const;
-  OverlapTest rangeTest(const Walk &A, const Walk &B) const;
+
   OverlapTest distanceTest(const Walk &Writer, const Walk &Other,
                            unsigned Window) const;
 
   Nest &N;
   const Footprint &Memory;
-  /// Walks that may overlap. The first of each pair writes.
-  llvm::SmallVector<std::pair<const Walk *, const Walk *>> Suspects;
-  /// Walks that only their types keep apart. No load reads such a store, but
-  /// the store may replace what was loaded before, as in a conversion in place.
-  llvm::SmallVector<std::pair<const Walk *, const Walk *>> Retyped;
 };
 
 } // namespace cortune::plan

@@ -5,6 +5,9 @@
 
 #include "plan/ir/FloatRisks.h"
 #include "plan/ir/Overlap.h"
+#include "support/StackBuffer.h"
+
+#include <variant>
 
 namespace cortune::plan {
 
@@ -15,8 +18,53 @@ struct Limits {
   double MinSpeedup;
   bool ExactFloat;
   bool NarrowFactors;
+  bool MayRace;
   /// Iterations between two looks at the floating-point flags, at most.
   unsigned Strip;
+};
+
+/// What must hold for the vector code to run. Only the emitter tests these.
+namespace condition {
+/// No store reaches the other walk within Window iterations; 0 for all.
+struct Apart {
+  Suspect Pair;
+  unsigned Window;
+};
+struct NoWrap {
+  const llvm::SCEVPredicate *Predicate;
+};
+struct HasValue {
+  llvm::Value *Invariant;
+  llvm::ConstantInt *Wanted;
+};
+/// An invariant lies in the range of its node.
+struct InRange {
+  const Node *Invariant;
+};
+/// A walk has its alignment Tested.
+struct Aligned {
+  const Walk *Of;
+};
+} // namespace condition
+
+using Condition =
+    std::variant<condition::Apart, condition::NoWrap, condition::HasValue,
+                 condition::InRange, condition::Aligned>;
+
+/// Finds how many iterations pass before one leaves the loop.
+struct Search {
+  std::unique_ptr<Kernel> Body;
+  llvm::SmallSetVector<const Walk *, 2> Walks = {};
+  FloatRisks Risks = {};
+  unsigned Lanes = 0;
+  bool ReadsAhead = false;
+  /// For one iteration of the source.
+  double Cycles = 0;
+  /// The iterations before the core first hears of it.
+  unsigned FirstSpan = 0;
+  /// The first iterations run as scalar code, so that a short search is quick.
+  unsigned Front = 0;
+  unsigned FrontUnroll = 1;
 };
 
 struct Plan {
@@ -25,11 +73,43 @@ struct Plan {
 
   llvm::Loop &loop() const { return Control.Root; }
 
+  const llvm::Function &function() const {
+    return *loop().getHeader()->getParent();
+  }
+  /// The vector code takes as many iterations as it can, the scalar loop a few,
+  /// and so on in turn.
+  bool takesRounds() const {
+    return Finder || MaxRun != 0 || Body->DoubtsByChance ||
+           llvm::any_of(Memory.Walks,
+                        [](const Walk &W) { return !W.Witnesses.empty(); });
+  }
+  /// No store reaches an access of the next so many iterations. A scheduler may
+  /// want to move loads ahead over a few vector iterations.
+  unsigned window() const {
+    constexpr unsigned Overlapped = 4;
+    return std::min(Overlapped * Lanes, Overlap.MaxLanes);
+  }
+  bool takesStrips() const {
+    return Risks.needsGuard() || Body->hasMaskedStores();
+  }
+
+  unsigned bytesOf(const Scratch &Buffer) const {
+    return llvm::alignTo(Capacity * Buffer.Bits / 8, StackBuffer::Alignment);
+  }
+  unsigned bufferBytes() const {
+    unsigned Bytes = 0;
+    for (const Scratch &Buffer : Body->Buffers)
+      Bytes += bytesOf(Buffer);
+    return Bytes;
+  }
+
   Nest Control;
   Footprint Memory;
   Overlaps Overlap;
   std::unique_ptr<Kernel> Body;
   FloatRisks Risks;
+  std::optional<Search> Finder;
+  llvm::SmallVector<Condition> Conditions;
 
   /// The main loop, and one for what it leaves over unless they are equal.
   unsigned Lanes = 0;
@@ -42,6 +122,14 @@ struct Plan {
   llvm::SmallVector<unsigned, 2> Steps;
   /// The vector loops must leave the last iteration to the scalar one.
   bool KeepsLast = false;
+  /// If not 0, the most iterations of a round.
+  unsigned MaxRun = 0;
+  /// The iterations that the buffers have room for.
+  unsigned Capacity = 0;
+  /// The most iterations of a strip; 0 if one can take them all.
+  unsigned StripLength = 0;
+  /// Strips start short and double, as a lost one would cost too much.
+  bool IsCautious = false;
   /// Fewer iterations than this are not worth the set-up.
   unsigned MinTrips = 0;
   /// For one iteration of the source.

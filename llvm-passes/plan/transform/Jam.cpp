@@ -27,9 +27,11 @@ bool isWorthJamming(Plan &P, const Loop &Outer) {
   };
   const unsigned OuterTrips =
       P.Control.Evolution.getSmallConstantMaxTripCount(&Outer);
-  return K.Stores.empty() && K.Histories.empty() && K.Recurrences.empty() &&
-         K.Reductions.size() == 1 && K.Live.size() <= MaxNodes &&
-         !P.Risks.needsGuard() && any_of(P.Memory.Walks, IsShared) &&
+  return !P.takesRounds() && !P.Control.leavesEarly() && K.Winners.empty() &&
+         K.Scans.empty() && K.Stores.empty() && K.Histories.empty() &&
+         K.Recurrences.empty() && K.Reductions.size() == 1 &&
+         K.Live.size() <= MaxNodes && !P.Risks.needsGuard() &&
+         any_of(P.Memory.Walks, IsShared) &&
          (OuterTrips == 0 || OuterTrips >= Rows) &&
          !widestLoopSumming(K.Reductions[0], K, P.Control);
 }

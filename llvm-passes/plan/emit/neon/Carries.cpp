@@ -1,6 +1,7 @@
 #include "plan/emit/neon/Carries.h"
 
-#include "llvm/Analysis/VectorUtils.h"
+#include "plan/emit/neon/Winners.h"
+#include "plan/ir/graph/Scalars.h"
 #include "llvm/IR/IntrinsicsARM.h"
 
 using namespace llvm;
@@ -8,13 +9,10 @@ using namespace llvm;
 namespace cortune::plan {
 namespace {
 
-Value *asInteger(IRBuilder<> &Builder, Value *Scalar) {
-  return Builder.CreateBitCast(Scalar, Builder.getIntNTy(bitsIn(Scalar)));
-}
-
-Value *inAllLanes(IRBuilder<> &Builder, Value *Scalar, IntType Type) {
+Value *inAllLanes(IRBuilder<> &Builder, Value *Scalar, IntType Type,
+                  unsigned Bits = DoubleBits) {
   return Builder.CreateVectorSplat(
-      DoubleBits / Type.Bits,
+      Bits / Type.Bits,
       Builder.CreateIntCast(asInteger(Builder, Scalar),
                             Builder.getIntNTy(Type.Bits), Type.Signed));
 }
@@ -22,44 +20,45 @@ Value *inAllLanes(IRBuilder<> &Builder, Value *Scalar, IntType Type) {
 Value *lane(IRBuilder<> &Builder, Value *Carry, unsigned Index, bool Signed,
             const PHINode &Phi) {
   return Builder.CreateIntCast(Builder.CreateExtractElement(Carry, Index),
-                               Builder.getIntNTy(bitsIn(&Phi)), Signed);
+                               Builder.getIntNTy(bitsOf(&Phi)), Signed);
 }
 
 /// Halves the number of lanes that matter, of which there are \p Count.
-Value *foldPairs(IRBuilder<> &Builder, const Reduction &Total, Value *Carry,
+Value *foldPairs(IRBuilder<> &Builder, Op Kind, bool Signed, Value *Carry,
                  unsigned Count) {
   using namespace Intrinsic;
   ID Pairwise = not_intrinsic;
-  if (Total.Kind == Op::Add)
+  if (Kind == Op::Add)
     Pairwise = arm_neon_vpadd;
-  else if (Total.Kind == Op::Min)
-    Pairwise = Total.Type.Signed ? arm_neon_vpmins : arm_neon_vpminu;
-  else if (Total.Kind == Op::Max)
-    Pairwise = Total.Type.Signed ? arm_neon_vpmaxs : arm_neon_vpmaxu;
+  else if (Kind == Op::Min)
+    Pairwise = Signed ? arm_neon_vpmins : arm_neon_vpminu;
+  else if (Kind == Op::Max)
+    Pairwise = Signed ? arm_neon_vpmaxs : arm_neon_vpmaxu;
   if (Pairwise != not_intrinsic)
     return Builder.CreateIntrinsic(Carry->getType(), Pairwise, {Carry, Carry});
   SmallVector<int> Rotated;
   for (unsigned Index = 0; Index < lanesOf(Carry); ++Index)
     Rotated.push_back(int((Index + Count / 2) % lanesOf(Carry)));
-  return combine(Builder, Total.Kind, Total.Type.Signed, Carry,
+  return combine(Builder, Kind, Signed, Carry,
                  Builder.CreateShuffleVector(Carry, Rotated));
 }
 
 } // namespace
 
+Value *folded(IRBuilder<> &Builder, Op Kind, bool Signed, Value *Carry) {
+  const Registers Halves = Neon(Builder, lanesOf(Carry)).split(Carry);
+  Carry = combine(Builder, Kind, Signed, Halves[0], Halves[1]);
+  for (unsigned Count = lanesOf(Carry); Count > 1; Count /= 2)
+    Carry = foldPairs(Builder, Kind, Signed, Carry, Count);
+  return Carry;
+}
+
 Value *finish(IRBuilder<> &Builder, const Reduction &Total, Value *Start,
               Value *Carry) {
-  const unsigned Half = lanesOf(Carry) / 2;
-  Value *Low =
-      Builder.CreateShuffleVector(Carry, createSequentialMask(0, Half, 0));
-  Carry = combine(
-      Builder, Total.Kind, Total.Type.Signed, Low,
-      Builder.CreateShuffleVector(Carry, createSequentialMask(Half, Half, 0)));
+  Carry = folded(Builder, Total.Kind, Total.Type.Signed, Carry);
   if (Total.isFloatExtreme())
     Carry = combine(Builder, Total.Kind, false, Carry,
                     inAllLanes(Builder, Start, Total.Type));
-  for (unsigned Count = lanesOf(Carry); Count > 1; Count /= 2)
-    Carry = foldPairs(Builder, Total, Carry, Count);
   Value *Result = lane(Builder, Carry, 0, Total.Type.Signed, *Total.Phi);
   if (Total.isFloatExtreme())
     return Result;
@@ -153,12 +152,20 @@ PhiValues enterLanes(const Kernel &K, const PhiValues &Starts,
   for (const Carried &Serial : K.Recurrences)
     Carries[Serial.Phi] = inAllLanes(Builder, Starts.lookup(Serial.Phi),
                                      {FloatBits, Serial.Self->Signed});
+  for (const Scan &Running : K.Scans)
+    Carries[Running.Phi] =
+        inAllLanes(Builder, Starts.lookup(Running.Phi), Running.Type, QuadBits);
+  for (const Winner &Best : K.Winners)
+    Contest(Best, Builder).enter(Starts, Carries);
+  if (K.Doubt)
+    Carries[K.Doubt] = Constant::getNullValue(
+        FixedVectorType::get(Builder.getInt32Ty(), QuadBits / WordBits));
   return Carries;
 }
 
 PhiValues leaveLanes(const Kernel &K, const PhiValues &Starts,
                      const PhiValues &Carries, Value *Iterations,
-                     IRBuilder<> &Builder) {
+                     CounterAt Counted, IRBuilder<> &Builder) {
   PhiValues Scalars;
   for (const Reduction &Total : K.Reductions)
     Scalars[Total.Phi] = finish(Builder, Total, Starts.lookup(Total.Phi),
@@ -176,8 +183,14 @@ PhiValues leaveLanes(const Kernel &K, const PhiValues &Starts,
   for (const Carried &Serial : K.Recurrences)
     Scalars[Serial.Phi] =
         lane(Builder, Carries.lookup(Serial.Phi), 0, false, *Serial.Phi);
+  for (const Scan &Running : K.Scans)
+    Scalars[Running.Phi] =
+        lane(Builder, Carries.lookup(Running.Phi), 0, false, *Running.Phi);
+  for (const Winner &Best : K.Winners)
+    Contest(Best, Builder).leave(Starts, Carries, Counted, Scalars);
   for (auto &[Phi, Scalar] : Scalars)
-    Scalar = Builder.CreateBitCast(Scalar, Phi->getType());
+    Scalar =
+        Builder.CreateBitOrPointerCast(Scalar, Starts.lookup(Phi)->getType());
   return Scalars;
 }
 

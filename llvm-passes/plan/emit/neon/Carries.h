@@ -11,17 +11,21 @@
 
 namespace cortune::plan {
 
-using PhiValues = llvm::MapVector<llvm::PHINode *, llvm::Value *>;
+/// By phi. What only the lanes carry goes by its own address in the kernel.
+using PhiValues = llvm::MapVector<const void *, llvm::Value *>;
+/// The value of a counter in an iteration.
+using CounterAt = llvm::function_ref<llvm::Value *(llvm::Value *Counter,
+                                                   llvm::Value *Iteration)>;
 
 /// A reduction starts at its identity, a history holds its value in the last
-/// lane, and a recurrence in both lanes.
+/// lane, and a scan or a recurrence in all lanes.
 PhiValues enterLanes(const Kernel &K, const PhiValues &Starts,
                      llvm::IRBuilder<> &Builder);
 /// The scalars that follow from \p Starts, given the \p Carries after
 /// \p Iterations.
 PhiValues leaveLanes(const Kernel &K, const PhiValues &Starts,
                      const PhiValues &Carries, llvm::Value *Iterations,
-                     llvm::IRBuilder<> &Builder);
+                     CounterAt Counted, llvm::IRBuilder<> &Builder);
 
 llvm::Value *scaled(llvm::IRBuilder<> &Builder, llvm::Value *V, Wide Factor);
 
@@ -30,6 +34,9 @@ llvm::Value *combine(llvm::IRBuilder<> &Builder, Op Kind, bool Signed,
                      llvm::Value *A, llvm::Value *B);
 /// A register of \p Bits that adds nothing to \p Total.
 llvm::Constant *identityOf(const Reduction &Total, unsigned Bits);
+/// A D register with all lanes of the Q register \p Carry combined in each.
+llvm::Value *folded(llvm::IRBuilder<> &Builder, Op Kind, bool Signed,
+                    llvm::Value *Carry);
 /// The scalar \p Start combined with all lanes of \p Carry.
 llvm::Value *finish(llvm::IRBuilder<> &Builder, const Reduction &Total,
                     llvm::Value *Start, llvm::Value *Carry);

@@ -45,6 +45,19 @@ Value *arithmetic(IRBuilder<> &Builder, const Node &N, ArrayRef<Value *> In,
     return Binary(Instruction::FDiv);
   case Op::FSqrt:
     return Builder.CreateUnaryIntrinsic(Intrinsic::sqrt, Operand(0));
+  case Op::FInverse:
+    return Builder.CreateIntrinsic(Float, Intrinsic::arm_neon_vrecpe,
+                                   Operand(0));
+  case Op::FInverseRoot:
+    return Builder.CreateIntrinsic(Float, Intrinsic::arm_neon_vrsqrte,
+                                   Operand(0));
+  case Op::FInverseStep:
+  case Op::FInverseRootStep:
+    return Builder.CreateIntrinsic(Float,
+                                   N.is(Op::FInverseStep)
+                                       ? Intrinsic::arm_neon_vrecps
+                                       : Intrinsic::arm_neon_vrsqrts,
+                                   {Operand(0), Operand(1)});
   case Op::FLess:
     return Compare(CmpInst::FCMP_OLT);
   case Op::FLessEqual:
@@ -55,9 +68,15 @@ Value *arithmetic(IRBuilder<> &Builder, const Node &N, ArrayRef<Value *> In,
     return N[0]->fits({FloatBits, true}) ? Builder.CreateSIToFP(In[0], Float)
                                          : Builder.CreateUIToFP(In[0], Float);
   default:
-    return N.Signed ? Builder.CreateFPToSI(Operand(0), Integer)
-                    : Builder.CreateFPToUI(Operand(0), Integer);
+    break;
   }
+  // The instruction saturates. LLVM must not see the operand, or it would fold
+  // one that is out of range to poison.
+  Value *Number = N.Bits != 0 ? Builder.CreateArithmeticFence(Operand(0), Float)
+                              : Operand(0);
+  Value *Whole = N.Signed ? Builder.CreateFPToSI(Number, Integer)
+                          : Builder.CreateFPToUI(Number, Integer);
+  return N.Bits != 0 ? Builder.CreateFreeze(Whole) : Whole;
 }
 
 /// A copy that the code generator cannot remove: the mean of each lane with

@@ -1,6 +1,10 @@
 #include "plan/emit/neon/Stage.h"
 
 #include "plan/emit/neon/Accumulate.h"
+#include "plan/emit/neon/Masks.h"
+#include "plan/emit/neon/Winners.h"
+#include "plan/ir/graph/Scalars.h"
+#include "support/StackBuffer.h"
 #include "llvm/Analysis/VectorUtils.h"
 #include "llvm/IR/PatternMatch.h"
 #include "llvm/Transforms/Utils/Local.h"
@@ -17,6 +21,8 @@ bool runsBackwards(const Kernel &K) {
     return W->stride().value_or(0) < 0;
   };
   return K.Histories.empty() && K.Recurrences.empty() && !K.SecondSum &&
+         K.Scans.empty() && K.Winners.empty() &&
+         all_of(K.Buffers, [](const Scratch &Buffer) { return !Buffer.For; }) &&
          all_of(K.Stores, [&](const Store &S) { return Descends(S.To); }) &&
          all_of(K.Live, [&](const Node *N) {
            return !N->is(Op::Induction) &&
@@ -30,7 +36,7 @@ Stage::Stage(Nest &N, Kernel &K, unsigned Lanes, StageInputs In)
     : N(N), K(K), In(std::move(In)), Builder(N.Root.getHeader()->getContext()),
       Code(K.G, Neon(Builder, Lanes), *this), Ops(Code.Ops),
       Mirrored(runsBackwards(K)), Memory(Ops, Mirrored) {
-  Builder.SetCurrentDebugLocation(N.Root.getStartLoc());
+  Builder.SetCurrentDebugLocation(N.Location);
   Levels[nullptr].Current = newBlock(nullptr);
   open(&N.Root);
   emitBody();
@@ -45,6 +51,7 @@ Stage::Stage(Nest &N, Kernel &K, unsigned Lanes, StageInputs In)
       Builder.CreateBr(Edge.To);
   }
   SmallPtrSet<Value *, 4> Results(llvm::from_range, make_second_range(Carries));
+  Results.insert(Passed);
   for (const Region &Part : reverse(Regions))
     for (Instruction &I : make_early_inc_range(reverse(*Part.Block)))
       if (!Results.contains(&I) && isInstructionTriviallyDead(&I))
@@ -178,7 +185,8 @@ Pack Stage::induction(Node &Index, unsigned Bits) {
   const ElementCount Count = Part->getElementCount();
   const auto InLanes = [&](Value *Scalar) {
     return Builder.CreateVectorSplat(
-        Count, Builder.CreateTrunc(Scalar, Part->getElementType()));
+        Count, Builder.CreateTrunc(asInteger(Builder, Scalar),
+                                   Part->getElementType()));
   };
   Value *Start = InLanes(atFirst(In.ValueOf(Steps->Start), Steps->Step));
   Value *Step = InLanes(In.ValueOf(Steps->Step));
@@ -246,8 +254,7 @@ void Stage::emitInnerLoop(const Loop *Scope) {
 Value *Stage::scalarOf(Node &Fixed, unsigned Bits) {
   Value *Scalar = nullptr;
   if (Fixed.is(Op::Invariant))
-    Scalar = Builder.CreateBitCast(Fixed.Source,
-                                   Builder.getIntNTy(bitsIn(Fixed.Source)));
+    Scalar = asInteger(Builder, Fixed.Source);
   else if (Fixed.is(Op::Load))
     Scalar = Memory.loadScalar(Fixed, cursor(*Fixed.From, nullptr));
   else if (Fixed.is(Op::Wrap))
@@ -259,6 +266,13 @@ Value *Stage::scalarOf(Node &Fixed, unsigned Bits) {
 std::optional<Pack> Stage::supply(Node &Wanted, unsigned Bits) {
   if (Wanted.is(Op::LoopResult) && !Supplied.contains(&Wanted))
     emitInnerLoop(Wanted[0]->Scope);
+  for (const Scan &Running : K.Scans) {
+    if (&Wanted != Running.Self &&
+        (&Wanted != Running.Next || Bits > Running.bits()))
+      continue;
+    emitScan(Running);
+    return &Wanted == Running.Self ? Supplied[&Wanted] : Totals[Running.Self];
+  }
   if (const auto Found = Supplied.find(&Wanted); Found != Supplied.end())
     return Found->second;
   if (Value *Scalar = Wanted.Scope ? nullptr : scalarOf(Wanted, Bits))
@@ -308,20 +322,155 @@ void Stage::emitReduction(const Reduction &Total) {
   Accumulators.push_back({&Total, Sums, Halves.back()});
 }
 
+/// Each lane takes in its neighbour, then a lane two away, and so on.
+void Stage::emitScan(const Scan &Running) {
+  if (Totals.contains(Running.Self))
+    return;
+  const unsigned Bits = Running.Type.Bits;
+  const Pack Terms = Code.lower(Running.Term, Bits);
+  const unsigned Count = QuadBits / Bits;
+  const auto Behind = [&](Value *Earlier, Value *Now, unsigned By) {
+    return Builder.CreateShuffleVector(
+        Earlier, Now, createSequentialMask(Count - By, Count, 0));
+  };
+  const auto Combined = [&](Value *A, Value *B) {
+    return combine(Builder, Running.Kind, Running.Type.Signed, A, B);
+  };
+  Builder.SetInsertPoint(blockOf(nullptr));
+  // Seeing zeros, LLVM would choose a table look-up for some of the shuffles.
+  Value *Neutral =
+      opaque(Builder,
+             Ops.splat(identityOf(Running.Kind, Running.Type), Bits).Parts[0]);
+  Builder.SetInsertPoint(blockOf(&N.Root));
+  PHINode *Phi = newPhi(&N.Root, In.Carries.lookup(Running.Phi));
+  Value *Carry = Phi;
+  Pack Before{{}, Bits};
+  Pack After{{}, Bits};
+  for (Value *Part : Terms.Parts) {
+    for (unsigned By = 1; By < Count; By *= 2)
+      Part = Combined(Part, Behind(Neutral, Part, By));
+    After.Parts.push_back(Combined(Carry, Part));
+    Before.Parts.push_back(Behind(Carry, After.Parts.back(), 1));
+    Carry = Builder.CreateShuffleVector(
+        After.Parts.back(), SmallVector<int>(Count, int(Count - 1)));
+  }
+  setNext(&N.Root, Phi, Carry);
+  Carries[Running.Phi] = Carry;
+  Supplied[Running.Self] = Before;
+  Totals[Running.Self] = After;
+}
+
+void Stage::emitWinner(const Winner &Best) {
+  Contest Lanes(Best, Builder);
+  PhiValues Phis;
+  for (const void *Key : Lanes.carries())
+    Phis[Key] = newPhi(&N.Root, In.Carries.lookup(Key));
+  PhiValues State = Phis;
+  Lanes.advance(Code, State);
+  for (const auto &[Key, Next] : State)
+    setNext(&N.Root, Phis[Key], Carries[Key] = Next);
+}
+
+void Stage::emitDoubt() {
+  PHINode *Phi = newPhi(&N.Root, In.Carries.lookup(K.Doubt));
+  Value *Any = merged(Ops, Code.lower(K.Doubt, Code.homeOf(K.Doubt)).Parts);
+  setNext(&N.Root, Phi, Carries[K.Doubt] = Builder.CreateOr(Phi, Any));
+}
+
+/// Each lane counts the registers that pass before it sees an exit.
+Value *Stage::emitExit() {
+  const bool Inverted = K.Exit->is(Op::Sub) && (*K.Exit)[0]->equals(-1);
+  Node *Mask = Inverted ? (*K.Exit)[1] : K.Exit;
+  Registers Parts =
+      Code.lower(Mask, std::min(Code.homeOf(Mask), WordBits)).Parts;
+  if (Mirrored)
+    std::reverse(Parts.begin(), Parts.end());
+  Type *Part = Parts[0]->getType();
+  // LLVM would keep the lanes as single bits, and widen them in each iteration.
+  Builder.SetInsertPoint(blockOf(nullptr));
+  PHINode *Clear =
+      newPhi(&N.Root, opaque(Builder, Constant::getAllOnesValue(Part)));
+  PHINode *Count = newPhi(&N.Root, Constant::getNullValue(Part));
+  Builder.SetInsertPoint(blockOf(&N.Root));
+  Value *StillClear = Clear;
+  Value *Counts = Count;
+  for (Value *Each : Parts) {
+    StillClear = Builder.CreateAnd(StillClear,
+                                   Inverted ? Each : Builder.CreateNot(Each));
+    Counts = Builder.CreateSub(Counts, StillClear);
+  }
+  setNext(&N.Root, Clear, StillClear);
+  setNext(&N.Root, Count, Counts);
+  return Counts;
+}
+
+Value *Stage::countPassed(Value *Counts) {
+  const unsigned Lanes = lanesOf(Counts);
+  Neon Register = Ops.withLanes(Lanes);
+  Pack Places = Register.join(Counts);
+  if (Places.Bits == NarrowestLane || bitsIn(Counts) == DoubleBits)
+    Places = Register.widen(Places, /*Signed=*/false);
+  Pack Within = Register.countdown(Places.Bits);
+  if (!Mirrored)
+    Within = Register.binary(Instruction::Sub,
+                             Register.splat(Lanes - 1, Places.Bits), Within);
+  Places = Register.binary(Instruction::Add,
+                           Register.shiftLeft(Places, Log2_32(Lanes)), Within);
+  Value *Least = folded(Builder, Op::Min, false,
+                        combine(Builder, Op::Min, false, Places.Parts.front(),
+                                Places.Parts.back()));
+  return Builder.CreateZExt(Builder.CreateExtractElement(Least, uint64_t(0)),
+                            Builder.getInt32Ty());
+}
+
+void Stage::fillBuffer(const Scratch &Buffer, Value *First) {
+  using Holds = Scratch::Holds;
+  if (Buffer.What == Holds::Snapshot)
+    return;
+  const int Bytes = int(Ops.Lanes * Buffer.Bits / 8);
+  const Align Alignment =
+      commonAlignment(StackBuffer::Alignment, Buffer.Bits / 2);
+  const bool Falls = Buffer.What == Holds::Copy && Buffer.Of->stride() < 0;
+  Value *To =
+      stepping(&N.Root, First, Builder.getInt32(Falls ? -Bytes : Bytes));
+  if (Buffer.What == Holds::Copy) {
+    const Cursor At = cursor(*Buffer.Of, &N.Root);
+    return Memory.backUp(
+        At, Builder.CreatePtrAdd(To, Builder.getInt32(Falls ? -Bytes : 0)),
+        Alignment);
+  }
+  const Store &Made = *Buffer.For;
+  if (Buffer.What == Holds::Mask) {
+    Value *Bits = asBits(Ops, Code.lower(Made.Mask, NarrowestLane));
+    Bits = Builder.CreateBitCast(Bits,
+                                 Ops.type(Ops.Lanes, DoubleBits / Ops.Lanes));
+    Builder.CreateAlignedStore(Builder.CreateExtractElement(Bits, uint64_t(0)),
+                               opaque(Builder, To), Align(Bytes));
+    return;
+  }
+  Node *Contents = Made.Value;
+  if (Buffer.What == Holds::OldValues)
+    Contents = K.G.make({.Kind = Op::Load,
+                         .Bits = Made.Bits,
+                         .From = Made.To,
+                         .Offset = Made.Offset,
+                         .Range = Interval::of({Made.Bits, false}),
+                         .Scope = &N.Root,
+                         .Varying = true});
+  Memory.storeBytes(Code.lower(Contents, Buffer.Bits).Parts, To, 0,
+                    StackBuffer::Alignment);
+}
+
 void Stage::emitStores() {
-  const ArrayRef<Store> Stores = K.Stores;
+  SmallVector<Store> Stores(K.Stores);
+  erase_if(Stores, std::mem_fn(&Store::Mask));
   SmallVector<Pack> Values;
   for (const Store &Made : Stores)
     Values.push_back(
         Code.lower(Made.Value, std::max(Made.Bits, Ops.narrowest())));
 
-  for (const Backup &Copy : In.Backups) {
-    Value *Start = atFirst(Copy.Start, Copy.Of->Step);
-    Value *Step = Builder.CreateMul(In.ValueOf(Copy.Of->Step),
-                                    Builder.getInt32(Ops.Lanes));
-    Value *Pointer = stepping(&N.Root, Start, Step);
-    Memory.backUp(cursor(*Copy.Of, &N.Root), Pointer, Copy.Alignment);
-  }
+  for (const auto &[Buffer, First] : zip_equal(K.Buffers, In.Buffers))
+    fillBuffer(Buffer, First);
   for (unsigned Begin = 0, End = 0; Begin < Stores.size(); Begin = End) {
     const Store &First = Stores[Begin];
     const auto Continues = [&](const Store &Next) {
@@ -337,7 +486,7 @@ void Stage::emitStores() {
       fail(Reason::NoInstruction,
            "its elements are too few to fill a register");
   }
-  Builder.SetCurrentDebugLocation(N.Root.getStartLoc());
+  Builder.SetCurrentDebugLocation(N.Location);
 }
 
 void Stage::emitBody() {
@@ -345,6 +494,15 @@ void Stage::emitBody() {
     if (Carry->getType()->getScalarSizeInBits() < Ops.narrowest())
       return fail(Reason::NoInstruction,
                   "its elements are too few to fill a register");
+
+  const auto IsShort = [&](unsigned Bits) {
+    return Ops.Lanes * Bits < QuadBits;
+  };
+  if (any_of(K.Scans, [&](const Scan &S) { return IsShort(S.Type.Bits); }) ||
+      any_of(K.Winners, [&](const Winner &W) { return IsShort(W.Bits); }) ||
+      (K.hasMaskedStores() && Ops.narrowest() > NarrowestLane))
+    return fail(Reason::NoInstruction,
+                "its elements are too few to fill a register");
 
   for (const Carried &Earlier : K.Histories) {
     Value *Carry = In.Carries.lookup(Earlier.Phi);
@@ -359,10 +517,16 @@ void Stage::emitBody() {
     for (const Carried &Phi : K.Recurrences)
       State[Phi.Phi] = newPhi(&N.Root, In.Carries.lookup(Phi.Phi));
     Surroundings &Self = *this;
-    Carries = Serial.emplace(K, Code, Self, State).emit();
-    for (const auto &[Phi, Next] : Carries)
-      setNext(&N.Root, State[Phi], Next);
+    for (const auto &[Phi, Next] : Serial.emplace(K, Code, Self, State).emit())
+      setNext(&N.Root, State[Phi], Carries[Phi] = Next);
   }
+  for (const Scan &Running : K.Scans)
+    emitScan(Running);
+  for (const Winner &Best : K.Winners)
+    emitWinner(Best);
+  if (K.Doubt)
+    emitDoubt();
+  Value *Counts = K.Exit ? emitExit() : nullptr;
   for (const Reduction &Total : K.Reductions)
     emitReduction(Total);
   for (const Carried &Earlier : K.Histories) {
@@ -372,6 +536,8 @@ void Stage::emitBody() {
   }
   emitStores();
   close(&N.Root, In.Trips);
+  if (Counts)
+    Passed = countPassed(Counts);
 
   for (auto &[Total, Sums, UpperHalf] : Accumulators) {
     // A tree of additions, rather than a chain.

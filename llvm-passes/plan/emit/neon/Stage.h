@@ -8,14 +8,6 @@
 
 namespace cortune::plan {
 
-/// A place for a copy of what a walk overwrites, laid out like the walk.
-struct Backup {
-  const Walk *Of;
-  /// Corresponds to the walk's Start.
-  llvm::Value *Start;
-  llvm::Align Alignment;
-};
-
 struct StageInputs {
   /// Gives the value of an invariant.
   llvm::function_ref<llvm::Value *(const llvm::SCEV *)> ValueOf;
@@ -24,7 +16,8 @@ struct StageInputs {
   /// Vector iterations: at least one.
   llvm::Value *Trips;
   PhiValues Carries;
-  llvm::ArrayRef<Backup> Backups = {};
+  /// For each of the kernel's buffers, the place of the first iteration.
+  llvm::ArrayRef<llvm::Value *> Buffers = {};
 };
 
 class Stage final : Surroundings {
@@ -42,6 +35,8 @@ public:
   /// The first is the entry. The last is the exit, which has no terminator.
   llvm::SmallVector<Region> Regions;
   PhiValues Carries;
+  /// In a search, the iterations before the first that leaves.
+  llvm::Value *Passed = nullptr;
   bool ReadsAhead = false;
   llvm::SmallSetVector<const Walk *, 2> LackHints;
   /// Why the code is not valid; empty if it is.
@@ -92,6 +87,12 @@ private:
   Pack previous(Node &Earlier);
   void emitInnerLoop(const llvm::Loop *Scope);
   void emitReduction(const Reduction &Total);
+  void emitScan(const Scan &Running);
+  void emitWinner(const Winner &Best);
+  void emitDoubt();
+  llvm::Value *emitExit();
+  llvm::Value *countPassed(llvm::Value *Counts);
+  void fillBuffer(const Scratch &Buffer, llvm::Value *First);
   void emitStores();
   void emitBody();
 
@@ -108,6 +109,8 @@ private:
   /// Blocks stay open to the end, since any may still gain instructions.
   llvm::SmallVector<Jump> Jumps;
   llvm::DenseMap<Node *, Pack> Supplied;
+  /// By a scan's phi, its values after each iteration.
+  llvm::DenseMap<Node *, Pack> Totals;
   PhiValues LastParts;
   /// The partial sum at the start of each vector iteration, added up.
   llvm::Value *PartialSums = nullptr;

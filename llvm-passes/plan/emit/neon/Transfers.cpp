@@ -469,7 +469,7 @@ void Transfers::backUp(Cursor At, Value *Copy, Align Alignment) {
   const int64_t Offset = lowest(W.Low, Stride);
   const unsigned Bits = mustStayAligned(W) ? 8 : W.References[0].Bytes * 8;
   storeBytes(loadBytes(At.Pointer, Offset, Ops.Lanes * std::abs(Stride), Bits),
-             Copy, Offset, Alignment);
+             Copy, 0, Alignment);
 }
 
 } // namespace cortune::plan

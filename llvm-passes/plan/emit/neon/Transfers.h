@@ -42,9 +42,10 @@ public:
   /// array gets plain stores, which LLVM can forward to the loads that follow.
   bool store(llvm::ArrayRef<Pack> Members, unsigned Bits, int64_t Offset,
              Cursor At, bool IsScratch);
-  /// Copies the bytes that the dense walk \p At is about to overwrite to the
-  /// same offsets from \p Copy.
+  /// Copies the bytes that the dense walk \p At is about to overwrite.
   void backUp(Cursor At, llvm::Value *Copy, llvm::Align Alignment);
+  void storeBytes(const Registers &Parts, llvm::Value *Pointer, int64_t Offset,
+                  llvm::Align Alignment);
 
   /// Some load runs into the bytes of the next iteration, so there must be one.
   bool ReadsAhead = false;
@@ -71,8 +72,6 @@ private:
   Pack cut(Cursor At, Row Whole, int64_t Offset, unsigned Bits);
   Registers unzip(const Registers &Source, bool Odd);
 
-  void storeBytes(const Registers &Parts, llvm::Value *Pointer, int64_t Offset,
-                  llvm::Align Alignment);
   void storeStructures(llvm::ArrayRef<Registers> Members, llvm::Value *Pointer,
                        int64_t Offset);
   void scatter(llvm::ArrayRef<Pack> Members, unsigned Bits, int64_t Offset,

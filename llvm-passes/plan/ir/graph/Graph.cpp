@@ -81,6 +81,13 @@ Node *Graph::make(Node Draft) {
   return Slot = &Nodes.emplace_back(std::move(Draft));
 }
 
+void Graph::resolve(Node &Self) {
+  Self.Recurrent = false;
+  for (Node &User : Nodes)
+    if (!User.Operands.empty())
+      User.Recurrent = any_of(User.Operands, std::mem_fn(&Node::Recurrent));
+}
+
 Node *Graph::unknown(Interval Range) {
   return make({.Kind = Op::Invariant,
                .Offset = static_cast<int64_t>(Nodes.size()),

@@ -63,6 +63,9 @@ public:
   /// \p Like on other operands; null if it is not integer arithmetic.
   Node *rebuild(const Node &Like, llvm::ArrayRef<Node *> Operands);
 
+  /// Notes that the lanes know the values of the phi \p Self after all.
+  void resolve(Node &Self);
+
   /// New nodes take this source location.
   llvm::DebugLoc Location;
 

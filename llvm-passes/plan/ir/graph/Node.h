@@ -34,7 +34,7 @@ enum class Op : uint8_t {
   Constant,
   Invariant,  ///< Source, which is fixed for the whole loop.
   Load,       ///< Bits bits at Offset in the walk From.
-  Induction,  ///< The phi Source, which counts in equal steps.
+  Induction,  ///< Source, which counts in equal steps.
   LanesLeft,  ///< How many iterations follow in the same vector.
   Previous,   ///< Operand 0 an iteration ago, or operand 1 in the first.
   Phi,        ///< The phi Source, whose next value depends on a phi.
@@ -71,11 +71,15 @@ enum class Op : uint8_t {
   FMax, ///< Only as a reduction.
   FDiv,
   FSqrt,
+  FInverse,         ///< An estimate of 8 bits.
+  FInverseStep,     ///< 2 - a * b.
+  FInverseRoot,     ///< An estimate of 8 bits.
+  FInverseRootStep, ///< (3 - a * b) / 2.
   FLess,
   FLessEqual,
   FEqual,
   ToFloat,
-  ToInteger, ///< To 32 bits, Signed or not.
+  ToInteger, ///< To 32 bits, Signed or not. With Bits, it saturates.
 };
 
 struct Node {

@@ -177,6 +177,24 @@ Node *asClamp(Graph &G, Node *N, unsigned Bits) {
 
 } // namespace
 
+Node *isAmong(Graph &G, Node *N, ArrayRef<Wide> Values) {
+  const IntType Lane{N->Range.laneType().Bits, false};
+  Node *Any = G.constant(0);
+  while (!Values.empty()) {
+    size_t Run = 1;
+    while (Run < Values.size() && Values[Run] == Values[0] + Wide(Run))
+      ++Run;
+    const Interval Part = N->Range.meet({Values[0], Values[0] + Wide(Run) - 1});
+    Values = Values.drop_front(Run);
+    if (Part.Lo == Part.Hi)
+      Any = G.bitOr(Any, G.equal(N, G.constant(Part.Lo)));
+    else if (Part.Lo < Part.Hi)
+      Any = G.bitOr(Any, G.less(G.wrap(G.add(N, -Part.Lo), Lane),
+                                G.constant(Part.Hi - Part.Lo + 1)));
+  }
+  return Any;
+}
+
 Node *respell(Graph &G, Node *N, unsigned Bits) {
   static const RuleSet Rules({CortuneRespellRules});
   Node *Found = Match(G, {{"Low", Bits}}).rewrite(Rules, *N);

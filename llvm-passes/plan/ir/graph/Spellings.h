@@ -9,6 +9,9 @@ namespace cortune::plan {
 /// minimum, an absolute difference or a mean, it is that operation.
 Node *respell(Graph &G, Node *N, unsigned Bits);
 
+/// True where \p N is one of \p Values, which rise.
+Node *isAmong(Graph &G, Node *N, llvm::ArrayRef<Wide> Values);
+
 } // namespace cortune::plan
 
 #endif

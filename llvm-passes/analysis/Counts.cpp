@@ -1,0 +1,88 @@
+#include "analysis/Counts.h"
+
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/ScalarEvolutionExpressions.h"
+
+using namespace llvm;
+
+namespace cortune {
+namespace {
+
+constexpr unsigned CountBits = 32;
+constexpr unsigned MaxStepBits = 24;
+
+} // namespace
+
+std::optional<CounterTest> CounterTest::of(CmpInst::Predicate Relation,
+                                           Value *Left, Value *Right,
+                                           const Loop &L,
+                                           ScalarEvolution &Evolution) {
+  if (!Evolution.isSCEVable(Left->getType()))
+    return std::nullopt;
+  const auto AsInteger = [&](Value *V) {
+    const SCEV *S = Evolution.getSCEV(V);
+    return V->getType()->isPointerTy()
+               ? Evolution.getPtrToIntExpr(
+                     S, Evolution.getEffectiveSCEVType(V->getType()))
+               : S;
+  };
+  const SCEV *Moving = AsInteger(Left);
+  const SCEV *Limit = AsInteger(Right);
+  if (isa<SCEVCouldNotCompute>(Moving) || isa<SCEVCouldNotCompute>(Limit))
+    return std::nullopt;
+  if (Evolution.isLoopInvariant(Moving, &L)) {
+    std::swap(Moving, Limit);
+    Relation = CmpInst::getSwappedPredicate(Relation);
+  }
+  const auto *Counter = dyn_cast<SCEVAddRecExpr>(Moving);
+  if (!Counter || Counter->getLoop() != &L || !Counter->isAffine() ||
+      !Evolution.isLoopInvariant(Limit, &L))
+    return std::nullopt;
+  const auto *Step = dyn_cast<SCEVConstant>(Counter->getOperand(1));
+  if (!Step || Step->getAPInt().getSignificantBits() > MaxStepBits ||
+      Step->getAPInt().isMinSignedValue())
+    return std::nullopt;
+  return CounterTest{Relation, Counter->getStart(), Limit,
+                     Step->getAPInt().getSExtValue()};
+}
+
+std::optional<CounterTest> CounterTest::of(Value *Condition, bool Outcome,
+                                           const Loop &L,
+                                           ScalarEvolution &Evolution) {
+  const auto *Compare = dyn_cast<ICmpInst>(Condition);
+  if (!Compare)
+    return std::nullopt;
+  return of(Outcome ? Compare->getPredicate() : Compare->getInversePredicate(),
+            Compare->getOperand(0), Compare->getOperand(1), L, Evolution);
+}
+
+CounterTest CounterTest::inverse() const {
+  return {CmpInst::getInversePredicate(Relation), Start, Limit, Step};
+}
+
+bool CounterTest::expires() const {
+  if (ICmpInst::isEquality(Relation))
+    return Relation == CmpInst::ICMP_NE;
+  return (ICmpInst::isLT(Relation) || ICmpInst::isLE(Relation)) == (Step > 0);
+}
+
+const SCEV *CounterTest::lifetime(ScalarEvolution &SE) const {
+  assert(expires());
+  const auto Larger = [&](const SCEV *A, const SCEV *B) {
+    return CmpInst::isSigned(Relation) ? SE.getSMaxExpr(A, B)
+                                       : SE.getUMaxExpr(A, B);
+  };
+  const SCEV *Low = Step > 0 ? Start : Limit;
+  const SCEV *High = Step > 0 ? Limit : Start;
+  const SCEV *Distance = SE.getMinusSCEV(
+      Relation == CmpInst::ICMP_NE ? High : Larger(High, Low), Low);
+  const SCEV *Steps = SE.getUDivExpr(
+      Distance, SE.getConstant(Start->getType(), std::abs(Step)));
+  if (Steps->getType()->getIntegerBitWidth() > CountBits)
+    Steps = SE.getUMinExpr(
+        Steps, SE.getConstant(Steps->getType(), maxUIntN(CountBits)));
+  return SE.getTruncateOrZeroExtend(
+      Steps, Type::getIntNTy(SE.getContext(), CountBits));
+}
+
+} // namespace cortune

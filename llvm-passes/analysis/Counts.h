@@ -1,0 +1,39 @@
+// For how many iterations a test on a counter keeps its outcome.
+
+#ifndef CORTUNE_ANALYSIS_COUNTS_H
+#define CORTUNE_ANALYSIS_COUNTS_H
+
+#include "llvm/Analysis/ScalarEvolution.h"
+
+namespace cortune {
+
+/// `Counter Relation Limit`, where the counter has a constant step and the loop
+/// does not change the limit.
+struct CounterTest {
+  /// The test that is true where \p Condition has the value \p Outcome.
+  static std::optional<CounterTest> of(llvm::Value *Condition, bool Outcome,
+                                       const llvm::Loop &L,
+                                       llvm::ScalarEvolution &Evolution);
+  static std::optional<CounterTest> of(llvm::CmpInst::Predicate Relation,
+                                       llvm::Value *Left, llvm::Value *Right,
+                                       const llvm::Loop &L,
+                                       llvm::ScalarEvolution &Evolution);
+
+  CounterTest inverse() const;
+  /// True if the counter moves towards the values for which the test fails.
+  bool expires() const;
+
+  /// It holds in at least this many of the first iterations: a number of 32
+  /// bits that rests on no assumption about wrapping.
+  const llvm::SCEV *lifetime(llvm::ScalarEvolution &Evolution) const;
+
+  llvm::CmpInst::Predicate Relation;
+  /// Integers, also for a pointer.
+  const llvm::SCEV *Start;
+  const llvm::SCEV *Limit;
+  int64_t Step;
+};
+
+} // namespace cortune
+
+#endif

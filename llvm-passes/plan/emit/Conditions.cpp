@@ -1,0 +1,83 @@
+#include "plan/emit/Conditions.h"
+
+using namespace llvm;
+
+namespace cortune::plan {
+namespace {
+
+/// Each call gives the value that is true if the condition is violated.
+struct Violation {
+  Value *operator()(const OverlapTest &Test) const {
+    if (const std::optional<bool> Known = Test.outcome(P.Control.Evolution))
+      return Builder.getInt1(*Known);
+    const auto Place = Builder.GetInsertPoint();
+    Value *Distance = Expander.expandCodeFor(Test.Value, nullptr, Place);
+    return Builder.CreateICmpULT(
+        Distance, Expander.expandCodeFor(Test.Limit, nullptr, Place));
+  }
+
+  Value *operator()(const condition::Apart &Apart) const {
+    return (*this)(Apart.Window != 0
+                       ? P.Overlap.hazard(Apart.Pair, Apart.Window)
+                       : P.Overlap.contact(Apart.Pair));
+  }
+
+  Value *operator()(const condition::NoWrap &NoWrap) const {
+    return Expander.expandCodeForPredicate(NoWrap.Predicate,
+                                           &*Builder.GetInsertPoint());
+  }
+
+  // The source may never look at an invariant, so it may be poison.
+  Value *operator()(const condition::HasValue &Has) const {
+    return Builder.CreateFreeze(
+        Builder.CreateICmpNE(Has.Invariant, Has.Wanted));
+  }
+
+  Value *operator()(const condition::InRange &InRange) const {
+    const Node &Factor = *InRange.Invariant;
+    const auto Number = [&](Wide Value) {
+      return ConstantInt::getSigned(Factor.Source->getType(), int64_t(Value));
+    };
+    return Builder.CreateICmpUGT(
+        Builder.CreateSub(Builder.CreateFreeze(Factor.Source),
+                          Number(Factor.Range.Lo)),
+        Number(Factor.Range.Hi - Factor.Range.Lo));
+  }
+
+  Value *operator()(const condition::Aligned &Aligned) const {
+    const Walk &W = *Aligned.Of;
+    Value *Bits = Builder.CreateOr(
+        Builder.CreatePtrToInt(ValueOf(W.Start), Builder.getInt32Ty()),
+        ValueOf(W.Step));
+    for (const Walk::InnerStep &Inner : W.InnerSteps)
+      Bits = Builder.CreateOr(Bits, ValueOf(Inner.Step));
+    return Builder.CreateFreeze(
+        Builder.CreateIsNotNull(Builder.CreateAnd(Bits, W.Tested.value() - 1)));
+  }
+
+  Plan &P;
+  const Invariants &ValueOf;
+  SCEVExpander &Expander;
+  IRBuilder<> &Builder;
+};
+
+} // namespace
+
+Tests emitTests(Plan &P, const Invariants &ValueOf, SCEVExpander &Expander,
+                IRBuilder<> &Builder) {
+  const Violation Violated{P, ValueOf, Expander, Builder};
+  Tests Result{Builder.getFalse(), Builder.getFalse()};
+  for (const Condition &Each : P.Conditions)
+    Result.Fail = Builder.CreateOr(std::visit(Violated, Each), Result.Fail);
+  for (const Suspect &Pair : P.Overlap.Suspects)
+    if (Overlaps::mayOverwrite(Pair) &&
+        any_of(P.Body->Buffers, [&](const Scratch &Buffer) {
+          return Buffer.What == Scratch::Holds::Snapshot &&
+                 (Buffer.Of == Pair.Writer || Buffer.Of == Pair.Other);
+        }))
+      Result.MayOverwrite = Builder.CreateOr(Violated(P.Overlap.contact(Pair)),
+                                             Result.MayOverwrite);
+  return Result;
+}
+
+} // namespace cortune::plan

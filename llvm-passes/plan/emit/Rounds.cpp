@@ -1,0 +1,198 @@
+#include "plan/emit/Rounds.h"
+
+#include "support/Blocks.h"
+#include "llvm/Transforms/Utils/Cloning.h"
+
+using namespace llvm;
+
+namespace cortune::plan {
+namespace {
+
+/// Appends one iteration of \p L to the builder's block, and leaves the builder
+/// where the next would begin. \p State holds the values of the phis.
+void emitIteration(const Loop &L, PhiValues &State, IRBuilder<> &Builder) {
+  BasicBlock *Header = L.getHeader();
+  ValueToValueMapTy Copies;
+  SmallVector<BasicBlock *> Blocks;
+  for (BasicBlock *Block : L.blocks()) {
+    Blocks.push_back(
+        CloneBasicBlock(Block, Copies, ".front", Header->getParent()));
+    Blocks.back()->moveBefore(Header);
+    Copies[Block] = Blocks.back();
+  }
+  for (PHINode &Phi : Header->phis()) {
+    auto *Copy = cast<PHINode>(Copies[&Phi]);
+    Copies[&Phi] = State[&Phi];
+    Copy->eraseFromParent();
+  }
+  remapInstructionsInBlocks(Blocks, Copies);
+  SmallVector<MDNode *> Scopes;
+  identifyNoAliasScopesToClone(L.getBlocks(), Scopes);
+  cloneAndAdaptNoAliasScopes(Scopes, Blocks, Header->getContext(), "front");
+
+  const auto CopyOf = [&](Value *V) {
+    Value *Copy = Copies.lookup(V);
+    return Copy ? Copy : V;
+  };
+  SmallVector<Loop::Edge> Exits;
+  L.getExitEdges(Exits);
+  for (const auto &[From, To] : Exits)
+    for (PHINode &Result : To->phis())
+      Result.addIncoming(CopyOf(Result.getIncomingValueForBlock(From)),
+                         cast<BasicBlock>(Copies[From]));
+  for (PHINode &Phi : Header->phis())
+    State[&Phi] = CopyOf(Phi.getIncomingValueForBlock(L.getLoopLatch()));
+
+  Builder.CreateBr(Blocks.front());
+  auto *Latch = cast<BasicBlock>(Copies[L.getLoopLatch()]);
+  Builder.SetInsertPoint(Latch);
+  BasicBlock *Next = newBlock(Builder, "front.next");
+  Latch->getTerminator()->replaceSuccessorWith(Blocks.front(), Next);
+  Latch->getTerminator()->setMetadata(LLVMContext::MD_loop, nullptr);
+  Builder.SetInsertPoint(Next);
+}
+
+} // namespace
+
+/// Returns the block in which it ends.
+BasicBlock *Rounds::emitFront(BasicBlock *Entry) {
+  Builder.SetInsertPoint(Entry);
+  if (!P.Finder)
+    return Entry;
+  PlainLoop Left(Builder, Builder.getInt32(P.Finder->Front), "front");
+  SmallVector<PHINode *> Phis;
+  for (auto &[Key, Start] : Starts) {
+    Phis.push_back(Builder.CreatePHI(Start->getType(), 2));
+    Phis.back()->addIncoming(std::exchange(Start, Phis.back()), Entry);
+  }
+  for (unsigned Copy = 0; Copy < P.Finder->FrontUnroll; ++Copy)
+    emitIteration(P.loop(), Starts, Builder);
+  for (const auto &[Phi, Next] : zip_equal(Phis, make_second_range(Starts)))
+    Phi->addIncoming(Next, Builder.GetInsertBlock());
+  Value *Fewer =
+      Builder.CreateSub(Left.Phi, Builder.getInt32(P.Finder->FrontUnroll));
+  Left.repeatWhile(Builder.CreateIsNotNull(Fewer), Fewer);
+  return Builder.GetInsertBlock();
+}
+
+void Rounds::recordWitnesses(BasicBlock *Entry) {
+  BasicBlock &Top = Entry->getParent()->getEntryBlock();
+  for (const Walk &W : P.Memory.Walks) {
+    if (W.Witnesses.empty())
+      continue;
+    AllocaInst *Slot = Witnessed[&W] =
+        IRBuilder<>(&Top, Top.begin()).CreateAlloca(Builder.getPtrTy());
+    Builder.SetInsertPoint(Entry);
+    Builder.CreateStore(Constant::getNullValue(Builder.getPtrTy()), Slot);
+    for (Instruction *Access : W.Witnesses)
+      IRBuilder<>(Access).CreateStore(getLoadStorePointerOperand(Access), Slot);
+  }
+}
+
+Rounds::Rounds(Plan &P, BasicBlock *Entry, BasicBlock *Again,
+               BasicBlock *ScalarEntry, IRBuilder<> &Builder)
+    : P(P), Builder(Builder) {
+  BasicBlock *Header = P.loop().getHeader();
+  BasicBlock *Latch = P.loop().getLoopLatch();
+  Type *Word = Builder.getInt32Ty();
+  Entry->getTerminator()->eraseFromParent();
+  for (PHINode &Phi : Header->phis())
+    Starts[&Phi] = Phi.getIncomingValueForBlock(ScalarEntry);
+  recordWitnesses(Entry);
+  BasicBlock *Before = emitFront(Entry);
+  Builder.CreateBr(Again);
+
+  Reached = PHINode::Create(Word, 2, "reached", ScalarEntry->begin());
+  Budget = PHINode::Create(Word, 2, "budget", ScalarEntry->begin());
+  Builder.SetInsertPoint(Latch);
+  BasicBlock *Pause = newBlock(Builder, "scalar.pause");
+  BasicBlock *Counting = newBlock(Builder, "scalar.count");
+  MDNode *Properties = P.loop().getLoopID();
+  P.loop().setLoopID(nullptr);
+  P.loop().addBasicBlockToLoop(Counting, P.Control.Loops);
+  Latch->getTerminator()->replaceSuccessorWith(Header, Counting);
+  Header->replacePhiUsesWith(Latch, Counting);
+
+  const auto Carry = [&](Value *First, Value *Later) {
+    PHINode *Phi = PHINode::Create(First->getType(), 2, "", Again->begin());
+    Phi->addIncoming(First, Before);
+    Phi->addIncoming(Later, Pause);
+    return Phi;
+  };
+  for (PHINode &Phi : Header->phis())
+    Starts[&Phi] = Carry(Starts[&Phi], Phi.getIncomingValueForBlock(Counting));
+  Builder.SetInsertPoint(Pause);
+  Done = Carry(Builder.getInt32(P.Finder ? P.Finder->Front : 0),
+               Builder.CreateAdd(Reached, Budget));
+  LastBudget = Carry(Builder.getInt32(2), Budget);
+  annotate(*Builder.CreateBr(Again), "llvm.loop.unroll.disable");
+
+  PHINode *Left = PHINode::Create(Word, 2, "left", Header->begin());
+  Builder.SetInsertPoint(Counting);
+  Left->addIncoming(Budget, ScalarEntry);
+  Left->addIncoming(Builder.CreateSub(Left, Builder.getInt32(1)), Counting);
+  BackEdge = Builder.CreateCondBr(
+      Builder.CreateIsNull(Left->getIncomingValue(1)), Pause, Header);
+  BackEdge->setMetadata(LLVMContext::MD_loop, Properties);
+}
+
+/// The iterations for which \p W stays in the page that was touched last.
+Value *Rounds::roomOf(const Walk &W, const Invariants &ValueOf) {
+  const int64_t Stride = W.stride().value_or(0);
+  const auto Number = [&](int64_t N) { return Builder.getInt32(N); };
+  Value *Next = Builder.CreateAdd(
+      advanced(Builder,
+               Builder.CreatePtrToInt(ValueOf(W.Start), Builder.getInt32Ty()),
+               Number(Stride), Done),
+      Number(W.Low));
+  Value *Touched = Builder.CreateSub(Next, Number(Stride));
+  if (AllocaInst *Slot = Witnessed.lookup(&W))
+    Touched = Builder.CreatePtrToInt(
+        Builder.CreateLoad(Builder.getPtrTy(), Slot), Builder.getInt32Ty());
+  Value *Offset = Builder.CreateSub(
+      Next, Builder.CreateAnd(Touched, Number(-SmallestPage)));
+  Constant *Last = Number(SmallestPage - (W.High - W.Low));
+  Value *Steps = Number(-1);
+  if (Stride != 0) {
+    Steps = Builder.CreateUDiv(Stride > 0 ? Builder.CreateSub(Last, Offset)
+                                          : Offset,
+                               Number(std::abs(Stride)));
+    if (!P.Finder || !P.Finder->ReadsAhead)
+      Steps = Builder.CreateAdd(Steps, Number(1));
+  }
+  return Builder.CreateSelect(Builder.CreateICmpULE(Offset, Last), Steps,
+                              Number(0));
+}
+
+Value *Rounds::room(const Invariants &ValueOf, Value *Left) {
+  const auto AtMost = [&](Value *Limit) {
+    Left = Builder.CreateBinaryIntrinsic(Intrinsic::umin, Left, Limit);
+  };
+  if (P.MaxRun != 0)
+    AtMost(Builder.getInt32(P.MaxRun));
+  for (const Walk &W : P.Memory.Walks)
+    if (!W.Witnesses.empty() || (P.Finder && P.Finder->Walks.contains(&W)))
+      AtMost(roomOf(W, ValueOf));
+  return Left;
+}
+
+/// Enough for what the vector loops leave over, and to enter the next page.
+Value *Rounds::pause() const {
+  return Builder.getInt32(P.TailLanes + (P.Finder ? P.Finder->Lanes : 0) + 2);
+}
+
+Value *Rounds::longerPause(unsigned Most, Value *Least) {
+  Value *Longer = Builder.CreateBinaryIntrinsic(
+      Intrinsic::umin, Builder.CreateShl(LastBudget, 1),
+      Builder.getInt32(Most));
+  return Least ? Builder.CreateBinaryIntrinsic(Intrinsic::umax, Longer, Least)
+               : Longer;
+}
+
+void Rounds::resume(Value *Iterations, Value *Allowed) {
+  Reached->addIncoming(Builder.CreateAdd(Done, Iterations),
+                       Builder.GetInsertBlock());
+  Budget->addIncoming(Allowed, Builder.GetInsertBlock());
+}
+
+} // namespace cortune::plan
