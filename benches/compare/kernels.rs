@@ -1,4 +1,6 @@
 //! Small loops, each in a program that `benches/kernels/bench.h` drives.
+//!
+//! A kernel in Rust is `NAME.rs`, beside a `NAME.c` that holds the `main`.
 
 use std::path::{Path, PathBuf};
 
@@ -7,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use crate::Options;
 use crate::measure::{BuildCost, Executable, Workload};
 use crate::support::compiler::{Compiler, Family, Target};
-use crate::support::{self, files, repository};
+use crate::support::{self, files, repository, rust};
 use crate::table::{CLANG, CORTUNE, CYCLES, GCC, GCC16, INSTRUCTIONS, PEERS, WITHOUT};
 use crate::table::{Column, Cost, Row, Summary, Table};
 
@@ -158,6 +160,9 @@ impl Job<'_> {
             compilers.push((TUNED[0], peers[0].clone().with(&TUNED_CLANG_FLAGS)));
             compilers.push((TUNED[1], peers[1].clone().with(&["-funroll-loops"])));
         }
+        if rust_part(kernel).is_some() {
+            compilers.retain(|(_, it)| !matches!(it.family, Family::Gcc | Family::Gcc16));
+        }
         let mut versions: Vec<_> = compilers
             .into_iter()
             .map(|(column, compiler)| (column, compiler, kernel.to_owned()))
@@ -176,13 +181,35 @@ impl Job<'_> {
     }
 }
 
+fn rust_part(kernel: &Path) -> Option<PathBuf> {
+    Some(kernel.with_extension("rs")).filter(|part| part.exists())
+}
+
 fn build(compiler: &Compiler, source: &Path) -> Result<Executable> {
     let standard = repository("benches/kernels");
     let compiler = compiler.clone().with(&[format!("-I{}", standard.display())]);
     let own_headers = files(&std::path::absolute(source)?.with_file_name(""), "*.h");
-    let inputs = [vec![source.to_owned()], own_headers, files(&standard, "*.h")].concat();
+    let mut inputs = [vec![source.to_owned()], own_headers, files(&standard, "*.h")].concat();
+    inputs.extend(rust_part(source));
     Executable::build(&compiler, &inputs, |path| {
-        compiler.build(&[source], path)?;
+        let mut parts = vec![source.to_owned()];
+        if let Some(part) = rust_part(source) {
+            parts.push(compile_rust(&compiler, &part, path.parent().unwrap_or(Path::new(".")))?);
+            parts.extend(rust::link_arguments()?.into_iter().map(PathBuf::from));
+        }
+        compiler.build(&parts, path)?;
         Ok(BuildCost::default())
     })
+}
+
+/// Has `compiler` make an object in `folder` from rustc's bitcode.
+fn compile_rust(compiler: &Compiler, source: &Path, folder: &Path) -> Result<PathBuf> {
+    let [bitcode, object] = ["kernel.bc", "kernel.o"].map(|file| folder.join(file));
+    let thumb = if compiler.target.thumb { ",+thumb-mode" } else { "" };
+    let mut rustc = rust::to_bitcode(&source.to_string_lossy())?;
+    rustc.arg(format!("-Ctarget-cpu={}", compiler.target.cpu));
+    rustc.arg(format!("-Ctarget-feature=+neon{thumb}"));
+    support::output_of(rustc.arg("-o").arg(&bitcode))?;
+    compiler.compile(&bitcode, &object)?;
+    Ok(object)
 }
