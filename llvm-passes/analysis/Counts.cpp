@@ -85,4 +85,29 @@ const SCEV *CounterTest::lifetime(ScalarEvolution &SE) const {
       Steps, Type::getIntNTy(SE.getContext(), CountBits));
 }
 
+Value *CounterTest::emitLifetime(IRBuilder<> &Builder, Value *Now,
+                                 Value *End) const {
+  // The last value, in the counter's direction, for which the test holds.
+  Value *Last = Now;
+  if (expires())
+    Last = CmpInst::isNonStrictPredicate(Relation)
+               ? End
+               : Builder.CreateSub(End, Builder.getInt32(Step > 0 ? 1 : -1));
+  else if (CmpInst::isSigned(Relation))
+    Last = Builder.getInt32(Step > 0 ? INT32_MAX : INT32_MIN);
+  else if (CmpInst::isUnsigned(Relation))
+    Last = Builder.getInt32(Step > 0 ? UINT32_MAX : 0);
+  Value *Further = Builder.CreateUDiv(Step > 0 ? Builder.CreateSub(Last, Now)
+                                               : Builder.CreateSub(Now, Last),
+                                      Builder.getInt32(std::abs(Step)));
+  // A strict test leaves out one value, so that the sum cannot wrap.
+  Value *Count =
+      CmpInst::isStrictPredicate(Relation) || Relation == CmpInst::ICMP_NE
+          ? Builder.CreateAdd(Further, Builder.getInt32(1))
+          : Builder.CreateBinaryIntrinsic(Intrinsic::uadd_sat, Further,
+                                          Builder.getInt32(1));
+  return Builder.CreateSelect(Builder.CreateICmp(Relation, Now, End), Count,
+                              Builder.getInt32(0));
+}
+
 } // namespace cortune

@@ -4,6 +4,7 @@
 #define CORTUNE_ANALYSIS_COUNTS_H
 
 #include "llvm/Analysis/ScalarEvolution.h"
+#include "llvm/IR/IRBuilder.h"
 
 namespace cortune {
 
@@ -26,6 +27,12 @@ struct CounterTest {
   /// It holds in at least this many of the first iterations: a number of 32
   /// bits that rests on no assumption about wrapping.
   const llvm::SCEV *lifetime(llvm::ScalarEvolution &Evolution) const;
+
+  /// It holds for at least so many iterations, and 1 if it holds at all, if the
+  /// counter now has the value \p Now and the limit is \p End. Both have 32
+  /// bits.
+  llvm::Value *emitLifetime(llvm::IRBuilder<> &Builder, llvm::Value *Now,
+                            llvm::Value *End) const;
 
   llvm::CmpInst::Predicate Relation;
   /// Integers, also for a pointer.

@@ -15,13 +15,12 @@
 
 #include "analysis/Loops.h"
 #include "plan/Hold.h"
-#include "plan/build/Build.h"
 #include "plan/choose/Choose.h"
+#include "plan/choose/Variants.h"
 #include "plan/emit/Rewrite.h"
 #include "plan/transform/Jam.h"
 #include "plan/transform/Subsampling.h"
 #include "support/FloatStatus.h"
-#include "llvm/Analysis/AssumptionCache.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
 
@@ -85,6 +84,9 @@ std::string describe(const Plan &P) {
     Text += "; pointers are tested for overlap";
   if (P.Risks.needsGuard())
     Text += "; strips with denormals are redone on the VFP";
+  for (const auto &[Step, Guess] : P.Control.Guesses)
+    Text +=
+        formatv("; this version is for a step of {0}", Guess->getSExtValue());
   if (!P.Body->Assumed.empty())
     Text += "; this version is for factors that fit 16 bits";
   return Text;
@@ -95,7 +97,9 @@ std::string describe(const Plan &P) {
 void withholdIfWasted(Plan &P) {
   Loop &L = P.loop();
   // A kernel means that the loop was priced, not just beyond this pass.
-  const bool IsWasted = rankOf(L) == Rank::Negligible || (isMinor(L) && P.Body);
+  const bool IsWasted = rankOf(L) == Rank::Negligible ||
+                        (isMinor(L) && P.Body) ||
+                        findOptionMDForLoop(&L, GuessedMark);
   if (hasVectorizeTransformation(&L) != TM_Unspecified ||
       getOptionalElementCountLoopAttribute(&L) ||
       (!(P.Memory.IsConditional && P.Control.Cpu.transfersStall()) &&
@@ -104,15 +108,32 @@ void withholdIfWasted(Plan &P) {
   withholdFromLLVM(L);
 }
 
-enum class Outcome : uint8_t { Declined, Jammed, Vectorized };
+enum class Outcome : uint8_t { Declined, Reshaped, Vectorized };
+
+Outcome emit(Plan &P, const PassContext &Context) {
+  Context.applied(P.loop(), "Vectorized", describe(P));
+  release(P.loop());
+  rewrite(P);
+  return Outcome::Vectorized;
+}
 
 Outcome vectorize(Loop &L, const PassContext &Context, bool Interleaved,
                   unsigned Changed) {
-  Plan P(L,
-         {Context.get<LoopAnalysis>(), Context.get<ScalarEvolutionAnalysis>(),
-          Context.get<DominatorTreeAnalysis>(),
-          Context.get<AssumptionAnalysis>(), Context.get<AAManager>(),
-          Context.core()});
+  const Limits Allowed = limitsFrom(Context.settings(), L);
+  if (Changed >= MaxLoops) {
+    if (L.isInnermost())
+      Context.declined(L, Reason::TooManyLoops,
+                       "not vectorised: its function already has " +
+                           Twine(MaxLoops) + " vector loops");
+    return Outcome::Declined;
+  }
+  Attempt Plain = built(L, Context, Allowed);
+  if (reshape(Plain, Context, Allowed))
+    return Outcome::Reshaped;
+  if (const std::optional<Attempt> Version = guessed(Plain, Context, Allowed))
+    return emit(*Version->P, Context);
+
+  Plan &P = *Plain.P;
   const auto Decline = [&](const Refusal &Refused) {
     // For most outer loops nobody expects otherwise.
     if (L.isInnermost()) {
@@ -122,13 +143,8 @@ Outcome vectorize(Loop &L, const PassContext &Context, bool Interleaved,
     }
     return Outcome::Declined;
   };
-  if (Changed >= MaxLoops)
-    return Decline(refuse(Reason::TooManyLoops, "its function already has " +
-                                                    Twine(MaxLoops) +
-                                                    " vector loops"));
-  const Limits Allowed = limitsFrom(Context.settings(), L);
-  if (Verdict Refused = build(P, Allowed.MayRace))
-    return Decline(*Refused);
+  if (Plain.Refused)
+    return Decline(*Plain.Refused);
   if (P.Memory.isInterleaved() != Interleaved)
     return Decline(refuse(Reason::OtherPass,
                           Interleaved ? "it has no interleaved accesses"
@@ -138,12 +154,9 @@ Outcome vectorize(Loop &L, const PassContext &Context, bool Interleaved,
     return Decline(*Refused);
   if (const unsigned Rows = Context[Outer] ? jamRows(P, Context) : 0) {
     Context.applied(L, "Jammed", "sums " + Twine(Rows) + " rows at a time");
-    return Outcome::Jammed;
+    return Outcome::Reshaped;
   }
-  Context.applied(L, "Vectorized", describe(P));
-  release(L);
-  rewrite(P);
-  return Outcome::Vectorized;
+  return emit(P, Context);
 }
 
 bool isCandidate(const Loop &L, const PassContext &Context) {
@@ -163,13 +176,13 @@ PreservedAnalyses run(PassContext &Context, bool Interleaved) {
 
   unsigned Changed = 0;
   // Loops are known by their headers, which outlive the analyses.
-  SmallPtrSet<BasicBlock *, 16> Declined;
+  ValueMap<BasicBlock *, bool> Declined;
   const auto Pending = [&] {
     SmallVector<BasicBlock *> Headers;
     const auto OutermostFirst =
         Context.get<LoopAnalysis>().getLoopsInPreorder();
     for (const Loop *L : reverse(OutermostFirst))
-      if (isCandidate(*L, Context) && !Declined.contains(L->getHeader()))
+      if (isCandidate(*L, Context) && Declined.count(L->getHeader()) == 0)
         Headers.push_back(L->getHeader());
     return Headers;
   };
@@ -181,10 +194,10 @@ PreservedAnalyses run(PassContext &Context, bool Interleaved) {
     Changed += Result != Outcome::Declined;
     // A loop that changed is looked at again: it may want a general version.
     if (Result == Outcome::Declined)
-      Declined.insert(Headers.pop_back_val());
+      Declined[Headers.pop_back_val()] = true;
     else
       Context.analyses().invalidate(F, PreservedAnalyses::none());
-    if (Result == Outcome::Jammed)
+    if (Result == Outcome::Reshaped)
       Headers = Pending();
   }
   if (!Interleaved)

@@ -16,7 +16,7 @@ std::string constraintFor(const Value *Register) {
 Value *opaque(IRBuilder<> &Builder, Value *Register) {
   Type *Held = Register->getType();
   CallInst *Call = Builder.CreateCall(
-      InlineAsm::get(FunctionType::get(Held, Held, false), "",
+      InlineAsm::get(FunctionType::get(Held, Held, false), OpaqueText,
                      "=" + constraintFor(Register) + ",0",
                      /*hasSideEffects=*/false),
       Register);

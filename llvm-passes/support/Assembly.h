@@ -8,7 +8,10 @@
 
 namespace cortune {
 
-/// \p Register, with its value hidden from the optimiser.
+/// The text of the assembly that `opaque` emits.
+constexpr llvm::StringLiteral OpaqueText = "@ opaque";
+
+/// \p Register, with its value hidden until instructions have been selected.
 llvm::Value *opaque(llvm::IRBuilder<> &Builder, llvm::Value *Register);
 
 /// Calls assembly that no memory access and no other such call may cross.

@@ -17,6 +17,10 @@ constexpr const char *JammedMark = "cortune.loop.jammed";
 /// The loop stands behind a version that assumes narrow factors, and gets one
 /// that does not.
 constexpr const char *GeneralVersionMark = "cortune.loop.general";
+/// The loop stands behind the versions for so many guesses at its steps.
+constexpr const char *GuessedMark = "cortune.loop.guessed";
+/// The loop has been reshaped, or that was tried in vain.
+constexpr const char *ReshapedMark = "cortune.loop.reshaped";
 /// The loop runs within a strip of the float guard.
 constexpr const char *GuardedMark = "cortune.loop.guarded";
 /// We have unrolled the loop, so its integer streams gain by write-back.

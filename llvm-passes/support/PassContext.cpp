@@ -58,6 +58,11 @@ void PassContext::applied(const Instruction &I, StringRef Name,
   emit<OptimizationRemark>(Name, Message, &I);
 }
 
+void PassContext::applied(const DebugLoc &Place, StringRef Name,
+                          const Twine &Message) const {
+  emit<OptimizationRemark>(Name, Message, Place, &F.getEntryBlock());
+}
+
 void PassContext::declined(const Loop &L, Reason Why, const Twine &Text) const {
   emit<OptimizationRemarkMissed>(codeOf(Why), Text, L.getStartLoc(),
                                  L.getHeader());

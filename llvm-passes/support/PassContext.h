@@ -9,6 +9,7 @@
 #include "llvm/IR/PassManager.h"
 
 namespace llvm {
+class DebugLoc;
 class Instruction;
 class Loop;
 class TargetTransformInfo;
@@ -48,6 +49,10 @@ public:
   void applied(const llvm::Loop &L, llvm::StringRef Name,
                const llvm::Twine &Message) const;
   void applied(const llvm::Instruction &I, llvm::StringRef Name,
+               const llvm::Twine &Message) const;
+
+  /// For a loop that is gone.
+  void applied(const llvm::DebugLoc &Place, llvm::StringRef Name,
                const llvm::Twine &Message) const;
 
   /// Remarks that the pass declined, and why.

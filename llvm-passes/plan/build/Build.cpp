@@ -25,6 +25,17 @@ bool strays(const Walk &W) {
           std::abs(*W.stride()) > MaxStructure * W.References[0].Bytes);
 }
 
+/// Such a loop waits for each sum, so that several rows at once gain even lane
+/// by lane.
+bool sumsInOrder(const Loop *L) {
+  return L->isInnermost() &&
+         any_of(L->getHeader()->phis(), [&](const PHINode &Phi) {
+           const auto *Next = dyn_cast<FPMathOperator>(
+               Phi.getIncomingValueForBlock(L->getLoopLatch()));
+           return Next && !Next->hasAllowReassoc();
+         });
+}
+
 } // namespace
 
 Verdict build(Plan &P, bool MayRace) {
@@ -41,7 +52,12 @@ Verdict build(Plan &P, bool MayRace) {
     return Refused;
   if (Verdict Refused = P.Memory.analyse(P.Control, MayRace))
     return Refused;
-  if (any_of(P.Memory.Walks, strays))
+  P.IsBuilt = true;
+  if (any_of(P.Memory.Walks,
+             [](const Walk &W) { return W.writes() && !W.InnerSteps.empty(); }))
+    return refuse(Reason::ControlFlow,
+                  "an inner loop stores to a moving address");
+  if (any_of(P.Memory.Walks, strays) && none_of(P.loop(), sumsInOrder))
     return refuse(Reason::ControlFlow, "the inner loop suits vectors better");
   const auto GoesByLanes = [](const Walk &W) { return !W.stride(); };
   if (isMinor(P.loop()) && any_of(P.Memory.Walks, GoesByLanes))

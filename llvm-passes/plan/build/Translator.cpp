@@ -110,6 +110,9 @@ Node *Translator::invariant(Value *V) {
   if (!V->getType()->isIntegerTy())
     return leaf(Op::Invariant, V, nullptr);
 
+  if (const auto *Guessed = dyn_cast<SCEVConstant>(N.evolutionOf(V));
+      Guessed && !N.Guesses.empty())
+    return G.constant(Guessed->getAPInt().getSExtValue());
   Node *Whole =
       leaf(Op::Invariant, V,
            N.Evolution.applyLoopGuards(N.Evolution.getSCEV(V), &N.Root));
@@ -297,11 +300,8 @@ Node *Translator::contents(const Walk &W, const Reference &Place,
 }
 
 Node *Translator::load(Instruction &I) {
-  if (const std::optional<TableLoad> Entry = TableLoad::of(I))
-    return G.make({.Kind = Op::Lookup,
-                   .Operands = {translate(Entry->Index)},
-                   .Source = Entry->Table,
-                   .Range = Interval::of({NarrowestLane, false})});
+  if (const auto Entry = Memory.Tables.find(&I); Entry != Memory.Tables.end())
+    return tableLoad(I, Entry->second);
   const auto [W, Place] = Memory.find(I);
   return contents(W, Place, Place.Order);
 }
@@ -312,7 +312,8 @@ void Translator::addStores(const Walk &W) {
     const auto Replaces = [&Made = Made](const Reference &Later) {
       return Later.Writes && Later.coincides(Made);
     };
-    if (!Made.Writes || any_of(drop_begin(W.References, Index + 1), Replaces))
+    if (!Made.Writes || Made.IsDead ||
+        any_of(drop_begin(W.References, Index + 1), Replaces))
       continue;
     const SaveAndRestore Place(G.Location, Made.Inst->getDebugLoc());
     Node *Value = contents(W, Made, Made.Order + 1, Made.IsMasked);

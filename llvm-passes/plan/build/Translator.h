@@ -64,6 +64,9 @@ private:
   Node *smallest(Node *Operand, const llvm::Instruction &I);
   Node *shiftCount(llvm::Value *V);
 
+  // Tables.cpp.
+  Node *tableLoad(llvm::Instruction &I, const TableLoad &Entry);
+
   // Floats.cpp.
   Node *floatOperation(Op Kind, llvm::ArrayRef<Node *> Operands,
                        const llvm::Instruction &I);

@@ -51,7 +51,8 @@ void chooseTails(Plan &P, ArrayRef<Width> Widths) {
   const bool NeedsNoTail =
       Trips >= P.Lanes && Trips % P.Lanes < Widths.front().Lanes;
   P.TailLanes = NeedsNoTail ? P.Lanes : Widths.front().Lanes;
-  if (P.takesStrips() || P.takesRounds() || !P.loop().isInnermost())
+  if (P.takesStrips() || P.takesRounds() || !P.Control.Guesses.empty() ||
+      !P.loop().isInnermost())
     return;
   unsigned Spent = 0;
   for (const Width &Step : reverse(Widths)) {
@@ -121,6 +122,11 @@ Verdict listConditions(Plan &P) {
         Invariant, ConstantInt::getBool(Invariant->getContext(), Wanted)});
   for (const Node *Factor : P.Body->Assumed)
     P.Conditions.emplace_back(condition::InRange{Factor});
+  for (Node *Lookup : P.Body->InPage)
+    if (P.Body->Live.contains(Lookup))
+      P.Conditions.emplace_back(condition::InPage{Lookup});
+  for (const auto &[Invariant, Wanted] : P.Control.Guesses)
+    P.Conditions.emplace_back(condition::HasValue{Invariant, Wanted});
   return requireApart(P);
 }
 
@@ -130,7 +136,7 @@ Verdict checkRounds(const Plan &P) {
                   "it is too small a part of its function for the code that it "
                   "would need");
   if (!P.loop().isInnermost() || !P.Body->Assumed.empty() ||
-      !P.Control.Assumed.empty())
+      !P.Control.Guesses.empty() || !P.Control.Assumed.empty())
     return refuse(Reason::ControlFlow,
                   "it would have to pause, and is too intricate for that");
   if (P.Finder && (P.Overlap.MaxLanes < SmallestPage ||
@@ -163,7 +169,7 @@ void planFront(Plan &P) {
   S.Front = alignTo(std::max(Front, P.Body->isIdle() ? P.Lanes + 1 : 1),
                     S.FrontUnroll);
   P.MinTrips = std::max({Front, P.TailLanes, S.Lanes});
-  S.FirstSpan = alignTo(std::ceil(Overhead / 3 / S.Cycles), S.Lanes);
+  S.FirstSpan = alignTo(std::ceil(Overhead / 2 / S.Cycles), S.Lanes);
   for (const Walk *W : S.Walks)
     P.VectorCycles +=
         2 * Overhead * double(std::abs(W->stride().value_or(0))) / SmallestPage;
@@ -194,7 +200,8 @@ Verdict choose(Plan &P, const Limits &Allowed) {
       (P.Risks.needsGuard() || (P.Finder && P.Finder->Risks.needsGuard())))
     return refuse(Reason::Denormals, "NEON would flush denormals");
   P.KeepsLast = Main.ReadsAhead || Tail.ReadsAhead ||
-                needsScalarResults(P.Control) || P.Overlap.Converges;
+                needsScalarResults(P.Control) || P.Overlap.Converges ||
+                any_of(P.Memory.Walks, std::mem_fn(&Walk::hasDeadStores));
   for (const Winner &Each : P.Body->Winners)
     if (const unsigned Most = Contest::mostIterations(Each);
         Most != 0 && (P.Control.MaxTrips == 0 || P.Control.MaxTrips > Most))

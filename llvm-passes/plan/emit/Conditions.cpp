@@ -7,19 +7,10 @@ namespace {
 
 /// Each call gives the value that is true if the condition is violated.
 struct Violation {
-  Value *operator()(const OverlapTest &Test) const {
-    if (const std::optional<bool> Known = Test.outcome(P.Control.Evolution))
-      return Builder.getInt1(*Known);
-    const auto Place = Builder.GetInsertPoint();
-    Value *Distance = Expander.expandCodeFor(Test.Value, nullptr, Place);
-    return Builder.CreateICmpULT(
-        Distance, Expander.expandCodeFor(Test.Limit, nullptr, Place));
-  }
-
   Value *operator()(const condition::Apart &Apart) const {
-    return (*this)(Apart.Window != 0
-                       ? P.Overlap.hazard(Apart.Pair, Apart.Window)
-                       : P.Overlap.contact(Apart.Pair));
+    return (Apart.Window != 0 ? P.Overlap.hazard(Apart.Pair, Apart.Window)
+                              : P.Overlap.contact(Apart.Pair))
+        .emit(Expander, Builder);
   }
 
   Value *operator()(const condition::NoWrap &NoWrap) const {
@@ -42,6 +33,18 @@ struct Violation {
         Builder.CreateSub(Builder.CreateFreeze(Factor.Source),
                           Number(Factor.Range.Lo)),
         Number(Factor.Range.Hi - Factor.Range.Lo));
+  }
+
+  Value *operator()(const condition::InPage &InPage) const {
+    const Node &Table = *InPage.Lookup;
+    Value *First =
+        Builder.CreateAdd(Builder.CreatePtrToInt(ValueOf(Table.From->Start),
+                                                 Builder.getInt32Ty()),
+                          Builder.getInt32(Table.Offset));
+    return Builder.CreateICmpUGT(
+        Builder.CreateAnd(First, SmallestPage - 1),
+        Builder.getInt32(SmallestPage -
+                         alignTo(uint64_t(Table[1]->value()), RowBytes)));
   }
 
   Value *operator()(const condition::Aligned &Aligned) const {
@@ -75,8 +78,8 @@ Tests emitTests(Plan &P, const Invariants &ValueOf, SCEVExpander &Expander,
           return Buffer.What == Scratch::Holds::Snapshot &&
                  (Buffer.Of == Pair.Writer || Buffer.Of == Pair.Other);
         }))
-      Result.MayOverwrite = Builder.CreateOr(Violated(P.Overlap.contact(Pair)),
-                                             Result.MayOverwrite);
+      Result.MayOverwrite = Builder.CreateOr(
+          Violated(condition::Apart{Pair, 0}), Result.MayOverwrite);
   return Result;
 }
 

@@ -17,6 +17,7 @@
 #include "plan/emit/FloatGuard.h"
 #include "plan/emit/Rounds.h"
 #include "plan/emit/RunningTotals.h"
+#include "plan/emit/Scalar.h"
 #include "plan/emit/Search.h"
 #include "plan/emit/neon/Stage.h"
 #include "support/Testing.h"
@@ -90,7 +91,6 @@ private:
   void countRound();
 
   PhiValues newPhis(const PhiValues &Like);
-  void addIncoming(const PhiValues &Phis, const PhiValues &Values);
   void resume(const Progress &At, Value *Budget);
   void bailOutIf(Value *Condition, Value *Budget = nullptr);
   void leave(const Progress &At, Value *Budget = nullptr);
@@ -208,17 +208,10 @@ PhiValues Rewriter::newPhis(const PhiValues &Like) {
   return Phis;
 }
 
-/// Gives \p Phis their values for an edge from the current block.
-void Rewriter::addIncoming(const PhiValues &Phis, const PhiValues &Values) {
-  for (const auto &[Key, Phi] : Phis)
-    cast<PHINode>(Phi)->addIncoming(Values.lookup(Key),
-                                    Builder.GetInsertBlock());
-}
-
 /// Records an edge from the current block to the scalar loop. Without a budget,
 /// that runs to the end.
 void Rewriter::resume(const Progress &At, Value *Budget) {
-  addIncoming(Resumed, At.Values);
+  addIncoming(Resumed, At.Values, Builder);
   if (Turns)
     Turns->resume(At.Done, Budget ? Budget : Turns->forEver());
 }
@@ -320,9 +313,9 @@ PhiValues Rewriter::emitStage(unsigned Lanes, Value *First, Value *Iterations,
   Builder.SetInsertPoint(After);
   const PhiValues Merged = newPhis(Carries);
   Builder.SetInsertPoint(Before);
-  addIncoming(Merged, Carries);
+  addIncoming(Merged, Carries, Builder);
   Builder.SetInsertPoint(Emitted.Regions.back().Block);
-  addIncoming(Merged, Emitted.Carries);
+  addIncoming(Merged, Emitted.Carries, Builder);
   Builder.CreateBr(After);
   Builder.SetInsertPoint(After);
   return Merged;
@@ -449,7 +442,7 @@ void Rewriter::emitStrips() {
   PHINode *Done = Builder.CreatePHI(First->getType(), 2);
   PHINode *Budget = Turns ? Builder.CreatePHI(First->getType(), 2) : nullptr;
   Builder.SetInsertPoint(Succeeded);
-  addIncoming(Final, Results);
+  addIncoming(Final, Results, Builder);
   Done->addIncoming(VectorCount, Succeeded);
   if (Turns)
     Budget->addIncoming(Turns->pause(), Succeeded);
@@ -461,7 +454,7 @@ void Rewriter::emitStrips() {
   // Lanes that have seen no term are neutral only in their own, narrow type.
   resume(Initial, Retreat);
   if (HasStrips) {
-    addIncoming(Final, Carries);
+    addIncoming(Final, Carries, Builder);
     Done->addIncoming(First, Undone);
     if (Turns)
       Budget->addIncoming(Retreat, Undone);
@@ -474,6 +467,8 @@ void Rewriter::emitStrips() {
 }
 
 void Rewriter::markScalarLoop() {
+  if (!N.Guesses.empty())
+    return;
   if (!P.Body->Assumed.empty()) {
     annotate(*BackEdge, GeneralVersionMark);
     return;

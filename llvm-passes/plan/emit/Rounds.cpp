@@ -1,58 +1,11 @@
 #include "plan/emit/Rounds.h"
 
+#include "plan/emit/Scalar.h"
 #include "support/Blocks.h"
-#include "llvm/Transforms/Utils/Cloning.h"
 
 using namespace llvm;
 
 namespace cortune::plan {
-namespace {
-
-/// Appends one iteration of \p L to the builder's block, and leaves the builder
-/// where the next would begin. \p State holds the values of the phis.
-void emitIteration(const Loop &L, PhiValues &State, IRBuilder<> &Builder) {
-  BasicBlock *Header = L.getHeader();
-  ValueToValueMapTy Copies;
-  SmallVector<BasicBlock *> Blocks;
-  for (BasicBlock *Block : L.blocks()) {
-    Blocks.push_back(
-        CloneBasicBlock(Block, Copies, ".front", Header->getParent()));
-    Blocks.back()->moveBefore(Header);
-    Copies[Block] = Blocks.back();
-  }
-  for (PHINode &Phi : Header->phis()) {
-    auto *Copy = cast<PHINode>(Copies[&Phi]);
-    Copies[&Phi] = State[&Phi];
-    Copy->eraseFromParent();
-  }
-  remapInstructionsInBlocks(Blocks, Copies);
-  SmallVector<MDNode *> Scopes;
-  identifyNoAliasScopesToClone(L.getBlocks(), Scopes);
-  cloneAndAdaptNoAliasScopes(Scopes, Blocks, Header->getContext(), "front");
-
-  const auto CopyOf = [&](Value *V) {
-    Value *Copy = Copies.lookup(V);
-    return Copy ? Copy : V;
-  };
-  SmallVector<Loop::Edge> Exits;
-  L.getExitEdges(Exits);
-  for (const auto &[From, To] : Exits)
-    for (PHINode &Result : To->phis())
-      Result.addIncoming(CopyOf(Result.getIncomingValueForBlock(From)),
-                         cast<BasicBlock>(Copies[From]));
-  for (PHINode &Phi : Header->phis())
-    State[&Phi] = CopyOf(Phi.getIncomingValueForBlock(L.getLoopLatch()));
-
-  Builder.CreateBr(Blocks.front());
-  auto *Latch = cast<BasicBlock>(Copies[L.getLoopLatch()]);
-  Builder.SetInsertPoint(Latch);
-  BasicBlock *Next = newBlock(Builder, "front.next");
-  Latch->getTerminator()->replaceSuccessorWith(Blocks.front(), Next);
-  Latch->getTerminator()->setMetadata(LLVMContext::MD_loop, nullptr);
-  Builder.SetInsertPoint(Next);
-}
-
-} // namespace
 
 /// Returns the block in which it ends.
 BasicBlock *Rounds::emitFront(BasicBlock *Entry) {
@@ -60,15 +13,10 @@ BasicBlock *Rounds::emitFront(BasicBlock *Entry) {
   if (!P.Finder)
     return Entry;
   PlainLoop Left(Builder, Builder.getInt32(P.Finder->Front), "front");
-  SmallVector<PHINode *> Phis;
-  for (auto &[Key, Start] : Starts) {
-    Phis.push_back(Builder.CreatePHI(Start->getType(), 2));
-    Phis.back()->addIncoming(std::exchange(Start, Phis.back()), Entry);
-  }
+  const PhiValues Phis = carry(Starts, Entry, Builder);
   for (unsigned Copy = 0; Copy < P.Finder->FrontUnroll; ++Copy)
-    emitIteration(P.loop(), Starts, Builder);
-  for (const auto &[Phi, Next] : zip_equal(Phis, make_second_range(Starts)))
-    Phi->addIncoming(Next, Builder.GetInsertBlock());
+    emitIteration(P.loop(), Starts, /*MayLeave=*/true, Builder);
+  addIncoming(Phis, Starts, Builder);
   Value *Fewer =
       Builder.CreateSub(Left.Phi, Builder.getInt32(P.Finder->FrontUnroll));
   Left.repeatWhile(Builder.CreateIsNotNull(Fewer), Fewer);
@@ -106,12 +54,6 @@ Rounds::Rounds(Plan &P, BasicBlock *Entry, BasicBlock *Again,
   Budget = PHINode::Create(Word, 2, "budget", ScalarEntry->begin());
   Builder.SetInsertPoint(Latch);
   BasicBlock *Pause = newBlock(Builder, "scalar.pause");
-  BasicBlock *Counting = newBlock(Builder, "scalar.count");
-  MDNode *Properties = P.loop().getLoopID();
-  P.loop().setLoopID(nullptr);
-  P.loop().addBasicBlockToLoop(Counting, P.Control.Loops);
-  Latch->getTerminator()->replaceSuccessorWith(Header, Counting);
-  Header->replacePhiUsesWith(Latch, Counting);
 
   const auto Carry = [&](Value *First, Value *Later) {
     PHINode *Phi = PHINode::Create(First->getType(), 2, "", Again->begin());
@@ -120,20 +62,14 @@ Rounds::Rounds(Plan &P, BasicBlock *Entry, BasicBlock *Again,
     return Phi;
   };
   for (PHINode &Phi : Header->phis())
-    Starts[&Phi] = Carry(Starts[&Phi], Phi.getIncomingValueForBlock(Counting));
+    Starts[&Phi] = Carry(Starts[&Phi], Phi.getIncomingValueForBlock(Latch));
   Builder.SetInsertPoint(Pause);
   Done = Carry(Builder.getInt32(P.Finder ? P.Finder->Front : 0),
                Builder.CreateAdd(Reached, Budget));
   LastBudget = Carry(Builder.getInt32(2), Budget);
   annotate(*Builder.CreateBr(Again), "llvm.loop.unroll.disable");
 
-  PHINode *Left = PHINode::Create(Word, 2, "left", Header->begin());
-  Builder.SetInsertPoint(Counting);
-  Left->addIncoming(Budget, ScalarEntry);
-  Left->addIncoming(Builder.CreateSub(Left, Builder.getInt32(1)), Counting);
-  BackEdge = Builder.CreateCondBr(
-      Builder.CreateIsNull(Left->getIncomingValue(1)), Pause, Header);
-  BackEdge->setMetadata(LLVMContext::MD_loop, Properties);
+  BackEdge = pauseAfter(P.loop(), Budget, Pause, P.Control.Loops);
 }
 
 /// The iterations for which \p W stays in the page that was touched last.

@@ -2,6 +2,7 @@
 
 #include "analysis/Loops.h"
 #include "plan/emit/FloatGuard.h"
+#include "plan/emit/Scalar.h"
 #include "plan/emit/neon/Stage.h"
 
 using namespace llvm;
@@ -31,10 +32,7 @@ Value *emitSpans(Plan &P, const Invariants &ValueOf, const SearchInputs &In,
 
   BasicBlock *Before = Builder.GetInsertBlock();
   PlainLoop At(Builder, First, "search");
-  for (auto &[Key, Carry] : Carries) {
-    PHINode *Phi = Builder.CreatePHI(Carry->getType(), 2);
-    Phi->addIncoming(std::exchange(Carry, Phi), Before);
-  }
+  carry(Carries, Before, Builder);
   Value *Wanted =
       Builder.CreateAdd(Builder.CreateLShr(At.Phi, 1), Number(S.FirstSpan));
   Value *Trips = Builder.CreateLShr(
@@ -49,9 +47,7 @@ Value *emitSpans(Plan &P, const Invariants &ValueOf, const SearchInputs &In,
   Builder.CreateBr(Span.Regions.front().Block);
 
   Builder.SetInsertPoint(Span.Regions.back().Block);
-  for (const auto &[Key, Phi] : Carries)
-    cast<PHINode>(Phi)->addIncoming(Span.Carries.lookup(Key),
-                                    Builder.GetInsertBlock());
+  addIncoming(Carries, Span.Carries, Builder);
   Value *Length = Builder.CreateShl(Trips, Log2_32(S.Lanes));
   Value *Next = Builder.CreateAdd(At.Phi, Length);
   Value *Reached = Builder.CreateAdd(At.Phi, Span.Passed);

@@ -14,8 +14,6 @@ using namespace llvm;
 namespace cortune::plan {
 namespace {
 
-/// Two vtbl instructions of four registers each.
-constexpr unsigned MaxTableBytes = 64;
 /// Bounds the pairwise dependence tests.
 constexpr unsigned MaxReferences = 256;
 
@@ -27,7 +25,7 @@ bool isLaneType(const Type *T) {
 /// Splits the address of \p I into a start and a step for each loop around it.
 std::optional<Walk> walkOf(Instruction &I, Nest &N) {
   Value *Address = getLoadStorePointerOperand(&I);
-  const SCEV *Rest = N.Evolution.getSCEV(Address);
+  const SCEV *Rest = N.evolutionOf(Address);
   if (!N.Evolution.isLoopInvariant(Rest, &N.Root))
     if (const SCEV *Linear = N.recurrenceOf(Address))
       Rest = Linear;
@@ -121,6 +119,17 @@ bool isPrivate(const Reference &Made, Nest &N) {
          !PointerMayBeCaptured(Object, /*ReturnCaptures=*/true);
 }
 
+/// `out[3] = 255; out += 3;`
+void findDeadStores(Walk &W, const Nest &N) {
+  const int64_t Stride = W.stride().value_or(0);
+  if (W.reads() || W.isMasked() || !N.Root.isInnermost())
+    return;
+  for (Reference &Made : W.References)
+    Made.IsDead = any_of(W.References, [&](const Reference &Later) {
+      return Later.Offset + Stride == Made.Offset && Later.Bytes == Made.Bytes;
+    });
+}
+
 /// Arrays that lie \p Apart bytes from each other in one struct are walks of
 /// their own, unless one soon comes to where the other was.
 bool isSeparate(const Walk &W, int64_t Apart, const Nest &N) {
@@ -132,6 +141,15 @@ bool isSeparate(const Walk &W, int64_t Apart, const Nest &N) {
 }
 
 } // namespace
+
+std::optional<uint64_t> sizeOfObject(const Value &Base) {
+  const auto *Global = dyn_cast<GlobalVariable>(&Base);
+  if (Global && Global->hasDefinitiveInitializer())
+    return Global->getDataLayout().getTypeAllocSize(Global->getValueType());
+  if (const auto *Local = dyn_cast<AllocaInst>(&Base))
+    return Local->getAllocationSize(Local->getDataLayout());
+  return std::nullopt;
+}
 
 std::optional<int64_t> Reference::iterationsUntil(const Reference &Later,
                                                   int64_t Stride) const {
@@ -150,6 +168,10 @@ std::optional<int64_t> Walk::stride() const {
 
 bool Walk::writes() const {
   return any_of(References, [](const Reference &R) { return R.Writes; });
+}
+
+bool Walk::hasDeadStores() const {
+  return any_of(References, std::mem_fn(&Reference::IsDead));
 }
 
 bool Walk::isMasked() const {
@@ -196,23 +218,55 @@ bool Walk::writesDensely() const {
   return all_of(References, IsWritten) && all_of(References, IsFollowed);
 }
 
-std::optional<TableLoad> TableLoad::of(Instruction &I) {
-  auto *Load = dyn_cast<LoadInst>(&I);
-  if (!Load || !Load->isSimple() || !Load->getType()->isIntegerTy(8))
-    return std::nullopt;
-  auto *Address = dyn_cast<GetElementPtrInst>(Load->getPointerOperand());
-  if (!Address || Address->getNumIndices() != 1 ||
-      I.getDataLayout().getTypeAllocSize(Address->getSourceElementType()) != 1)
-    return std::nullopt;
-  auto *Table = dyn_cast<GlobalVariable>(Address->getPointerOperand());
-  if (!Table || !Table->isConstant() || !Table->hasDefinitiveInitializer())
-    return std::nullopt;
-  const auto *Bytes = dyn_cast<ConstantDataArray>(Table->getInitializer());
-  // The last byte may be a string's terminator.
-  if (!Bytes || !Bytes->isString() ||
-      Bytes->getNumElements() > MaxTableBytes + Bytes->isCString())
-    return std::nullopt;
-  return TableLoad{Table, Address->getOperand(1)};
+bool Footprint::addTable(Instruction &I, unsigned Bytes, Nest &N) {
+  constexpr unsigned AddressBits = 32;
+  SmallMapVector<Value *, APInt, 4> Terms;
+  APInt Offset(AddressBits, 0);
+  Value *Base = getLoadStorePointerOperand(&I);
+  while (auto *Element = dyn_cast<GEPOperator>(Base)) {
+    if (N.Root.isLoopInvariant(Base) && !Element->hasAllConstantIndices())
+      break;
+    if (!Element->collectOffset(I.getDataLayout(), AddressBits, Terms, Offset))
+      return false;
+    Base = Element->getPointerOperand();
+  }
+  if (!isa<LoadInst>(I) || !N.Root.isLoopInvariant(Base) ||
+      Bytes > AddressBits / 8)
+    return false;
+
+  ScalarEvolution &SE = N.Evolution;
+  const SCEV *Start = SE.getSCEV(Base);
+  const SCEV *Distance = SE.getMinusSCEV(SE.getSCEV(I.getOperand(0)), Start);
+  if (isa<SCEVCouldNotCompute>(Distance) || !N.isAvailable(Start))
+    return false;
+  int64_t Low =
+      std::max(SE.getSignedRangeMin(Distance).getSExtValue(), -Boundless);
+  int64_t High = std::min(SE.getSignedRangeMax(Distance).getSExtValue() + Bytes,
+                          Boundless);
+  if (const std::optional<uint64_t> Size = sizeOfObject(*Base)) {
+    Low = std::max<int64_t>(Low, 0);
+    High = std::min<int64_t>(High, int64_t(*Size));
+  }
+  if (High - Low < Bytes)
+    return false;
+  auto Table = find_if(
+      Walks, [&](const Walk &W) { return W.IsTable && W.Start == Start; });
+  if (Table == Walks.end())
+    Table = Walks.insert(Table, {.Start = Start,
+                                 .Step = SE.getZero(Distance->getType()),
+                                 .InnerSteps = {},
+                                 .Low = Low,
+                                 .High = High,
+                                 .IsTable = true});
+  Table->Low = std::min(Table->Low, Low);
+  Table->High = std::max(Table->High, High);
+  Table->References.push_back({&I, Low, unsigned(High - Low), false,
+                               Places.size(), N.scopeOf(I) != &N.Root});
+  Places[&I] = {&*Table, Table->References.size() - 1};
+  TableLoad &Found = Tables[&I] = {&*Table, Base, Offset.getSExtValue(), {}};
+  for (const auto &[Index, Scale] : Terms)
+    Found.Terms.emplace_back(Index, Scale.getSExtValue());
+  return true;
 }
 
 Verdict Footprint::add(Instruction &I, Nest &N) {
@@ -231,6 +285,8 @@ Verdict Footprint::add(Instruction &I, Nest &N) {
     return refuse(Reason::NoInstruction,
                   "an element may be misaligned, which the flags forbid");
   std::optional<Walk> Own = walkOf(I, N);
+  if (!Own && Places.size() < MaxReferences && addTable(I, Bytes, N))
+    return std::nullopt;
   if (!Own)
     return refuse(Reason::IrregularAddress,
                   "an address does not move in equal steps");
@@ -239,9 +295,6 @@ Verdict Footprint::add(Instruction &I, Nest &N) {
     return refuse(Reason::InvariantStore,
                   "every iteration stores to the same address; keep the value "
                   "in a local variable, or use restrict");
-  if (Writes && !Own->InnerSteps.empty())
-    return refuse(Reason::ControlFlow,
-                  "an inner loop stores to a moving address");
   if (Places.size() == MaxReferences)
     return refuse(Reason::TooLarge,
                   "it has more than " + Twine(MaxReferences) + " accesses");
@@ -249,7 +302,8 @@ Verdict Footprint::add(Instruction &I, Nest &N) {
   Walk *Joined = nullptr;
   int64_t Offset = 0;
   for (Walk &Known : Walks)
-    if (Known.Step == Own->Step && Known.InnerSteps == Own->InnerSteps)
+    if (!Known.IsTable && Known.Step == Own->Step &&
+        Known.InnerSteps == Own->InnerSteps)
       if (const auto Apart =
               constantDistance(Known.Start, Own->Start, N.Evolution);
           Apart && !isSeparate(Known, *Apart, N))
@@ -295,6 +349,7 @@ Verdict Footprint::measure(Walk &W, Nest &N, bool MayRace) {
     MayBeUnwritable |= !Made.IsMasked && !cannotFault(Made, N);
   }
   for_each(W.References, Cover);
+  findDeadStores(W, N);
   if (!MayBeUnwritable && !(MayBeUnreadable && W.reads()))
     return std::nullopt;
   constexpr int64_t MostBytes = 32;
@@ -312,8 +367,7 @@ Verdict Footprint::measure(Walk &W, Nest &N, bool MayRace) {
 Verdict Footprint::analyse(Nest &N, bool MayRace) {
   for (BasicBlock *Block : N.Blocks) {
     for (Instruction &I : *Block) {
-      if (TableLoad::of(I) || isa<AssumeInst, NoAliasScopeDeclInst>(I) ||
-          mathsFunctionOf(I))
+      if (isa<AssumeInst, NoAliasScopeDeclInst>(I) || mathsFunctionOf(I))
         continue;
       if (I.isLifetimeStartOrEnd())
         return refuse(Reason::Stack,
@@ -328,7 +382,7 @@ Verdict Footprint::analyse(Nest &N, bool MayRace) {
     }
   }
   for (Walk &W : Walks)
-    if (Verdict Refused = measure(W, N, MayRace))
+    if (Verdict Refused = W.IsTable ? std::nullopt : measure(W, N, MayRace))
       return Refused;
   return std::nullopt;
 }

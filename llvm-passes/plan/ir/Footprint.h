@@ -31,6 +31,8 @@ struct Reference {
   bool InInnerLoop;
   /// A store that only some iterations make, and the others must not.
   bool IsMasked = false;
+  /// A store that the next iteration replaces before anything reads it.
+  bool IsDead = false;
 };
 
 /// References at constant distances from one address that moves linearly.
@@ -46,6 +48,7 @@ struct Walk {
   bool writes() const;
   bool reads() const;
   bool isMasked() const;
+  bool hasDeadStores() const;
   /// True if a store replaces what this or an earlier iteration has loaded.
   bool overwritesInput() const;
   /// True if the walk writes every byte that it passes.
@@ -68,16 +71,19 @@ struct Walk {
   llvm::SmallVector<llvm::Instruction *, 0> Witnesses = {};
   /// Iterations that make no store write back what they find.
   bool Blends = false;
+  /// It stands still, and its references cover all that TableLoads may read.
+  bool IsTable = false;
   /// A test before the loop has found Start and the steps multiples of this.
   llvm::Align Tested = {};
 };
 
-/// A load of a byte from a constant table that fits into NEON registers.
+/// A load from a fixed base, at an offset that data decides.
 struct TableLoad {
-  static std::optional<TableLoad> of(llvm::Instruction &I);
-
-  llvm::GlobalVariable *Table;
-  llvm::Value *Index;
+  const Walk *Table;
+  llvm::Value *Base;
+  /// The offset is this, plus each value times its scale.
+  int64_t Offset;
+  llvm::SmallVector<std::pair<llvm::Value *, int64_t>, 1> Terms;
 };
 
 class Footprint {
@@ -93,11 +99,13 @@ public:
   bool isInterleaved() const;
 
   std::deque<Walk> Walks;
+  llvm::DenseMap<const llvm::Instruction *, TableLoad> Tables;
   /// Only some iterations make some access.
   bool IsConditional = false;
 
 private:
   Verdict add(llvm::Instruction &I, Nest &N);
+  bool addTable(llvm::Instruction &I, unsigned Bytes, Nest &N);
   Verdict measure(Walk &W, Nest &N, bool MayRace);
 
   llvm::DenseMap<const llvm::Instruction *, std::pair<const Walk *, unsigned>>
@@ -105,6 +113,11 @@ private:
 };
 
 constexpr int64_t SmallestPage = 4096;
+/// The extent of a table whose index may be anything.
+constexpr int64_t Boundless = 1 << 24;
+
+/// The bytes of a variable that starts at \p Base.
+std::optional<uint64_t> sizeOfObject(const llvm::Value &Base);
 
 /// vld4.
 constexpr unsigned MaxStructure = 4;

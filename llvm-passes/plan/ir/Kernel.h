@@ -10,6 +10,8 @@ namespace cortune::plan {
 
 constexpr unsigned MostLanes = 32;
 constexpr Wide Infinity = 0x7f800000;
+/// Of a table in registers.
+constexpr unsigned RowBytes = 8;
 
 struct Store {
   const Walk *To;
@@ -188,6 +190,8 @@ public:
   llvm::SetVector<Node *> Live;
   /// Invariants that must lie in the range of their node.
   llvm::SmallVector<Node *, 2> Assumed;
+  /// Look-ups whose registers must be filled from within one page.
+  llvm::SmallSetVector<Node *, 1> InPage;
   /// A NaN makes the vector code differ from the source.
   bool DiffersOnNaN = false;
 };

@@ -61,10 +61,22 @@ bool Nest::isAvailable(const SCEV *S) const {
              .isSafeToExpandAt(S, Root.getLoopPreheader()->getTerminator());
 }
 
+const SCEV *Nest::withGuesses(const SCEV *S) const {
+  ValueToSCEVMapTy Given;
+  for (const auto &[Invariant, Guess] : Guesses)
+    Given[Invariant] = Evolution.getConstant(Guess);
+  return Given.empty() ? S
+                       : SCEVParameterRewriter::rewrite(S, Evolution, Given);
+}
+
+const SCEV *Nest::evolutionOf(Value *V) const {
+  return withGuesses(Evolution.getSCEV(V));
+}
+
 const SCEVAddRecExpr *Nest::recurrenceIf(Value *V, Predicates &Needed) {
   if (!Evolution.isSCEVable(V->getType()))
     return nullptr;
-  const SCEV *Plain = Evolution.getSCEV(V);
+  const SCEV *Plain = evolutionOf(V);
   const auto *Recurrence =
       Root.isInnermost() && !leavesEarly()
           ? Evolution.convertSCEVToAddRecWithPredicates(Plain, &Root, Needed)
@@ -119,7 +131,10 @@ bool Nest::countTrips(const Loop &Counted) {
       Root.isInnermost()
           ? Evolution.getPredicatedBackedgeTakenCount(&Root, Needed)
           : Evolution.getBackedgeTakenCount(&Counted);
-  if (isa<SCEVCouldNotCompute>(Count) || !isAvailable(Count))
+  if (isa<SCEVCouldNotCompute>(Count))
+    return false;
+  Count = withGuesses(Count);
+  if (!isAvailable(Count))
     return false;
   Assumed.insert_range(Needed);
   Type *Word = Type::getIntNTy(Root.getHeader()->getContext(), AddressBits);

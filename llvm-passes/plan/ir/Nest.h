@@ -67,6 +67,8 @@ public:
   /// Checks the shape of the canonical loop, and fills in what follows.
   Verdict analyse();
 
+  /// What scalar evolution makes of \p V, given the guesses.
+  const llvm::SCEV *evolutionOf(llvm::Value *V) const;
   /// \p V as a function of the iteration, if it is linear in it.
   const llvm::SCEVAddRecExpr *recurrenceOf(llvm::Value *V);
   /// The same, as values that the preheader can compute.
@@ -92,6 +94,9 @@ public:
   /// LLVM's own set drops members that it wrongly takes others to imply.
   llvm::SmallSetVector<const llvm::SCEVPredicate *, 4> Assumed;
 
+  /// Invariants that this version takes for constants. Set before `analyse`.
+  llvm::SmallMapVector<llvm::Value *, llvm::ConstantInt *, 2> Guesses;
+
   /// In program order.
   llvm::SmallVector<llvm::BasicBlock *> Blocks;
   llvm::DenseMap<const llvm::BasicBlock *, Paths> Reaching;
@@ -113,6 +118,7 @@ private:
 
   /// \p V as a recurrence, on the conditions that this adds to \p Needed.
   const llvm::SCEVAddRecExpr *recurrenceIf(llvm::Value *V, Predicates &Needed);
+  const llvm::SCEV *withGuesses(const llvm::SCEV *S) const;
   bool countTrips(const llvm::Loop &Counted);
   bool settle(llvm::Value *Condition, bool Stays);
   Verdict findExits();

@@ -28,9 +28,20 @@ bool moveTogether(const Walk &A, const Walk &B) {
 
 } // namespace
 
+llvm::Value *OverlapTest::emit(SCEVExpander &Expander,
+                               IRBuilder<> &Builder) const {
+  if (const std::optional<bool> Known = outcome(*Expander.getSE()))
+    return Builder.getInt1(*Known);
+  llvm::Value *Distance =
+      Expander.expandCodeFor(Value, nullptr, Builder.GetInsertPoint());
+  return Builder.CreateICmpULT(
+      Distance,
+      Expander.expandCodeFor(Limit, nullptr, Builder.GetInsertPoint()));
+}
+
 Verdict Overlaps::analyseWithin(const Walk &W) {
   for (const Reference &Store : W.References) {
-    if (!Store.Writes)
+    if (!Store.Writes || Store.IsDead)
       continue;
     for (const Reference &Other : W.References) {
       const bool Follows =
@@ -41,7 +52,7 @@ Verdict Overlaps::analyseWithin(const Walk &W) {
         return refuse(Reason::ReadsBack,
                       "an iteration reads back part of what it stores");
       const std::optional<int64_t> Stride = W.stride();
-      if (!Stride)
+      if (!Stride || Other.IsDead)
         continue;
       if (const auto Apart = Store.iterationsUntil(Other, *Stride))
         MaxLanes = std::min<int64_t>(MaxLanes, *Apart);
@@ -99,6 +110,15 @@ Verdict Overlaps::analyse() {
       if (Pair.IsRetyped &&
           (Pair.Other->Step->isZero() || !mayAlias(A, B, /*ByType=*/false)))
         continue;
+      if (Pair.Other->IsTable &&
+          !isModSet(N.Aliases.getModRefInfoMask(
+              getLoadStorePointerOperand(Pair.Other->References[0].Inst))))
+        continue;
+      if (Pair.Other->IsTable &&
+          std::max(-Pair.Other->Low, Pair.Other->High) >= Boundless)
+        return refuse(Reason::IrregularAddress,
+                      "an address does not move in equal steps, and a store "
+                      "may reach it");
       if (!IsCounted || !shareObject(Pair) ||
           contact(Pair).outcome(N.Evolution) != false)
         Suspects.push_back(Pair);

@@ -9,6 +9,7 @@
 #define CORTUNE_PLAN_IR_OVERLAP_H
 
 #include "plan/ir/Footprint.h"
+#include "llvm/Transforms/Utils/ScalarEvolutionExpander.h"
 
 namespace cortune::plan {
 
@@ -21,6 +22,8 @@ struct OverlapTest {
   std::optional<bool> outcome(llvm::ScalarEvolution &Evolution) const {
     return Evolution.evaluatePredicate(llvm::CmpInst::ICMP_ULT, Value, Limit);
   }
+  llvm::Value *emit(llvm::SCEVExpander &Expander,
+                    llvm::IRBuilder<> &Builder) const;
 };
 
 /// Two walks that may overlap.

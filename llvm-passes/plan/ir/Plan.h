@@ -41,6 +41,10 @@ struct HasValue {
 struct InRange {
   const Node *Invariant;
 };
+/// All that fills the registers of a look-up lies in one page.
+struct InPage {
+  const Node *Lookup;
+};
 /// A walk has its alignment Tested.
 struct Aligned {
   const Walk *Of;
@@ -49,7 +53,7 @@ struct Aligned {
 
 using Condition =
     std::variant<condition::Apart, condition::NoWrap, condition::HasValue,
-                 condition::InRange, condition::Aligned>;
+                 condition::InRange, condition::InPage, condition::Aligned>;
 
 /// Finds how many iterations pass before one leaves the loop.
 struct Search {
@@ -105,6 +109,8 @@ struct Plan {
 
   Nest Control;
   Footprint Memory;
+  /// Those two are complete, even if the loop is then refused.
+  bool IsBuilt = false;
   Overlaps Overlap;
   std::unique_ptr<Kernel> Body;
   FloatRisks Risks;

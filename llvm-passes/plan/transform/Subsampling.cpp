@@ -10,6 +10,7 @@
 #include "llvm/IR/PatternMatch.h"
 #include "llvm/Transforms/InstCombine/InstCombine.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
+#include "llvm/Transforms/Utils/ScalarEvolutionExpander.h"
 #include "llvm/Transforms/Utils/UnrollLoop.h"
 
 #include <numeric>
@@ -21,9 +22,27 @@ namespace cortune::plan {
 namespace {
 
 constexpr unsigned MaxPeriod = 4;
+constexpr unsigned MaxCycle = 8;
 /// In instructions, before unrolling.
 constexpr unsigned MaxSize = 120;
 constexpr unsigned MaxAddressDepth = 6;
+
+/// The period of `counter % constant`, if \p I is that and it is short.
+unsigned cycleOf(Instruction &I, const Loop &L, ScalarEvolution &Evolution) {
+  Value *Index = nullptr;
+  const APInt *Constant = nullptr;
+  const bool IsMasked =
+      match(&I, m_And(m_Value(Index), m_LowBitMask(Constant)));
+  if (!IsMasked && !match(&I, m_URem(m_Value(Index), m_APInt(Constant))))
+    return 0;
+  const auto *Count = dyn_cast<SCEVAddRecExpr>(Evolution.getSCEV(Index));
+  const uint64_t Length = Constant->getLimitedValue(MaxCycle + 1) + IsMasked;
+  return Count && Count->getLoop() == &L &&
+                 Count->getStepRecurrence(Evolution)->isOne() &&
+                 Length <= MaxCycle && (IsMasked || Count->hasNoUnsignedWrap())
+             ? Length
+             : 0;
+}
 
 /// After how many iterations \p V has moved by the same amount again; 0 if that
 /// is not known.
@@ -41,6 +60,8 @@ unsigned periodOf(Value *V, const Loop &L, ScalarEvolution &Evolution,
   const APInt *Constant = nullptr;
   if (match(V, m_BinOp(m_Value(Index), m_APInt(Constant)))) {
     const auto *Count = dyn_cast<SCEVAddRecExpr>(Evolution.getSCEV(Index));
+    if (const unsigned Length = cycleOf(*I, L, Evolution))
+      return Length;
     const bool FromZero = Count && Count->getStart()->isZero() &&
                           Count->getStepRecurrence(Evolution)->isOne();
     uint64_t Period = 0;
@@ -65,6 +86,43 @@ unsigned periodOf(Value *V, const Loop &L, ScalarEvolution &Evolution,
   return Period;
 }
 
+/// Gives each `counter % constant` a phi of its own that goes round. It will
+/// stand still once the loop is unrolled by \p Period.
+SmallVector<WeakVH> countCycles(Loop &L, unsigned Period,
+                                ScalarEvolution &Evolution) {
+  SmallVector<WeakVH> Phis;
+  for (BasicBlock *Block : L.blocks()) {
+    for (Instruction &I : make_early_inc_range(*Block)) {
+      const unsigned Length = cycleOf(I, L, Evolution);
+      if (Length < 2 || Period % Length != 0)
+        continue;
+      IRBuilder<> Builder(L.getLoopPreheader()->getTerminator());
+      Constant *Size = ConstantInt::get(I.getType(), Length);
+      Value *First = Builder.CreateURem(
+          SCEVExpander(Evolution, "cycle")
+              .expandCodeFor(
+                  cast<SCEVAddRecExpr>(Evolution.getSCEV(I.getOperand(0)))
+                      ->getStart(),
+                  nullptr, Builder.GetInsertPoint()),
+          Size);
+      PHINode *Phi =
+          PHINode::Create(I.getType(), 2, "cycle", L.getHeader()->begin());
+      Phis.emplace_back(Phi);
+      Builder.SetInsertPoint(L.getLoopLatch()->getTerminator());
+      Value *Next = Builder.CreateAdd(Phi, ConstantInt::get(I.getType(), 1));
+      Phi->addIncoming(First, L.getLoopPreheader());
+      Phi->addIncoming(Builder.CreateSelect(Builder.CreateICmpEQ(Next, Size),
+                                            Constant::getNullValue(I.getType()),
+                                            Next),
+                       L.getLoopLatch());
+      Evolution.forgetValue(&I);
+      I.replaceAllUsesWith(Phi);
+      I.eraseFromParent();
+    }
+  }
+  return Phis;
+}
+
 bool unrollIfSubsampled(Loop &L, const PassContext &Context) {
   if (!L.isInnermost() || !mayGrow(L) || isRemainder(L) ||
       hasUnrollTransformation(&L) == TM_ForcedByUser ||
@@ -76,8 +134,9 @@ bool unrollIfSubsampled(Loop &L, const PassContext &Context) {
   for (const Access &Made : accessesOf(L, Loops))
     if (Period != 0)
       Period = std::lcm(Period, periodOf(Made.pointer(), L, Evolution));
-  if (Period < 2 || hasCalls(L, Context) || sizeOf(L, Context) > MaxSize ||
-      !canonicalize(L, Context) || L.getExitingBlock() != L.getLoopLatch())
+  if (Period < 2 || Period > MaxCycle || hasCalls(L, Context) ||
+      sizeOf(L, Context) > MaxSize || !canonicalize(L, Context) ||
+      L.getExitingBlock() != L.getLoopLatch())
     return false;
 
   Context.applied(L, "Subsampled",
@@ -87,15 +146,24 @@ bool unrollIfSubsampled(Loop &L, const PassContext &Context) {
   formLCSSARecursively(*L.getOutermostLoop(),
                        Context.get<DominatorTreeAnalysis>(), &Loops,
                        &Evolution);
+  const SmallVector<WeakVH> Cycles(countCycles(L, Period, Evolution));
   UnrollLoopOptions Options{};
   Options.Count = Period;
   Options.Runtime = true;
   Options.AllowExpensiveTripCount = true;
-  return UnrollLoop(&L, Options, &Loops, &Evolution,
-                    &Context.get<DominatorTreeAnalysis>(),
-                    &Context.get<AssumptionAnalysis>(),
-                    &Context.get<TargetIRAnalysis>(), nullptr,
-                    /*PreserveLCSSA=*/true) != LoopUnrollResult::Unmodified;
+  const LoopUnrollResult Result = UnrollLoop(
+      &L, Options, &Loops, &Evolution, &Context.get<DominatorTreeAnalysis>(),
+      &Context.get<AssumptionAnalysis>(), &Context.get<TargetIRAnalysis>(),
+      nullptr,
+      /*PreserveLCSSA=*/true);
+  if (Result != LoopUnrollResult::PartiallyUnrolled)
+    return true;
+  for (Value *Each : Cycles)
+    if (auto *Phi = dyn_cast_or_null<PHINode>(Each))
+      Phi->replaceAllUsesWith(
+          Phi->getIncomingValueForBlock(L.getLoopPreheader()));
+  Evolution.forgetLoop(&L);
+  return true;
 }
 
 } // namespace
@@ -110,6 +178,7 @@ void unrollSubsampledLoops(const PassContext &Context) {
   Function &F = Context.function();
   Context.analyses().invalidate(F, PreservedAnalyses::none());
   InstCombinePass().run(F, Context.analyses());
+
   Context.analyses().invalidate(F, PreservedAnalyses::none());
 }
 

@@ -1,6 +1,5 @@
 #include "plan/emit/neon/Lowering.h"
 
-#include "llvm/IR/GlobalVariable.h"
 #include "llvm/IR/IntrinsicsARM.h"
 
 using namespace llvm;
@@ -23,14 +22,15 @@ unsigned Lowering::comparisonBits(Node &N) {
 }
 
 unsigned Lowering::findHome(Node &N) {
-  if (!N.Scope || N.is(Op::Induction) || N.is(Op::LanesLeft) ||
-      N.is(Op::Lookup))
+  if (!N.Scope || N.is(Op::Induction) || N.is(Op::LanesLeft))
     return NarrowestLane;
   if (N.isFloatOperation())
     return FloatBits;
   const unsigned Own = typeFor(N.Range).Bits;
   switch (N.Kind) {
   case Op::Load:
+  case Op::Gather:
+  case Op::Lookup:
   case Op::Phi:
   case Op::LoopResult:
   case Op::SwapBytes:
@@ -201,49 +201,6 @@ Pack Lowering::bitCount(Node &N) {
   });
 }
 
-Pack Lowering::lookup(Node &N) {
-  constexpr unsigned RowBytes = DoubleBits / 8;
-  constexpr unsigned RowsAtOnce = 4;
-  constexpr Intrinsic::ID First[] = {
-      Intrinsic::arm_neon_vtbl1, Intrinsic::arm_neon_vtbl2,
-      Intrinsic::arm_neon_vtbl3, Intrinsic::arm_neon_vtbl4};
-  constexpr Intrinsic::ID Further[] = {
-      Intrinsic::arm_neon_vtbx1, Intrinsic::arm_neon_vtbx2,
-      Intrinsic::arm_neon_vtbx3, Intrinsic::arm_neon_vtbx4};
-
-  Pack Indices = lower(N[0], NarrowestLane);
-  if (Indices.Bits != NarrowestLane)
-    return Indices;
-  // An index past the table gives zero, so trailing zeros can go.
-  std::string Table =
-      cast<ConstantDataArray>(cast<GlobalVariable>(N.Source)->getInitializer())
-          ->getAsString()
-          .rtrim('\0')
-          .str();
-  Table.resize(alignTo(Table.size(), RowBytes));
-  Registers Results;
-  for (Value *Index : Ops.halves(Indices.Parts)) {
-    Value *Found = nullptr;
-    for (StringRef Rest = Table; !Rest.empty();) {
-      Registers Arguments(Found ? 1 : 0, Found);
-      unsigned Rows = 0;
-      for (; Rows < RowsAtOnce && !Rest.empty(); ++Rows) {
-        Arguments.push_back(ConstantDataVector::getRaw(
-            Rest.take_front(RowBytes), RowBytes, Ops.Builder.getInt8Ty()));
-        Rest = Rest.drop_front(RowBytes);
-      }
-      if (Found)
-        Index = Ops.Builder.CreateSub(
-            Index, ConstantInt::get(Index->getType(), RowsAtOnce * RowBytes));
-      Arguments.push_back(Index);
-      Found = Ops.Builder.CreateIntrinsic((Found ? Further : First)[Rows - 1],
-                                          Arguments);
-    }
-    Results.push_back(Found);
-  }
-  return Ops.join(Results);
-}
-
 Pack Lowering::compute(Node &N, unsigned Bits) {
   if (N.isConstant())
     return Ops.splat(N.value(), Bits);
@@ -292,8 +249,6 @@ Pack Lowering::compute(Node &N, unsigned Bits) {
   case Op::LeadingZeros:
   case Op::SwapBytes:
     return bitCount(N);
-  case Op::Lookup:
-    return lookup(N);
   default:
     Around.fail(Reason::NoInstruction,
                 "a value is carried in a way that lanes cannot follow");

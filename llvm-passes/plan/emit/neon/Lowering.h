@@ -65,7 +65,6 @@ private:
   Pack selection(Node &N, unsigned Bits);
   Pack variableShift(Node &N, unsigned Bits);
   Pack bitCount(Node &N);
-  Pack lookup(Node &N);
 
   Surroundings &Around;
   llvm::DenseMap<std::pair<Node *, unsigned>, Pack> Known;

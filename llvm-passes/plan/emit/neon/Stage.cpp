@@ -285,6 +285,12 @@ std::optional<Pack> Stage::supply(Node &Wanted, unsigned Bits) {
       return Supplied[&Wanted] = *Loaded;
     fail(Reason::NoInstruction, "its elements are too few to fill a register");
     return Ops.splat(0, Bits);
+  case Op::Lookup:
+  case Op::Gather:
+    if (Wanted.Bits >= Ops.narrowest() && !Wanted.Recurrent)
+      return Wanted.is(Op::Lookup) ? lookUp(Wanted) : gather(Wanted);
+    fail(Reason::NoInstruction, "its elements are too few to fill a register");
+    return Ops.splat(0, Bits);
   case Op::Induction:
     return induction(Wanted, Bits);
   case Op::LanesLeft:
@@ -386,15 +392,13 @@ Value *Stage::emitExit() {
   if (Mirrored)
     std::reverse(Parts.begin(), Parts.end());
   Type *Part = Parts[0]->getType();
-  // LLVM would keep the lanes as single bits, and widen them in each iteration.
-  Builder.SetInsertPoint(blockOf(nullptr));
-  PHINode *Clear =
-      newPhi(&N.Root, opaque(Builder, Constant::getAllOnesValue(Part)));
+  PHINode *Clear = newPhi(&N.Root, Constant::getAllOnesValue(Part));
   PHINode *Count = newPhi(&N.Root, Constant::getNullValue(Part));
-  Builder.SetInsertPoint(blockOf(&N.Root));
   Value *StillClear = Clear;
   Value *Counts = Count;
   for (Value *Each : Parts) {
+    // LLVM would move the negation into each comparison.
+    Each = opaque(Builder, Each);
     StillClear = Builder.CreateAnd(StillClear,
                                    Inverted ? Each : Builder.CreateNot(Each));
     Counts = Builder.CreateSub(Counts, StillClear);

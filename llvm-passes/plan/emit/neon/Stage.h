@@ -85,6 +85,11 @@ private:
   llvm::Value *scalarOf(Node &Fixed, unsigned Bits);
   Pack induction(Node &Index, unsigned Bits);
   Pack previous(Node &Earlier);
+  // Tables.cpp.
+  const Registers &rowsOf(const Node &Lookup);
+  Pack lookUp(Node &Lookup);
+  Pack gather(Node &Entry);
+
   void emitInnerLoop(const llvm::Loop *Scope);
   void emitReduction(const Reduction &Total);
   void emitScan(const Scan &Running);
@@ -111,6 +116,8 @@ private:
   llvm::DenseMap<Node *, Pack> Supplied;
   /// By a scan's phi, its values after each iteration.
   llvm::DenseMap<Node *, Pack> Totals;
+  /// By table, offset and length.
+  std::map<std::tuple<const Walk *, int64_t, Wide>, Registers> Rows;
   PhiValues LastParts;
   /// The partial sum at the start of each vector iteration, added up.
   llvm::Value *PartialSums = nullptr;

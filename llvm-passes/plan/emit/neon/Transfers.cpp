@@ -224,12 +224,17 @@ Pack Transfers::loadMember(const Node &N, Cursor At, int64_t Stride) {
 }
 
 Pack Transfers::gather(Cursor At, int64_t Offset, unsigned Bits) {
+  return gather([&](unsigned Lane) { return laneAddress(At, Lane, Offset); },
+                Bits, laneAlignment(*At.Along, Offset, Bits / 8));
+}
+
+Pack Transfers::gather(function_ref<Value *(unsigned)> Address, unsigned Bits,
+                       Align Alignment) {
   const unsigned PerHalf = DoubleBits / Bits;
-  const Align Alignment = laneAlignment(*At.Along, Offset, Bits / 8);
   Registers Halves(Ops.Lanes / PerHalf,
                    PoisonValue::get(Ops.type(Bits, PerHalf)));
   for (unsigned Lane = 0; Lane < Ops.Lanes; ++Lane) {
-    Value *From = laneAddress(At, Lane, Offset);
+    Value *From = Address(Lane);
     Value *&Half = Halves[Lane / PerHalf];
     Half = PerHalf == 1
                ? Builder.CreateAlignedLoad(Half->getType(), From, Alignment)

@@ -37,6 +37,10 @@ public:
 
   /// Nothing if the lanes are too narrow to fill a register.
   std::optional<Pack> load(const Node &N, Cursor At);
+  /// Loads each lane from an address of its own.
+  Pack gather(llvm::function_ref<llvm::Value *(unsigned Lane)> Address,
+              unsigned Bits, llvm::Align Alignment);
+  llvm::Value *laneAddress(Cursor At, unsigned Lane, int64_t Offset);
   llvm::Value *loadScalar(const Node &N, Cursor At);
   /// Stores \p Members, which are adjacent and start at \p Offset. A scratch
   /// array gets plain stores, which LLVM can forward to the loads that follow.
@@ -55,7 +59,6 @@ public:
 private:
   llvm::Align laneAlignment(const Walk &W, int64_t Offset, unsigned Bytes);
   llvm::Value *address(llvm::Value *Pointer, int64_t Offset);
-  llvm::Value *laneAddress(Cursor At, unsigned Lane, int64_t Offset);
   int64_t lowest(int64_t Offset, int64_t Stride) const;
   int64_t windowOf(const Node &N, int64_t Stride);
   Pack oriented(Pack P, int64_t Stride);

@@ -39,7 +39,8 @@ enum class Op : uint8_t {
   Previous,   ///< Operand 0 an iteration ago, or operand 1 in the first.
   Phi,        ///< The phi Source, whose next value depends on a phi.
   LoopResult, ///< Operand 0 as the inner loop that it varies in leaves it.
-  Lookup,     ///< The byte at index operand 0 in the constant table Source.
+  Gather,     ///< Bits bits at Offset plus operand 0 in the table From.
+  Lookup,     ///< The same, from registers that hold operand 1 bytes of it.
 
   Add,
   Sub,

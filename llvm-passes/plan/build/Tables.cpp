@@ -1,0 +1,162 @@
+// Loads from tables: as arithmetic if the contents have a closed form, from
+// registers if they are few, and otherwise lane by lane.
+
+#include "plan/build/Translator.h"
+
+#include "plan/ir/graph/Spellings.h"
+#include "llvm/Analysis/ConstantFolding.h"
+#include "llvm/IR/PatternMatch.h"
+
+using namespace llvm;
+
+namespace cortune::plan {
+namespace {
+
+/// Two vtbl instructions of four registers each.
+constexpr int64_t MostBytesHeld = 64;
+constexpr int64_t MostEntriesRead = 4096;
+/// Each takes a comparison or two.
+constexpr unsigned MostPieces = 8;
+
+/// The entries of a constant table from byte \p Low up to \p High, with only
+/// the bits that the user of \p Load keeps. Empty if they are not known.
+SmallVector<Wide> entriesOf(Instruction &Load, Value &Base, int64_t Low,
+                            int64_t High) {
+  auto *Table = dyn_cast<GlobalVariable>(&Base);
+  const unsigned Bytes = bitsOf(&Load) / 8;
+  if (!Table || !Table->isConstant() || !Table->hasDefinitiveInitializer() ||
+      !Load.getType()->isIntegerTy() || High - Low > MostEntriesRead * Bytes)
+    return {};
+  uint64_t Kept = UINT64_MAX;
+  using namespace PatternMatch;
+  if (Load.hasOneUse())
+    match(Load.user_back(), m_And(m_Value(), m_ConstantInt(Kept)));
+  SmallVector<Wide> Entries;
+  for (int64_t Offset = Low; Offset + Bytes <= High; Offset += Bytes) {
+    const auto *Entry = dyn_cast_or_null<ConstantInt>(ConstantFoldLoadFromConst(
+        Table->getInitializer(), Load.getType(), APInt(WordBits, Offset),
+        Load.getDataLayout()));
+    if (!Entry)
+      return {};
+    Entries.push_back(Entry->getZExtValue() & Kept);
+  }
+  return Entries;
+}
+
+/// Null unless \p Entries rise by one between two level stretches.
+Node *asClamp(Graph &G, Node *Index, ArrayRef<Wide> Entries, unsigned Bits) {
+  for (const bool Signed : {false, true}) {
+    const IntType Type{Bits, Signed};
+    const Interval Limits{Type.wrap(Entries.front()),
+                          Type.wrap(Entries.back())};
+    const Wide Level =
+        find_if(Entries, [&](Wide E) { return E != Entries.front(); }) -
+        Entries.begin();
+    const Wide Shift = Limits.Lo - (Level - 1);
+    if (Limits.Lo < Limits.Hi &&
+        all_of(
+            enumerate(Entries),
+            [&](const auto &Entry) {
+              return Type.wrap(Entry.value()) ==
+                     std::clamp(Wide(Entry.index()) + Shift, Limits.Lo,
+                                Limits.Hi);
+            }))
+      return G.clamp(G.add(Index, Shift), Limits);
+  }
+  return nullptr;
+}
+
+/// Null unless \p Entries, less \p Slope times their index, are a few level
+/// stretches: a character class, or a map of letters to one case.
+Node *asPieces(Graph &G, Node *Index, ArrayRef<Wide> Entries, unsigned Bits,
+               Wide Slope) {
+  std::map<Wide, SmallVector<Wide>> Places;
+  unsigned Pieces = 0;
+  for (const auto &[Place, Entry] : enumerate(Entries)) {
+    SmallVector<Wide> &Same =
+        Places[(Entry - Slope * Wide(Place)) & lowMask(Bits)];
+    Pieces += Same.empty() || Same.back() + 1 != Wide(Place);
+    Same.push_back(Place);
+  }
+  if (Pieces > 2 * MostPieces + 1 || Places.size() > MostPieces / 2)
+    return nullptr;
+  const Wide Usual = max_element(Places, [](const auto &A, const auto &B) {
+                       return A.second.size() < B.second.size();
+                     })->first;
+  Node *Level = G.constant(Usual);
+  for (const auto &[Other, Where] : Places)
+    if (Other != Usual)
+      Level = G.select(isAmong(G, Index, Where), G.constant(Other), Level);
+  return G.add(Level, G.mul(Index, Slope));
+}
+
+Node *closedForm(Graph &G, Node *Index, ArrayRef<Wide> Entries, unsigned Bits) {
+  if (Node *Clamp = asClamp(G, Index, Entries, Bits))
+    return Clamp;
+  // Two registers are as quick as any comparison.
+  if (Entries.size() * Bits / 8 <= MostBytesHeld / 2)
+    return nullptr;
+  Index = G.wrap(
+      Index, {Interval{0, Wide(Entries.size()) - 1}.laneType().Bits, false});
+  Node *Level = asPieces(G, Index, Entries, Bits, 0);
+  return Level ? Level : asPieces(G, Index, Entries, Bits, 1);
+}
+
+} // namespace
+
+Node *Translator::tableLoad(Instruction &I, const TableLoad &Entry) {
+  const unsigned Bits = bitsOf(&I);
+  const int64_t Bytes = Bits / 8;
+  Node *Offset = G.constant(Entry.Offset);
+  for (const auto &[Index, Scale] : Entry.Terms)
+    Offset = G.add(Offset, G.mul(number(Index, /*Signed=*/true), Scale));
+  Offset = G.wrap(Offset, {WordBits, true});
+  // The source stays within these. Other lanes may not.
+  const Reference &Extent = Memory.find(I).second;
+  const Interval Used =
+      Offset->Range.meet({Extent.Offset, Extent.end() - Bytes});
+  if (Used.Lo > Used.Hi)
+    return G.constant(0);
+  const auto Low = int64_t(Used.Lo);
+  const auto Length = int64_t(Used.Hi - Used.Lo) + Bytes;
+  Offset = G.add(Offset, -Low);
+
+  if (trailingZeros(Offset->Ones) >= Log2_64(Bytes))
+    if (const SmallVector<Wide> Entries =
+            entriesOf(I, *Entry.Base, Low, Low + Length);
+        !Entries.empty())
+      if (Node *Formula =
+              closedForm(G, G.shr(Offset, Log2_64(Bytes)), Entries, Bits))
+        return Formula;
+
+  // A search reads ahead, and a flushed float gives another index.
+  const bool IsKnown = sizeOfObject(*Entry.Base).has_value();
+  const bool IsCertain = N.Reaching.lookup(I.getParent()).all() && !K.Exit;
+  const bool IsHeld = Length <= MostBytesHeld;
+  const bool MayStray =
+      !IsCertain || (!IsHeld && any_of(reachableFrom(Offset),
+                                       std::mem_fn(&Node::isFloatOperation)));
+  if (MayStray && !IsKnown)
+    return fail(Reason::IrregularAddress,
+                "an address does not move in equal steps, and might fault in "
+                "some lanes");
+  Node Draft{.Kind = IsHeld ? Op::Lookup : Op::Gather,
+             .Operands = {Offset},
+             .Bits = Bits,
+             .Source = &I,
+             .From = Entry.Table,
+             .Offset = Low,
+             .Range = Interval::of({Bits, false}),
+             .Scope = &N.Root,
+             .Varying = true};
+  if (IsHeld)
+    Draft.Operands.push_back(G.constant(Length));
+  else if (MayStray)
+    Draft.Operands[0] = G.clamp(Offset, {0, Length - Bytes});
+  Node *Found = G.make(std::move(Draft));
+  if (IsHeld && !IsKnown)
+    K.InPage.insert(Found);
+  return Found;
+}
+
+} // namespace cortune::plan

@@ -1,0 +1,194 @@
+#include "plan/choose/Variants.h"
+
+#include "analysis/Loops.h"
+#include "plan/build/Build.h"
+#include "plan/choose/Choose.h"
+#include "plan/transform/Reshape.h"
+#include "support/Testing.h"
+#include "llvm/Analysis/AssumptionCache.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
+#include "llvm/Transforms/Utils/Local.h"
+#include "llvm/Transforms/Utils/LoopUtils.h"
+
+#include <cmath>
+
+using namespace llvm;
+
+namespace cortune::plan {
+namespace {
+
+/// A further copy of the loop must be this much faster than the plan that it
+/// has without.
+constexpr double WorthCopying = 1.4;
+constexpr unsigned MostInstructions = 400;
+
+/// Each sees what those before it have left.
+const Reshape *const Reshapes[] = {&SpellOut, &SeparateLoads, &Segments};
+
+Attempt planned(Loop &L, const PassContext &Context, const Limits &Allowed,
+                const Guess &Guessed = {}) {
+  Attempt Result = built(L, Context, Allowed, Guessed);
+  if (!Result.Refused)
+    Result.Refused = choose(*Result.P, Allowed);
+  return Result;
+}
+
+/// A plan that assumes that a ring does not wrap around hardly ever runs.
+double cyclesToBeat(Loop &L, const PassContext &Context,
+                    const Limits &Allowed) {
+  const Attempt Plain = planned(L, Context, Allowed);
+  return Plain.P->Control.Assumed.empty() ? Plain.cycles() : INFINITY;
+}
+
+/// Lets \p Change work on a copy of \p L, and keeps that where \p Condition
+/// holds if it then has a plan of fewer than \p Cycles.
+bool tryOnCopy(Loop &L, Value *Condition, double Cycles,
+               const PassContext &Context, const Limits &Allowed,
+               function_ref<BasicBlock *(Loop &)> Change) {
+  BasicBlock *Fork = L.getLoopPreheader();
+  // Scalar evolution would take a constant at its word.
+  Value *Undecided = IRBuilder<>(Fork->getTerminator())
+                         .CreateFreeze(PoisonValue::get(Condition->getType()));
+  Loop &Copy = versionLoop(L, Undecided, Admits::Copy, Context);
+  if (!isa<Constant>(Condition))
+    for (Loop *Each : L.getLoopsInPreorder())
+      setRank(*Each, std::min(rankOf(*Each), Rank::Middling));
+  BasicBlock *Header = Change(Copy);
+  Loop *Changed = Header ? reanalysed(Header, Context) : nullptr;
+  const bool Pays =
+      Changed &&
+      WorthCopying * planned(*Changed, Context, Allowed).cycles() < Cycles;
+  if (Pays)
+    addStringMetadataToLoop(Changed, ReshapedMark, 1);
+
+  auto *Choice = cast<BranchInst>(Fork->getTerminator());
+  IRBuilder<> Builder(Choice);
+  Value *Former = Choice->getCondition();
+  Choice->setCondition(!Pays ? Builder.getFalse()
+                       : isa<Constant>(Condition)
+                           ? Condition
+                           : testing::mayFail(Builder, Condition));
+  RecursivelyDeleteTriviallyDeadInstructions(Former);
+  if (!Pays)
+    RecursivelyDeleteTriviallyDeadInstructions(Condition);
+  Context.analyses().invalidate(Context.function(), PreservedAnalyses::none());
+  ConstantFoldTerminator(Fork);
+  EliminateUnreachableBlocks(Context.function());
+  return Pays;
+}
+
+bool mayBeCured(const Verdict &Refused) {
+  return !Refused || !is_contained({Reason::Pragma, Reason::TooLarge,
+                                    Reason::Volatile, Reason::DoublePrecision,
+                                    Reason::Stack, Reason::InvariantStore},
+                                   Refused->Why);
+}
+
+bool interchange(Plan &P, const PassContext &Context, const Limits &Allowed) {
+  Value *Condition = P.IsBuilt ? Interchange::test(P) : nullptr;
+  if (!Condition)
+    return false;
+  const DebugLoc Location = P.Control.Location;
+  addStringMetadataToLoop(&P.loop(), ReshapedMark, 1);
+  const auto Swap = [&](Loop &Copy) {
+    const Attempt Nest = built(Copy, Context, Allowed);
+    return Nest.P->IsBuilt ? Interchange::apply(*Nest.P, Context) : nullptr;
+  };
+  if (tryOnCopy(P.loop(), Condition, INFINITY, Context, Allowed, Swap))
+    Context.applied(Location, "Interchanged",
+                    "changed places with its inner loop, to walk along rows");
+  return true;
+}
+
+} // namespace
+
+double Attempt::cycles() const { return Refused ? INFINITY : P->VectorCycles; }
+
+Attempt built(Loop &L, const PassContext &Context, const Limits &Allowed,
+              const Guess &Guessed) {
+  Attempt Result{std::make_unique<Plan>(
+                     L, Analyses{Context.get<LoopAnalysis>(),
+                                 Context.get<ScalarEvolutionAnalysis>(),
+                                 Context.get<DominatorTreeAnalysis>(),
+                                 Context.get<AssumptionAnalysis>(),
+                                 Context.get<AAManager>(), Context.core()}),
+                 std::nullopt};
+  Result.P->Control.Guesses = Guessed;
+  Result.Refused = build(*Result.P, Allowed.MayRace);
+  return Result;
+}
+
+Loop *reanalysed(BasicBlock *Header, const PassContext &Context) {
+  Context.analyses().invalidate(Context.function(), PreservedAnalyses::none());
+  Loop *L = Context.get<LoopAnalysis>().getLoopFor(Header);
+  return L && L->getHeader() == Header && canonicalize(*L, Context) &&
+                 L->getHeader() == Header
+             ? L
+             : nullptr;
+}
+
+bool reshape(Attempt &Plain, const PassContext &Context,
+             const Limits &Allowed) {
+  Plan &P = *Plain.P;
+  Loop &L = P.loop();
+  if (!mayBeCured(Plain.Refused) || !mayGrow(L) || isMinor(L))
+    return false;
+  if (carryChosenLoads(P.Control))
+    return true;
+  if (Overlaps Order(P.Control, P.Memory);
+      !Plain.Refused && !Order.analyse() && carryStoredLoads(P, Order))
+    return true;
+  if (findOptionMDForLoop(&L, ReshapedMark) ||
+      sizeOf(L, Context) > MostInstructions)
+    return false;
+  if (Plain.Refused && interchange(P, Context, Allowed))
+    return true;
+  const auto Suits = [&](const Reshape *Each) {
+    return Each->Suits(L, Context);
+  };
+  if ((Plain.Refused && Plain.Refused->Why == Reason::Call &&
+       !Suits(&SpellOut)) ||
+      none_of(Reshapes, Suits))
+    return false;
+
+  const DebugLoc Location = P.Control.Location;
+  addStringMetadataToLoop(&L, ReshapedMark, 1);
+  SmallVector<StringRef> Effects;
+  const auto ApplyAll = [&](Loop &Copy) {
+    BasicBlock *Header = Copy.getHeader();
+    for (const Reshape *Each : Reshapes) {
+      Loop *Now = Header ? reanalysed(Header, Context) : nullptr;
+      if (!Now || !Each->Suits(*Now, Context))
+        continue;
+      Header = Each->Apply(*Now, Context);
+      Effects.push_back(Each->Effect);
+    }
+    return Header;
+  };
+  if (tryOnCopy(L, ConstantInt::getTrue(L.getHeader()->getContext()),
+                cyclesToBeat(L, Context, Allowed), Context, Allowed, ApplyAll))
+    Context.applied(Location, "Reshaped", join(Effects, "; "));
+  return true;
+}
+
+std::optional<Attempt> guessed(const Attempt &Plain, const PassContext &Context,
+                               const Limits &Allowed) {
+  Loop &L = Plain.P->loop();
+  if (!Plain.P->IsBuilt || !isMajor(L) || !mayGrow(L))
+    return std::nullopt;
+  const SmallVector<Guess, 3> Guesses = guessSteps(Plain.P->Memory);
+  unsigned Tried = getIntLoopAttribute(&L, GuessedMark);
+  if (Tried >= Guesses.size())
+    return std::nullopt;
+  const double General = planned(L, Context, Allowed).cycles();
+  while (Tried < Guesses.size()) {
+    Attempt Version = planned(L, Context, Allowed, Guesses[Tried++]);
+    addStringMetadataToLoop(&L, GuessedMark, Tried);
+    if (WorthCopying * Version.cycles() < General &&
+        Version.P->Body->Assumed.empty())
+      return Version;
+  }
+  return std::nullopt;
+}
+
+} // namespace cortune::plan

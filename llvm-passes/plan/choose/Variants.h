@@ -1,0 +1,33 @@
+// Plans a loop, and tries whether another form of it has a better plan.
+
+#ifndef CORTUNE_PLAN_CHOOSE_VARIANTS_H
+#define CORTUNE_PLAN_CHOOSE_VARIANTS_H
+
+#include "plan/transform/Guess.h"
+
+namespace cortune::plan {
+
+/// A plan, or why there is none.
+struct Attempt {
+  /// For one iteration. Without a plan, more than any.
+  double cycles() const;
+
+  std::unique_ptr<Plan> P;
+  Verdict Refused;
+};
+
+/// Builds the plan of \p L, and leaves the choice of its schedule open.
+Attempt built(llvm::Loop &L, const PassContext &Context, const Limits &Allowed,
+              const Guess &Guessed = {});
+
+/// Returns whether it changed the loop of the built plan \p Plain, or only
+/// tried to. No analysis is valid then, and the loop may be gone.
+bool reshape(Attempt &Plain, const PassContext &Context, const Limits &Allowed);
+
+/// The next version for a guess at the steps of \p Plain, if one pays.
+std::optional<Attempt> guessed(const Attempt &Plain, const PassContext &Context,
+                               const Limits &Allowed);
+
+} // namespace cortune::plan
+
+#endif

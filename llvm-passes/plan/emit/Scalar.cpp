@@ -1,0 +1,105 @@
+#include "plan/emit/Scalar.h"
+
+#include "support/Blocks.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
+#include "llvm/Transforms/Utils/Cloning.h"
+
+using namespace llvm;
+
+namespace cortune::plan {
+
+void emitIteration(const Loop &L, PhiValues &State, bool MayLeave,
+                   IRBuilder<> &Builder) {
+  BasicBlock *Header = L.getHeader();
+  ValueToValueMapTy Copies;
+  SmallVector<BasicBlock *> Blocks;
+  for (BasicBlock *Block : L.blocks()) {
+    Blocks.push_back(
+        CloneBasicBlock(Block, Copies, ".copy", Header->getParent()));
+    Blocks.back()->moveBefore(Header);
+    Copies[Block] = Blocks.back();
+  }
+  for (PHINode &Phi : Header->phis()) {
+    auto *Copy = cast<PHINode>(Copies[&Phi]);
+    Copies[&Phi] = State[&Phi];
+    Copy->eraseFromParent();
+  }
+  remapInstructionsInBlocks(Blocks, Copies);
+  SmallVector<MDNode *> Scopes;
+  identifyNoAliasScopesToClone(L.getBlocks(), Scopes);
+  cloneAndAdaptNoAliasScopes(Scopes, Blocks, Header->getContext(), "copy");
+
+  const auto CopyOf = [&](Value *V) {
+    Value *Copy = Copies.lookup(V);
+    return Copy ? Copy : V;
+  };
+  SmallVector<Loop::Edge> Exits;
+  if (MayLeave)
+    L.getExitEdges(Exits);
+  for (const auto &[From, To] : Exits)
+    for (PHINode &Result : To->phis())
+      Result.addIncoming(CopyOf(Result.getIncomingValueForBlock(From)),
+                         cast<BasicBlock>(Copies[From]));
+  for (PHINode &Phi : Header->phis())
+    State[&Phi] = CopyOf(Phi.getIncomingValueForBlock(L.getLoopLatch()));
+
+  Builder.CreateBr(Blocks.front());
+  auto *Latch = cast<BasicBlock>(Copies[L.getLoopLatch()]);
+  Builder.SetInsertPoint(Latch);
+  BasicBlock *Next = newBlock(Builder, "next");
+  Latch->getTerminator()->replaceSuccessorWith(Blocks.front(), Next);
+  Latch->getTerminator()->setMetadata(LLVMContext::MD_loop, nullptr);
+  if (!MayLeave)
+    ReplaceInstWithInst(Latch->getTerminator(), BranchInst::Create(Next));
+  Builder.SetInsertPoint(Next);
+}
+
+PhiValues carry(PhiValues &State, BasicBlock *Before, IRBuilder<> &Builder) {
+  for (auto &[Key, Start] : State) {
+    PHINode *Phi = Builder.CreatePHI(Start->getType(), 2);
+    Phi->addIncoming(std::exchange(Start, Phi), Before);
+  }
+  return State;
+}
+
+void addIncoming(const PhiValues &Phis, const PhiValues &Values,
+                 IRBuilder<> &Builder) {
+  for (const auto &[Key, Phi] : Phis)
+    cast<PHINode>(Phi)->addIncoming(Values.lookup(Key),
+                                    Builder.GetInsertBlock());
+}
+
+Instruction *pauseAfter(Loop &L, Value *Budget, BasicBlock *Pause,
+                        LoopInfo &Loops) {
+  BasicBlock *Header = L.getHeader();
+  BasicBlock *Latch = L.getLoopLatch();
+  PHINode *Left =
+      PHINode::Create(Budget->getType(), 2, "left", Header->begin());
+  Left->addIncoming(Budget, L.getLoopPredecessor());
+  MDNode *Properties = L.getLoopID();
+  L.setLoopID(nullptr);
+
+  IRBuilder<> Builder(Latch->getTerminator());
+  BasicBlock *Counting = newBlock(Builder, "scalar.count");
+  L.addBasicBlockToLoop(Counting, Loops);
+  Latch->getTerminator()->replaceSuccessorWith(Header, Counting);
+  for (PHINode &Phi : Header->phis()) {
+    if (&Phi == Left)
+      continue;
+    // A switch may have gone back by several edges.
+    Value *Next = Phi.getIncomingValueForBlock(Latch);
+    Phi.removeIncomingValueIf(
+        [&](unsigned Index) { return Phi.getIncomingBlock(Index) == Latch; },
+        false);
+    Phi.addIncoming(Next, Counting);
+  }
+  Builder.SetInsertPoint(Counting);
+  Value *Fewer = Builder.CreateSub(Left, Builder.getInt32(1));
+  Left->addIncoming(Fewer, Counting);
+  Instruction *BackEdge =
+      Builder.CreateCondBr(Builder.CreateIsNull(Fewer), Pause, Header);
+  BackEdge->setMetadata(LLVMContext::MD_loop, Properties);
+  return BackEdge;
+}
+
+} // namespace cortune::plan

@@ -1,0 +1,31 @@
+// Copies and cuts the scalar loop. No analysis stays valid.
+
+#ifndef CORTUNE_PLAN_EMIT_SCALAR_H
+#define CORTUNE_PLAN_EMIT_SCALAR_H
+
+#include "plan/emit/neon/Carries.h"
+
+namespace cortune::plan {
+
+/// Appends one iteration of \p L to the builder's block, and leaves the builder
+/// where the next would begin. \p State holds the values of the phis. The copy
+/// has the loop's exits if it \p MayLeave, and otherwise its only one is cut.
+void emitIteration(const llvm::Loop &L, PhiValues &State, bool MayLeave,
+                   llvm::IRBuilder<> &Builder);
+
+/// Turns each of \p State into a phi of the builder's block, which is entered
+/// from \p Before, and returns those.
+PhiValues carry(PhiValues &State, llvm::BasicBlock *Before,
+                llvm::IRBuilder<> &Builder);
+/// Gives \p Phis their \p Values for an edge from the builder's block.
+void addIncoming(const PhiValues &Phis, const PhiValues &Values,
+                 llvm::IRBuilder<> &Builder);
+
+/// Makes \p L go to \p Pause once it has run \p Budget iterations, or 2^32 for
+/// 0. Returns its new back edge.
+llvm::Instruction *pauseAfter(llvm::Loop &L, llvm::Value *Budget,
+                              llvm::BasicBlock *Pause, llvm::LoopInfo &Loops);
+
+} // namespace cortune::plan
+
+#endif

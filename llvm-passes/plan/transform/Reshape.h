@@ -1,0 +1,46 @@
+// Rewrites of a scalar loop after which it may have a plan. They are tried on a
+// copy, which is kept only if that plan is the faster one.
+
+#ifndef CORTUNE_PLAN_TRANSFORM_RESHAPE_H
+#define CORTUNE_PLAN_TRANSFORM_RESHAPE_H
+
+#include "plan/ir/Plan.h"
+
+namespace cortune::plan {
+
+struct Reshape {
+  /// What was done, for the remark.
+  llvm::StringLiteral Effect;
+  bool (*Suits)(llvm::Loop &L, const PassContext &Context);
+  /// Returns the header of the loop that is to be planned, or null if it gave
+  /// up. It may leave any analysis stale.
+  llvm::BasicBlock *(*Apply)(llvm::Loop &L, const PassContext &Context);
+};
+
+/// Small copies, SIMD32 intrinsics and their inline assembly become plain IR.
+extern const Reshape SpellOut;
+/// `*(c ? p : q)` becomes two loads under a branch.
+extern const Reshape SeparateLoads;
+/// Tests on counters, and rings, leave a loop that runs while they stand still.
+extern const Reshape Segments;
+
+/// A loop that walks down columns and the loop around it change places.
+struct Interchange {
+  /// \p P is built. Returns the test under which that is right, computed in the
+  /// preheader, or null if it is not or does not pay.
+  static llvm::Value *test(Plan &P);
+  static llvm::BasicBlock *apply(Plan &P, const PassContext &Context);
+};
+
+/// These turn into phis the loads of what an earlier iteration has chosen or
+/// stored, and return whether there were any. That serves scalar code too.
+bool carryChosenLoads(Nest &N);
+bool carryStoredLoads(Plan &P, const Overlaps &Order);
+
+/// Brings the analyses up to date, and the loop at \p Header into its canonical
+/// form. Null if there is no such loop any more.
+llvm::Loop *reanalysed(llvm::BasicBlock *Header, const PassContext &Context);
+
+} // namespace cortune::plan
+
+#endif

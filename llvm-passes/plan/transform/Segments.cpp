@@ -1,0 +1,539 @@
+// Runs a loop in segments, within which its tests on counters stand still.
+//
+//   for (x = 0; x < n; x++)
+//     y[x] = in[max(x - 1, 0)] + ring[x & 63];
+//
+// At the head of each segment, the counters tell for how long all tests keep
+// their usual outcome and no ring wraps around. A copy without them takes those
+// iterations. The loop itself takes the edges, unless it does nothing there,
+// and the last iteration.
+
+#include "plan/transform/Reshape.h"
+
+#include "analysis/Counts.h"
+#include "analysis/Loops.h"
+#include "plan/emit/Scalar.h"
+#include "llvm/Analysis/LoopIterator.h"
+#include "llvm/IR/PatternMatch.h"
+#include "llvm/Transforms/Utils/Local.h"
+#include "llvm/Transforms/Utils/ScalarEvolutionExpander.h"
+
+using namespace llvm;
+
+namespace cortune::plan {
+
+using namespace PatternMatch;
+
+namespace {
+
+/// Shorter periods are unrolled.
+constexpr unsigned SmallestRing = 16;
+/// Shorter loops are not worth looking at their tests.
+constexpr unsigned FewestTrips = 8;
+constexpr unsigned MostTests = 24;
+
+/// `Left Relation Right` is to hold in the segment, which gives an instruction
+/// the value Outcome.
+struct Choice {
+  Value *Outcome;
+  CmpInst::Predicate Relation;
+  Value *Left;
+  Value *Right;
+};
+
+bool touchesMemory(const BasicBlock *Block) {
+  return Block->getSinglePredecessor() &&
+         any_of(*Block, std::mem_fn(&Instruction::mayReadOrWriteMemory));
+}
+
+/// The outcome that \p Test seems to have away from the edges of the data.
+std::optional<bool> usualOutcome(ICmpInst &Test, const Loop &L) {
+  for (User *Reader : Test.users()) {
+    if (auto *Branch = dyn_cast<BranchInst>(Reader);
+        Branch && (L.isLoopExiting(Branch->getParent()) ||
+                   any_of(L, [&](const Loop *Inner) {
+                     return Inner->getLoopLatch() == Branch->getParent();
+                   })))
+      return std::nullopt;
+  }
+  if (Test.isEquality())
+    return Test.getPredicate() == CmpInst::ICMP_NE;
+  for (User *Reader : Test.users()) {
+    if (match(Reader, m_LogicalAnd()) || match(Reader, m_LogicalOr()))
+      return match(Reader, m_LogicalAnd());
+    if (auto *Branch = dyn_cast<BranchInst>(Reader)) {
+      const BasicBlock *IfTrue = Branch->getSuccessor(0);
+      const BasicBlock *IfFalse = Branch->getSuccessor(1);
+      return touchesMemory(IfTrue) ||
+             (!touchesMemory(IfFalse) && IfTrue->getSinglePredecessor());
+    }
+    if (auto *Select = dyn_cast<SelectInst>(Reader))
+      return !L.isLoopInvariant(Select->getTrueValue()) &&
+             (L.isLoopInvariant(Select->getFalseValue()) ||
+              Select->getTrueValue() == Test.getOperand(0));
+  }
+  return std::nullopt;
+}
+
+/// The size of the ring within which \p I keeps its first operand, or null.
+Value *ringSizeOf(Instruction &I, const Loop &L) {
+  if (!I.getType()->isIntegerTy(WordBits) || !isa<BinaryOperator>(I) ||
+      !L.isLoopInvariant(I.getOperand(1)))
+    return nullptr;
+  const APInt *Size = nullptr;
+  const bool IsFixed = match(I.getOperand(1), m_APInt(Size));
+  if (I.getOpcode() == Instruction::And)
+    return !IsFixed || (Size->isMask() && Size->uge(SmallestRing - 1))
+               ? I.getOperand(1)
+               : nullptr;
+  return I.isIntDivRem() && match(&I, m_IRem(m_Value(), m_Value())) &&
+                 (!IsFixed || Size->sge(SmallestRing))
+             ? I.getOperand(1)
+             : nullptr;
+}
+
+/// If \p Phi counts but for a wrap-around, its next value without that.
+Instruction *unwrappedNext(PHINode &Phi, const Loop &L) {
+  auto *Next =
+      dyn_cast<Instruction>(Phi.getIncomingValueForBlock(L.getLoopLatch()));
+  const auto Steps = [&](Value *V) {
+    auto *Step = dyn_cast<Instruction>(V);
+    return Step && isa<GetElementPtrInst, BinaryOperator>(Step) &&
+           (isa<GetElementPtrInst>(Step) ||
+            Step->getOpcode() == Instruction::Add) &&
+           Step->getNumOperands() == 2 && Step->getOperand(0) == &Phi &&
+           isa<ConstantInt>(Step->getOperand(1));
+  };
+  if (!Next || !L.contains(Next))
+    return nullptr;
+  if (ringSizeOf(*Next, L) && Steps(Next->getOperand(0)))
+    return cast<Instruction>(Next->getOperand(0));
+  if (!isa<SelectInst>(Next) || !isa<ICmpInst>(Next->getOperand(0)))
+    return nullptr;
+  const auto &Test = *cast<ICmpInst>(Next->getOperand(0));
+  for (Value *Arm : drop_begin(Next->operand_values()))
+    if (Steps(Arm) && any_of(std::array{0, 1}, [&](unsigned Side) {
+          return is_contained<std::initializer_list<Value *>>(
+                     {Arm, &Phi}, Test.getOperand(Side)) &&
+                 L.isLoopInvariant(Test.getOperand(1 - Side));
+        }))
+      return cast<Instruction>(Arm);
+  return nullptr;
+}
+
+class Segmenter {
+public:
+  Segmenter(Loop &L, const PassContext &Context)
+      : L(L), Evolution(Context.get<ScalarEvolutionAnalysis>()),
+        Loops(Context.get<LoopAnalysis>()) {}
+
+  bool findsAny();
+  /// Folds what stands still in the loop, and emits before \p Place for how
+  /// many iterations that is right.
+  void fold(Instruction &Place);
+
+  Value *Run = nullptr;
+  /// For so many iterations some test certainly has its other outcome.
+  Value *Edge = nullptr;
+  /// The same, for the tests without which an iteration does nothing.
+  Value *Idle = nullptr;
+
+private:
+  const SCEVAddRecExpr *counterOf(Value *V) const;
+  std::optional<Choice> choiceOf(Instruction &I) const;
+  bool isRing(Instruction &I) const;
+  SmallPtrSet<const Value *, 4> idleTests() const;
+  void require(const Choice &Made, bool IsIdleOtherwise);
+  void unwrap(Instruction &Ring, bool IsNextOfPhi);
+  Value *expand(const SCEV *S);
+  void combine(Value *&Total, Intrinsic::ID How, Value *Count);
+
+  Loop &L;
+  ScalarEvolution &Evolution;
+  LoopInfo &Loops;
+  IRBuilder<> Builder{L.getHeader()->getContext()};
+};
+
+/// \p V as a counter of the loop, or of an inner one that starts from such.
+const SCEVAddRecExpr *Segmenter::counterOf(Value *V) const {
+  if (!V->getType()->isIntegerTy(WordBits) && !V->getType()->isPointerTy())
+    return nullptr;
+  const auto *Counter = dyn_cast<SCEVAddRecExpr>(Evolution.getSCEV(V));
+  const auto Steps = [&](const SCEVAddRecExpr *Each) {
+    const auto *Step =
+        Each ? dyn_cast<SCEVConstant>(Each->getStepRecurrence(Evolution))
+             : nullptr;
+    return Step && Step->getAPInt().isSignedIntN(WordBits / 2);
+  };
+  if (!Steps(Counter) || !L.contains(Counter->getLoop()))
+    return nullptr;
+  const SCEVExpander Expander(Evolution, "");
+  const auto IsKnown = [&](const SCEV *S) {
+    return !isa<SCEVCouldNotCompute>(S) && Evolution.isLoopInvariant(S, &L) &&
+           Expander.isSafeToExpandAt(S, L.getLoopPreheader()->getTerminator());
+  };
+  if (Counter->getLoop() == &L)
+    return IsKnown(Counter->getStart()) ? Counter : nullptr;
+  const auto *Outer = dyn_cast<SCEVAddRecExpr>(Counter->getStart());
+  const SCEV *Repeats = Evolution.getBackedgeTakenCount(Counter->getLoop());
+  return Steps(Outer) && Outer->getLoop() == &L && IsKnown(Outer->getStart()) &&
+                 IsKnown(Repeats) && Repeats->getType()->isIntegerTy(WordBits)
+             ? Counter
+             : nullptr;
+}
+
+std::optional<Choice> Segmenter::choiceOf(Instruction &I) const {
+  if (!isa<ICmpInst, MinMaxIntrinsic>(I))
+    return std::nullopt;
+  Value *Left = I.getOperand(0);
+  Value *Right = I.getOperand(1);
+  const bool IsSwapped = L.isLoopInvariant(Left);
+  if (IsSwapped)
+    std::swap(Left, Right);
+  if (!counterOf(Left) || !L.isLoopInvariant(Right))
+    return std::nullopt;
+  if (const auto *Clamp = dyn_cast<MinMaxIntrinsic>(&I))
+    return Choice{Left, CmpInst::getNonStrictPredicate(Clamp->getPredicate()),
+                  Left, Right};
+  auto &Test = cast<ICmpInst>(I);
+  const std::optional<bool> Usual = usualOutcome(Test, L);
+  if (!Usual)
+    return std::nullopt;
+  const CmpInst::Predicate Relation =
+      *Usual ? Test.getPredicate() : Test.getInversePredicate();
+  return Choice{ConstantInt::getBool(I.getContext(), *Usual),
+                IsSwapped ? CmpInst::getSwappedPredicate(Relation) : Relation,
+                Left, Right};
+}
+
+bool Segmenter::isRing(Instruction &I) const {
+  const SCEVAddRecExpr *Counter =
+      ringSizeOf(I, L) ? counterOf(I.getOperand(0)) : nullptr;
+  return Counter && Counter->getLoop() == &L;
+}
+
+bool Segmenter::findsAny() {
+  unsigned Found = count_if(L.getHeader()->phis(), [&](PHINode &Phi) {
+    return unwrappedNext(Phi, L) && !counterOf(&Phi);
+  });
+  for (BasicBlock *Block : L.blocks())
+    for (Instruction &I : *Block)
+      Found += isRing(I) || choiceOf(I);
+  return Found != 0 && Found <= MostTests;
+}
+
+/// The tests at the top of the loop that, if they fail, skip all its work.
+SmallPtrSet<const Value *, 4> Segmenter::idleTests() const {
+  // The copy ends in a block of its own, which only counts.
+  BasicBlock *Latch = L.getLoopLatch()->getSinglePredecessor();
+  const auto IsQuiet = [](const BasicBlock *Block) {
+    return none_of(*Block, std::mem_fn(&Instruction::mayHaveSideEffects));
+  };
+  SmallPtrSet<const Value *, 4> Tests;
+  for (BasicBlock *Block = L.getHeader()->getSingleSuccessor();
+       Block && Latch && IsQuiet(Block) && IsQuiet(Latch);) {
+    const auto *Branch = dyn_cast<BranchInst>(Block->getTerminator());
+    const auto Stays = [&](PHINode &Phi) {
+      const auto *Next =
+          dyn_cast<PHINode>(Phi.getIncomingValueForBlock(L.getLoopLatch()));
+      return counterOf(&Phi) ||
+             Phi.getIncomingValueForBlock(L.getLoopLatch()) == &Phi ||
+             (Next && Next->getParent() == Latch &&
+              Next->getIncomingValueForBlock(Block) == &Phi);
+    };
+    if (Block == Latch || !Branch || Branch->isUnconditional() ||
+        !is_contained(successors(Branch), Latch) ||
+        !all_of(L.getHeader()->phis(), Stays))
+      break;
+    const bool Works = Branch->getSuccessor(1) == Latch;
+    SmallVector<Value *> Parts{Branch->getCondition()};
+    while (!Parts.empty()) {
+      auto *Part = dyn_cast<Instruction>(Parts.pop_back_val());
+      Value *A = nullptr;
+      Value *B = nullptr;
+      if (Part && (Works ? match(Part, m_LogicalAnd(m_Value(A), m_Value(B)))
+                         : match(Part, m_LogicalOr(m_Value(A), m_Value(B)))))
+        Parts.append({A, B});
+      else if (const auto Made = Part ? choiceOf(*Part) : std::nullopt;
+               Made &&
+               Made->Outcome == ConstantInt::getBool(Part->getContext(), Works))
+        Tests.insert(Part);
+    }
+    Block = Branch->getSuccessor(Works ? 0 : 1);
+    if (!Block->getSinglePredecessor())
+      break;
+  }
+  return Tests;
+}
+
+/// The source may never look at a value that is poison.
+Value *Segmenter::expand(const SCEV *S) {
+  return Builder.CreateFreeze(Builder.CreateBitOrPointerCast(
+      SCEVExpander(Evolution, "segment")
+          .expandCodeFor(S, nullptr, Builder.GetInsertPoint()),
+      Builder.getInt32Ty()));
+}
+
+void Segmenter::combine(Value *&Total, Intrinsic::ID How, Value *Count) {
+  Total = Total ? Builder.CreateBinaryIntrinsic(How, Total, Count) : Count;
+}
+
+int64_t stepOf(const SCEVAddRecExpr &Counter) {
+  return cast<SCEVConstant>(Counter.getOperand(1))->getAPInt().getSExtValue();
+}
+
+// A test in an inner loop holds throughout if it does in the first run of that,
+// and then at both its ends.
+void Segmenter::require(const Choice &Made, bool IsIdleOtherwise) {
+  const SCEVAddRecExpr *Counter = counterOf(Made.Left);
+  const SCEVAddRecExpr *Inner = Counter->getLoop() == &L ? nullptr : Counter;
+  if (Inner)
+    Counter = cast<SCEVAddRecExpr>(Inner->getStart());
+  Value *Limit = expand(Evolution.getSCEV(Made.Right));
+  SmallVector<Value *, 2> Ends{expand(Counter->getStart())};
+  if (Inner) {
+    Value *Repeats = expand(Evolution.getBackedgeTakenCount(Inner->getLoop()));
+    Ends.push_back(
+        advanced(Builder, Ends[0], Builder.getInt32(stepOf(*Inner)), Repeats));
+    const CounterTest Within{Made.Relation, nullptr, nullptr, stepOf(*Inner)};
+    combine(Run, Intrinsic::umin,
+            Builder.CreateSExt(
+                Builder.CreateICmpUGT(
+                    Within.emitLifetime(Builder, Ends[0], Limit), Repeats),
+                Builder.getInt32Ty()));
+  }
+  const CounterTest Test{Made.Relation, nullptr, nullptr, stepOf(*Counter)};
+  for (Value *Now : Ends) {
+    combine(Run, Intrinsic::umin, Test.emitLifetime(Builder, Now, Limit));
+    combine(IsIdleOtherwise ? Idle : Edge, Intrinsic::umax,
+            Test.inverse().emitLifetime(Builder, Now, Limit));
+  }
+}
+
+/// Makes \p Ring a counter, up to where it would wrap around.
+void Segmenter::unwrap(Instruction &Ring, bool IsNextOfPhi) {
+  const SCEVAddRecExpr &Counter = *counterOf(Ring.getOperand(0));
+  const int64_t Step = stepOf(Counter);
+  Value *Now = expand(Counter.getStart());
+  Value *Operand = expand(Evolution.getSCEV(Ring.getOperand(1)));
+  const auto Require = [&](CmpInst::Predicate Relation, Value *Left,
+                           Value *Right) {
+    combine(Run, Intrinsic::umin,
+            CounterTest{Relation, nullptr, nullptr, Step}.emitLifetime(
+                Builder, Left, Right));
+  };
+  Value *Place = nullptr;
+  Value *Size = Operand;
+  Value *IsRing = nullptr;
+  if (Ring.getOpcode() == Instruction::And) {
+    Size = Builder.CreateAdd(Operand, Builder.getInt32(1));
+    IsRing = Builder.CreateIsNull(Builder.CreateAnd(Operand, Size));
+    Place = Builder.CreateAnd(Now, Operand);
+  } else {
+    IsRing = Builder.CreateICmpSGT(Size, Builder.getInt32(0));
+    Place = Builder.CreateURem(
+        Now, Builder.CreateSelect(IsRing, Size, Builder.getInt32(1)));
+    Require(CmpInst::ICMP_SGE, Now, Builder.getInt32(0));
+  }
+  combine(Run, Intrinsic::umin,
+          Builder.CreateSExt(IsRing, Builder.getInt32Ty()));
+  Require(CmpInst::ICMP_ULT, Place, Size);
+  // The next value of a phi has lost its wrap-around, so there must be none.
+  if (IsNextOfPhi)
+    Require(CmpInst::ICMP_ULT, Now, Size);
+  Value *Turns = Builder.CreateSub(Now, Place);
+  Evolution.forgetValue(&Ring);
+  Ring.replaceAllUsesWith(
+      IRBuilder<>(&Ring).CreateSub(Ring.getOperand(0), Turns));
+}
+
+void Segmenter::fold(Instruction &Place) {
+  Builder.SetInsertPoint(&Place);
+  SmallVector<std::pair<SelectInst *, Value *>> Resets;
+  SmallPtrSet<const Value *, 2> Rings;
+  for (PHINode &Phi : L.getHeader()->phis()) {
+    Instruction *Plain = counterOf(&Phi) ? nullptr : unwrappedNext(Phi, L);
+    if (!Plain)
+      continue;
+    Value *Next = Phi.getIncomingValueForBlock(L.getLoopLatch());
+    if (auto *Reset = dyn_cast<SelectInst>(Next))
+      Resets.emplace_back(Reset, Plain);
+    else
+      Rings.insert(cast<Instruction>(Next));
+    Plain->dropPoisonGeneratingAnnotations();
+    Phi.setIncomingValueForBlock(L.getLoopLatch(), Plain);
+  }
+  Evolution.forgetLoop(&L);
+  SmallPtrSet<const Value *, 4> Skipping;
+  if (Rings.empty() && Resets.empty())
+    Skipping = idleTests();
+  LoopBlocksRPO Order(&L);
+  Order.perform(&Loops);
+  for (BasicBlock *Block : Order) {
+    for (Instruction &I : *Block) {
+      std::optional<Choice> Made = choiceOf(I);
+      if (Made) {
+        require(*Made, Skipping.contains(&I));
+        Evolution.forgetValue(&I);
+        I.replaceAllUsesWith(Made->Outcome);
+      } else if (isRing(I)) {
+        unwrap(I, Rings.erase(&I));
+      }
+    }
+  }
+  // Each phi must have been right to count.
+  const auto Stands = [](const auto &Reset) {
+    const auto *Condition = dyn_cast<ConstantInt>(Reset.first->getCondition());
+    return Condition &&
+           Reset.first->getOperand(Condition->isOne() ? 1 : 2) == Reset.second;
+  };
+  if (!Rings.empty() || !all_of(Resets, Stands))
+    Run = nullptr;
+}
+
+const SCEV *repeatsOf(Loop &L, ScalarEvolution &Evolution) {
+  const SCEV *Repeats = Evolution.getBackedgeTakenCount(&L);
+  return L.getExitingBlock() == L.getLoopLatch() &&
+                 !isa<SCEVCouldNotCompute>(Repeats) &&
+                 Repeats->getType()->isIntegerTy(WordBits) &&
+                 SCEVExpander(Evolution, "")
+                     .isSafeToExpandAt(Repeats,
+                                       L.getLoopPreheader()->getTerminator())
+             ? Repeats
+             : nullptr;
+}
+
+bool suits(Loop &L, const PassContext &Context) {
+  auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
+  const unsigned Most = Evolution.getSmallConstantMaxTripCount(&L);
+  return (Most == 0 || Most > 2 * FewestTrips) && repeatsOf(L, Evolution) &&
+         Segmenter(L, Context).findsAny();
+}
+
+BasicBlock *apply(Loop &L, const PassContext &Context) {
+  BasicBlock *Entry = L.getLoopPreheader();
+  auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
+  Value *Repeats = computeBefore(repeatsOf(L, Evolution), L, Context);
+  PhiValues State;
+  SmallVector<std::pair<const void *, Value *>> Steps;
+  for (PHINode &Phi : L.getHeader()->phis()) {
+    State[&Phi] = Phi.getIncomingValueForBlock(Entry);
+    if (const auto *Counter =
+            Evolution.isSCEVable(Phi.getType())
+                ? dyn_cast<SCEVAddRecExpr>(Evolution.getSCEV(&Phi))
+                : nullptr)
+      if (const auto *Step = dyn_cast<SCEVConstant>(Counter->getOperand(1));
+          Step && Counter->getLoop() == &L)
+        Steps.emplace_back(&Phi, Step->getValue());
+  }
+  // The iterations before the last travel with the phis.
+  const void *const LeftKey = &L;
+  State[LeftKey] = Repeats;
+
+  IRBuilder<> Builder(Entry->getTerminator());
+  const auto Least = [&](Value *A, Value *B) {
+    return Builder.CreateBinaryIntrinsic(Intrinsic::umin, A, B);
+  };
+  const auto Unknown = [&] {
+    return cast<Instruction>(
+        Builder.CreateFreeze(PoisonValue::get(Builder.getInt32Ty())));
+  };
+  BasicBlock *Pause = newBlock(Builder, "segment.pause");
+  BasicBlock *Resume = newBlock(Builder, "segment.edge");
+  BasicBlock *Head = newBlock(Builder, "segment");
+  Entry->getTerminator()->eraseFromParent();
+  L.getHeader()->replacePhiUsesWith(Entry, Resume);
+  Builder.SetInsertPoint(Entry);
+  Builder.CreateCondBr(
+      Builder.CreateICmpULT(Repeats, Builder.getInt32(FewestTrips)), Resume,
+      Head);
+
+  Builder.SetInsertPoint(Resume);
+  PhiValues Resumed = State;
+  carry(Resumed, Entry, Builder);
+  PHINode *Budget = Builder.CreatePHI(Builder.getInt32Ty(), 3);
+  Budget->addIncoming(Builder.getInt32(0), Entry);
+  Builder.CreateBr(L.getHeader());
+
+  Builder.SetInsertPoint(Head);
+  const PhiValues AtHead = carry(State, Entry, Builder);
+  Value *Left = State[LeftKey];
+  const std::array StandIns{Unknown(), Unknown(), Unknown()};
+  const auto [Run, Edge, Idle] = StandIns;
+  const auto Fork = [&](Value *Count, const char *Name) {
+    BasicBlock *Otherwise = newBlock(Builder, "segment.else");
+    BasicBlock *Then = newBlock(Builder, Name);
+    Builder.CreateCondBr(Builder.CreateIsNull(Count), Otherwise, Then);
+    Builder.SetInsertPoint(Then);
+    return Otherwise;
+  };
+  const auto GoOn = [&](PhiValues After, Value *Count) {
+    After[LeftKey] = Builder.CreateSub(Left, Count);
+    addIncoming(AtHead, After, Builder);
+    addIncoming(Resumed, After, Builder);
+    Budget->addIncoming(Builder.getInt32(0), Builder.GetInsertBlock());
+    Builder.CreateCondBr(Builder.CreateIsNull(After[LeftKey]), Resume, Head);
+  };
+
+  Value *Length = Least(Run, Left);
+  BasicBlock *Otherwise = Fork(Length, "segment.inside");
+  BasicBlock *Before = Builder.GetInsertBlock();
+  PlainLoop Inside(Builder, Builder.getInt32(0), "segment.loop");
+  const PhiValues Phis = carry(State, Before, Builder);
+  emitIteration(L, State, /*MayLeave=*/false, Builder);
+  addIncoming(Phis, State, Builder);
+  BasicBlock *Latch = Builder.GetInsertBlock();
+  Value *Next = Builder.CreateNUWAdd(Inside.Phi, Builder.getInt32(1));
+  Inside.repeatWhile(Builder.CreateICmpNE(Next, Length), Next);
+  Latch->getTerminator()->setMetadata(LLVMContext::MD_loop, L.getLoopID());
+  GoOn(State, Length);
+
+  Builder.SetInsertPoint(Otherwise);
+  Value *Skipped = Least(Idle, Left);
+  Otherwise = Fork(Skipped, "segment.skip");
+  State = AtHead;
+  for (const auto &[Phi, Step] : Steps)
+    State[Phi] = advanced(Builder, State[Phi], Step, Skipped);
+  GoOn(State, Skipped);
+
+  Builder.SetInsertPoint(Otherwise);
+  addIncoming(Resumed, AtHead, Builder);
+  Budget->addIncoming(
+      Builder.CreateBinaryIntrinsic(Intrinsic::umax, Edge, Builder.getInt32(1)),
+      Otherwise);
+  Builder.CreateBr(Resume);
+
+  for (PHINode &Phi : L.getHeader()->phis()) {
+    Phi.setIncomingValueForBlock(Resume, Resumed[&Phi]);
+    State[&Phi] = Phi.getIncomingValueForBlock(L.getLoopLatch());
+  }
+  Builder.SetInsertPoint(Pause);
+  State[LeftKey] = Builder.CreateSub(Resumed[LeftKey], Budget);
+  addIncoming(AtHead, State, Builder);
+  Builder.CreateBr(Head);
+  for (Loop *Each : drop_begin(L.getLoopsInPreorder()))
+    setRank(*Each, Rank::Minor);
+  leaveAlone(*pauseAfter(L, Budget, Pause, Context.get<LoopAnalysis>()));
+
+  BasicBlock *Header = Inside.Phi->getParent();
+  Loop *Copy = reanalysed(Header, Context);
+  if (!Copy)
+    return nullptr;
+  Segmenter Folder(*Copy, Context);
+  Folder.fold(*Run);
+  if (!Folder.Run)
+    return nullptr;
+  for (const auto &[StandIn, Real] :
+       zip_equal(StandIns, std::array{Folder.Run, Folder.Edge, Folder.Idle})) {
+    StandIn->replaceAllUsesWith(Real ? Real : Builder.getInt32(0));
+    StandIn->eraseFromParent();
+  }
+  return Header;
+}
+
+} // namespace
+
+const Reshape Segments{"split where its tests on counters change", suits,
+                       apply};
+
+} // namespace cortune::plan
