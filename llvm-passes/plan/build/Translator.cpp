@@ -238,7 +238,8 @@ Node *Translator::phi(PHINode &Phi) {
                          : ValueVia.lookup(To);
     };
     Node *Value = nullptr;
-    for (BasicBlock *To : reverse(N.onwardFrom(From))) {
+    const SmallVector<BasicBlock *, 2> Onward = N.onwardFrom(From);
+    for (BasicBlock *To : reverse(Onward)) {
       Node *Other = Via(To);
       if (Value && Other && Other != Value)
         Other = respell(G, G.select(branches(From, To), Other, Value),

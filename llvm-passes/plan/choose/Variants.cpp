@@ -92,7 +92,7 @@ bool interchange(Plan &P, const PassContext &Context, const Limits &Allowed) {
   addStringMetadataToLoop(&P.loop(), ReshapedMark, 1);
   const auto Swap = [&](Loop &Copy) {
     const Attempt Nest = built(Copy, Context, Allowed);
-    return Nest.P->IsBuilt ? Interchange::apply(*Nest.P, Context) : nullptr;
+    return Nest.P->IsBuilt ? Interchange::apply(*Nest.P) : nullptr;
   };
   if (tryOnCopy(P.loop(), Condition, INFINITY, Context, Allowed, Swap))
     Context.applied(Location, "Interchanged",

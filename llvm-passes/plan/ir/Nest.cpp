@@ -173,8 +173,9 @@ Verdict Nest::findExits() {
   Root.getExitEdges(Exits);
   for (const auto &[From, To] : Exits) {
     const auto *Branch = dyn_cast<BranchInst>(From->getTerminator());
-    const bool IsCounted =
-        Branch && settle(Branch->getCondition(), Branch->getSuccessor(1) == To);
+    const bool IsCounted = isa<UnreachableInst>(To->getFirstNonPHIIt()) ||
+                           (Branch && settle(Branch->getCondition(),
+                                             Branch->getSuccessor(1) == To));
     if (Loops.getLoopFor(From) != &Root || (!IsCounted && !Root.isInnermost()))
       return refuse(Reason::EarlyExit,
                     "it has inner loops, and data decides when it ends");

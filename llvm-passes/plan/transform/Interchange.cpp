@@ -25,6 +25,8 @@ namespace {
 /// A step of this many bytes leaves the cache line.
 constexpr int64_t FarBytes = 32;
 constexpr int64_t MostRowsApart = 2;
+/// Fewer are the channels of a frame or a pixel.
+constexpr unsigned FewestColumns = 12;
 
 const SCEV *rowStepOf(const Walk &W) {
   return W.InnerSteps.size() == 1 ? W.InnerSteps[0].Step : nullptr;
@@ -160,7 +162,9 @@ Value *Interchange::test(Plan &P) {
     return nullptr;
 
   const auto Writers = count_if(P.Memory.Walks, std::mem_fn(&Walk::writes));
-  SmallVector<OverlapTest> Tests;
+  const SCEV *Columns = N.Repeats.lookup(&N.Root);
+  SmallVector<OverlapTest> Tests{
+      {Columns, SE.getConstant(Columns->getType(), FewestColumns - 1)}};
   for (const Walk &A :
        make_filter_range(P.Memory.Walks, std::mem_fn(&Walk::writes))) {
     int64_t Margin = 0;
@@ -202,12 +206,13 @@ Value *Interchange::test(Plan &P) {
   return Builder.CreateNot(Fails);
 }
 
-BasicBlock *Interchange::apply(Plan &P, const PassContext &Context) {
+BasicBlock *Interchange::apply(Plan &P) {
   Nest &N = P.Control;
   Loop &Outer = N.Root;
   Loop &Inner = *Outer.getSubLoops()[0];
   const auto Before = [&](const SCEV *S) {
-    return computeBefore(S, Outer, Context);
+    return SCEVExpander(N.Evolution, "interchange")
+        .expandCodeFor(S, nullptr, Outer.getLoopPreheader()->getTerminator());
   };
   const auto TripsOf = [&](const Loop &L) {
     const SCEV *Repeats = N.Repeats.lookup(&L);

@@ -29,7 +29,7 @@ struct Interchange {
   /// \p P is built. Returns the test under which that is right, computed in the
   /// preheader, or null if it is not or does not pay.
   static llvm::Value *test(Plan &P);
-  static llvm::BasicBlock *apply(Plan &P, const PassContext &Context);
+  static llvm::BasicBlock *apply(Plan &P);
 };
 
 /// These turn into phis the loads of what an earlier iteration has chosen or

@@ -64,6 +64,9 @@ std::optional<bool> usualOutcome(ICmpInst &Test, const Loop &L) {
     if (auto *Branch = dyn_cast<BranchInst>(Reader)) {
       const BasicBlock *IfTrue = Branch->getSuccessor(0);
       const BasicBlock *IfFalse = Branch->getSuccessor(1);
+      // Both halves would want to be fast.
+      if (touchesMemory(IfTrue) && touchesMemory(IfFalse))
+        return std::nullopt;
       return touchesMemory(IfTrue) ||
              (!touchesMemory(IfFalse) && IfTrue->getSinglePredecessor());
     }

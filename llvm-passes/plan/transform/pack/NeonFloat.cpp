@@ -44,7 +44,7 @@ constexpr Parameter MinorSaving{
 constexpr Parameter MaxSize{"max-size", 400, 1, 5000,
                             "Instructions in the largest loop to copy"};
 constexpr Parameter MinStretch{
-    "min-stretch", 32, 12, 10000,
+    "min-stretch", 24, 12, 10000,
     "Operations in the shortest stretch to get a guard of its own"};
 
 /// More would only be spilled.
