@@ -1,5 +1,6 @@
 #include "analysis/Loops.h"
 
+#include "analysis/Library.h"
 #include "analysis/Streams.h"
 #include "support/Testing.h"
 #include "llvm/Analysis/AssumptionCache.h"
@@ -145,9 +146,11 @@ bool isTransparent(const Loop &L) {
   return all_of(L.blocks(), [](BasicBlock *Block) {
     return isa<BranchInst, SwitchInst>(Block->getTerminator()) &&
            all_of(*Block, [](Instruction &I) {
-             return !I.mayThrow() && I.willReturn() &&
-                    (!I.mayReadOrWriteMemory() || isa<AssumeInst>(I) ||
-                     Access::of(I));
+             return mathsFunctionOf(I) == Intrinsic::lrint ||
+                    mathsFunctionOf(I) == Intrinsic::lround ||
+                    (!I.mayThrow() && I.willReturn() &&
+                     (!I.mayReadOrWriteMemory() || isa<AssumeInst>(I) ||
+                      Access::of(I)));
            });
   });
 }

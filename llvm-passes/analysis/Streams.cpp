@@ -92,6 +92,14 @@ Instruction *emitPreload(IRBuilder<> &Builder, Value *Address) {
                                   Builder.getInt32(Data)});
 }
 
+bool isStreamed(Instruction &I, const Loop &L, ScalarEvolution &Evolution) {
+  const auto *Address =
+      isa<LoadInst>(I)
+          ? dyn_cast<SCEVAddRecExpr>(Evolution.getSCEV(I.getOperand(0)))
+          : nullptr;
+  return Address && Address->getLoop() == &L;
+}
+
 std::optional<int64_t> constantDistance(const SCEV *From, const SCEV *To,
                                         ScalarEvolution &Evolution) {
   if (From->getType() != To->getType())

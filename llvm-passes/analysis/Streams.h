@@ -49,6 +49,10 @@ llvm::SmallVector<Stream> streamsOf(llvm::ArrayRef<Access> Accesses,
                                     const llvm::Loop &L,
                                     llvm::ScalarEvolution &Evolution);
 
+/// True for a load whose address moves in equal steps through \p L.
+bool isStreamed(llvm::Instruction &I, const llvm::Loop &L,
+                llvm::ScalarEvolution &Evolution);
+
 /// How an address follows, in a few cheap steps, from one value of a loop.
 struct Derivation {
   static std::optional<Derivation> of(llvm::Value *Address,

@@ -52,6 +52,7 @@ constexpr std::initializer_list<StringLiteral> AtEnd = {
     "cortune-stay-in-neon",
     "cortune-shifts",
     "cortune-round",
+    "cortune-equal-bytes",
     "cortune-states",
     "cortune-neon-float",
     "cortune-bit-compares",

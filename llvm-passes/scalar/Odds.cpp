@@ -6,8 +6,10 @@
 // LLVM guesses that an integer is seldom zero, and so lays this error out as
 // the usual path and keeps its registers for it. These cores predict only the
 // taken branches that their small buffer holds, so the usual path should fall
-// through.
+// through. For that path's sake it also tells LLVM that the routine behind the
+// rare NaNs of a complex product changes no memory.
 
+#include "analysis/Library.h"
 #include "support/PassContext.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/Instructions.h"
@@ -88,6 +90,11 @@ PreservedAnalyses run(PassContext &Context) {
   const auto &Loops = Context.get<LoopAnalysis>();
   bool Changed = false;
   for (BasicBlock &Block : F) {
+    for (Instruction &I : make_filter_range(Block, isComplexRoutine)) {
+      cast<CallInst>(I).setDoesNotAccessMemory();
+      cast<CallInst>(I).addFnAttr(Attribute::WillReturn);
+      Changed = true;
+    }
     auto *Branch = dyn_cast<BranchInst>(Block.getTerminator());
     const Loop *L = Loops.getLoopFor(&Block);
     if (!Branch || Branch->isUnconditional() || hasProfMD(*Branch) ||

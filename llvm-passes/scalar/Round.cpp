@@ -4,7 +4,7 @@
 // instructions, LLVM knows no other way, and the VFP converts in the current
 // rounding mode with one.
 
-#include "analysis/Maths.h"
+#include "analysis/Library.h"
 #include "support/PassContext.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InlineAsm.h"

@@ -8,6 +8,7 @@
 namespace cortune::guard {
 
 constexpr unsigned InvalidOperation = 1 << 0;
+constexpr unsigned Overflow = 1 << 2;
 constexpr unsigned Underflow = 1 << 3;
 constexpr unsigned InputDenormal = 1 << 7;
 constexpr unsigned Flushed = Underflow | InputDenormal;

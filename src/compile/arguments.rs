@@ -11,6 +11,8 @@ use crate::llvm;
 
 const PIPELINE: &str = "--pipeline";
 const DISABLE_PASS: &str = "--disable-pass";
+/// GCC's leave to write old values back, and its opposite. Clang has neither.
+const STORE_RACES: [&str; 2] = ["-fallow-store-data-races", "-fno-allow-store-data-races"];
 /// An option of GNU's linkers that lld lacks, so the driver takes it out and obeys it.
 pub const NO_FIX: &str = "--no-fix-cortex-a8";
 
@@ -63,6 +65,7 @@ pub struct Arguments {
     pub for_clang: Vec<OsString>,
     pub pipeline: Option<PathBuf>,
     pub disabled_passes: Vec<String>,
+    pub allows_store_races: bool,
     /// Whether the linker was to get [`NO_FIX`].
     pub refuses_erratum_fix: bool,
     /// The files to compile or link.
@@ -138,6 +141,8 @@ impl Arguments {
         } else if name == DISABLE_PASS {
             let passes = value().with_context(missing)?.to_string_lossy();
             self.disabled_passes.extend(passes.split(',').map(|pass| pass.trim().to_owned()));
+        } else if STORE_RACES.contains(&&*text) {
+            self.allows_store_races = text == STORE_RACES[0];
         } else if [PIPELINE, DISABLE_PASS].iter().any(|ours| is_slip_of(name, ours)) {
             bail!(names::unknown("option", name, [PIPELINE, DISABLE_PASS]));
         } else {

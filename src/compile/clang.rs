@@ -72,6 +72,12 @@ impl Compilation {
         for pass in &arguments.disabled_passes {
             pipeline = pipeline.without_pass(pass)?;
         }
+        if arguments.allows_store_races {
+            for pass in VECTORISERS {
+                let parameters = pipeline.parameters.entry(pass.to_owned()).or_default();
+                parameters.insert("store-data-races".to_owned(), pipeline::Value::Integer(1));
+            }
+        }
         // clang's flag reaches only LLVM's own vectoriser.
         if arguments.turns_off(&["vectorize", "tree-vectorize"]) {
             let passes = llvm::plugin_passes().iter().map(|pass| pass.name.as_str());

@@ -33,7 +33,7 @@ bool separateScan(Kernel &K) {
     const std::optional<Reduction> Found = asReduction(K.G, Candidate);
     const unsigned Bits = Candidate.bits();
     if (!Found || Found->IfAny || Found->IsPeak || Found->Kind == Op::FAdd ||
-        Bits != laneWith(Bits) || Bits > WordBits)
+        Bits != laneWith(Bits) || (Bits > WordBits && Found->Kind != Op::Add))
       continue;
     K.Scans.push_back({Candidate,
                        Found->Kind,

@@ -2,7 +2,7 @@
 
 #include "plan/build/Translator.h"
 
-#include "analysis/Maths.h"
+#include "analysis/Library.h"
 #include "llvm/IR/IntrinsicInst.h"
 
 using namespace llvm;

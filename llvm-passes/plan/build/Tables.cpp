@@ -104,8 +104,43 @@ Node *closedForm(Graph &G, Node *Index, ArrayRef<Wide> Entries, unsigned Bits) {
 
 } // namespace
 
+/// True if some lane may load where the source does not. A search reads ahead,
+/// and a flushed float or a detour that was not taken gives another \p Offset.
+bool Translator::mayStray(Instruction &I, Node *Offset) const {
+  const auto HasFloats = [](const BasicBlock *Block) {
+    return any_of(*Block, IsaPred<FPMathOperator, FPToSIInst, FPToUIInst>);
+  };
+  const auto IsDoubtful = [&](const Node *Part) {
+    return Part->isFloatOperation() || N.has(Departure::Kind::Doubted) ||
+           (Part->is(Op::Phi) && any_of(N.Blocks, HasFloats));
+  };
+  return !N.Reaching.lookup(I.getParent()).all() || K.Exit ||
+         (Offset && any_of(reachableFrom(Offset), IsDoubtful));
+}
+
+/// Two neighbouring entries, as an interpolation reads them, take one lane.
 Node *Translator::tableLoad(Instruction &I, const TableLoad &Entry) {
   const unsigned Bits = bitsOf(&I);
+  Node *Alone = entryAt(I, Entry, Bits);
+  if (!Alone->is(Op::Gather) || Bits == WordBits ||
+      forbidsMisalignment(*I.getFunction()) || mayStray(I, (*Alone)[0]))
+    return Alone;
+  for (Instruction &Other : *I.getParent()) {
+    const auto Found = Memory.Tables.find(&Other);
+    if (Found == Memory.Tables.end() || Found->second.Base != Entry.Base ||
+        Found->second.Terms != Entry.Terms || Other.getType() != I.getType() ||
+        std::abs(Found->second.Offset - Entry.Offset) != Bits / 8)
+      continue;
+    const bool IsFirst = Entry.Offset < Found->second.Offset;
+    Node *Both = IsFirst ? entryAt(I, Entry, 2 * Bits)
+                         : entryAt(Other, Found->second, 2 * Bits);
+    return IsFirst ? Both : G.shr(Both, Bits);
+  }
+  return Alone;
+}
+
+Node *Translator::entryAt(Instruction &I, const TableLoad &Entry,
+                          unsigned Bits) {
   const int64_t Bytes = Bits / 8;
   Node *Offset = G.constant(Entry.Offset);
   for (const auto &[Index, Scale] : Entry.Terms)
@@ -114,14 +149,14 @@ Node *Translator::tableLoad(Instruction &I, const TableLoad &Entry) {
   // The source stays within these. Other lanes may not.
   const Reference &Extent = Memory.find(I).second;
   const Interval Used =
-      Offset->Range.meet({Extent.Offset, Extent.end() - Bytes});
+      Offset->Range.meet({Extent.Offset, Extent.end() - bitsOf(&I) / 8});
   if (Used.Lo > Used.Hi)
     return G.constant(0);
   const auto Low = int64_t(Used.Lo);
   const auto Length = int64_t(Used.Hi - Used.Lo) + Bytes;
   Offset = G.add(Offset, -Low);
 
-  if (trailingZeros(Offset->Ones) >= Log2_64(Bytes))
+  if (Bits == bitsOf(&I) && trailingZeros(Offset->Ones) >= Log2_64(Bytes))
     if (const SmallVector<Wide> Entries =
             entriesOf(I, *Entry.Base, Low, Low + Length);
         !Entries.empty())
@@ -129,13 +164,9 @@ Node *Translator::tableLoad(Instruction &I, const TableLoad &Entry) {
               closedForm(G, G.shr(Offset, Log2_64(Bytes)), Entries, Bits))
         return Formula;
 
-  // A search reads ahead, and a flushed float gives another index.
   const bool IsKnown = sizeOfObject(*Entry.Base).has_value();
-  const bool IsCertain = N.Reaching.lookup(I.getParent()).all() && !K.Exit;
   const bool IsHeld = Length <= MostBytesHeld;
-  const bool MayStray =
-      !IsCertain || (!IsHeld && any_of(reachableFrom(Offset),
-                                       std::mem_fn(&Node::isFloatOperation)));
+  const bool MayStray = mayStray(I, IsHeld ? nullptr : Offset);
   if (MayStray && !IsKnown)
     return fail(Reason::IrregularAddress,
                 "an address does not move in equal steps, and might fault in "

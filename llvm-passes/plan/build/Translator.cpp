@@ -1,6 +1,6 @@
 #include "plan/build/Translator.h"
 
-#include "analysis/Maths.h"
+#include "analysis/Library.h"
 #include "plan/ir/graph/Spellings.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/IR/Dominators.h"

@@ -66,6 +66,8 @@ private:
 
   // Tables.cpp.
   Node *tableLoad(llvm::Instruction &I, const TableLoad &Entry);
+  bool mayStray(llvm::Instruction &I, Node *Offset) const;
+  Node *entryAt(llvm::Instruction &I, const TableLoad &Entry, unsigned Bits);
 
   // Floats.cpp.
   Node *floatOperation(Op Kind, llvm::ArrayRef<Node *> Operands,

@@ -22,6 +22,8 @@ constexpr double MinorSpeedup = 2;
 /// A test of two addresses, and the other set-up of a vector loop.
 constexpr double CyclesPerTest = 3;
 constexpr double SetUpCycles = 6;
+/// Finding the room of a round, and the values to go on with.
+constexpr double RoundCycles = 40;
 /// A small body mostly waits for its results in the tail loop. This many
 /// instructions may go on wider steps before it.
 constexpr unsigned StepBudget = 24;
@@ -72,12 +74,17 @@ double setUpCycles(const Plan &P) {
   };
   const int StatusReads = P.Risks.needsGuard() ? 2 : int(P.Risks.Rounds);
   // Comparing the lanes of a winner takes some twenty dependent operations.
-  constexpr double ContestCycles = 60;
+  constexpr double ContestCycles = 80;
+  // The least that is committed is a word of the mask.
+  constexpr double CommitCycles = 110;
   const bool Waits = !P.Body->Scans.empty() || !P.Body->Winners.empty() ||
                      P.Body->Doubt || P.Body->hasMaskedStores();
   return SetUpCycles + CyclesPerTest * P.Overlap.pairs() +
          ContestCycles * double(P.Body->Winners.size()) +
-         (P.Body->hasMaskedStores() ? 2 * P.Control.Cpu.BranchPenalty : 0) +
+         (P.Body->hasMaskedStores() ? CommitCycles : 0) +
+         (P.takesRounds() && !P.Finder
+              ? RoundCycles + 2 * P.Control.Cpu.BranchPenalty
+              : 0) +
          Transfer * (StatusReads + int(Waits)) +
          (all_of(P.Body->Reductions, IsKept) ? 0 : Transfer + SetUpCycles);
 }
@@ -130,6 +137,15 @@ Verdict listConditions(Plan &P) {
   return requireApart(P);
 }
 
+/// True if the histories can be found anew from iterations that have passed.
+bool canStepBack(const Plan &P) {
+  const auto MayFault = [](const Node *N) {
+    return N->is(Op::Gather) || (N->From && !N->From->Witnesses.empty());
+  };
+  return P.Body->Histories.size() <= P.Lanes && !P.Risks.needsGuard() &&
+         !P.Risks.Rounds && none_of(P.Body->Live, MayFault);
+}
+
 Verdict checkRounds(const Plan &P) {
   if (!mayGrow(P.loop()) || (isMinor(P.loop()) && P.MaxRun == 0))
     return refuse(Reason::MinorLoop,
@@ -139,9 +155,12 @@ Verdict checkRounds(const Plan &P) {
       !P.Control.Guesses.empty() || !P.Control.Assumed.empty())
     return refuse(Reason::ControlFlow,
                   "it would have to pause, and is too intricate for that");
-  if (P.Finder && (P.Overlap.MaxLanes < SmallestPage ||
-                   (P.Body->isIdle() && P.Body->Histories.size() > P.Lanes) ||
-                   (P.Body->isIdle() && P.Risks.needsGuard())))
+  if (!P.Finder)
+    return std::nullopt;
+  if (!P.Control.Preconditions.empty())
+    return refuse(Reason::EarlyExit, "an invariant decides whether it leaves");
+  if (P.Overlap.MaxLanes < SmallestPage ||
+      (P.Body->isIdle() && !canStepBack(P)))
     return refuse(Reason::Recurrence,
                   "whether an iteration leaves depends on those before it");
   return std::nullopt;
@@ -153,7 +172,6 @@ void planFront(Plan &P) {
   constexpr unsigned LongestFront = 32;
   constexpr unsigned MostCopies = 4;
   constexpr unsigned MostInstructions = 48;
-  constexpr double RoundCycles = 40;
   const Core &Cpu = P.Control.Cpu;
   Search &S = *P.Finder;
   const double Overhead =

@@ -23,7 +23,8 @@ constexpr double WorthCopying = 1.4;
 constexpr unsigned MostInstructions = 400;
 
 /// Each sees what those before it have left.
-const Reshape *const Reshapes[] = {&SpellOut, &SeparateLoads, &Segments};
+const Reshape *const Reshapes[] = {&SpellOut, &SeparateLoads, &CountBins,
+                                   &Segments};
 
 Attempt planned(Loop &L, const PassContext &Context, const Limits &Allowed,
                 const Guess &Guessed = {}) {

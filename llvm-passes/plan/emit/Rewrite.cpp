@@ -143,12 +143,12 @@ void Rewriter::keepTotals() {
 }
 
 Value *Rewriter::expandTotal(SCEVExpander &Expander) {
-  Instruction *Place = Again->getTerminator();
+  Instruction *Place = Entry->getTerminator();
   if (!N.leavesEarly())
     return Expander.expandCodeFor(
         N.Evolution.getAddExpr(N.Repeats.lookup(&N.Root),
                                N.Evolution.getOne(Builder.getInt32Ty())),
-        nullptr, Entry->getTerminator());
+        nullptr, Place);
   Builder.SetInsertPoint(Place);
   Value *Least = Builder.getInt32(-1);
   // The source may leave before it looks at a limit that is poison.
@@ -518,12 +518,17 @@ void Rewriter::enter() {
   for (PHINode &Phi : Header->phis())
     Initial.Values[&Phi] = Phi.getIncomingValueForBlock(ScalarEntry);
   if (P.takesRounds()) {
-    Turns.emplace(P, Entry, Again, ScalarEntry, Builder);
+    Turns.emplace(P, Entry, Again, ScalarEntry, Total, Builder);
     Initial.Values = Turns->Starts;
     BackEdge = Turns->BackEdge;
   }
   Builder.SetInsertPoint(ScalarEntry->getTerminator());
   Resumed = newPhis(Initial.Values);
+  for (const auto &[From, Values] :
+       Turns ? Turns->Bypasses : decltype(Turns->Bypasses)()) {
+    Builder.SetInsertPoint(From);
+    addIncoming(Resumed, Values, Builder);
+  }
   for (PHINode &Phi : Header->phis())
     if (Value *Start = Resumed.lookup(&Phi))
       Phi.setIncomingValueForBlock(ScalarEntry, Start);

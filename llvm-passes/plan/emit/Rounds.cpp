@@ -7,20 +7,30 @@ using namespace llvm;
 
 namespace cortune::plan {
 
-/// Returns the block in which it ends.
-BasicBlock *Rounds::emitFront(BasicBlock *Entry) {
-  Builder.SetInsertPoint(Entry);
-  if (!P.Finder)
-    return Entry;
+void Rounds::bypassBelow(unsigned Iterations, Value *Total) {
+  BasicBlock *Here = Builder.GetInsertBlock();
+  BasicBlock *Next = newBlock(Builder, "neon.go");
+  Builder.CreateCondBr(
+      Builder.CreateICmpULT(Total, Builder.getInt32(Iterations)),
+      Budget->getParent(), Next);
+  Reached->addIncoming(forEver(), Here);
+  Budget->addIncoming(forEver(), Here);
+  Bypasses.emplace_back(Here, Starts);
+  Builder.SetInsertPoint(Next);
+}
+
+/// No counted exit comes this soon.
+void Rounds::emitFront() {
+  BasicBlock *Entry = Builder.GetInsertBlock();
   PlainLoop Left(Builder, Builder.getInt32(P.Finder->Front), "front");
   const PhiValues Phis = carry(Starts, Entry, Builder);
   for (unsigned Copy = 0; Copy < P.Finder->FrontUnroll; ++Copy)
-    emitIteration(P.loop(), Starts, /*MayLeave=*/true, Builder);
+    emitIteration(P.loop(), Starts, /*EndsAtLatch=*/true, Builder,
+                  P.Control.Settled);
   addIncoming(Phis, Starts, Builder);
   Value *Fewer =
       Builder.CreateSub(Left.Phi, Builder.getInt32(P.Finder->FrontUnroll));
   Left.repeatWhile(Builder.CreateIsNotNull(Fewer), Fewer);
-  return Builder.GetInsertBlock();
 }
 
 void Rounds::recordWitnesses(BasicBlock *Entry) {
@@ -38,7 +48,7 @@ void Rounds::recordWitnesses(BasicBlock *Entry) {
 }
 
 Rounds::Rounds(Plan &P, BasicBlock *Entry, BasicBlock *Again,
-               BasicBlock *ScalarEntry, IRBuilder<> &Builder)
+               BasicBlock *ScalarEntry, Value *Total, IRBuilder<> &Builder)
     : P(P), Builder(Builder) {
   BasicBlock *Header = P.loop().getHeader();
   BasicBlock *Latch = P.loop().getLoopLatch();
@@ -47,11 +57,17 @@ Rounds::Rounds(Plan &P, BasicBlock *Entry, BasicBlock *Again,
   for (PHINode &Phi : Header->phis())
     Starts[&Phi] = Phi.getIncomingValueForBlock(ScalarEntry);
   recordWitnesses(Entry);
-  BasicBlock *Before = emitFront(Entry);
-  Builder.CreateBr(Again);
-
   Reached = PHINode::Create(Word, 2, "reached", ScalarEntry->begin());
   Budget = PHINode::Create(Word, 2, "budget", ScalarEntry->begin());
+  Builder.SetInsertPoint(Entry);
+  const unsigned Front = P.Finder ? P.Finder->Front : 0;
+  if (P.Finder) {
+    bypassBelow(Front, Total);
+    emitFront();
+  }
+  bypassBelow(Front + P.MinTrips + P.KeepsLast, Total);
+  BasicBlock *Before = Builder.CreateBr(Again)->getParent();
+
   Builder.SetInsertPoint(Latch);
   BasicBlock *Pause = newBlock(Builder, "scalar.pause");
 
@@ -64,8 +80,7 @@ Rounds::Rounds(Plan &P, BasicBlock *Entry, BasicBlock *Again,
   for (PHINode &Phi : Header->phis())
     Starts[&Phi] = Carry(Starts[&Phi], Phi.getIncomingValueForBlock(Latch));
   Builder.SetInsertPoint(Pause);
-  Done = Carry(Builder.getInt32(P.Finder ? P.Finder->Front : 0),
-               Builder.CreateAdd(Reached, Budget));
+  Done = Carry(Builder.getInt32(Front), Builder.CreateAdd(Reached, Budget));
   LastBudget = Carry(Builder.getInt32(2), Budget);
   annotate(*Builder.CreateBr(Again), "llvm.loop.unroll.disable");
 
@@ -96,8 +111,10 @@ Value *Rounds::roomOf(const Walk &W, const Invariants &ValueOf) {
     if (!P.Finder || !P.Finder->ReadsAhead)
       Steps = Builder.CreateAdd(Steps, Number(1));
   }
-  return Builder.CreateSelect(Builder.CreateICmpULE(Offset, Last), Steps,
-                              Number(0));
+  Value *IsWithin = Builder.CreateICmpULE(Offset, Last);
+  if (Witnessed.contains(&W))
+    IsWithin = Builder.CreateAnd(IsWithin, Builder.CreateIsNotNull(Touched));
+  return Builder.CreateSelect(IsWithin, Steps, Number(0));
 }
 
 Value *Rounds::room(const Invariants &ValueOf, Value *Left) {

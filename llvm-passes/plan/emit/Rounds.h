@@ -21,7 +21,8 @@ public:
   /// \p Again lies between \p Entry and the preheader \p ScalarEntry, and gets
   /// the phis with which each round starts. No analysis stays valid.
   Rounds(Plan &P, llvm::BasicBlock *Entry, llvm::BasicBlock *Again,
-         llvm::BasicBlock *ScalarEntry, llvm::IRBuilder<> &Builder);
+         llvm::BasicBlock *ScalarEntry, llvm::Value *Total,
+         llvm::IRBuilder<> &Builder);
 
   /// How many of \p Left iterations this round may take.
   llvm::Value *room(const Invariants &ValueOf, llvm::Value *Left);
@@ -37,6 +38,8 @@ public:
   /// The iterations of earlier rounds, and the values of the phis after them.
   llvm::PHINode *Done;
   PhiValues Starts;
+  /// The edges by which short runs go straight to the scalar loop.
+  llvm::SmallVector<std::pair<llvm::BasicBlock *, PhiValues>, 2> Bypasses;
   /// The new back edge of the scalar loop.
   llvm::Instruction *BackEdge;
   /// The caller promotes these.
@@ -44,7 +47,8 @@ public:
 
 private:
   void recordWitnesses(llvm::BasicBlock *Entry);
-  llvm::BasicBlock *emitFront(llvm::BasicBlock *Entry);
+  void bypassBelow(unsigned Iterations, llvm::Value *Total);
+  void emitFront();
   llvm::Value *roomOf(const Walk &W, const Invariants &ValueOf);
 
   Plan &P;

@@ -8,8 +8,9 @@ using namespace llvm;
 
 namespace cortune::plan {
 
-void emitIteration(const Loop &L, PhiValues &State, bool MayLeave,
-                   IRBuilder<> &Builder) {
+void emitIteration(const Loop &L, PhiValues &State, bool EndsAtLatch,
+                   IRBuilder<> &Builder,
+                   const DenseMap<Value *, bool> &Settled) {
   BasicBlock *Header = L.getHeader();
   ValueToValueMapTy Copies;
   SmallVector<BasicBlock *> Blocks;
@@ -24,6 +25,8 @@ void emitIteration(const Loop &L, PhiValues &State, bool MayLeave,
     Copies[&Phi] = State[&Phi];
     Copy->eraseFromParent();
   }
+  for (const auto &[Condition, Outcome] : Settled)
+    Copies[Condition] = Builder.getInt1(Outcome);
   remapInstructionsInBlocks(Blocks, Copies);
   SmallVector<MDNode *> Scopes;
   identifyNoAliasScopesToClone(L.getBlocks(), Scopes);
@@ -34,8 +37,11 @@ void emitIteration(const Loop &L, PhiValues &State, bool MayLeave,
     return Copy ? Copy : V;
   };
   SmallVector<Loop::Edge> Exits;
-  if (MayLeave)
-    L.getExitEdges(Exits);
+  L.getExitEdges(Exits);
+  if (!EndsAtLatch)
+    erase_if(Exits, [&](const Loop::Edge &Exit) {
+      return Exit.first == L.getLoopLatch();
+    });
   for (const auto &[From, To] : Exits)
     for (PHINode &Result : To->phis())
       Result.addIncoming(CopyOf(Result.getIncomingValueForBlock(From)),
@@ -49,7 +55,7 @@ void emitIteration(const Loop &L, PhiValues &State, bool MayLeave,
   BasicBlock *Next = newBlock(Builder, "next");
   Latch->getTerminator()->replaceSuccessorWith(Blocks.front(), Next);
   Latch->getTerminator()->setMetadata(LLVMContext::MD_loop, nullptr);
-  if (!MayLeave)
+  if (!EndsAtLatch)
     ReplaceInstWithInst(Latch->getTerminator(), BranchInst::Create(Next));
   Builder.SetInsertPoint(Next);
 }

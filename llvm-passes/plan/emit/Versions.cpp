@@ -23,6 +23,23 @@ void storeLast(BasicBlock &Body) {
     Store->moveBefore(Body.getTerminator()->getIterator());
 }
 
+void loadStreamsFirst(Loop &L, ScalarEvolution &Evolution) {
+  BasicBlock &Body = *L.getHeader();
+  const auto FirstStore = find_if(Body, IsaPred<StoreInst>);
+  const auto IsAhead = [&](Value *Operand) {
+    const auto *Source = dyn_cast<Instruction>(Operand);
+    return !Source || Source->getParent() != &Body ||
+           Source->comesBefore(&*FirstStore);
+  };
+  for (Instruction &I :
+       make_early_inc_range(make_range(FirstStore, Body.end())))
+    if ((isStreamed(I, L, Evolution) || isa<GetElementPtrInst>(I) ||
+         I.getOpcode() == Instruction::Add ||
+         I.getOpcode() == Instruction::Or) &&
+        all_of(I.operand_values(), IsAhead))
+      I.moveBefore(FirstStore);
+}
+
 void erasePreload(Instruction &Preload) {
   Value *Address = Preload.getOperand(0);
   Preload.eraseFromParent();
@@ -171,8 +188,10 @@ void Emitter::finish(Loop &Copy, const Version &Wanted) {
   if (Wanted.Unroll == 1 || !unroll(Copy, Wanted.Unroll, Context))
     return;
   dropRepeatedPreloads(Copy, Context.get<LoopAnalysis>());
-  if (Wanted.StoresLast && Copy.getNumBlocks() == 1)
+  if (Wanted.Order == Reordering::StoresLast && Copy.getNumBlocks() == 1)
     storeLast(*Copy.getHeader());
+  if (Wanted.Order == Reordering::StreamsFirst && Copy.getNumBlocks() == 1)
+    loadStreamsFirst(Copy, Context.get<ScalarEvolutionAnalysis>());
 }
 
 void Emitter::splitOff(const Front &Wanted, Value *Holds) {

@@ -76,7 +76,8 @@ bool runsOnNeon(const Node &N) {
 } // namespace
 
 unsigned FloatRisks::flags() const {
-  return (Flushes ? guard::Flushed : 0) | (NaNs ? guard::InvalidOperation : 0);
+  return (Flushes ? guard::Flushed : 0) | (NaNs ? guard::InvalidOperation : 0) |
+         (Overflows ? guard::Overflow : 0);
 }
 
 FloatRisks FloatRisks::of(const Kernel &K, const Function &F) {
@@ -85,7 +86,7 @@ FloatRisks FloatRisks::of(const Kernel &K, const Function &F) {
                              return N->is(Op::FLess) || N->is(Op::FLessEqual);
                            })};
   Risks.Doubts = K.Doubt != nullptr;
-  Risks.Flushes = K.DoubtsByChance;
+  Risks.Flushes = Risks.Overflows = K.DoubtsByChance;
   for (const Winner &Best : K.Winners) {
     if (!Best.By || !Best.By->IsFloat)
       continue;

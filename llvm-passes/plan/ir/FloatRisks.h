@@ -24,6 +24,8 @@ struct FloatRisks {
   bool Rounds = false;
   /// A NaN may give a different result.
   bool NaNs = false;
+  /// An overflow may give a different result.
+  bool Overflows = false;
   /// The kernel has a doubt.
   bool Doubts = false;
 };

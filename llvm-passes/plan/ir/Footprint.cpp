@@ -1,6 +1,6 @@
 #include "plan/ir/Footprint.h"
 
-#include "analysis/Maths.h"
+#include "analysis/Library.h"
 #include "analysis/Streams.h"
 #include "llvm/Analysis/AssumptionCache.h"
 #include "llvm/Analysis/CaptureTracking.h"
@@ -122,7 +122,7 @@ bool isPrivate(const Reference &Made, Nest &N) {
 /// `out[3] = 255; out += 3;`
 void findDeadStores(Walk &W, const Nest &N) {
   const int64_t Stride = W.stride().value_or(0);
-  if (W.reads() || W.isMasked() || !N.Root.isInnermost())
+  if (Stride == 0 || W.reads() || W.isMasked() || !N.Root.isInnermost())
     return;
   for (Reference &Made : W.References)
     Made.IsDead = any_of(W.References, [&](const Reference &Later) {
@@ -149,6 +149,21 @@ std::optional<uint64_t> sizeOfObject(const Value &Base) {
   if (const auto *Local = dyn_cast<AllocaInst>(&Base))
     return Local->getAllocationSize(Local->getDataLayout());
   return std::nullopt;
+}
+
+std::pair<int64_t, int64_t> extentOf(Instruction &Access, Value &Base,
+                                     ScalarEvolution &SE) {
+  const SCEV *Distance = SE.getMinusSCEV(
+      SE.getSCEV(getLoadStorePointerOperand(&Access)), SE.getSCEV(&Base));
+  if (isa<SCEVCouldNotCompute>(Distance))
+    return {};
+  const auto Bytes = int64_t(
+      Access.getDataLayout().getTypeStoreSize(getLoadStoreType(&Access)));
+  const std::optional<uint64_t> Size = sizeOfObject(Base);
+  return {std::max(SE.getSignedRangeMin(Distance).getSExtValue(),
+                   Size ? 0 : -Boundless),
+          std::min(SE.getSignedRangeMax(Distance).getSExtValue() + Bytes,
+                   Size ? int64_t(*Size) : Boundless)};
 }
 
 std::optional<int64_t> Reference::iterationsUntil(const Reference &Later,
@@ -236,28 +251,19 @@ bool Footprint::addTable(Instruction &I, unsigned Bytes, Nest &N) {
 
   ScalarEvolution &SE = N.Evolution;
   const SCEV *Start = SE.getSCEV(Base);
-  const SCEV *Distance = SE.getMinusSCEV(SE.getSCEV(I.getOperand(0)), Start);
-  if (isa<SCEVCouldNotCompute>(Distance) || !N.isAvailable(Start))
-    return false;
-  int64_t Low =
-      std::max(SE.getSignedRangeMin(Distance).getSExtValue(), -Boundless);
-  int64_t High = std::min(SE.getSignedRangeMax(Distance).getSExtValue() + Bytes,
-                          Boundless);
-  if (const std::optional<uint64_t> Size = sizeOfObject(*Base)) {
-    Low = std::max<int64_t>(Low, 0);
-    High = std::min<int64_t>(High, int64_t(*Size));
-  }
-  if (High - Low < Bytes)
+  const auto [Low, High] = extentOf(I, *Base, SE);
+  if (High - Low < Bytes || !N.isAvailable(Start))
     return false;
   auto Table = find_if(
       Walks, [&](const Walk &W) { return W.IsTable && W.Start == Start; });
   if (Table == Walks.end())
-    Table = Walks.insert(Table, {.Start = Start,
-                                 .Step = SE.getZero(Distance->getType()),
-                                 .InnerSteps = {},
-                                 .Low = Low,
-                                 .High = High,
-                                 .IsTable = true});
+    Table = Walks.insert(
+        Table, {.Start = Start,
+                .Step = SE.getZero(SE.getEffectiveSCEVType(Base->getType())),
+                .InnerSteps = {},
+                .Low = Low,
+                .High = High,
+                .IsTable = true});
   Table->Low = std::min(Table->Low, Low);
   Table->High = std::max(Table->High, High);
   Table->References.push_back({&I, Low, unsigned(High - Low), false,

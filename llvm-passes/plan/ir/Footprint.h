@@ -119,6 +119,11 @@ constexpr int64_t Boundless = 1 << 24;
 /// The bytes of a variable that starts at \p Base.
 std::optional<uint64_t> sizeOfObject(const llvm::Value &Base);
 
+/// The offsets from \p Base between which \p Access stays when it runs.
+std::pair<int64_t, int64_t> extentOf(llvm::Instruction &Access,
+                                     llvm::Value &Base,
+                                     llvm::ScalarEvolution &Evolution);
+
 /// vld4.
 constexpr unsigned MaxStructure = 4;
 /// vld4 and two rounds of vuzp.

@@ -37,13 +37,8 @@ bool isUnlikely(const BranchInst &Branch, unsigned Side) {
          Weights[Side] * LeastOdds <= Weights[1 - Side];
 }
 
-/// The run-time library's complex product and quotient are declared like any
-/// other function.
 bool onlyComputes(const Instruction &I) {
-  const auto *Call = dyn_cast<CallInst>(&I);
-  const Function *Callee = Call ? Call->getCalledFunction() : nullptr;
-  return (!I.mayReadOrWriteMemory() && !I.mayHaveSideEffects()) ||
-         (Callee && is_contained({"__mulsc3", "__divsc3"}, Callee->getName()));
+  return !I.mayReadOrWriteMemory() && !I.mayHaveSideEffects();
 }
 
 } // namespace
@@ -108,6 +103,11 @@ std::optional<Counter> Nest::counterOf(Value *V) {
 
 SmallVector<BasicBlock *, 2> Nest::onwardFrom(BasicBlock *Block) const {
   SmallSetVector<BasicBlock *, 2> Onward(from_range, successors(Block));
+  if (const auto *Branch = dyn_cast<BranchInst>(Block->getTerminator());
+      Branch && Branch->isConditional() &&
+      isa<ConstantInt>(Branch->getCondition()) && !Root.isLoopExiting(Block))
+    return {Branch->getSuccessor(
+        cast<ConstantInt>(Branch->getCondition())->isZero())};
   for (const Departure &Edge : Departures)
     if (Edge.From == Block)
       Onward.remove(Edge.To);
@@ -150,6 +150,8 @@ bool Nest::countTrips(const Loop &Counted) {
 /// value \p Stays. False if some part depends on data.
 bool Nest::settle(Value *Condition, bool Stays) {
   using namespace PatternMatch;
+  if (const auto *Fixed = dyn_cast<ConstantInt>(Condition))
+    return Fixed->isOne() == Stays;
   if (Root.isLoopInvariant(Condition))
     return Preconditions.try_emplace(Condition, Stays).first->second == Stays;
   Value *A = nullptr;

@@ -38,10 +38,18 @@ struct LookupPreload {
   unsigned Ahead;
 };
 
+enum class Reordering : uint8_t {
+  None,
+  /// The loads of streams come first, as the indices of a histogram.
+  StreamsFirst,
+  /// The stores follow all loads.
+  StoresLast
+};
+
 struct Version {
   unsigned Unroll = 1;
-  /// Its stores follow all its loads. This assumes the plan's conflicts apart.
-  bool StoresLast = false;
+  /// This assumes the plan's conflicts apart.
+  Reordering Order = Reordering::None;
   llvm::SmallVector<StreamPreload, 0> Preloads = {};
   llvm::SmallVector<LookupPreload, 0> Lookups = {};
 };

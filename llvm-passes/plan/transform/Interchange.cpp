@@ -131,8 +131,8 @@ bool keepsOrder(const Walk &A, const Reference &Store, const Walk &B,
     return &A == &B && A.High - A.Low <= std::abs(A.stride().value_or(0));
   const auto Apart =
       distanceOf(At(A, Store), At(B, Other), rowStepOf(A), Evolution);
-  if (!Apart || !goesDown(A) || Store.Bytes != Other.Bytes ||
-      Apart->second % Store.Bytes != 0 ||
+  if (!Apart || !goesDown(A) || A.Step->isZero() ||
+      Store.Bytes != Other.Bytes || Apart->second % Store.Bytes != 0 ||
       A.stride().value_or(0) % Store.Bytes != 0)
     return false;
   Margin = std::max(Margin, std::abs(Apart->second) + Store.Bytes);

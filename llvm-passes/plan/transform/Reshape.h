@@ -21,6 +21,8 @@ struct Reshape {
 extern const Reshape SpellOut;
 /// `*(c ? p : q)` becomes two loads under a branch.
 extern const Reshape SeparateLoads;
+/// A histogram of a few bins becomes as many sums.
+extern const Reshape CountBins;
 /// Tests on counters, and rings, leave a loop that runs while they stand still.
 extern const Reshape Segments;
 

@@ -29,12 +29,13 @@ namespace {
 /// Shorter periods are unrolled.
 constexpr unsigned SmallestRing = 16;
 /// Shorter loops are not worth looking at their tests.
-constexpr unsigned FewestTrips = 8;
+constexpr unsigned FewestTrips = 16;
 constexpr unsigned MostTests = 24;
 
 /// `Left Relation Right` is to hold in the segment, which gives an instruction
 /// the value Outcome.
 struct Choice {
+  /// Null for the difference of the two.
   Value *Outcome;
   CmpInst::Predicate Relation;
   Value *Left;
@@ -128,7 +129,12 @@ class Segmenter {
 public:
   Segmenter(Loop &L, const PassContext &Context)
       : L(L), Evolution(Context.get<ScalarEvolutionAnalysis>()),
-        Loops(Context.get<LoopAnalysis>()) {}
+        Loops(Context.get<LoopAnalysis>()) {
+    for (BasicBlock *Block : L.blocks())
+      for (Instruction &I : *Block)
+        if (auto *Test = dyn_cast<ICmpInst>(&I))
+          UsualOutcomes[Test] = usualOutcome(*Test, L);
+  }
 
   bool findsAny();
   /// Folds what stands still in the loop, and emits before \p Place for how
@@ -154,6 +160,8 @@ private:
   Loop &L;
   ScalarEvolution &Evolution;
   LoopInfo &Loops;
+  /// As they seem before any is folded.
+  DenseMap<const ICmpInst *, std::optional<bool>> UsualOutcomes;
   IRBuilder<> Builder{L.getHeader()->getContext()};
 };
 
@@ -186,6 +194,11 @@ const SCEVAddRecExpr *Segmenter::counterOf(Value *V) const {
 }
 
 std::optional<Choice> Segmenter::choiceOf(Instruction &I) const {
+  if (Value *Counter = nullptr, *Less = nullptr;
+      match(&I, m_Intrinsic<Intrinsic::usub_sat>(m_Value(Counter),
+                                                 m_Value(Less))) &&
+      counterOf(Counter) && L.isLoopInvariant(Less))
+    return Choice{nullptr, CmpInst::ICMP_UGE, Counter, Less};
   if (!isa<ICmpInst, MinMaxIntrinsic>(I))
     return std::nullopt;
   Value *Left = I.getOperand(0);
@@ -199,7 +212,7 @@ std::optional<Choice> Segmenter::choiceOf(Instruction &I) const {
     return Choice{Left, CmpInst::getNonStrictPredicate(Clamp->getPredicate()),
                   Left, Right};
   auto &Test = cast<ICmpInst>(I);
-  const std::optional<bool> Usual = usualOutcome(Test, L);
+  const std::optional<bool> Usual = UsualOutcomes.lookup(&Test);
   if (!Usual)
     return std::nullopt;
   const CmpInst::Predicate Relation =
@@ -368,7 +381,7 @@ void Segmenter::fold(Instruction &Place) {
   }
   Evolution.forgetLoop(&L);
   SmallPtrSet<const Value *, 4> Skipping;
-  if (Rings.empty() && Resets.empty())
+  if (Rings.empty() && Resets.empty() && L.getExitingBlock())
     Skipping = idleTests();
   LoopBlocksRPO Order(&L);
   Order.perform(&Loops);
@@ -378,7 +391,9 @@ void Segmenter::fold(Instruction &Place) {
       if (Made) {
         require(*Made, Skipping.contains(&I));
         Evolution.forgetValue(&I);
-        I.replaceAllUsesWith(Made->Outcome);
+        I.replaceAllUsesWith(
+            Made->Outcome ? Made->Outcome
+                          : IRBuilder<>(&I).CreateSub(Made->Left, Made->Right));
       } else if (isRing(I)) {
         unwrap(I, Rings.erase(&I));
       }
@@ -390,14 +405,19 @@ void Segmenter::fold(Instruction &Place) {
     return Condition &&
            Reset.first->getOperand(Condition->isOne() ? 1 : 2) == Reset.second;
   };
+  // The iteration that wraps around brings the usual outcome back.
+  if (!Resets.empty())
+    Edge = nullptr;
   if (!Rings.empty() || !all_of(Resets, Stands))
     Run = nullptr;
 }
 
 const SCEV *repeatsOf(Loop &L, ScalarEvolution &Evolution) {
-  const SCEV *Repeats = Evolution.getBackedgeTakenCount(&L);
-  return L.getExitingBlock() == L.getLoopLatch() &&
-                 !isa<SCEVCouldNotCompute>(Repeats) &&
+  if (!L.isLoopExiting(L.getLoopLatch()) ||
+      !isa<BranchInst>(L.getLoopLatch()->getTerminator()))
+    return nullptr;
+  const SCEV *Repeats = Evolution.getExitCount(&L, L.getLoopLatch());
+  return !isa<SCEVCouldNotCompute>(Repeats) &&
                  Repeats->getType()->isIntegerTy(WordBits) &&
                  SCEVExpander(Evolution, "")
                      .isSafeToExpandAt(Repeats,
@@ -409,7 +429,7 @@ const SCEV *repeatsOf(Loop &L, ScalarEvolution &Evolution) {
 bool suits(Loop &L, const PassContext &Context) {
   auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
   const unsigned Most = Evolution.getSmallConstantMaxTripCount(&L);
-  return (Most == 0 || Most > 2 * FewestTrips) && repeatsOf(L, Evolution) &&
+  return (Most == 0 || Most > FewestTrips) && repeatsOf(L, Evolution) &&
          Segmenter(L, Context).findsAny();
 }
 
@@ -483,7 +503,8 @@ BasicBlock *apply(Loop &L, const PassContext &Context) {
   BasicBlock *Before = Builder.GetInsertBlock();
   PlainLoop Inside(Builder, Builder.getInt32(0), "segment.loop");
   const PhiValues Phis = carry(State, Before, Builder);
-  emitIteration(L, State, /*MayLeave=*/false, Builder);
+  emitIteration(L, State, /*EndsAtLatch=*/false, Builder,
+                DenseMap<Value *, bool>());
   addIncoming(Phis, State, Builder);
   BasicBlock *Latch = Builder.GetInsertBlock();
   Value *Next = Builder.CreateNUWAdd(Inside.Phi, Builder.getInt32(1));
@@ -531,6 +552,8 @@ BasicBlock *apply(Loop &L, const PassContext &Context) {
     StandIn->replaceAllUsesWith(Real ? Real : Builder.getInt32(0));
     StandIn->eraseFromParent();
   }
+  for (BasicBlock *Block : Copy->blocks())
+    SimplifyInstructionsInBlock(Block);
   return Header;
 }
 

@@ -2,9 +2,9 @@
 
 #include "plan/transform/Reshape.h"
 
+#include "analysis/Library.h"
 #include "plan/transform/Simd32.h"
 #include "llvm/Analysis/DomTreeUpdater.h"
-#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 
@@ -25,18 +25,10 @@ struct SmallCall {
   unsigned Bytes;
 };
 
-bool onlyTestsEquality(const CallInst &Call) {
-  const Function *Callee = Call.getCalledFunction();
-  return Callee && Callee->isDeclaration() && !Call.isNoBuiltin() &&
-         Call.arg_size() == 3 &&
-         is_contained({"memcmp", "bcmp"}, Callee->getName()) &&
-         isOnlyUsedInZeroEqualityComparison(&Call);
-}
-
 std::optional<SmallCall> SmallCall::of(Instruction &I) {
   auto *Call = dyn_cast<CallInst>(&I);
   if (!Call || I.isVolatile() ||
-      (!isa<MemTransferInst, MemSetInst>(I) && !onlyTestsEquality(*Call)))
+      (!isa<MemTransferInst, MemSetInst>(I) && !testsEqualBytes(*Call)))
     return std::nullopt;
   const auto *Size = dyn_cast<ConstantInt>(Call->getArgOperand(2));
   if (!Size || Size->isZero())

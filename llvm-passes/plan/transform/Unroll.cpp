@@ -19,7 +19,8 @@ bool computesWithFloats(const BasicBlock *Block) {
   });
 }
 
-Verdict obstacleFor(const StreamPlan &P, unsigned Factor,
+/// With \p Frees, loads will no longer wait for stores that they might overlap.
+Verdict obstacleFor(const StreamPlan &P, unsigned Factor, bool Frees,
                     const PassContext &Context) {
   const Loop &L = P.Root;
   if (hasUnrollTransformation(&L) != TM_Unspecified ||
@@ -32,9 +33,11 @@ Verdict obstacleFor(const StreamPlan &P, unsigned Factor,
   if (!L.getExitingBlock() && Context.function().size() > MaxBlocksAroundSearch)
     return refuse(Reason::SmallGain,
                   "a search within larger work usually ends early");
-  if (Factor < 2 || any_of(L.blocks(), computesWithFloats) ||
+  const bool HasFloats = any_of(L.blocks(), computesWithFloats);
+  if (Factor < 2 ||
       L.getNumBlocks() > static_cast<unsigned>(Context[unrolling::MaxBlocks]) ||
-      cyclesOf(L, Context) > Context[unrolling::MaxCycles])
+      (HasFloats ? !Frees
+                 : cyclesOf(L, Context) > Context[unrolling::MaxCycles]))
     return refuse(Reason::AlreadyBest,
                   "its branch is a small part of its work");
   if (P.MaxTrips != 0 && P.MaxTrips <= MinRounds * Factor)
@@ -47,7 +50,8 @@ Verdict obstacleFor(const StreamPlan &P, unsigned Factor,
 
 /// Nothing if the stores of \p L cannot wait, or gain nothing by it.
 std::optional<SmallVector<Conflict, MaxTests>>
-conflictsOf(const StreamPlan &P, const PassContext &Context) {
+conflictsOf(const StreamPlan &P, Reordering Wanted,
+            const PassContext &Context) {
   Loop &L = P.Root;
   if (L.getNumBlocks() > 1 || !isTransparent(L))
     return std::nullopt;
@@ -60,6 +64,9 @@ conflictsOf(const StreamPlan &P, const PassContext &Context) {
         continue;
       const SCEV *From = Evolution.getSCEV(Load.pointer());
       const SCEV *To = Evolution.getSCEV(Store.pointer());
+      if (Wanted == Reordering::StreamsFirst &&
+          !isStreamed(*Load.Inst, L, Evolution))
+        continue;
       const auto Loaded = Extent::of(Load, L, Context);
       const auto Stored = Extent::of(Store, L, Context);
       if (!Loaded || !Stored)
@@ -93,11 +100,16 @@ Verdict planUnrolling(StreamPlan &P, const PassContext &Context) {
     return P.Obstacle;
   const unsigned Factor = bit_floor(std::min<unsigned>(
       Context[unrolling::MaxFactor], Context[unrolling::MaxSize] / P.Size));
-  if (Verdict Refused = obstacleFor(P, Factor, Context))
+  auto Conflicts = conflictsOf(P, Reordering::StoresLast, Context);
+  Version Faster{.Unroll = Factor, .Order = Reordering::StoresLast};
+  if (!Conflicts) {
+    Conflicts = conflictsOf(P, Reordering::StreamsFirst, Context);
+    Faster.Order = Conflicts ? Reordering::StreamsFirst : Reordering::None;
+  }
+  if (Verdict Refused =
+          obstacleFor(P, Factor, Conflicts && !Conflicts->empty(), Context))
     return Refused;
 
-  const auto Conflicts = conflictsOf(P, Context);
-  const Version Faster{.Unroll = Factor, .StoresLast = Conflicts.has_value()};
   if (Conflicts)
     P.Conflicts = *Conflicts;
   const unsigned Multiple =

@@ -9,7 +9,8 @@ namespace cortune::plan {
 
 /// The union of \p Parts, as four words.
 llvm::Value *merged(Neon &Ops, Registers Parts);
-/// A D register that starts with a bit for each of eight or more lanes.
+/// A D register with a bit for each of eight or more lanes, repeated to fill
+/// it.
 llvm::Value *asBits(Neon &Ops, Pack Mask);
 
 } // namespace cortune::plan

@@ -302,7 +302,31 @@ std::optional<Pack> Stage::supply(Node &Wanted, unsigned Bits) {
   }
 }
 
+/// `word |= condition << i`, if one vector iteration makes the whole word.
+bool Stage::emitBitmap(const Reduction &Total) {
+  Node *Term = Total.Term->unwrapped(Total.Type.Bits);
+  Node *Mask = K.G.constant(-1);
+  if (Term->is(Op::Select) && (*Term)[2]->equals(0))
+    std::tie(Mask, Term) = std::pair((*Term)[0], (*Term)[1]);
+  if (Total.Kind != Op::Or || !Term->is(Op::ShlBy) ||
+      !(*Term)[0]->Range.within({0, 1}) || !(*Term)[1]->is(Op::Induction) ||
+      N.MaxTrips != Ops.Lanes || Total.Type.Bits != Ops.Lanes)
+    return false;
+  const std::optional<Counter> Steps = N.counterOf((*Term)[1]->Source);
+  if (!Steps || !Steps->Start->isZero() || !Steps->Step->isOne())
+    return false;
+  Value *Bits = Builder.CreateBitCast(
+      asBits(Ops, Code.lower(K.G.bitAnd(Mask, K.G.negate((*Term)[0])),
+                             NarrowestLane)),
+      Ops.type(Ops.Lanes, DoubleBits / Ops.Lanes));
+  Carries[Total.Phi] = Builder.CreateOr(Ops.concatenate(Bits, Bits),
+                                        In.Carries.lookup(Total.Phi));
+  return true;
+}
+
 void Stage::emitReduction(const Reduction &Total) {
+  if (emitBitmap(Total))
+    return;
   Value *Carry = In.Carries.lookup(Total.Phi);
   moveTo(nullptr);
   const Registers Halves = Ops.split(Carry);

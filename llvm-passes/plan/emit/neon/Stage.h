@@ -91,6 +91,7 @@ private:
   Pack gather(Node &Entry);
 
   void emitInnerLoop(const llvm::Loop *Scope);
+  bool emitBitmap(const Reduction &Total);
   void emitReduction(const Reduction &Total);
   void emitScan(const Scan &Running);
   void emitWinner(const Winner &Best);

@@ -168,7 +168,7 @@ Refined Floats::corrected(Node *Guess, Node *Missing, float Scale) {
   return {Under, G.bitNot(apply(Op::FEqual, {Under, With(1 + Margin)}))};
 }
 
-// Each difference but the last is exact. An infinity anywhere ends in a NaN.
+// Each difference but the last is exact. An infinite operand ends in a NaN.
 Refined Floats::quotient(Node *Dividend, Node *Divisor) {
   Node *Guess = roughQuotient(Dividend, Divisor);
   const auto [GuessHigh, GuessLow] = halves(Guess);
@@ -176,6 +176,11 @@ Refined Floats::quotient(Node *Dividend, Node *Divisor) {
   Node *Residue = less(less(Dividend, GuessHigh, High), GuessHigh, Low);
   Residue = less(less(Residue, GuessLow, High), GuessLow, Low);
   Refined Result = corrected(Guess, times(Residue, inverse(Divisor)), 1);
+  // The VFP works on an invariant outside the guard, and may flush unseen.
+  if (Node *Size = magnitude(Divisor); !Divisor->Scope)
+    Result.Doubt =
+        G.bitOr(Result.Doubt, G.bitOr(G.less(Size, constant(0x1p-100F)),
+                                      G.less(constant(0x1p126F), Size)));
   // The sum of two zeros may have lost the sign.
   Result.Value = G.add(G.shl(G.shr(Guess, FloatBits - 1), FloatBits - 1),
                        magnitude(Result.Value));

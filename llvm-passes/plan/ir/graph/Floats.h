@@ -12,8 +12,9 @@ constexpr Wide FloatSign = powerOfTwo(FloatBits - 1);
 
 enum class Rounding : uint8_t { Down, Up, TowardsZero, HalfAway, HalfEven };
 
-/// A result that is right unless Doubt is true, or something was flushed on the
-/// way to it. Ordinary operands give a doubt about once in 2^18 times.
+/// A result that is right unless Doubt is true, or something overflowed or was
+/// flushed on the way to it. Ordinary operands give a doubt about once in 2^18
+/// times.
 struct Refined {
   Node *Value;
   Node *Doubt;

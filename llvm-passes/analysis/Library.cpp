@@ -1,6 +1,7 @@
-#include "analysis/Maths.h"
+#include "analysis/Library.h"
 
 #include "llvm/ADT/StringSwitch.h"
+#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Instructions.h"
 
 using namespace llvm;
@@ -23,6 +24,22 @@ Intrinsic::ID mathsFunctionOf(const Instruction &I) {
       .Case("lrint", Intrinsic::lrint)
       .Case("lround", Intrinsic::lround)
       .Default(Intrinsic::not_intrinsic);
+}
+
+bool isComplexRoutine(const Instruction &I) {
+  const auto *Call = dyn_cast<CallInst>(&I);
+  const Function *Callee = Call ? Call->getCalledFunction() : nullptr;
+  return Callee && !I.getType()->isVoidTy() &&
+         is_contained({"__mulsc3", "__divsc3"}, Callee->getName());
+}
+
+bool testsEqualBytes(const Instruction &I) {
+  const auto *Call = dyn_cast<CallInst>(&I);
+  const Function *Callee = Call ? Call->getCalledFunction() : nullptr;
+  return Callee && Callee->isDeclaration() && !Call->isNoBuiltin() &&
+         Call->arg_size() == 3 &&
+         is_contained({"memcmp", "bcmp"}, Callee->getName()) &&
+         I.getType()->isIntegerTy() && isOnlyUsedInZeroEqualityComparison(Call);
 }
 
 } // namespace cortune
