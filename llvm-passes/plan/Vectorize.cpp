@@ -18,6 +18,7 @@
 #include "plan/choose/Choose.h"
 #include "plan/choose/Variants.h"
 #include "plan/emit/Rewrite.h"
+#include "plan/ir/Print.h"
 #include "plan/transform/Jam.h"
 #include "plan/transform/Subsampling.h"
 #include "support/FloatStatus.h"
@@ -112,6 +113,7 @@ enum class Outcome : uint8_t { Declined, Reshaped, Vectorized };
 
 Outcome emit(Plan &P, const PassContext &Context) {
   Context.applied(P.loop(), "Vectorized", describe(P));
+  printIfAsked(P);
   release(P.loop());
   rewrite(P);
   return Outcome::Vectorized;

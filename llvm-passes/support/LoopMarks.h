@@ -21,6 +21,8 @@ constexpr const char *GeneralVersionMark = "cortune.loop.general";
 constexpr const char *GuessedMark = "cortune.loop.guessed";
 /// The loop has been reshaped, or that was tried in vain.
 constexpr const char *ReshapedMark = "cortune.loop.reshaped";
+/// The loop takes one strip, span or round of a run that may be long.
+constexpr const char *PartMark = "cortune.loop.part";
 /// The loop runs within a strip of the float guard.
 constexpr const char *GuardedMark = "cortune.loop.guarded";
 /// We have unrolled the loop, so its integer streams gain by write-back.

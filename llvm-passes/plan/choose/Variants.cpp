@@ -147,9 +147,7 @@ bool reshape(Attempt &Plain, const PassContext &Context,
   const auto Suits = [&](const Reshape *Each) {
     return Each->Suits(L, Context);
   };
-  if ((Plain.Refused && Plain.Refused->Why == Reason::Call &&
-       !Suits(&SpellOut)) ||
-      none_of(Reshapes, Suits))
+  if (!hasOnlySpeltCalls(L) || none_of(Reshapes, Suits))
     return false;
 
   const DebugLoc Location = P.Control.Location;

@@ -291,6 +291,8 @@ PhiValues Rewriter::emitStage(unsigned Lanes, Value *First, Value *Iterations,
     annotate(*Branch, "llvm.loop.unroll.disable");
     if (P.Risks.needsGuard())
       annotate(*Branch, GuardedMark, 1);
+    if (P.StripLength != 0 || Turns)
+      markAsPart(*Branch, N);
     if (!isMajor(N.Root))
       annotate(*Branch, RankMark, unsigned(rankOf(N.Root)));
     if (IsTail)

@@ -43,6 +43,7 @@ Value *emitSpans(Plan &P, const Invariants &ValueOf, const SearchInputs &In,
   Instruction &BackEdge = *Span.Regions[1].Block->getTerminator();
   annotate(BackEdge, "llvm.loop.isvectorized", 1);
   annotate(BackEdge, "llvm.loop.unroll.disable");
+  markAsPart(BackEdge, P.Control);
   annotate(BackEdge, RankMark, unsigned(Rank::Middling));
   Builder.CreateBr(Span.Regions.front().Block);
 

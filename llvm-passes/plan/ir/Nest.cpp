@@ -1,6 +1,7 @@
 #include "plan/ir/Nest.h"
 
 #include "analysis/Counts.h"
+#include "analysis/Loops.h"
 #include "llvm/Analysis/LoopIterator.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/IR/Dominators.h"
@@ -48,6 +49,12 @@ PHINode *phiUpdatedBy(const Value *V, const Loop &L) {
     if (Phi.getIncomingValueForBlock(L.getLoopLatch()) == V)
       return &Phi;
   return nullptr;
+}
+
+void markAsPart(Instruction &BackEdge, const Nest &N) {
+  constexpr unsigned LongRun = 2048;
+  if (N.Root.isInnermost() && (N.MaxTrips == 0 || N.MaxTrips >= LongRun))
+    annotate(BackEdge, PartMark);
 }
 
 bool Nest::isAvailable(const SCEV *S) const {

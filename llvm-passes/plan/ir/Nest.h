@@ -127,6 +127,9 @@ private:
   Verdict tracePaths();
 };
 
+/// Notes that the loop of \p BackEdge takes a part of the iterations of \p N.
+void markAsPart(llvm::Instruction &BackEdge, const Nest &N);
+
 } // namespace cortune::plan
 
 #endif

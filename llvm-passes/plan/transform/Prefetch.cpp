@@ -197,11 +197,13 @@ Verdict Planner::run() {
       Total = Trips;
   }
   const unsigned Limit = LargeBytes / Bytes;
-  if (Evolution.getUnsignedRangeMax(Total).ult(Limit))
+  // No test can tell how long the whole run is, of which it takes a part.
+  const bool IsPart = findOptionMDForLoop(&L, PartMark) != nullptr;
+  if (!IsPart && Evolution.getUnsignedRangeMax(Total).ult(Limit))
     return refuse(Reason::SmallData, "its data fits in the cache");
   const double Cycles = cyclesOf(L, Context);
   const unsigned Ahead = tripsAhead(Fetching, Cycles);
-  if (P.MaxTrips != 0 && P.MaxTrips <= Ahead)
+  if (!IsPart && P.MaxTrips != 0 && P.MaxTrips <= Ahead)
     return refuse(Reason::SmallData, "its data fits in the cache");
 
   // Vectors taken from row after row are a block of an image, rarely a long
@@ -211,10 +213,12 @@ Verdict Planner::run() {
                      any_of(Fetching.Preloads, [](const StreamPreload &Each) {
                        return Each.Of.constantStep().has_value();
                      }));
-  const bool MayCopy = MayBeLong && P.Size * Fetching.Unroll <=
-                                        static_cast<unsigned>(Context[MaxSize]);
+  const bool MayCopy =
+      !IsPart && MayBeLong &&
+      P.Size * Fetching.Unroll <= static_cast<unsigned>(Context[MaxSize]);
   if (Fetching.Lookups.empty() &&
-      addedCycles(Fetching, Cycles) * 100 <= Cycles * Context[Tolerance]) {
+      addedCycles(Fetching, Cycles) * 100 <=
+          Cycles * Context[Tolerance] * (IsPart ? 2 : 1)) {
     P.usual() = std::move(Fetching);
     Context.applied(L, "Prefetched",
                     "prefetches " + Twine(Ahead) + " iterations ahead");

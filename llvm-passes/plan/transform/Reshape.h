@@ -19,6 +19,8 @@ struct Reshape {
 
 /// Small copies, SIMD32 intrinsics and their inline assembly become plain IR.
 extern const Reshape SpellOut;
+/// False if \p L makes a call that would stop any plan even then.
+bool hasOnlySpeltCalls(const llvm::Loop &L);
 /// `*(c ? p : q)` becomes two loads under a branch.
 extern const Reshape SeparateLoads;
 /// A histogram of a few bins becomes as many sums.

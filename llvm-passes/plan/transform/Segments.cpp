@@ -535,7 +535,7 @@ BasicBlock *apply(Loop &L, const PassContext &Context) {
   State[LeftKey] = Builder.CreateSub(Resumed[LeftKey], Budget);
   addIncoming(AtHead, State, Builder);
   Builder.CreateBr(Head);
-  for (Loop *Each : drop_begin(L.getLoopsInPreorder()))
+  for (Loop *Each : L.getLoopsInPreorder())
     setRank(*Each, Rank::Minor);
   leaveAlone(*pauseAfter(L, Budget, Pause, Context.get<LoopAnalysis>()));
 

@@ -104,7 +104,9 @@ Instruction *chooserOf(Instruction &I, const Loop &L) {
   auto *Chooser = dyn_cast<Instruction>(Address);
   if (!Chooser || !L.contains(Chooser))
     return nullptr;
-  const bool Joins = isa<PHINode>(Chooser) && Chooser->getNumOperands() > 1 &&
+  const bool Joins = isa<PHINode>(Chooser) && Chooser->getNumOperands() == 2 &&
+                     cast<PHINode>(Chooser)->getIncomingBlock(0) !=
+                         cast<PHINode>(Chooser)->getIncomingBlock(1) &&
                      Chooser->getParent() != L.getHeader() && L.isInnermost();
   return Joins || isa<SelectInst>(Chooser) ? Chooser : nullptr;
 }
@@ -138,14 +140,12 @@ BasicBlock *separateLoads(Loop &L, const PassContext &Context) {
     Value *Condition = Chooser->getOperand(0);
     std::array<Value *, 2> Choices{};
     if (auto *Phi = dyn_cast<PHINode>(Chooser)) {
-      if (Phi->getNumIncomingValues() != 2)
-        return nullptr;
       auto &Tree = Context.get<DominatorTreeAnalysis>();
       IRBuilder<> Builder(Phi);
       PHINode *Way = Builder.CreatePHI(Builder.getInt1Ty(), 2);
+      Way->addIncoming(Builder.getTrue(), Phi->getIncomingBlock(0));
+      Way->addIncoming(Builder.getFalse(), Phi->getIncomingBlock(1));
       for (const unsigned Side : {0, 1}) {
-        Way->addIncoming(Builder.getInt1(Side == 0),
-                         Phi->getIncomingBlock(Side));
         Choices[Side] = Phi->getIncomingValue(Side);
         auto *Address = dyn_cast<Instruction>(Choices[Side]);
         if (!Address || Tree.dominates(Address, Phi))
@@ -177,6 +177,15 @@ BasicBlock *separateLoads(Loop &L, const PassContext &Context) {
 }
 
 } // namespace
+
+bool hasOnlySpeltCalls(const Loop &L) {
+  return all_of(instructionsOf(L), [](Instruction *I) {
+    return !isa<CallBase>(I) ||
+           (!I->mayHaveSideEffects() && !I->mayReadOrWriteMemory()) ||
+           isa<AssumeInst, NoAliasScopeDeclInst>(I) || mathsFunctionOf(*I) ||
+           SmallCall::of(*I) || isSimd32(*I);
+  });
+}
 
 const Reshape SpellOut{"spelt out its small calls", hasSpelling, spellOut};
 const Reshape SeparateLoads{"gave each array that it chooses from a load",

@@ -308,6 +308,8 @@ bool Stage::emitBitmap(const Reduction &Total) {
   Node *Mask = K.G.constant(-1);
   if (Term->is(Op::Select) && (*Term)[2]->equals(0))
     std::tie(Mask, Term) = std::pair((*Term)[0], (*Term)[1]);
+  else if (Term->is(Op::Select) && (*Term)[1]->equals(0))
+    std::tie(Mask, Term) = std::pair(K.G.bitNot((*Term)[0]), (*Term)[2]);
   if (Total.Kind != Op::Or || !Term->is(Op::ShlBy) ||
       !(*Term)[0]->Range.within({0, 1}) || !(*Term)[1]->is(Op::Induction) ||
       N.MaxTrips != Ops.Lanes || Total.Type.Bits != Ops.Lanes)
