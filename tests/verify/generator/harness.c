@@ -184,6 +184,21 @@ const void *scalar(enum type type) {
   return &value;
 }
 
+int random_below(int limit) { return (int)below(limit); }
+
+void clear_some(enum type type, void *array, int count) {
+  const uint32_t percents[] = {0, 2, 20, 50, 50, 80, 98, 100};
+  const uint32_t run_lengths[] = {1, 1, 6, 40};
+  uint32_t percent = percents[below(COUNT(percents))];
+  uint32_t run_length = run_lengths[below(COUNT(run_lengths))];
+  for (int i = 0, clears = 0; i < count; i++) {
+    if (i == 0 || below(run_length) == 0)
+      clears = below(100) < percent;
+    if (clears)
+      put(type, (char *)array + type_bytes[type] * i, 0);
+  }
+}
+
 static uint32_t mixed(uint32_t hash, uint32_t word) {
   hash = (hash ^ word) * 0x01000193u;
   return hash ^ hash >> 15;

@@ -38,6 +38,10 @@ void use_global(enum type type, const struct extent *extent, void *array);
 
 /* Points to a random value. */
 const void *scalar(enum type type);
+/* A number below the limit, whatever the trial's kind of data. */
+int random_below(int limit);
+/* Clears none, few, many or all of the elements, singly or in runs. */
+void clear_some(enum type type, void *array, int count);
 /* Makes a value part of the result. */
 void record(enum type type, const void *value);
 

@@ -2,7 +2,9 @@
 
 mod arithmetic;
 mod blocks;
+mod calls;
 mod carried;
+mod conditions;
 mod cxx;
 mod floats;
 mod indices;
@@ -10,9 +12,13 @@ mod machines;
 mod misaligned;
 mod nests;
 mod parts;
+mod ranges;
 mod rust;
 mod scalar;
+mod searches;
 mod structs;
+mod tables;
+mod winners;
 
 use super::value::Type::*;
 use super::{Language, Loop, Sources, c_file};
@@ -31,7 +37,7 @@ const MISALIGNED: Family = ("misaligned", misaligned::FORMS);
 const CXX: Family = ("cxx", cxx::FORMS);
 const RUST: Family = ("rust", rust::FORMS);
 /// Cases in C take turns at these.
-const IN_C: [Family; 9] = [
+const IN_C: [Family; 15] = [
     ("nests", nests::FORMS),
     ("machines", machines::FORMS),
     ("carried", carried::FORMS),
@@ -40,6 +46,12 @@ const IN_C: [Family; 9] = [
     ("structs", structs::FORMS),
     ("blocks", blocks::FORMS),
     ("scalar", scalar::FORMS),
+    ("searches", searches::FORMS),
+    ("winners", winners::FORMS),
+    ("conditions", conditions::FORMS),
+    ("ranges", ranges::FORMS),
+    ("tables", tables::FORMS),
+    ("calls", calls::FORMS),
     MISALIGNED,
 ];
 

@@ -3,7 +3,7 @@
 use crate::generator::stream::{Dimension, Spelling};
 use crate::generator::value::Type::{self, *};
 use crate::generator::value::{Value, constant};
-use crate::generator::{Loop, MOST_TRIPS};
+use crate::generator::{Loop, MOST_TRIPS, indented};
 
 /// Adds one formatted line to a case's body.
 macro_rules! emit {
@@ -24,6 +24,11 @@ pub fn axis(variable: &'static str, step: impl ToString, count: impl ToString) -
 /// An `int` between 0 and the most trips.
 pub fn counter(text: &str) -> Value {
     Value::any(text, I32).within((0, MOST_TRIPS))
+}
+
+/// The element of an array at any index.
+pub fn at(array: &str, index: impl ToString, ty: Type) -> Value {
+    Value::any(format!("{array}[{}]", index.to_string()), ty)
 }
 
 impl Loop {
@@ -73,6 +78,41 @@ impl Loop {
         let name = self.buffer(ty, count);
         self.streams.last_mut().expect("it was just added").may_overlap = false;
         name
+    }
+
+    /// Keeps all buffers so far from overlapping, for data that a store must not change.
+    pub(super) fn keep_apart(&mut self) {
+        self.streams.iter_mut().for_each(|stream| stream.may_overlap = false);
+    }
+
+    /// Has the trial shape its data with statements that see the buffers as the function does.
+    pub(super) fn prepare(&mut self, statements: impl IntoIterator<Item = String>) {
+        let names: Vec<_> = self.streams.iter().map(|stream| stream.name.as_str()).collect();
+        let mut lines = vec![format!("void *buffers[] = {{{}}};", names.join(", "))];
+        for (k, stream) in self.streams.iter().enumerate() {
+            lines.push(format!("{} *{} = buffers[{k}];", stream.ty, stream.name));
+        }
+        lines.extend(statements);
+        self.preparation.extend([vec!["{".into()], indented(lines), vec!["}".into()]].concat());
+    }
+
+    /// A type of any width. Integers get the long counts of plain loops, floats the sweeps.
+    pub(super) fn long_running_type(&mut self) -> Type {
+        let wide = self.dice.pick(&[I64, U64, I64, U64, F64]);
+        let ty = if self.dice.percent(12) { wide } else { self.theme };
+        if !ty.is_float() {
+            self.most_trips = 0;
+        }
+        ty
+    }
+
+    /// A loop that gives `i` each value below `n`, upwards or downwards.
+    pub(super) fn either_way(&mut self, write: impl FnOnce(&mut Self)) {
+        if self.dice.percent(80) {
+            self.repeat("i", "n", write);
+        } else {
+            self.nested("for (int i = n - 1; i >= 0; i--)", write);
+        }
     }
 
     /// A parameter whose value the compiler cannot know.
