@@ -1,9 +1,9 @@
 //! Compiles `llvm-passes/` once, into both the plugin and the driver.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Mutex;
-use std::time::SystemTime;
 use std::{env, fs, thread};
 
 use xxhash_rust::xxh3::xxh3_64;
@@ -131,6 +131,8 @@ impl Compiler {
                 "-fpch-instantiate-templates",
                 "-Xclang",
                 "-fno-pch-timestamp",
+                "-Xclang",
+                "-sys-header-deps",
             ]);
             compile(command, &self.root.join(COMMON_HEADER), &output);
         }
@@ -179,7 +181,8 @@ fn compile(mut command: Command, source: &Path, output: &Path) {
 
 /// Whether `output` is older than a file that the compiler listed as its input, or one of `others`.
 fn is_stale(output: &Path, others: &[PathBuf]) -> bool {
-    let modified = |path: &Path| -> Option<SystemTime> { path.metadata().ok()?.modified().ok() };
+    // A package's headers arrive with old modification times.
+    let modified = |path: &Path| path.metadata().ok().map(|file| (file.ctime(), file.ctime_nsec()));
     let (Some(built), Ok(rule)) =
         (modified(output), fs::read_to_string(output.with_extension("d")))
     else {
