@@ -124,6 +124,14 @@ void setRank(Loop &L, Rank To) {
   addStringMetadataToLoop(&L, RankMark, unsigned(To));
 }
 
+unsigned likelyMostTrips(const Loop &L, ScalarEvolution &Evolution) {
+  const unsigned Known = Evolution.getSmallConstantMaxTripCount(&L);
+  const unsigned Noted = getIntLoopAttribute(&L, ShortMark);
+  return Noted == 0 || Evolution.getSmallConstantTripCount(&L) != 0
+             ? Known
+             : std::min(Known == 0 ? Noted : Known, Noted);
+}
+
 bool isUnrolled(const Loop &L) {
   return findOptionMDForLoop(&L, UnrolledMark) != nullptr;
 }

@@ -11,6 +11,7 @@
 
 namespace llvm {
 class SCEV;
+class ScalarEvolution;
 class Value;
 } // namespace llvm
 
@@ -56,6 +57,10 @@ Rank rankOf(const llvm::Loop &L);
 void setRank(llvm::Loop &L, Rank To);
 inline bool isMinor(const llvm::Loop &L) { return rankOf(L) <= Rank::Minor; }
 inline bool isMajor(const llvm::Loop &L) { return rankOf(L) == Rank::Major; }
+
+/// The most iterations that \p L runs or seems to run; 0 if nothing is known.
+/// For estimates only.
+unsigned likelyMostTrips(const llvm::Loop &L, llvm::ScalarEvolution &Evolution);
 
 /// True for a loop that `unroll` has unrolled.
 bool isUnrolled(const llvm::Loop &L);

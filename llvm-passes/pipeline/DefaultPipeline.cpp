@@ -24,6 +24,7 @@ constexpr std::initializer_list<StringLiteral> AtStart = {
 constexpr std::initializer_list<StringLiteral> AfterFirstCleanup = {
     "cortune-keep-loops",
     "cortune-odds",
+    "cortune-short-loops",
 };
 
 /// Just before LLVM's vectorisers. Full LTO runs these before and after the

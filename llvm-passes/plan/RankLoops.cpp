@@ -122,7 +122,7 @@ private:
       return 0;
     if (const unsigned Trips = Evolution.getSmallConstantTripCount(&L))
       return std::min(Trips, LongRun) / Guessed;
-    const unsigned Most = Evolution.getSmallConstantMaxTripCount(&L);
+    const unsigned Most = likelyMostTrips(L, Evolution);
     return Most == 0 ? 1 : std::min(Most / Guessed, 1.0);
   }
 

@@ -81,6 +81,8 @@ std::string describe(const Plan &P) {
                              P.VectorCycles, P.ScalarCycles);
   if (P.Finder)
     Text += "; its exit is searched for ahead";
+  if (P.Body->hasMaskedStores())
+    Text += "; its conditional stores go through a buffer";
   if (P.Overlap.pairs() != 0)
     Text += "; pointers are tested for overlap";
   if (P.Risks.needsGuard())

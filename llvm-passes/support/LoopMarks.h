@@ -10,6 +10,9 @@ constexpr const char *RankMark = "cortune.loop.rank";
 /// The loop only finishes, or stands in for, a faster version. No pass takes
 /// it.
 constexpr const char *RemainderMark = "cortune.loop.remainder";
+/// The loop seems to run this many iterations at most. Results never rest on
+/// it.
+constexpr const char *ShortMark = "cortune.loop.short";
 /// LLVM is not to unroll the loop before the vectoriser has seen it.
 constexpr const char *HeldMark = "cortune.loop.held";
 /// The loop sums several rows already, and is not to be jammed again.

@@ -8,7 +8,8 @@ pub const COPY_THE_BOUND: &str = "Compute the bound once, into a local variable,
     a store or a call in the loop may change it as it stands.";
 const INLINE_THE_CALL: &str = "Move the call out of the loop. If the function is yours, let it be \
     inlined: define it in this file or as `static inline` in a header, or build with `-flto`.";
-pub const FOR_SWITCH: &str = "Move the `switch` outside the loop, or spell its cases with `?:`.";
+const STORE_ALWAYS: &str = "Store on every path, as in `a[i] = wanted ? value : a[i]`, through a \
+    `restrict` pointer, or pass `-fallow-store-data-races`, if no other thread writes the array.";
 const SPLIT_THE_LOOP: &str = "Split it into several loops that each do one part of the work.";
 
 /// The reason codes of refusals that cost nothing that a user could win back.
@@ -22,11 +23,7 @@ const FOR_REFUSALS: &[(&str, &str)] = &[
         "DoublePrecision",
         "If single precision will do, use `float` throughout: `0.5f` for `0.5`, `sqrtf` for `sqrt`.",
     ),
-    (
-        "ConditionalStore",
-        "Store on every path, as in `a[i] = wanted ? value : a[i]`, through a `restrict` pointer, \
-        if no other thread writes the array.",
-    ),
+    ("ConditionalStore", STORE_ALWAYS),
     ("ConditionalLoad", "Load into a local variable before the `if`, if every element exists."),
     ("InvariantStore", "Keep the value in a local variable, and store it once after the loop."),
     ("Overlap", "Declare the pointers that it stores through `restrict`, if the arrays are apart."),
@@ -37,7 +34,6 @@ const FOR_REFUSALS: &[(&str, &str)] = &[
         "If the exit is rare, note its condition in a flag and test that after the loop.",
     ),
     ("Call", INLINE_THE_CALL),
-    ("Switch", FOR_SWITCH),
     (
         "Recurrence",
         "Work on several independent channels or rows in one loop, so that their waits overlap.",
@@ -120,6 +116,11 @@ pub fn for_refusal(remark: &Remark) -> Verdict {
         None if is_ours && NOISE.contains(&remark.name.as_str()) => Verdict::Noise,
         None => Verdict::Explains,
     }
+}
+
+/// Advice for a loop that was optimised, though in a slow way.
+pub fn for_applied(remark: &Remark) -> Option<&'static str> {
+    remark.message.contains("conditional stores").then_some(STORE_ALWAYS)
 }
 
 pub fn for_library_call(symbol: &str) -> Option<&'static str> {

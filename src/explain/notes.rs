@@ -13,6 +13,9 @@ use crate::llvm::symbols::abridged;
 
 const OUR_VECTORISERS: [&str; 2] = ["cortune-vectorize", "cortune-interleave"];
 const LLVM_VECTORISER: &str = "loop-vectorize";
+/// Their remarks say nothing of how a loop runs.
+const BOOKKEEPERS: [&str; 4] =
+    ["cortune-unfuse", "cortune-exact-alignment", "cortune-rank-loops", "cortune-short-loops"];
 /// A pass speaks once for each version of a loop, in much the same words.
 const MOST_FOR_A_PASS: usize = 2;
 const MOST_SUBJECTS: usize = 4;
@@ -78,12 +81,8 @@ pub fn from_remarks(remarks: &[&Remark]) -> Vec<Note> {
     for remark in remarks {
         let pass = remark.pass.as_str();
         let advice = match advice::for_refusal(remark) {
-            _ if ["cortune-unfuse", "cortune-exact-alignment", "cortune-rank-loops"]
-                .contains(&pass) =>
-            {
-                continue;
-            }
-            _ if remark.is_applied => None,
+            _ if BOOKKEEPERS.contains(&pass) => continue,
+            _ if remark.is_applied => advice::for_applied(remark),
             // What a pass says of a loop's slow fallback is no news if it served the main version.
             _ if acted.contains(&family(pass)) => continue,
             _ if pass == OUR_VECTORISERS[1] && is_echoed(remark) => continue,

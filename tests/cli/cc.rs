@@ -112,6 +112,19 @@ fn vectorising_can_be_refused() {
 }
 
 #[test]
+fn conditional_stores_blend_only_where_races_are_allowed() {
+    let source = "void key(short *restrict out, const short *in, int n) {
+        for (int i = 0; i < n; i++) if (in[i] != 7) out[i] = in[i]; }";
+    let project = Project::new().with("key.c", source);
+    let blends = |flags| {
+        let assembly = project.run(&format!("cortune cc -O3 {flags} -S -o - key.c"));
+        ["vbit", "vbif", "vbsl"].iter().any(|blend| assembly.contains(blend))
+    };
+    assert!(blends("-fallow-store-data-races"));
+    assert!(!blends("-fallow-store-data-races -fno-allow-store-data-races"));
+}
+
+#[test]
 fn finds_the_libraries_of_a_yocto_tree() {
     let project = Project::new()
         .with("main.cpp", "#include <string>\nint main() { return std::stoi(\"0\"); }");

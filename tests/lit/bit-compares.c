@@ -9,6 +9,7 @@
 // VFP: vcmp
 // VFP-LABEL: computed:
 void loaded(float *curve, int n, float limit) {
+#pragma clang loop vectorize(disable)
   for (int i = 0; i < n; i++)
     if (curve[i] > limit)
       curve[i] = limit;

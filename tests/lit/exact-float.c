@@ -40,10 +40,11 @@ void tiny(float *out, const short *in, int n) {
     out[i] = in[i] * 1e-36f;
 }
 
-// LLVM's vectoriser would compare these on NEON, where denormals are zero.
+// LLVM's vectoriser would compare these without a guard.
 // CHECK-LABEL: sometimes_greater:
-// CHECK-NOT: vc{{[gl]}}{{[te]}}.f32
-// CHECK: .Lfunc_end
+// CHECK: flush flags are clear
+// CHECK: vcgt.f32
+// CHECK: were denormals flushed?
 void sometimes_greater(int *restrict out, const float *a, const float *b,
                        int n) {
   for (int i = 0; i < n; i++)

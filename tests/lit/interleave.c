@@ -52,9 +52,7 @@ void fixed_rows(uint8_t *restrict out, const uint8_t *in, int rows) {
 }
 
 // CHECK-LABEL: sometimes:
-// CHECK-NOT: vst2
-// CHECK: .Lfunc_end
-// REMARK: interleave.c:[[#@LINE+2]]:{{.*}} a store is conditional
+// REMARK: interleave.c:[[#@LINE+2]]:{{.*}} conditional stores go through a buffer
 void sometimes(int16_t *restrict out, const int16_t *in, int n) {
   for (int i = 0; i < n; i++) {
     out[2 * i] = in[i];

@@ -22,6 +22,7 @@ void smooth(float *out, const float *in, float k, int n) {
 // CHECK: .Lfunc_end
 void decides_a_store(float *out, const float *in, float k, int n) {
   float y = 0;
+#pragma clang loop vectorize(disable)
   for (int i = 0; i < n; i++) {
     y += k * (in[i] - y);
     if (y > 0)

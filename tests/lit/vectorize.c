@@ -83,11 +83,10 @@ void rows(int *restrict out, const int8_t *w, const int8_t *x, int m, int n) {
   }
 }
 
-// CHECK-LABEL: {{^}}unsafe_load:
-// CHECK-NOT: vld1
-// CHECK: .Lfunc_end
-// REMARK: vectorize.c:[[#@LINE+2]]:{{.*}} might fault in the other lanes
-void unsafe_load(int *restrict out, const int *wanted, const int *in, int n) {
+// CHECK-LABEL: {{^}}wanted_load:
+// CHECK: vld1
+// REMARK: vectorize.c:[[#@LINE+2]]:{{.*}} vectorised
+void wanted_load(int *restrict out, const int *wanted, const int *in, int n) {
   for (int i = 0; i < n; i++)
     out[i] = wanted[i] ? in[i] : 0;
 }

@@ -144,7 +144,8 @@ Verdict buildSearch(Search &S, Nest &N, const Footprint &Memory) {
            std::abs(W->stride().value_or(SmallestPage)) <= MostBytes;
   };
   if (S.Walks.empty() || !all_of(S.Walks, IsTame))
-    return refuse(Reason::EarlyExit,
+    return refuse(N.Root.getExitingBlock() ? Reason::UnknownTrips
+                                           : Reason::EarlyExit,
                   "it can be left early, and what decides that cannot be read "
                   "ahead");
   return std::nullopt;

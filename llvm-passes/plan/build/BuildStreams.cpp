@@ -16,8 +16,7 @@ StreamPlan buildStreams(Loop &L, const PassContext &Context) {
   if (P.Obstacle)
     return P;
   P.Repeats = repeatsOf(L, Context);
-  P.MaxTrips =
-      Context.get<ScalarEvolutionAnalysis>().getSmallConstantMaxTripCount(&L);
+  P.MaxTrips = likelyMostTrips(L, Context.get<ScalarEvolutionAnalysis>());
   P.Size = std::max(1U, sizeOf(L, Context));
   return P;
 }

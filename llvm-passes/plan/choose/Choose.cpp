@@ -147,7 +147,8 @@ bool canStepBack(const Plan &P) {
 }
 
 Verdict checkRounds(const Plan &P) {
-  if (!mayGrow(P.loop()) || (isMinor(P.loop()) && P.MaxRun == 0))
+  if (!mayGrow(P.loop()) || (isMinor(P.loop()) && P.MaxRun == 0) ||
+      (P.Finder && !isMajor(P.loop())))
     return refuse(Reason::MinorLoop,
                   "it is too small a part of its function for the code that it "
                   "would need");
@@ -230,8 +231,11 @@ Verdict choose(Plan &P, const Limits &Allowed) {
   chooseTails(P, Best.Widths);
 
   P.VectorCycles = P.Body->isIdle() ? 0 : Main.Cycles;
-  // A minor loop must also beat what cortune-neon-float would make of it.
-  const bool FloatsOnNeon = P.Compact && P.Risks.needsGuard() &&
+  // A loop that is minor or gathers its lanes must also beat what
+  // cortune-neon-float would make of it.
+  const bool Gathers =
+      any_of(P.Body->Live, [](const Node *N) { return N->is(Op::Gather); });
+  const bool FloatsOnNeon = (Gathers || (P.Compact && P.Risks.needsGuard())) &&
                             !P.Control.Cpu.pipelinesVfp() &&
                             P.Body->Recurrences.empty();
   // Scalar loads must wait for the stores that they may overlap.
@@ -258,7 +262,11 @@ Verdict choose(Plan &P, const Limits &Allowed) {
   else if (P.Risks.needsGuard() || P.Finder)
     Required *= GuardedSpeedup;
   if (P.ScalarCycles < Required * P.VectorCycles)
-    return refuse(Reason::SmallGain, "the vector loop would gain too little");
+    return Gathers ? refuse(Reason::IrregularAddress,
+                            "its look-ups go lane by lane, and leave too "
+                            "little to gain")
+                   : refuse(Reason::SmallGain,
+                            "the vector loop would gain too little");
 
   constexpr double LeastGain = 0.1;
   // Short runs are left to the scalar loop, which is then not pipelined.
@@ -276,6 +284,13 @@ Verdict choose(Plan &P, const Limits &Allowed) {
           P.MinTrips + P.KeepsLast + (P.Finder ? 2 * P.Finder->Front : 0))
     return refuse(Reason::FewTrips,
                   "it runs too few iterations to repay the set-up");
+  // Such a loop is on average half as long as its array.
+  if (const unsigned Likely = likelyMostTrips(P.loop(), P.Control.Evolution);
+      Likely != P.Control.MaxTrips &&
+      Likely <
+          2 * (P.MinTrips + P.KeepsLast + (P.Finder ? P.Finder->Front : 0)))
+    return refuse(Reason::FewTrips,
+                  "its array is too short to repay the set-up");
   if (F.hasOptSize() && !replacesScalarLoop(P))
     return refuse(
         Reason::OptimisedForSize,

@@ -81,7 +81,7 @@ struct StreamPlan {
   llvm::SmallVector<Access> Accesses = {};
   /// How often the back edge is taken at most; null if that is not known.
   const llvm::SCEV *Repeats = nullptr;
-  /// A constant bound of the iterations; 0 if there is none.
+  /// The most iterations that are likely; 0 if nothing is known.
   unsigned MaxTrips = 0;
   /// In instructions.
   unsigned Size = 0;

@@ -267,6 +267,11 @@ BasicBlock *Interchange::apply(Plan &P) {
                : advanced(Builder, Start, Step, IsOuter ? Column : Row));
     Phi->eraseFromParent();
   }
+  // What a pragma promised of the old iterations does not hold of the new.
+  for (Loop *L : {&Outer, &Inner})
+    L->setLoopID(
+        makePostTransformationMetadata(Builder.getContext(), L->getLoopID(),
+                                       {"llvm.loop.parallel_accesses"}, {}));
   return Inner.getHeader();
 }
 

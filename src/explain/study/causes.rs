@@ -25,16 +25,9 @@ pub fn sharpen(
     model: Option<usize>,
     is_mostly_calls: bool,
 ) {
-    let blocks = ir.blocks.iter().filter(|block| block.within == model);
-    let has_switch = blocks
-        .filter_map(|block| block.code.last())
-        .any(|&last| ir.values[last].symbol == "switch");
     for note in notes.iter_mut().filter(|note| note.kind == Mood::Refused) {
         if is_mostly_calls {
             note.advice = None;
-        } else if has_switch && note.reason.as_deref() == Some("EarlyExit") {
-            // A default that cannot happen counts as a way out.
-            note.advice = Some(advice::FOR_SWITCH);
         } else if note.advice == Some(advice::COPY_THE_BOUND)
             && !may_reload_bound(ir, findings, model)
         {

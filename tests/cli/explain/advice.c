@@ -28,8 +28,8 @@ CASE conditional_store(int *RESTRICT out, const int *in, int n) {
 // TRY: conditional_load: Load into a local variable
 CASE conditional_load(int *restrict out, const int *in, const int *other, int n) {
   for (int i = 0; i < n; i++) {
-    EITHER(, int loaded = other[i]);
-    out[i] = in[i] > 3 ? EITHER(other[i], loaded) : 0;
+    EITHER(, int loaded = other[i * (n / N)]);
+    out[i] = in[i] > 3 ? EITHER(other[i * (n / N)], loaded) : 0;
   }
 }
 
@@ -75,7 +75,7 @@ CASE bound(int *out, const int *limit, int n) {
 
 // TRY: search: count up to that
 CASE search(char *restrict out, const char *in, int n) {
-  for (int i = 0; EITHER(in[i], i < n); i++)
+  for (int i = 0; EITHER(in[i + (in[i] & 1)], i < n); i++)
     out[i] = in[i] + 1;
 }
 
@@ -83,8 +83,9 @@ CASE search(char *restrict out, const char *in, int n) {
 CASE early_exit(int *restrict out, const int *in, int n) {
   EITHER(, int bad = 0);
   for (int i = 0; i < n; i++) {
-    EITHER(if (in[i] < 0) abort(), bad |= in[i] < 0);
-    out[i] = 5 * in[i];
+    int x = in[i];
+    EITHER(if (in[x & 255] < 0) abort(), bad |= in[x & 255] < 0);
+    out[i] = (x >> 3 ^ x) + (x >> 5 ^ x << 2) + (x >> 7 & x << 4) + (x >> 9 | x << 6);
   }
   EITHER(, if (bad) abort());
 }
@@ -96,25 +97,6 @@ CASE call(int *restrict out, const int *in, int n) {
     out[i] = twice(in[i]);
 }
 
-// TRY: cases: spell its cases
-CASE cases(int *restrict out, const int *in, int n) {
-  for (int i = 0; i < n; i++) {
-    int x = in[i], kind = x & 3;
-#ifdef FOLLOWED
-    int low = kind & 1 ? x * x : x + i, high = kind & 1 ? x >> 2 : x ^ i;
-    x = kind & 2 ? high : low;
-#else
-    switch (kind) {
-    case 0: x += i; break;
-    case 1: x *= x; break;
-    case 2: x ^= i; break;
-    default: x >>= 2;
-    }
-#endif
-    out[i] = x;
-  }
-}
-
 // TRY: recurrence: independent channels
 CASE recurrence(int *restrict out, const int *in, int n) {
   int left = 0, right = 0;
@@ -123,12 +105,6 @@ CASE recurrence(int *restrict out, const int *in, int n) {
     EITHER(} for (int i = 0; i < n / 2; i++) {, )
     out[i + N / 2] = right = right * right >> 3 ^ in[i];
   }
-}
-
-// TRY: denormals: -ffast-math
-CASE denormals(float *data, int n) {
-  for (int i = 0; i < n; i++)
-    data[2 * i] = data[2 * i] * 0.5f + data[2 * i + 1];
 }
 
 #define STEP(x) x = __builtin_bitreverse32(x) ^ in[i]
@@ -262,9 +238,7 @@ int main(void) {
     search((char *)bytes[0], text, sizeof text - 1);
     early_exit(out, in, n);
     call(out, in, n);
-    cases(out, in, n);
     recurrence(out, in, n);
-    denormals(reals[1], n / 2);
     crowded(out, in, n / 4);
     thought_cold(out, in, n, n - N);
     look_up(out, in, n);

@@ -48,13 +48,12 @@ fn each_slow_loop_gets_advice_that_makes_it_faster() {
     let cases: Vec<_> = directives(ADVICE, "TRY").map(|it| it.split_once(": ").unwrap()).collect();
     let chosen: String = cases.iter().map(|(name, _)| format!(" --function={name}")).collect();
     let report = explain(&project, &format!("advice.c --no-compare{chosen}"));
-    let [before, edited, relaxed] =
-        ["-UFOLLOWED", "-DFOLLOWED", "-ffast-math"].map(|flags| cycles_by_case(&project, flags));
+    let [before, edited] = ["-UFOLLOWED", "-DFOLLOWED"].map(|flags| cycles_by_case(&project, flags));
     for (name, words) in cases {
         let mut loops = list(&report["loops"]).iter();
         let is_ours = |it: &Value| it["function"] == name || it["inlined_into"] == name;
         assert!(loops.any(|it| is_ours(it) && says(&it["notes"], "advice", words)), "{name}");
-        let after = if words == "-ffast-math" { relaxed[name] } else { edited[name] };
+        let after = edited[name];
         // Hints are said to gain little.
         let most = if name == "alignment" { before[name] } else { before[name] * 9 / 10 };
         assert!(after < most, "{name} went from {} to {after} cycles", before[name]);
