@@ -97,6 +97,9 @@ bool canonicalize(Loop &L, const PassContext &Context) {
   return L.isLoopSimplifyForm();
 }
 
+constexpr std::array RemainderMarks = {RemainderMark, "llvm.loop.isvectorized",
+                                       "llvm.loop.unroll.disable"};
+
 bool isRemainder(const Loop &L) {
   if (findOptionMDForLoop(&L, RemainderMark))
     return true;
@@ -106,9 +109,13 @@ bool isRemainder(const Loop &L) {
 }
 
 void markAsRemainder(Loop &L) {
-  addStringMetadataToLoop(&L, RemainderMark, 1);
-  addStringMetadataToLoop(&L, "llvm.loop.isvectorized", 1);
-  addStringMetadataToLoop(&L, "llvm.loop.unroll.disable", 1);
+  for (const char *Mark : RemainderMarks)
+    addStringMetadataToLoop(&L, Mark, 1);
+}
+
+void markAsRemainder(Instruction &BackEdge) {
+  for (const char *Mark : RemainderMarks)
+    annotate(BackEdge, Mark, 1);
 }
 
 void withholdFromLLVM(Loop &L) {

@@ -37,6 +37,7 @@ bool canonicalize(llvm::Loop &L, const PassContext &Context);
 bool isRemainder(const llvm::Loop &L);
 /// LLVM then leaves it alone too.
 void markAsRemainder(llvm::Loop &L);
+void markAsRemainder(llvm::Instruction &BackEdge);
 
 /// Keeps LLVM's loop vectoriser away from \p L, whatever its pragmas say.
 void withholdFromLLVM(llvm::Loop &L);

@@ -77,13 +77,19 @@ double setUpCycles(const Plan &P) {
   constexpr double ContestCycles = 80;
   // The least that is committed is a word of the mask.
   constexpr double CommitCycles = 110;
+  // Some rounds pass before the scalar loop has touched a conditional page.
+  constexpr int RoundsToWitness = 4;
+  const int Rounds =
+      any_of(P.Memory.Walks, [](const Walk &W) { return !W.Witnesses.empty(); })
+          ? RoundsToWitness
+          : 1;
   const bool Waits = !P.Body->Scans.empty() || !P.Body->Winners.empty() ||
                      P.Body->Doubt || P.Body->hasMaskedStores();
   return SetUpCycles + CyclesPerTest * P.Overlap.pairs() +
          ContestCycles * double(P.Body->Winners.size()) +
          (P.Body->hasMaskedStores() ? CommitCycles : 0) +
          (P.takesRounds() && !P.Finder
-              ? RoundCycles + 2 * P.Control.Cpu.BranchPenalty
+              ? Rounds * (RoundCycles + 2 * P.Control.Cpu.BranchPenalty)
               : 0) +
          Transfer * (StatusReads + int(Waits)) +
          (all_of(P.Body->Reductions, IsKept) ? 0 : Transfer + SetUpCycles);

@@ -47,6 +47,14 @@ bool tryOnCopy(Loop &L, Value *Condition, double Cycles,
                const PassContext &Context, const Limits &Allowed,
                function_ref<BasicBlock *(Loop &)> Change) {
   BasicBlock *Fork = L.getLoopPreheader();
+  const SCEV *Repeats = L.isInnermost() && isa<Constant>(Condition)
+                            ? repeatsOf(L, Context)
+                            : nullptr;
+  // Short runs stay with the loop as it was written.
+  Value *Length = Repeats && !isa<SCEVConstant>(Repeats)
+                      ? computeBefore(Repeats, L, Context)
+                      : nullptr;
+  Instruction *BackEdge = L.getLoopLatch()->getTerminator();
   // Scalar evolution would take a constant at its word.
   Value *Undecided = IRBuilder<>(Fork->getTerminator())
                          .CreateFreeze(PoisonValue::get(Condition->getType()));
@@ -56,15 +64,25 @@ bool tryOnCopy(Loop &L, Value *Condition, double Cycles,
       setRank(*Each, std::min(rankOf(*Each), Rank::Middling));
   BasicBlock *Header = Change(Copy);
   Loop *Changed = Header ? reanalysed(Header, Context) : nullptr;
-  const bool Pays =
-      Changed &&
-      WorthCopying * planned(*Changed, Context, Allowed).cycles() < Cycles;
+  bool Pays = false;
+  unsigned MinTrips = 0;
+  if (Changed) {
+    const Attempt Result = planned(*Changed, Context, Allowed);
+    Pays = WorthCopying * Result.cycles() < Cycles;
+    MinTrips = Result.P->MinTrips;
+  }
   if (Pays)
     addStringMetadataToLoop(Changed, ReshapedMark, 1);
 
   auto *Choice = cast<BranchInst>(Fork->getTerminator());
   IRBuilder<> Builder(Choice);
   Value *Former = Choice->getCondition();
+  if (Length) {
+    Condition = Builder.CreateICmpUGE(
+        Length, Builder.getInt32(std::max(MinTrips, 1U) - 1));
+    if (Pays)
+      markAsRemainder(*BackEdge);
+  }
   Choice->setCondition(!Pays ? Builder.getFalse()
                        : isa<Constant>(Condition)
                            ? Condition

@@ -526,11 +526,6 @@ void Rewriter::enter() {
   }
   Builder.SetInsertPoint(ScalarEntry->getTerminator());
   Resumed = newPhis(Initial.Values);
-  for (const auto &[From, Values] :
-       Turns ? Turns->Bypasses : decltype(Turns->Bypasses)()) {
-    Builder.SetInsertPoint(From);
-    addIncoming(Resumed, Values, Builder);
-  }
   for (PHINode &Phi : Header->phis())
     if (Value *Start = Resumed.lookup(&Phi))
       Phi.setIncomingValueForBlock(ScalarEntry, Start);
@@ -541,6 +536,10 @@ void Rewriter::enter() {
   Builder.SetCurrentDebugLocation(N.Location);
   if (Turns) {
     countRound();
+    Builder.CreateBr(Testing);
+  } else if (P.Body->hasMaskedStores()) {
+    leaveShortRuns(N.Root, Count, P.MinTrips + P.KeepsLast, Initial.Values,
+                   Builder);
     Builder.CreateBr(Testing);
   } else {
     resume(Initial, nullptr);

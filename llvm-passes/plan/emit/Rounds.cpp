@@ -7,18 +7,6 @@ using namespace llvm;
 
 namespace cortune::plan {
 
-void Rounds::bypassBelow(unsigned Iterations, Value *Total) {
-  BasicBlock *Here = Builder.GetInsertBlock();
-  BasicBlock *Next = newBlock(Builder, "neon.go");
-  Builder.CreateCondBr(
-      Builder.CreateICmpULT(Total, Builder.getInt32(Iterations)),
-      Budget->getParent(), Next);
-  Reached->addIncoming(forEver(), Here);
-  Budget->addIncoming(forEver(), Here);
-  Bypasses.emplace_back(Here, Starts);
-  Builder.SetInsertPoint(Next);
-}
-
 /// No counted exit comes this soon.
 void Rounds::emitFront() {
   BasicBlock *Entry = Builder.GetInsertBlock();
@@ -61,11 +49,10 @@ Rounds::Rounds(Plan &P, BasicBlock *Entry, BasicBlock *Again,
   Budget = PHINode::Create(Word, 2, "budget", ScalarEntry->begin());
   Builder.SetInsertPoint(Entry);
   const unsigned Front = P.Finder ? P.Finder->Front : 0;
-  if (P.Finder) {
-    bypassBelow(Front, Total);
+  leaveShortRuns(P.loop(), Total, Front + P.MinTrips + P.KeepsLast, Starts,
+                 Builder);
+  if (P.Finder)
     emitFront();
-  }
-  bypassBelow(Front + P.MinTrips + P.KeepsLast, Total);
   BasicBlock *Before = Builder.CreateBr(Again)->getParent();
 
   Builder.SetInsertPoint(Latch);

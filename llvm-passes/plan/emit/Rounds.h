@@ -38,8 +38,6 @@ public:
   /// The iterations of earlier rounds, and the values of the phis after them.
   llvm::PHINode *Done;
   PhiValues Starts;
-  /// The edges by which short runs go straight to the scalar loop.
-  llvm::SmallVector<std::pair<llvm::BasicBlock *, PhiValues>, 2> Bypasses;
   /// The new back edge of the scalar loop.
   llvm::Instruction *BackEdge;
   /// The caller promotes these.
@@ -47,7 +45,7 @@ public:
 
 private:
   void recordWitnesses(llvm::BasicBlock *Entry);
-  void bypassBelow(unsigned Iterations, llvm::Value *Total);
+
   void emitFront();
   llvm::Value *roomOf(const Walk &W, const Invariants &ValueOf);
 

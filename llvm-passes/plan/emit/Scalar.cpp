@@ -1,6 +1,6 @@
 #include "plan/emit/Scalar.h"
 
-#include "support/Blocks.h"
+#include "analysis/Loops.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 
@@ -58,6 +58,24 @@ void emitIteration(const Loop &L, PhiValues &State, bool EndsAtLatch,
   if (!EndsAtLatch)
     ReplaceInstWithInst(Latch->getTerminator(), BranchInst::Create(Next));
   Builder.SetInsertPoint(Next);
+}
+
+void leaveShortRuns(const Loop &L, Value *Count, unsigned Least,
+                    PhiValues State, IRBuilder<> &Builder) {
+  Value *IsShort = Builder.CreateICmpULT(Count, Builder.getInt32(Least));
+  if (IsShort == Builder.getFalse())
+    return;
+  BasicBlock *Before = Builder.GetInsertBlock();
+  BasicBlock *Long = newBlock(Builder, "neon.long");
+  BasicBlock *Short = newBlock(Builder, "short");
+  Builder.CreateCondBr(IsShort, Short, Long);
+  Builder.SetInsertPoint(Short);
+  const PhiValues Phis = carry(State, Before, Builder);
+  emitIteration(L, State, /*EndsAtLatch=*/true, Builder,
+                DenseMap<Value *, bool>());
+  addIncoming(Phis, State, Builder);
+  markAsRemainder(*Builder.CreateBr(Short));
+  Builder.SetInsertPoint(Long);
 }
 
 PhiValues carry(PhiValues &State, BasicBlock *Before, IRBuilder<> &Builder) {

@@ -27,6 +27,11 @@ void addIncoming(const PhiValues &Phis, const PhiValues &Values,
 llvm::Instruction *pauseAfter(llvm::Loop &L, llvm::Value *Budget,
                               llvm::BasicBlock *Pause, llvm::LoopInfo &Loops);
 
+/// Sends runs of a \p Count below \p Least to a plain copy of \p L, which
+/// neither counts a budget nor shares its registers with the vector code.
+void leaveShortRuns(const llvm::Loop &L, llvm::Value *Count, unsigned Least,
+                    PhiValues State, llvm::IRBuilder<> &Builder);
+
 } // namespace cortune::plan
 
 #endif
