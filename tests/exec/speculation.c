@@ -88,6 +88,17 @@ LOOP void inside_edges(uint8_t *restrict out, const uint8_t *restrict in,
       out[x] = in[x + right] * 3 + 1;
 }
 
+struct tally {
+  int limit, over, last;
+};
+
+/* Only `limit` need exist, or be writable, while nothing exceeds it. */
+LOOP void counts_in_place(struct tally *t, const uint8_t *in, int n) {
+  for (int i = 0; i < n; i++)
+    if (in[i] > t->limit)
+      t->over++, t->last = i;
+}
+
 static void report(const char *name, const void *data, size_t bytes) {
   uint32_t hash = 0;
   for (size_t i = 0; i < bytes; i++)
@@ -136,6 +147,15 @@ int main(void) {
     two_strides(dense, sparse, indices, stride, LENGTH);
     report("strides", sparse, sizeof sparse);
   }
+  int *limit = guarded_buffer(sizeof(int), GUARDED_END);
+  *limit = 3;
+  counts_in_place((struct tally *)limit, page, LENGTH);
+  static const struct tally fixed = {3, 0, 0};
+  struct tally *volatile read_only = (struct tally *)&fixed;
+  counts_in_place(read_only, page, LENGTH);
+  struct tally exceeded = {2, 5, -1};
+  counts_in_place(&exceeded, page, LENGTH);
+  report("tally", &exceeded, sizeof exceeded);
   inside_edges(bytes, page, 3, -1, 190, 200);
   report("edges", bytes, sizeof bytes);
   return 0;

@@ -7,6 +7,8 @@
 #include "plan/emit/neon/Winners.h"
 #include "plan/transform/Strips.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
 
 #include <cmath>
@@ -153,8 +155,15 @@ bool canStepBack(const Plan &P) {
 }
 
 Verdict checkRounds(const Plan &P) {
-  if (!mayGrow(P.loop()) || (isMinor(P.loop()) && P.MaxRun == 0) ||
-      (P.Finder && !isMajor(P.loop())))
+  // Among calls, a search is mostly one of a parser's many short ones.
+  const bool IsAside =
+      P.Finder && !isMajor(P.loop()) &&
+      any_of(instructions(P.function()), [](const Instruction &I) {
+        return isa<CallBase>(I) && !isa<IntrinsicInst>(I) &&
+               !cast<CallBase>(I).isInlineAsm() &&
+               !cast<CallBase>(I).doesNotReturn();
+      });
+  if (!mayGrow(P.loop()) || (isMinor(P.loop()) && P.MaxRun == 0) || IsAside)
     return refuse(Reason::MinorLoop,
                   "it is too small a part of its function for the code that it "
                   "would need");

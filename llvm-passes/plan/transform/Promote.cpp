@@ -11,13 +11,17 @@
 // copy runs if a test finds those clear of the cells. That is not circular: the
 // first access to break the assumption would itself lie within its range.
 //
-// A cell that the loop writes gets its store after the loop only if the loop
-// certainly stores to it; otherwise the stores stay, and only the loads go.
+// A cell that only some iterations touch is read ahead if it shares its page
+// with a field that has been touched, and is stored after the loop only if the
+// loop has stored to it.
 
 #include "analysis/Extent.h"
 #include "analysis/Loops.h"
+#include "plan/ir/Footprint.h"
 #include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Analysis/AliasAnalysis.h"
+#include "llvm/Analysis/DomTreeUpdater.h"
 #include "llvm/Analysis/Loads.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/MustExecute.h"
@@ -26,6 +30,7 @@
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/Transforms/InstCombine/InstCombine.h"
 #include "llvm/Transforms/Scalar/EarlyCSE.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/Local.h"
 #include "llvm/Transforms/Utils/SSAUpdater.h"
 #include "llvm/Transforms/Utils/ScalarEvolutionExpander.h"
@@ -42,11 +47,17 @@ constexpr Parameter MaxSize{"max-size", 100, 1, 2000,
 
 /// Fewer iterations do not win back the test.
 constexpr unsigned MinTrips = 8;
+/// State under conditions costs little, unless it is what stands between a
+/// small loop and vectors.
+constexpr unsigned SmallLoop = 32;
 
 /// The loads and stores of one fixed address.
 struct Cell {
   bool isWritten() const {
     return any_of(Accesses, [](const Access &Made) { return Made.Writes; });
+  }
+  bool isRead() const {
+    return any_of(Accesses, [](const Access &Made) { return !Made.Writes; });
   }
   SmallVector<Access, 2> Accesses;
 };
@@ -68,9 +79,9 @@ MemoryLocation locationOf(const Access &Made) {
 /// Rewrites the copy of a loop, and builds the test under which that is right.
 class Promoter {
 public:
-  Promoter(Loop &L, const PassContext &Context)
-      : L(L), Context(Context), Entry(*L.getLoopPreheader()),
-        Fork(*Entry.getSinglePredecessor()),
+  Promoter(Loop &L, bool TakesConditional, const PassContext &Context)
+      : L(L), TakesConditional(TakesConditional), Context(Context),
+        Entry(*L.getLoopPreheader()), Fork(*Entry.getSinglePredecessor()),
         Evolution(Context.get<ScalarEvolutionAnalysis>()),
         Tree(Context.get<DominatorTreeAnalysis>()) {
     Safety.computeLoopSafetyInfo(&L);
@@ -84,13 +95,19 @@ private:
     return Safety.isGuaranteedToExecute(*Made.Inst, &Tree, &L);
   }
   void hoistInvariants();
+  bool isSurelyThere(const Cell &Place) const;
+  Value *touchedNeighbour(Value *Address) const;
   bool canPromote(const Cell &Place) const;
+  Value *readAhead(const Cell &Place, Align Alignment);
+  void storeOnlyIfStored(ArrayRef<BasicBlock *> Storing,
+                         ArrayRef<Instruction *> Moved);
   bool followsStore(const Instruction &Load) const;
   void promote(const Cell &Place);
   bool promoteCells();
   bool findConflicts(SmallVectorImpl<std::pair<Extent, Extent>> &Pairs);
 
   Loop &L;
+  const bool TakesConditional;
   const PassContext &Context;
   BasicBlock &Entry;
   /// Runs before the test, so it takes all that is hoisted.
@@ -104,6 +121,8 @@ private:
   /// Hoisted values that the first iteration might not see if the test fails.
   SmallPtrSet<const Value *, 8> Guesses;
   bool MovedStores = false;
+  /// Each says that a cell which was read ahead lay in its neighbour's page.
+  SmallVector<Value *> InPage;
   /// Loaded both before and in the loop; the test compares the two.
   SmallVector<std::pair<Value *, Value *>> Reloaded;
 };
@@ -134,6 +153,39 @@ void Promoter::hoistInvariants() {
   }
 }
 
+bool Promoter::isSurelyThere(const Cell &Place) const {
+  const Access &First = Place.Accesses.front();
+  return any_of(Place.Accesses,
+                [&](const Access &A) { return alwaysRuns(A); }) ||
+         (Place.isRead() &&
+          isSafeToLoadUnconditionally(
+              First.pointer(), getLoadStoreType(First.Inst), First.alignment(),
+              Fork.getDataLayout(), Fork.getTerminator()));
+}
+
+/// An address near \p Address that is accessed on the way to the loop, with no
+/// call since.
+Value *Promoter::touchedNeighbour(Value *Address) const {
+  constexpr int64_t Near = 256;
+  constexpr unsigned MostBlocks = 4;
+  BasicBlock *Block = &Fork;
+  for (unsigned Seen = 0; Block && Seen < MostBlocks;
+       ++Seen, Block = Block->getSinglePredecessor())
+    for (Instruction &I : reverse(*Block)) {
+      if (isa<CallBase>(I) && I.mayWriteToMemory())
+        return nullptr;
+      Value *Touched = getLoadStorePointerOperand(&I);
+      if (!Touched)
+        continue;
+      if (const auto Distance =
+              constantDistance(Evolution.getSCEV(Touched),
+                               Evolution.getSCEV(Address), Evolution);
+          Distance && std::abs(*Distance) < Near)
+        return Touched;
+    }
+  return nullptr;
+}
+
 bool Promoter::canPromote(const Cell &Place) const {
   const Access &First = Place.Accesses.front();
   Type *Held = getLoadStoreType(First.Inst);
@@ -142,12 +194,57 @@ bool Promoter::canPromote(const Cell &Place) const {
         return getLoadStoreType(Made.Inst) != Held;
       }))
     return false;
-  if (any_of(Place.Accesses, [&](const Access &A) { return alwaysRuns(A); }))
-    return true;
-  return any_of(Place.Accesses, [](const Access &A) { return !A.Writes; }) &&
-         isSafeToLoadUnconditionally(First.pointer(), Held, First.alignment(),
-                                     Fork.getDataLayout(),
-                                     Fork.getTerminator());
+  return isSurelyThere(Place) ||
+         (TakesConditional &&
+          (!Place.isRead() || touchedNeighbour(First.pointer())));
+}
+
+Value *Promoter::readAhead(const Cell &Place, Align Alignment) {
+  const Access &First = Place.Accesses.front();
+  Type *Held = getLoadStoreType(First.Inst);
+  IRBuilder<> Builder(Fork.getTerminator());
+  if (isSurelyThere(Place))
+    return Builder.CreateAlignedLoad(Held, First.pointer(), Alignment);
+  if (!Place.isRead())
+    return Constant::getNullValue(Held);
+  Type *Word = Builder.getInt32Ty();
+  Value *Page = Builder.CreateAnd(
+      Builder.CreatePtrToInt(touchedNeighbour(First.pointer()), Word),
+      -plan::SmallestPage);
+  Value *Address =
+      Builder.CreateFreeze(Builder.CreatePtrToInt(First.pointer(), Word));
+  InPage.push_back(Builder.CreateICmpULE(
+      Builder.CreateSub(Address, Page),
+      Builder.getInt32(plan::SmallestPage - First.Bytes)));
+  // The source may never use the address, so nothing is known of its alignment.
+  InPage.back() = Builder.CreateAnd(
+      InPage.back(),
+      Builder.CreateIsNull(Builder.CreateAnd(Address, Alignment.value() - 1)));
+  Value *Safe = Builder.CreateIntToPtr(
+      Builder.CreateSelect(InPage.back(), Address, Page), Builder.getPtrTy());
+  return Builder.CreateFreeze(Builder.CreateAlignedLoad(Held, Safe, Alignment));
+}
+
+/// Makes the stores that have \p Moved to the exits depend on a pass through
+/// one of the blocks \p Storing.
+void Promoter::storeOnlyIfStored(ArrayRef<BasicBlock *> Storing,
+                                 ArrayRef<Instruction *> Moved) {
+  LLVMContext &Types = Fork.getContext();
+  SSAUpdater Stored;
+  Stored.Initialize(Type::getInt1Ty(Types), "stored");
+  Stored.AddAvailableValue(&Entry, ConstantInt::getFalse(Types));
+  for (BasicBlock *Block : Storing)
+    Stored.AddAvailableValue(Block, ConstantInt::getTrue(Types));
+  const SmallVector<Value *> Flags =
+      map_to_vector(Moved, [&](Instruction *Store) {
+        return Stored.GetValueInMiddleOfBlock(Store->getParent());
+      });
+  DomTreeUpdater Updater(Tree, DomTreeUpdater::UpdateStrategy::Eager);
+  for (const auto [Store, Flag] : zip_equal(Moved, Flags))
+    Store->moveBefore(SplitBlockAndInsertIfThen(Flag, Store, false, nullptr,
+                                                &Updater,
+                                                &Context.get<LoopAnalysis>())
+                          ->getIterator());
 }
 
 bool Promoter::followsStore(const Instruction &Load) const {
@@ -175,8 +272,11 @@ public:
       Store->setMetadata(LLVMContext::MD_DIAssignID, nullptr);
       Store->setOperand(0, SSA.GetValueInMiddleOfBlock(Exit));
       Store->insertBefore(Exit->getFirstInsertionPt());
+      Moved.push_back(Store);
     }
   }
+
+  SmallVector<Instruction *> Moved;
 
 private:
   ArrayRef<BasicBlock *> Exits;
@@ -186,7 +286,9 @@ private:
 
 void Promoter::promote(const Cell &Place) {
   SmallVector<Instruction *> Accesses;
-  const StoreInst *Certain = nullptr;
+  SmallVector<BasicBlock *> Storing;
+  StoreInst *Model = nullptr;
+  bool IsCertain = false;
   const Access &First = Place.Accesses.front();
   Align Alignment = First.alignment();
   AAMDNodes Types = First.Inst->getAAMetadata();
@@ -194,26 +296,34 @@ void Promoter::promote(const Cell &Place) {
     Accesses.push_back(Made.Inst);
     Alignment = std::min(Alignment, Made.alignment());
     Types = Types.merge(Made.Inst->getAAMetadata());
-    if (Made.Writes && alwaysRuns(Made))
-      Certain = cast<StoreInst>(Made.Inst);
+    if (!Made.Writes)
+      continue;
+    Storing.push_back(Made.Inst->getParent());
+    IsCertain |= alwaysRuns(Made);
+    if (alwaysRuns(Made) || (TakesConditional && !Model))
+      Model = cast<StoreInst>(Made.Inst);
+  }
+  if (Model && !IsCertain) {
+    Model->setAlignment(Alignment);
+    Model->setAAMetadata(Types);
   }
   Cells.push_back(
       {MemoryLocation(First.pointer(), LocationSize::precise(First.Bytes),
                       Types),
        Extent{Evolution.getSCEV(First.pointer()), 0, First.Bytes, 0},
-       Place.isWritten(), Certain != nullptr});
-  if (!Certain)
+       Place.isWritten(), Model != nullptr});
+  if (!Model)
     for (const Access &Made : Place.Accesses)
       if (Made.Writes)
         Kept.insert(Made.Inst);
 
   MovedStores |= Place.isWritten();
-  IRBuilder<> Builder(Fork.getTerminator());
-  LoadInst *Initial = Builder.CreateAlignedLoad(getLoadStoreType(First.Inst),
-                                                First.pointer(), Alignment);
-  if (MovedStores || any_of(Place.Accesses, [&](const Access &Made) {
-        return followsStore(*Made.Inst);
-      }))
+  const bool IsGuess = !isSurelyThere(Place);
+  Value *Initial = readAhead(Place, Alignment);
+  if (!isa<Constant>(Initial) &&
+      (IsGuess || MovedStores ||
+       any_of(Place.Accesses,
+              [&](const Access &Made) { return followsStore(*Made.Inst); })))
     Guesses.insert(Initial);
   if (!Place.isWritten()) {
     for (Instruction *Load : Accesses) {
@@ -227,9 +337,11 @@ void Promoter::promote(const Cell &Place) {
   SSAUpdater Values;
   CellRewriter Rewriter(
       SmallVector<const Instruction *>(Accesses.begin(), Accesses.end()),
-      Values, Exits, Certain);
+      Values, Exits, Model);
   Values.AddAvailableValue(&Entry, Initial);
   Rewriter.run(Accesses);
+  if (!IsCertain)
+    storeOnlyIfStored(Storing, Rewriter.Moved);
 }
 
 /// Returns whether there were any. A promoted pointer can reveal more.
@@ -321,6 +433,8 @@ Value *Promoter::run(Verdict &Obstacle) {
   ApartTest Test(Fork, Repeats, Expander);
   IRBuilder<> Builder(Fork.getTerminator());
   Test.require(Builder.getTrue());
+  for (Value *Holds : InPage)
+    Test.require(Holds);
   for (const auto &[First, Later] : Reloaded)
     Test.require(Builder.CreateFreeze(Builder.CreateICmpEQ(First, Later)));
   for (const auto &[Place, Other] : Pairs)
@@ -328,20 +442,23 @@ Value *Promoter::run(Verdict &Obstacle) {
   return Test.result();
 }
 
-/// True if a load or store of a fixed address is held in \p L by aliasing.
+/// True if a load or store of a fixed address is held in \p L by aliasing, or
+/// by a condition.
 bool hasPinnedState(const Loop &L, ArrayRef<Access> Accesses,
-                    const PassContext &Context) {
+                    bool TakesConditional, const PassContext &Context) {
   const auto &Tree = Context.get<DominatorTreeAnalysis>();
   const auto IsPinned = [&](const Access &Place) {
-    return isa<LoadInst, StoreInst>(Place.Inst) &&
-           L.isLoopInvariant(Place.pointer()) &&
-           Tree.dominates(Place.Inst->getParent(), L.getLoopLatch()) &&
-           any_of(Accesses, [&](const Access &Other) {
-             return Other.pointer() != Place.pointer() &&
-                    (Place.Writes || Other.Writes) &&
-                    !Context.get<AAManager>().isNoAlias(
-                        MemoryLocation::get(Place.Inst), locationOf(Other));
-           });
+    if (!isa<LoadInst, StoreInst>(Place.Inst) ||
+        !L.isLoopInvariant(Place.pointer()))
+      return false;
+    if (!Tree.dominates(Place.Inst->getParent(), L.getLoopLatch()))
+      return TakesConditional;
+    return any_of(Accesses, [&](const Access &Other) {
+      return Other.pointer() != Place.pointer() &&
+             (Place.Writes || Other.Writes) &&
+             !Context.get<AAManager>().isNoAlias(
+                 MemoryLocation::get(Place.Inst), locationOf(Other));
+    });
   };
   return any_of(Accesses, IsPinned);
 }
@@ -349,11 +466,16 @@ bool hasPinnedState(const Loop &L, ArrayRef<Access> Accesses,
 /// Returns whether it made a copy, even one that cannot run.
 bool promoteIn(Loop &L, const PassContext &Context) {
   if (isRemainder(L) || !L.getLoopLatch() || !isTransparent(L) ||
-      sizeOf(L, Context) > static_cast<unsigned>(Context[MaxSize]) ||
-      !hasPinnedState(L, accessesOf(L, Context.get<LoopAnalysis>()), Context))
+      sizeOf(L, Context) > static_cast<unsigned>(Context[MaxSize]))
     return false;
-  const unsigned MaxTrips =
-      Context.get<ScalarEvolutionAnalysis>().getSmallConstantMaxTripCount(&L);
+  auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
+  const bool TakesConditional =
+      isMajor(L) && sizeOf(L, Context) <= SmallLoop &&
+      Evolution.hasLoopInvariantBackedgeTakenCount(&L);
+  if (!hasPinnedState(L, accessesOf(L, Context.get<LoopAnalysis>()),
+                      TakesConditional, Context))
+    return false;
+  const unsigned MaxTrips = likelyMostTrips(L, Evolution);
   if (!mayGrow(L) || isMinor(L) || (MaxTrips != 0 && MaxTrips < MinTrips)) {
     Context.declined(L, Reason::AlreadyBest,
                      "it is short, or is to stay small");
@@ -368,7 +490,7 @@ bool promoteIn(Loop &L, const PassContext &Context) {
                                    Fork->getIterator());
   Loop &Copy = versionLoop(L, Undecided, Admits::Copy, Context);
   Verdict Obstacle;
-  Value *IsSafe = Promoter(Copy, Context).run(Obstacle);
+  Value *IsSafe = Promoter(Copy, TakesConditional, Context).run(Obstacle);
   if (auto *Test = dyn_cast<BinaryOperator>(Undecided->user_back()))
     Test->moveBefore(Test->getParent()->getTerminator()->getIterator());
   Undecided->replaceAllUsesWith(IsSafe);
