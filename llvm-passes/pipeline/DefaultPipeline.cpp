@@ -54,6 +54,7 @@ constexpr std::initializer_list<StringLiteral> AtEnd = {
     "cortune-shifts",
     "cortune-round",
     "cortune-equal-bytes",
+    "cortune-long-words",
     "cortune-states",
     "cortune-neon-float",
     "cortune-bit-compares",

@@ -158,6 +158,8 @@ Classes onCore(const Instruction &I) {
     return {};
   if (isa<CastInst>(I))
     return {"extend"};
+  if (IsLong && intrinsicName(I).starts_with("fsh"))
+    return {"shift", "alu_shift", "shift", "alu_shift"};
   if (IsLong || isa<IntrinsicInst>(I))
     return {"alu", "alu"};
   if (I.isShift())

@@ -172,7 +172,9 @@ Value *Promoter::touchedNeighbour(Value *Address) const {
   for (unsigned Seen = 0; Block && Seen < MostBlocks;
        ++Seen, Block = Block->getSinglePredecessor())
     for (Instruction &I : reverse(*Block)) {
-      if (isa<CallBase>(I) && I.mayWriteToMemory())
+      // After a release, another thread may free the object.
+      if (I.isAtomic() || I.isVolatile() ||
+          (isa<CallBase>(I) && I.mayWriteToMemory()))
         return nullptr;
       Value *Touched = getLoadStorePointerOperand(&I);
       if (!Touched)

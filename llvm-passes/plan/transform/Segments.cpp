@@ -102,7 +102,7 @@ Instruction *unwrappedNext(PHINode &Phi, const Loop &L) {
       dyn_cast<Instruction>(Phi.getIncomingValueForBlock(L.getLoopLatch()));
   const auto Steps = [&](Value *V) {
     auto *Step = dyn_cast<Instruction>(V);
-    return Step && isa<GetElementPtrInst, BinaryOperator>(Step) &&
+    return isa_and_nonnull<GetElementPtrInst, BinaryOperator>(Step) &&
            (isa<GetElementPtrInst>(Step) ||
             Step->getOpcode() == Instruction::Add) &&
            Step->getNumOperands() == 2 && Step->getOperand(0) == &Phi &&
@@ -433,6 +433,28 @@ bool suits(Loop &L, const PassContext &Context) {
          Segmenter(L, Context).findsAny();
 }
 
+/// Settles the tests of the loop at \p Header, and gives the \p StandIns for
+/// the lengths of its segments their values.
+BasicBlock *foldTests(BasicBlock *Header, ArrayRef<Instruction *> StandIns,
+                      const PassContext &Context) {
+  Loop *Copy = reanalysed(Header, Context);
+  if (!Copy)
+    return nullptr;
+  Segmenter Folder(*Copy, Context);
+  Folder.fold(*StandIns.front());
+  if (!Folder.Run)
+    return nullptr;
+  for (const auto &[StandIn, Real] :
+       zip_equal(StandIns, std::array{Folder.Run, Folder.Edge, Folder.Idle})) {
+    StandIn->replaceAllUsesWith(
+        Real ? Real : Constant::getNullValue(StandIn->getType()));
+    StandIn->eraseFromParent();
+  }
+  for (BasicBlock *Block : Copy->blocks())
+    SimplifyInstructionsInBlock(Block);
+  return Header;
+}
+
 BasicBlock *apply(Loop &L, const PassContext &Context) {
   BasicBlock *Entry = L.getLoopPreheader();
   auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
@@ -539,22 +561,7 @@ BasicBlock *apply(Loop &L, const PassContext &Context) {
     setRank(*Each, Rank::Minor);
   leaveAlone(*pauseAfter(L, Budget, Pause, Context.get<LoopAnalysis>()));
 
-  BasicBlock *Header = Inside.Phi->getParent();
-  Loop *Copy = reanalysed(Header, Context);
-  if (!Copy)
-    return nullptr;
-  Segmenter Folder(*Copy, Context);
-  Folder.fold(*Run);
-  if (!Folder.Run)
-    return nullptr;
-  for (const auto &[StandIn, Real] :
-       zip_equal(StandIns, std::array{Folder.Run, Folder.Edge, Folder.Idle})) {
-    StandIn->replaceAllUsesWith(Real ? Real : Builder.getInt32(0));
-    StandIn->eraseFromParent();
-  }
-  for (BasicBlock *Block : Copy->blocks())
-    SimplifyInstructionsInBlock(Block);
-  return Header;
+  return foldTests(Inside.Phi->getParent(), StandIns, Context);
 }
 
 } // namespace

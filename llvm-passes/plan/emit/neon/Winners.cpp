@@ -12,7 +12,7 @@ Contest::Contest(const Winner &Best, IRBuilder<> &Builder)
     : Best(Best), Builder(Builder),
       Register(FixedVectorType::get(Builder.getIntNTy(Best.Bits),
                                     QuadBits / Best.Bits)),
-      Where(&Best.Condition), Now(&Best.Bits) {}
+      Where(static_cast<const void *>(&Best.Condition)), Now(&Best.Bits) {}
 
 unsigned Contest::mostIterations(const Winner &Best) {
   return Best.Bits == WordBits

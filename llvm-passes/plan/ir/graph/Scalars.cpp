@@ -32,7 +32,8 @@ bool follows(const Node &N, bool WithLoads, unsigned &Operations) {
   case Op::Or:
   case Op::Xor:
   case Op::Wrap:
-    return ++Operations <= MostOperations &&
+    ++Operations;
+    return Operations <= MostOperations &&
            all_of(N.Operands, [&](const Node *Operand) {
              return follows(*Operand, WithLoads, Operations);
            });
