@@ -10,6 +10,7 @@
 #include "llvm/IR/PatternMatch.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/Local.h"
+#include "llvm/Transforms/Utils/SSAUpdater.h"
 
 using namespace llvm;
 
@@ -72,10 +73,11 @@ std::optional<Tally> tallyOf(Instruction &I, Loop &L,
 }
 
 std::optional<Tally> findTally(Loop &L, const PassContext &Context) {
-  if (L.getNumBlocks() == 1 && L.getExitBlock() && isTransparent(L))
-    for (Instruction &I : *L.getHeader())
-      if (const std::optional<Tally> Found = tallyOf(I, L, Context))
-        return Found;
+  if (L.isInnermost() && L.getExitBlock() && isTransparent(L))
+    for (BasicBlock *Block : L.blocks())
+      for (Instruction &I : *Block)
+        if (const std::optional<Tally> Found = tallyOf(I, L, Context))
+          return Found;
   return std::nullopt;
 }
 
@@ -98,27 +100,31 @@ BasicBlock *apply(Loop &L, const PassContext &Context) {
       SCEVExpander(Evolution, "bin").expandCodeFor(Offset, nullptr, Store),
       Builder.getInt8Ty());
   BasicBlock *Body = L.getHeader();
-  Instruction *After = &*L.getExitBlock()->getFirstInsertionPt();
+  BasicBlock *Exit = L.getExitBlock();
+  Instruction *After = &*Exit->getFirstInsertionPt();
   Constant *Zero = Constant::getNullValue(Amount->getType());
   for (const unsigned Bin : seq(Bins)) {
     const int64_t Where = First + Bin * Bytes;
-    PHINode *Sum = PHINode::Create(Zero->getType(), 2, "bin", Body->begin());
     Builder.SetInsertPoint(Store);
-    Value *Next = Builder.CreateAdd(
-        Sum, Builder.CreateSelect(
-                 Builder.CreateICmpEQ(Place, Builder.getInt8(uint8_t(Where))),
-                 Amount, Zero));
-    Sum->addIncoming(Zero, L.getLoopPreheader());
-    Sum->addIncoming(Next, Body);
+    Value *Term = Builder.CreateSelect(
+        Builder.CreateICmpEQ(Place, Builder.getInt8(uint8_t(Where))), Amount,
+        Zero);
+    Instruction *Next = Builder.Insert(BinaryOperator::CreateAdd(Zero, Term));
+    SSAUpdater Sum;
+    Sum.Initialize(Zero->getType(), "bin");
+    Sum.AddAvailableValue(L.getLoopPreheader(), Zero);
+    Sum.AddAvailableValue(Store->getParent(), Next);
+    Next->setOperand(0, Sum.GetValueInMiddleOfBlock(Store->getParent()));
+    Value *Total = Sum.GetValueInMiddleOfBlock(Exit);
     // A bin that nothing has hit may not exist.
     Builder.SetInsertPoint(After);
-    Builder.SetInsertPoint(
-        SplitBlockAndInsertIfThen(Builder.CreateIsNotNull(Next), After, false));
+    Builder.SetInsertPoint(SplitBlockAndInsertIfThen(
+        Builder.CreateIsNotNull(Total), After, false));
     Value *Address = Builder.CreatePtrAdd(Table, Builder.getInt32(Where));
     Builder.CreateAlignedStore(
         Builder.CreateAdd(Builder.CreateAlignedLoad(Zero->getType(), Address,
                                                     Load->getAlign()),
-                          Next),
+                          Total),
         Address, Store->getAlign());
   }
   Value *Stored = Store->getValueOperand();

@@ -7,11 +7,15 @@
 // a trip count takes the loop. A step within one object does not wrap.
 
 #include "analysis/Loops.h"
+#include "llvm/ADT/SetVector.h"
+#include "llvm/Analysis/LazyValueInfo.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolution.h"
 #include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/PatternMatch.h"
 
 using namespace llvm;
+using namespace llvm::PatternMatch;
 
 namespace cortune {
 namespace {
@@ -79,6 +83,83 @@ Value *emitTrips(const Test &Exit, BasicBlock &Preheader) {
                               Builder.getInt32(1), "trips");
 }
 
+/// Finds that all ways to a value add one positive step to a counter, without
+/// overflow.
+struct StepFinder {
+  bool agrees(const APInt &Found) {
+    Step = Step.isZero() ? Found : Step;
+    return Found.isStrictlyPositive() && Step == Found;
+  }
+  bool follow(Value *V);
+
+  PHINode &Counter;
+  /// Such a counter never falls below its start.
+  ConstantRange Possible;
+  LazyValueInfo &Values;
+  APInt Step;
+  SmallSetVector<Instruction *, 8> Copies = {};
+};
+
+bool StepFinder::follow(Value *V) {
+  constexpr unsigned MostCopies = 16;
+  auto *I = dyn_cast<Instruction>(V);
+  if (!I || Copies.size() == MostCopies)
+    return false;
+  if (!Copies.insert(I))
+    return true;
+  auto *Phi = dyn_cast<PHINode>(I);
+  const APInt *Amount = nullptr;
+  if (!Phi)
+    return match(I, m_NSWAdd(m_Specific(&Counter), m_APInt(Amount))) &&
+           agrees(*Amount);
+  return Phi->getParent() != Counter.getParent() &&
+         all_of(Phi->incoming_values(), [&](Use &Incoming) {
+           if (!match(Incoming.get(), m_APInt(Amount)))
+             return follow(Incoming);
+           // Where the counter is known, so is the sum.
+           const ConstantRange Here =
+               Possible.intersectWith(Values.getConstantRangeOnEdge(
+                   &Counter, Phi->getIncomingBlock(Incoming),
+                   Phi->getParent()));
+           const APInt *Known = Here.getSingleElement();
+           return Known && Amount->sgt(*Known) && agrees(*Amount - *Known);
+         });
+}
+
+/// LLVM copies `x + 1` into the arms of a test on `x`, and then no longer sees
+/// that `x` counts.
+bool rejoinSteps(Loop &L, const PassContext &Context) {
+  bool Changed = false;
+  for (PHINode &Counter : L.getHeader()->phis()) {
+    auto *Next =
+        dyn_cast<PHINode>(Counter.getIncomingValueForBlock(L.getLoopLatch()));
+    if (!Next || !Counter.getType()->isIntegerTy())
+      continue;
+    auto &Values = Context.get<LazyValueAnalysis>();
+    BasicBlock *Before = L.getLoopPredecessor();
+    const APInt Least =
+        Values
+            .getConstantRangeOnEdge(Counter.getIncomingValueForBlock(Before),
+                                    Before, L.getHeader())
+            .getSignedMin();
+    StepFinder Finder{
+        Counter, ConstantRange::makeExactICmpRegion(CmpInst::ICMP_SGE, Least),
+        Values, APInt::getZero(Least.getBitWidth())};
+    if (!Finder.follow(Next) || Finder.Step.isZero())
+      continue;
+    Context.get<ScalarEvolutionAnalysis>().forgetTopmostLoop(&L);
+    auto *Joined = BinaryOperator::CreateNSWAdd(
+        &Counter, ConstantInt::get(Counter.getType(), Finder.Step), "step",
+        L.getHeader()->getFirstInsertionPt());
+    for (Instruction *Copy : Finder.Copies) {
+      Copy->replaceAllUsesWith(Joined);
+      Copy->eraseFromParent();
+    }
+    Changed = true;
+  }
+  return Changed;
+}
+
 bool count(Loop &L, const PassContext &Context) {
   auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
   if (!L.getLoopLatch() || L.getExitingBlock() != L.getLoopLatch())
@@ -103,8 +184,13 @@ bool count(Loop &L, const PassContext &Context) {
 }
 
 PreservedAnalyses run(PassContext &Context) {
-  return changeInnermostLoops(Context,
-                              [&](Loop &L) { return count(L, Context); });
+  PreservedAnalyses Kept = changeInnermostLoops(Context, [&](Loop &L) {
+    return L.getLoopLatch() && L.getLoopPredecessor() &&
+           rejoinSteps(L, Context);
+  });
+  Kept.intersect(changeInnermostLoops(
+      Context, [&](Loop &L) { return count(L, Context); }));
+  return Kept;
 }
 
 const PassInfo Info("cortune-count",

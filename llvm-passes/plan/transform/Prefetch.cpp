@@ -216,7 +216,14 @@ Verdict Planner::run() {
   const bool MayCopy =
       !IsPart && MayBeLong &&
       P.Size * Fetching.Unroll <= static_cast<unsigned>(Context[MaxSize]);
-  if (Fetching.Lookups.empty() &&
+  // Lanes that are loaded one by one would each need a prefetch and its
+  // distance.
+  const bool GoesByLanes =
+      usesVectors(L) &&
+      count_if(Fetching.Preloads, [](const StreamPreload &Each) {
+        return !Each.Of.constantStep();
+      }) > 2;
+  if (Fetching.Lookups.empty() && !GoesByLanes &&
       addedCycles(Fetching, Cycles) * 100 <=
           Cycles * Context[Tolerance] * (IsPart ? 2 : 1)) {
     P.usual() = std::move(Fetching);

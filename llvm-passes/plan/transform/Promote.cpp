@@ -49,7 +49,7 @@ constexpr Parameter MaxSize{"max-size", 100, 1, 2000,
 constexpr unsigned MinTrips = 8;
 /// State under conditions costs little, unless it is what stands between a
 /// small loop and vectors.
-constexpr unsigned SmallLoop = 32;
+constexpr unsigned SmallLoop = 56;
 
 /// The loads and stores of one fixed address.
 struct Cell {
@@ -167,10 +167,17 @@ bool Promoter::isSurelyThere(const Cell &Place) const {
 /// call since.
 Value *Promoter::touchedNeighbour(Value *Address) const {
   constexpr int64_t Near = 256;
-  constexpr unsigned MostBlocks = 4;
+  constexpr unsigned MostBlocks = 12;
+  const Function &F = *Fork.getParent();
+  const auto Earlier = [&](BasicBlock *Block) {
+    const DomTreeNode *Above = Tree[Block]->getIDom();
+    return Above && F.doesNotFreeMemory() && F.hasNoSync()
+               ? Above->getBlock()
+               : Block->getSinglePredecessor();
+  };
   BasicBlock *Block = &Fork;
   for (unsigned Seen = 0; Block && Seen < MostBlocks;
-       ++Seen, Block = Block->getSinglePredecessor())
+       ++Seen, Block = Earlier(Block))
     for (Instruction &I : reverse(*Block)) {
       // After a release, another thread may free the object.
       if (I.isAtomic() || I.isVolatile() ||

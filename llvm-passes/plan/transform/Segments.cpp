@@ -42,13 +42,17 @@ struct Choice {
   Value *Right;
 };
 
-bool touchesMemory(const BasicBlock *Block) {
-  return Block->getSinglePredecessor() &&
-         any_of(*Block, std::mem_fn(&Instruction::mayReadOrWriteMemory));
-}
-
 /// The outcome that \p Test seems to have away from the edges of the data.
-std::optional<bool> usualOutcome(ICmpInst &Test, const Loop &L) {
+std::optional<bool> usualOutcome(ICmpInst &Test, const Loop &L,
+                                 const DominatorTree &Tree) {
+  const auto IsArm = [&](const BasicBlock *Block) {
+    return !Tree.dominates(Block, L.getLoopLatch()) &&
+           (Block->getSinglePredecessor() || L.isInnermost());
+  };
+  const auto TouchesMemory = [&](const BasicBlock *Block) {
+    return IsArm(Block) &&
+           any_of(*Block, std::mem_fn(&Instruction::mayReadOrWriteMemory));
+  };
   for (User *Reader : Test.users()) {
     if (auto *Branch = dyn_cast<BranchInst>(Reader);
         Branch && (L.isLoopExiting(Branch->getParent()) ||
@@ -66,10 +70,13 @@ std::optional<bool> usualOutcome(ICmpInst &Test, const Loop &L) {
       const BasicBlock *IfTrue = Branch->getSuccessor(0);
       const BasicBlock *IfFalse = Branch->getSuccessor(1);
       // Both halves would want to be fast.
-      if (touchesMemory(IfTrue) && touchesMemory(IfFalse))
+      if (TouchesMemory(IfTrue) && TouchesMemory(IfFalse) &&
+          IfTrue->getSinglePredecessor() && IfFalse->getSinglePredecessor())
         return std::nullopt;
-      return touchesMemory(IfTrue) ||
-             (!touchesMemory(IfFalse) && IfTrue->getSinglePredecessor());
+      if (TouchesMemory(IfTrue) && TouchesMemory(IfFalse))
+        return !is_contained(successors(IfFalse), IfTrue);
+      return TouchesMemory(IfTrue) ||
+             (!TouchesMemory(IfFalse) && IfTrue->getSinglePredecessor());
     }
     if (auto *Select = dyn_cast<SelectInst>(Reader))
       return !L.isLoopInvariant(Select->getTrueValue()) &&
@@ -133,7 +140,8 @@ public:
     for (BasicBlock *Block : L.blocks())
       for (Instruction &I : *Block)
         if (auto *Test = dyn_cast<ICmpInst>(&I))
-          UsualOutcomes[Test] = usualOutcome(*Test, L);
+          UsualOutcomes[Test] =
+              usualOutcome(*Test, L, Context.get<DominatorTreeAnalysis>());
   }
 
   bool findsAny();
@@ -229,6 +237,13 @@ bool Segmenter::isRing(Instruction &I) const {
 }
 
 bool Segmenter::findsAny() {
+  // The mask of a ring is looked for on the right.
+  for (BasicBlock *Block : L.blocks())
+    for (Instruction &I : *Block)
+      if (I.getOpcode() == Instruction::And &&
+          L.isLoopInvariant(I.getOperand(0)) &&
+          !L.isLoopInvariant(I.getOperand(1)))
+        cast<BinaryOperator>(I).swapOperands();
   unsigned Found = count_if(L.getHeader()->phis(), [&](PHINode &Phi) {
     return unwrappedNext(Phi, L) && !counterOf(&Phi);
   });

@@ -48,7 +48,8 @@ fn each_slow_loop_gets_advice_that_makes_it_faster() {
     let cases: Vec<_> = directives(ADVICE, "TRY").map(|it| it.split_once(": ").unwrap()).collect();
     let chosen: String = cases.iter().map(|(name, _)| format!(" --function={name}")).collect();
     let report = explain(&project, &format!("advice.c --no-compare{chosen}"));
-    let [before, edited] = ["-UFOLLOWED", "-DFOLLOWED"].map(|flags| cycles_by_case(&project, flags));
+    let [before, edited] =
+        ["-UFOLLOWED", "-DFOLLOWED"].map(|flags| cycles_by_case(&project, flags));
     for (name, words) in cases {
         let mut loops = list(&report["loops"]).iter();
         let is_ours = |it: &Value| it["function"] == name || it["inlined_into"] == name;

@@ -7,6 +7,12 @@ using namespace llvm;
 
 namespace cortune::plan {
 
+/// A block that is still being built has no terminator.
+static BasicBlock::iterator endOf(BasicBlock &Block) {
+  Instruction *End = Block.getTerminator();
+  return End ? End->getIterator() : Block.end();
+}
+
 unsigned lanesOf(const Value *Register) {
   return cast<FixedVectorType>(Register->getType())->getNumElements();
 }
@@ -54,7 +60,8 @@ Registers Neon::halves(ArrayRef<Value *> Parts) {
       // The halves may be wanted again in any block that has the whole.
       const IRBuilderBase::InsertPointGuard Guard(Builder);
       if (auto *Definition = dyn_cast<Instruction>(Part))
-        Builder.SetInsertPoint(Definition->getParent());
+        Builder.SetInsertPoint(Definition->getParent(),
+                               endOf(*Definition->getParent()));
       const Registers Both = split(Part);
       Known->second = {Both[0], Both[1]};
     }

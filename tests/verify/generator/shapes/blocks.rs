@@ -7,8 +7,14 @@ use crate::generator::Loop;
 use crate::generator::value::Type::{self, *};
 use crate::generator::value::Value;
 
-pub const FORMS: Forms =
-    &[(4, products), (2, transform), (2, hash_rounds), (2, tangle), (3, comparisons)];
+pub const FORMS: Forms = &[
+    (4, products),
+    (2, transform),
+    (2, hash_rounds),
+    (3, long_words),
+    (2, tangle),
+    (3, comparisons),
+];
 
 fn number_type(case: &mut Loop) -> Type {
     case.most_trips = 20;
@@ -82,6 +88,35 @@ pub fn hash_rounds(case: &mut Loop) {
         emit!(case, "{a} += ({b} {} {c}) + {word};", case.dice.pick(&["^", "&", "|", "& ~", "*"]));
         emit!(case, "{c} ^= {a} << {turn} | {a} >> {};", ty.bits() - turn);
     }
+    for (place, word) in places.iter().zip(&words) {
+        emit!(case, "{place} += {word};");
+    }
+}
+
+/// Steps on 64-bit words that stay in variables, some under conditions or read in halves.
+fn long_words(case: &mut Loop) {
+    case.most_trips = 20;
+    let (state, message) = (case.array(U64, &[]), case.array(U64, &[]));
+    let places: Vec<_> = (0..case.dice.pick(&[4, 8, 16])).map(|k| case.place(state, k)).collect();
+    let words: Vec<_> = places.iter().map(|place| case.variable(place)).collect();
+    case.repeat("round", "n", |case| {
+        for step in 0..case.dice.between(16..=60) {
+            let [a, b, c] = [(); 3].map(|()| case.dice.pick(&words));
+            let (word, any) = (case.read(message, step % 16), case.dice.between(1..=63));
+            let k = case.dice.pick(&[any, any, 8 * (any / 8).max(1)]);
+            let forms = [
+                (8, format!("{a} += {b} + {word};")),
+                (8, format!("{a} ^= {b} << {k} | {b} >> (64 - {k});")),
+                (3, format!("{a} -= {b} << {k} | {c} >> (64 - {k});")),
+                (3, format!("{a} ^= ~{b} & {c} >> {k};")),
+                (2, format!("{a} += (int64_t){b} >> {k} ^ 0x9e3779b97f4a7c15;")),
+                (2, format!("{a} += __builtin_bswap64({b});")),
+                (1, format!("if (m & {k}) {a} ^= {b} + (uint32_t){word};")),
+                (1, format!("{} ^= {a};", case.dice.pick(&places))),
+            ];
+            emit!(case, "{}", case.dice.weighted(&forms));
+        }
+    });
     for (place, word) in places.iter().zip(&words) {
         emit!(case, "{place} += {word};");
     }

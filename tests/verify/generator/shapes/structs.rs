@@ -9,6 +9,7 @@ use crate::generator::value::Value;
 pub const FORMS: Forms = &[
     (3, struct_of_arrays),
     (4, stream_state),
+    (4, conditional_state),
     (3, pointer_to_pointer),
     (3, locals_in_the_body),
     (2, copied_records),
@@ -49,6 +50,32 @@ fn struct_of_arrays(case: &mut Loop) {
         for field in &fields[..case.dice.between(1..=2)] {
             case.assign(field, &fields);
         }
+    });
+}
+
+/// Fields that only some iterations read or write.
+fn conditional_state(case: &mut Loop) {
+    let ty = case.integer_theme();
+    let (marks, limit) = (case.aliased_buffer(U8, "n"), case.scalar(ty));
+    let sample = case.next_input(ty);
+    let s = case.object(
+        &format!("{ty} limit, peak; int count, last; uint8_t *marks;"),
+        &format!("{limit}, 0, m, -1, {marks}"),
+    );
+    case.inspection.push("record(I32, &object.count), record(I32, &object.last);".to_owned());
+    case.inspection.push("record(I32, &(int){object.peak});".to_owned());
+    let actions = [
+        format!("{s}->count++;"),
+        format!("{s}->last = i;"),
+        format!("{s}->marks[i] = {sample};"),
+        format!("if ({sample} > {s}->peak) {s}->peak = {sample};"),
+    ];
+    case.repeat("i", "n", |case| {
+        case.nested(format!("if ({sample} > {s}->limit)"), |case| {
+            for _ in 0..case.dice.between(1..=3) {
+                emit!(case, "{}", case.dice.pick(&actions));
+            }
+        });
     });
 }
 
