@@ -11,11 +11,13 @@ namespace {
 SmallVector<int64_t, 3> likelySteps(const Walk &W) {
   constexpr int64_t Rgb = 3;
   constexpr int64_t Rgba = 4;
-  const int64_t Span = W.High - W.Low;
-  if (W.References[0].Bytes > 1)
-    return Span == W.References[0].Bytes
-               ? SmallVector<int64_t, 3>{Span, 2 * Span}
-               : SmallVector<int64_t, 3>{Span};
+  // References far apart are to several arrays of one struct.
+  const int64_t Bytes = W.References[0].Bytes;
+  const int64_t Span =
+      W.High - W.Low > MaxInterleave * Bytes ? Bytes : W.High - W.Low;
+  if (Bytes > 1)
+    return Span == Bytes ? SmallVector<int64_t, 3>{Span, 2 * Span}
+                         : SmallVector<int64_t, 3>{Span};
   if (Span == 1)
     return {1, Rgb, Rgba};
   return Span <= Rgba ? SmallVector<int64_t, 3>{Rgb, Rgba}
