@@ -29,3 +29,18 @@ void too_small(float *start, float *p) {
     p -= 3;
   } while (p >= start);
 }
+
+// The counter may restart from a value that two ways before the loop give.
+void note(int);
+void restarts(int *a, int c, int n) {
+  int k, x = 0;
+  if (c)
+    note(0), k = 5;
+  else
+    a[0] = 1, k = 9;
+  for (int i = 0; i < n; i++)
+    if (a[i] == x)
+      x = k, note(1);
+    else
+      a[i] = ++x;
+}

@@ -92,6 +92,7 @@ struct StepFinder {
   }
   bool follow(Value *V);
 
+  const Loop &L;
   PHINode &Counter;
   /// Such a counter never falls below its start.
   ConstantRange Possible;
@@ -103,7 +104,7 @@ struct StepFinder {
 bool StepFinder::follow(Value *V) {
   constexpr unsigned MostCopies = 16;
   auto *I = dyn_cast<Instruction>(V);
-  if (!I || Copies.size() == MostCopies)
+  if (!I || !L.contains(I) || Copies.size() == MostCopies)
     return false;
   if (!Copies.insert(I))
     return true;
@@ -143,8 +144,9 @@ bool rejoinSteps(Loop &L, const PassContext &Context) {
                                     Before, L.getHeader())
             .getSignedMin();
     StepFinder Finder{
-        Counter, ConstantRange::makeExactICmpRegion(CmpInst::ICMP_SGE, Least),
-        Values, APInt::getZero(Least.getBitWidth())};
+        L, Counter,
+        ConstantRange::makeExactICmpRegion(CmpInst::ICMP_SGE, Least), Values,
+        APInt::getZero(Least.getBitWidth())};
     if (!Finder.follow(Next) || Finder.Step.isZero())
       continue;
     Context.get<ScalarEvolutionAnalysis>().forgetTopmostLoop(&L);
