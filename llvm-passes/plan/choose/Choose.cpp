@@ -154,16 +154,21 @@ bool canStepBack(const Plan &P) {
          !P.Risks.Rounds && none_of(P.Body->Live, MayFault);
 }
 
-Verdict checkRounds(const Plan &P) {
-  // Among calls, a search is mostly one of a parser's many short ones.
-  const bool IsAside =
-      P.Finder && !isMajor(P.loop()) &&
+/// True for what seems one of the many short searches of a parser or a decoder.
+bool seemsShortSearch(const Plan &P) {
+  const bool AmongCalls =
       any_of(instructions(P.function()), [](const Instruction &I) {
-        return isa<CallBase>(I) && !isa<IntrinsicInst>(I) &&
-               !cast<CallBase>(I).isInlineAsm() &&
-               !cast<CallBase>(I).doesNotReturn();
+        const auto *Call = dyn_cast<CallBase>(&I);
+        return Call && !isa<IntrinsicInst>(Call) && !Call->isInlineAsm() &&
+               !Call->doesNotReturn();
       });
-  if (!mayGrow(P.loop()) || (isMinor(P.loop()) && P.MaxRun == 0) || IsAside)
+  return isMajor(P.loop()) ? AmongCalls && P.Control.Bounds.empty()
+                           : AmongCalls || !P.loop().isOutermost();
+}
+
+Verdict checkRounds(const Plan &P) {
+  if (!mayGrow(P.loop()) || (isMinor(P.loop()) && P.MaxRun == 0) ||
+      (P.Finder && seemsShortSearch(P)))
     return refuse(Reason::MinorLoop,
                   "it is too small a part of its function for the code that it "
                   "would need");
