@@ -75,7 +75,7 @@ CASE bound(int *out, const int *limit, int n) {
 
 // TRY: search: count up to that
 CASE search(char *restrict out, const char *in, int n) {
-  for (int i = 0; EITHER(in[i + (in[i] & 1)], i < n); i++)
+  for (int i = 0; EITHER(i * i < n * n, i < n); i++)
     out[i] = in[i] + 1;
 }
 
@@ -83,9 +83,8 @@ CASE search(char *restrict out, const char *in, int n) {
 CASE early_exit(int *restrict out, const int *in, int n) {
   EITHER(, int bad = 0);
   for (int i = 0; i < n; i++) {
-    int x = in[i];
-    EITHER(if (in[x & 255] < 0) abort(), bad |= in[x & 255] < 0);
-    out[i] = (x >> 3 ^ x) + (x >> 5 ^ x << 2) + (x >> 7 & x << 4) + (x >> 9 | x << 6);
+    EITHER(if (i * i == 3 * n) abort(), bad |= i * i == 3 * n);
+    out[i] = 5 * in[i];
   }
   EITHER(, if (bad) abort());
 }
@@ -138,11 +137,13 @@ CASE thought_cold(int *restrict out, const int *in, int n, int rows) {
         out[i] += in[i] * gain;
 }
 
-int squares[16] = {0, 1, 4, 9, 16, 25, 36, 49, 64, 81, 100, 121, 144, 169, 196, 225};
+#define FOUR(k) (k) * (k), (k + 1) * (k + 1), (k + 2) * (k + 2), (k + 3) * (k + 3)
+#define SIXTEEN(k) FOUR(k), FOUR(k + 4), FOUR(k + 8), FOUR(k + 12)
+int squares[64] = {SIXTEEN(0), SIXTEEN(16), SIXTEEN(32), SIXTEEN(48)};
 // TRY: look_up: compute the value
 CASE look_up(int *restrict out, const int *in, int n) {
   for (int i = 0; i < n; i++)
-    out[i] = EITHER(squares[in[i] & 15], (in[i] & 15) * (in[i] & 15));
+    out[i] = EITHER(squares[in[i] & 63], (in[i] & 63) * (in[i] & 63));
 }
 
 // TRY: division: no divide instruction
