@@ -9,7 +9,8 @@ namespace cortune::machine {
 std::optional<Arrangement> Arrangement::of(const Target &T, const Body &Code,
                                            Supply Offered) {
   const std::optional<Groups> Grouped = Groups::of(Code, T.Regs);
-  if (!Grouped)
+  // A region of copies alone leaves no operation.
+  if (!Grouped || Code.size() == 0)
     return std::nullopt;
   const TimedCode Timed = timed(T, Code, Graph(Code, *Grouped, {}));
   for (unsigned Reach = Code.size();; Reach /= 2) {

@@ -165,7 +165,7 @@ void Rewriter::prepare() {
   keepTotals();
   // They run only for the iterations that vectors leave over.
   for (Loop *Inner : N.Root.getLoopsInPreorder())
-    if (Inner != &N.Root)
+    if (Inner != &N.Root && N.Guesses.empty())
       setRank(*Inner, Rank::Minor);
   const auto After = [&](BasicBlock *Block, const char *Name) {
     return SplitBlock(Block, Block->getTerminator(), &N.Tree, &N.Loops, nullptr,

@@ -30,6 +30,9 @@ SmallVector<Guess, 3> guessSteps(const Footprint &Memory) {
   using namespace SCEVPatternMatch;
   SmallVector<Guess, 3> Guesses;
   for (const Walk &W : Memory.Walks) {
+    // A vector that each row meets again makes this a matrix, of any width.
+    if (W.stride() == 0 && !W.InnerSteps.empty())
+      return {};
     if (W.stride())
       continue;
     const SCEV *Factor = W.Step;
