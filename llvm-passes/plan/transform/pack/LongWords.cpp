@@ -14,7 +14,10 @@
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/BlockFrequencyInfo.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/IntrinsicsARM.h"
 #include "llvm/Transforms/Utils/Cloning.h"
@@ -285,6 +288,35 @@ double transferCycles(Instruction &I, const Web &Words, const Core &Cpu) {
   return Cycles;
 }
 
+/// The core must wait to read what NEON has stored. A caller is taken to do so,
+/// and so is any load of the same object that stays in the core.
+double hazardCycles(const BasicBlock &Block, const Web &Words,
+                    const DenseSet<const Value *> &ReadByCore,
+                    const PassContext &Context) {
+  const bool InLoop = Context.get<LoopAnalysis>().getLoopFor(&Block);
+  const auto Collides = [&](const Instruction *I) {
+    return isa<StoreInst>(I) && I->getParent() == &Block &&
+           (!InLoop || ReadByCore.contains(
+                           getUnderlyingObject(getLoadStorePointerOperand(I))));
+  };
+  const Core &Cpu = Context.core();
+  return any_of(Words, Collides)
+             ? 2 * Cpu.Neon.StoreHazard + Cpu.timing("to_core").Result
+             : 0;
+}
+
+DenseSet<const Value *> objectsReadByCore(Function &F, const Web &Words) {
+  const auto Stays = [&](User *U) {
+    return !Words.contains(cast<Instruction>(U));
+  };
+  DenseSet<const Value *> Objects;
+  for (Instruction &I : instructions(F))
+    if (isa<LoadInst>(I) && !I.getType()->isVectorTy() &&
+        (Stays(&I) || any_of(I.users(), Stays)))
+      Objects.insert(getUnderlyingObject(getLoadStorePointerOperand(&I)));
+  return Objects;
+}
+
 bool pays(const Web &Words, const PassContext &Context) {
   const auto &Frequencies = Context.get<BlockFrequencyAnalysis>();
   const auto RunsOf = [&](const BasicBlock *Block) {
@@ -299,13 +331,15 @@ bool pays(const Web &Words, const PassContext &Context) {
     InNeon +=
         RunsOf(I->getParent()) * transferCycles(*I, Words, Context.core());
   }
+  const auto ReadByCore = objectsReadByCore(Context.function(), Words);
   for (BasicBlock *Block : Blocks) {
     if (Block->size() > MostInBlock || Block->isEHPad() ||
         isa<CallBrInst>(Block->getTerminator()))
       return false;
     const auto [Before, After] = cyclesOf(*Block, Words, Context.core());
     InCore += RunsOf(Block) * Before;
-    InNeon += RunsOf(Block) * After;
+    InNeon += RunsOf(Block) *
+              (After + hazardCycles(*Block, Words, ReadByCore, Context));
   }
   return 100 * InCore >= double(Context[MinSpeedup]) * InNeon;
 }
