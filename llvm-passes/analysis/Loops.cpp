@@ -4,6 +4,7 @@
 #include "analysis/Streams.h"
 #include "support/Testing.h"
 #include "llvm/Analysis/AssumptionCache.h"
+#include "llvm/Analysis/BlockFrequencyInfo.h"
 #include "llvm/Analysis/DomTreeUpdater.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
@@ -97,25 +98,12 @@ bool canonicalize(Loop &L, const PassContext &Context) {
   return L.isLoopSimplifyForm();
 }
 
-constexpr std::array RemainderMarks = {RemainderMark, "llvm.loop.isvectorized",
-                                       "llvm.loop.unroll.disable"};
-
 bool isRemainder(const Loop &L) {
   if (findOptionMDForLoop(&L, RemainderMark))
     return true;
   // LLVM's vectoriser gives the scalar loop the same mark as the vector loop.
   return getBooleanLoopAttribute(&L, "llvm.loop.isvectorized") &&
          !usesVectors(L);
-}
-
-void markAsRemainder(Loop &L) {
-  for (const char *Mark : RemainderMarks)
-    addStringMetadataToLoop(&L, Mark, 1);
-}
-
-void markAsRemainder(Instruction &BackEdge) {
-  for (const char *Mark : RemainderMarks)
-    annotate(BackEdge, Mark, 1);
 }
 
 void withholdFromLLVM(Loop &L) {
@@ -180,18 +168,26 @@ bool usesVectors(const Loop &L) {
   });
 }
 
+bool isCall(const Instruction &I, const PassContext &Context) {
+  const auto *Call = dyn_cast<CallBase>(&I);
+  if (!Call || (Call->isInlineAsm() && !Call->mayHaveSideEffects()))
+    return false;
+  const Function *Callee = Call->getCalledFunction();
+  return !Callee || isa<MemIntrinsic>(Call) ||
+         Context.get<TargetIRAnalysis>().isLoweredToCall(Callee);
+}
+
 bool hasCalls(const Loop &L, const PassContext &Context) {
-  const auto &Target = Context.get<TargetIRAnalysis>();
-  const auto IsCall = [&](const Instruction &I) {
-    const auto *Call = dyn_cast<CallBase>(&I);
-    if (!Call || (Call->isInlineAsm() && !Call->mayHaveSideEffects()))
-      return false;
-    const Function *Callee = Call->getCalledFunction();
-    return !Callee || isa<MemIntrinsic>(Call) || Target.isLoweredToCall(Callee);
-  };
   return any_of(L.blocks(), [&](const BasicBlock *Block) {
-    return any_of(*Block, IsCall);
+    return any_of(*Block,
+                  [&](const Instruction &I) { return isCall(I, Context); });
   });
+}
+
+double runsOf(const BasicBlock &Block, const PassContext &Context) {
+  const auto &Frequencies = Context.get<BlockFrequencyAnalysis>();
+  return double(Frequencies.getBlockFreq(&Block).getFrequency()) /
+         double(Frequencies.getEntryFreq().getFrequency());
 }
 
 double cyclesOf(const Loop &L, const PassContext &Context,

@@ -35,9 +35,6 @@ bool canonicalize(llvm::Loop &L, const PassContext &Context);
 
 /// True for a loop that only finishes, or stands in for, a faster version.
 bool isRemainder(const llvm::Loop &L);
-/// LLVM then leaves it alone too.
-void markAsRemainder(llvm::Loop &L);
-void markAsRemainder(llvm::Instruction &BackEdge);
 
 /// Keeps LLVM's loop vectoriser away from \p L, whatever its pragmas say.
 void withholdFromLLVM(llvm::Loop &L);
@@ -70,7 +67,9 @@ bool isUnrolled(const llvm::Loop &L);
 /// hint that calls it cold speaks against them.
 bool mayGrow(const llvm::Loop &L);
 
-/// True if \p L calls a function, other than intrinsics that are instructions.
+/// True for a call of a function, but not of an intrinsic that is an
+/// instruction.
+bool isCall(const llvm::Instruction &I, const PassContext &Context);
 bool hasCalls(const llvm::Loop &L, const PassContext &Context);
 
 /// True if \p L touches memory in plain ways only, and runs to its exits.
@@ -81,6 +80,9 @@ bool usesVectors(const llvm::Loop &L);
 inline Pipelining pipeliningOf(const llvm::Loop &L) {
   return isMinor(L) ? Pipelining::None : Pipelining::Free;
 }
+
+/// How often \p Block runs in a call of its function, by the odds of branches.
+double runsOf(const llvm::BasicBlock &Block, const PassContext &Context);
 
 /// The estimated cycles of an iteration of the innermost loop \p L.
 double cyclesOf(const llvm::Loop &L, const PassContext &Context,

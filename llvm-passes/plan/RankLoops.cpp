@@ -11,10 +11,10 @@
 
 #include "analysis/Loops.h"
 #include "llvm/ADT/SetVector.h"
-#include "llvm/Analysis/BlockFrequencyInfo.h"
 #include "llvm/Analysis/BranchProbabilityInfo.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolution.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
 
@@ -55,15 +55,15 @@ double sizeOf(const BasicBlock &Block) {
 class Work {
 public:
   explicit Work(const PassContext &Context)
-      : Loops(Context.get<LoopAnalysis>()),
-        Frequencies(Context.get<BlockFrequencyAnalysis>()),
+      : Context(Context), Loops(Context.get<LoopAnalysis>()),
         Odds(Context.get<BranchProbabilityAnalysis>()),
         Evolution(Context.get<ScalarEvolutionAnalysis>()) {
     for (const Loop *L : Loops.getLoopsInPreorder())
       Corrections[L] = Corrections[L->getParentLoop()] * correctionOf(*L);
     for (const BasicBlock &Block : Context.function()) {
       const Loop *L = Loops.getLoopFor(&Block);
-      const double Amount = runsOf(Block) * Corrections[L] * sizeOf(Block);
+      const double Amount =
+          runsOf(Block, Context) * Corrections[L] * sizeOf(Block);
       Total += Amount;
       for (; L; L = L->getParentLoop())
         Within[L] += Amount;
@@ -96,12 +96,6 @@ public:
   }
 
 private:
-  double runsOf(const BasicBlock &Block) const {
-    return static_cast<double>(
-               Frequencies.getBlockFreq(&Block).getFrequency()) /
-           static_cast<double>(Frequencies.getEntryFreq().getFrequency());
-  }
-
   double entriesOf(const Loop &L) const {
     const BasicBlock *Header = L.getHeader();
     const SmallSetVector<const BasicBlock *, 4> Sources(from_range,
@@ -109,7 +103,7 @@ private:
     double Entries = 0;
     for (const BasicBlock *Before : Sources)
       if (!L.contains(Before))
-        Entries += runsOf(*Before) *
+        Entries += runsOf(*Before, Context) *
                    Odds.getEdgeProbability(Before, Header).getNumerator() /
                    BranchProbability::getDenominator();
     return Entries;
@@ -117,7 +111,7 @@ private:
 
   /// The estimates give every loop the same length.
   double correctionOf(const Loop &L) const {
-    const double Guessed = runsOf(*L.getHeader()) / entriesOf(L);
+    const double Guessed = runsOf(*L.getHeader(), Context) / entriesOf(L);
     if (isRemainder(L) || !std::isnormal(Guessed))
       return 0;
     if (const unsigned Trips = Evolution.getSmallConstantTripCount(&L))
@@ -126,14 +120,24 @@ private:
     return Most == 0 ? 1 : std::min(Most / Guessed, 1.0);
   }
 
+  const PassContext &Context;
   const LoopInfo &Loops;
-  const BlockFrequencyInfo &Frequencies;
   const BranchProbabilityInfo &Odds;
   ScalarEvolution &Evolution;
   DenseMap<const Loop *, double> Corrections{{nullptr, 1}};
   DenseMap<const Loop *, double> Within;
   double Total = 0;
 };
+
+/// True if \p L, were it a search, would seem one of the many short ones of a
+/// parser or a decoder.
+bool seemsBrief(const Loop &L, bool IsAmongCalls, const PassContext &Context) {
+  if (!isMajor(L))
+    return IsAmongCalls || !L.isOutermost();
+  return IsAmongCalls &&
+         isa<SCEVCouldNotCompute>(Context.get<ScalarEvolutionAnalysis>()
+                                      .getSymbolicMaxBackedgeTakenCount(&L));
+}
 
 PreservedAnalyses run(PassContext &Context) {
   const Function &F = Context.function();
@@ -143,6 +147,10 @@ PreservedAnalyses run(PassContext &Context) {
     return PreservedAnalyses::all();
   const Work Estimate(Context);
   const bool IsLarge = F.size() >= LargeFunctionBlocks;
+  const bool IsAmongCalls = any_of(instructions(F), [&](const Instruction &I) {
+    return isCall(I, Context) && !isa<MemIntrinsic>(I) &&
+           !cast<CallBase>(I).doesNotReturn();
+  });
   for (Loop *L : Context.get<LoopAnalysis>().getLoopsInPreorder()) {
     if (isRemainder(*L) || hasVectorizeTransformation(L) == TM_ForcedByUser)
       continue;
@@ -160,6 +168,11 @@ PreservedAnalyses run(PassContext &Context) {
       setRank(*L, Rank::Middling);
       Context.applied(*L, "Middling", "it seems a modest part of its function");
     }
+    if (L->isInnermost() &&
+        isa<SCEVCouldNotCompute>(
+            Context.get<ScalarEvolutionAnalysis>().getBackedgeTakenCount(L)) &&
+        seemsBrief(*L, IsAmongCalls, Context))
+      addStringMetadataToLoop(L, BriefMark, 1);
   }
   return PreservedAnalyses::all();
 }

@@ -13,6 +13,8 @@ constexpr const char *RemainderMark = "cortune.loop.remainder";
 /// The loop seems to run this many iterations at most. Results never rest on
 /// it.
 constexpr const char *ShortMark = "cortune.loop.short";
+/// If the loop is a search, it seems to end too soon for vectors.
+constexpr const char *BriefMark = "cortune.loop.brief";
 /// LLVM is not to unroll the loop before the vectoriser has seen it.
 constexpr const char *HeldMark = "cortune.loop.held";
 /// The loop sums several rows already, and is not to be jammed again.

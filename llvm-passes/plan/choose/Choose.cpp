@@ -7,8 +7,6 @@
 #include "plan/emit/neon/Winners.h"
 #include "plan/transform/Strips.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
-#include "llvm/IR/InstIterator.h"
-#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
 
 #include <cmath>
@@ -154,21 +152,11 @@ bool canStepBack(const Plan &P) {
          !P.Risks.Rounds && none_of(P.Body->Live, MayFault);
 }
 
-/// True for what seems one of the many short searches of a parser or a decoder.
-bool seemsShortSearch(const Plan &P) {
-  const bool AmongCalls =
-      any_of(instructions(P.function()), [](const Instruction &I) {
-        const auto *Call = dyn_cast<CallBase>(&I);
-        return Call && !isa<IntrinsicInst>(Call) && !Call->isInlineAsm() &&
-               !Call->doesNotReturn();
-      });
-  return isMajor(P.loop()) ? AmongCalls && P.Control.Bounds.empty()
-                           : AmongCalls || !P.loop().isOutermost();
-}
-
 Verdict checkRounds(const Plan &P) {
-  if (!mayGrow(P.loop()) || (isMinor(P.loop()) && P.MaxRun == 0) ||
-      (P.Finder && seemsShortSearch(P)))
+  if (P.Finder && findOptionMDForLoop(&P.loop(), BriefMark))
+    return refuse(Reason::FewTrips,
+                  "it seems one of the short searches of a parser");
+  if (!mayGrow(P.loop()) || (isMinor(P.loop()) && P.MaxRun == 0))
     return refuse(Reason::MinorLoop,
                   "it is too small a part of its function for the code that it "
                   "would need");
@@ -213,6 +201,14 @@ void planFront(Plan &P) {
     P.VectorCycles +=
         2 * Overhead * double(std::abs(W->stride().value_or(0))) / SmallestPage;
   P.VectorCycles += S.Cycles;
+}
+
+bool isTooShort(const Plan &P) {
+  const unsigned Likely = likelyMostTrips(P.loop(), P.Control.Evolution);
+  const unsigned Front = P.Finder ? P.Finder->Front : 0;
+  // A loop along a small array is on average half as long as that.
+  const unsigned Slack = Likely == P.Control.MaxTrips ? 1 : 2;
+  return Likely != 0 && Likely < Slack * (P.MinTrips + P.KeepsLast) + 2 * Front;
 }
 
 } // namespace
@@ -299,18 +295,9 @@ Verdict choose(Plan &P, const Limits &Allowed) {
     P.MinTrips = alignTo(
         std::max<unsigned>(P.MinTrips, std::ceil(setUpCycles(P) / Gain)),
         P.TailLanes);
-  if (P.Control.MaxTrips != 0 &&
-      P.Control.MaxTrips <
-          P.MinTrips + P.KeepsLast + (P.Finder ? 2 * P.Finder->Front : 0))
+  if (isTooShort(P))
     return refuse(Reason::FewTrips,
                   "it runs too few iterations to repay the set-up");
-  // Such a loop is on average half as long as its array.
-  if (const unsigned Likely = likelyMostTrips(P.loop(), P.Control.Evolution);
-      Likely != P.Control.MaxTrips &&
-      Likely <
-          2 * (P.MinTrips + P.KeepsLast + (P.Finder ? P.Finder->Front : 0)))
-    return refuse(Reason::FewTrips,
-                  "its array is too short to repay the set-up");
   if (F.hasOptSize() && !replacesScalarLoop(P))
     return refuse(
         Reason::OptimisedForSize,

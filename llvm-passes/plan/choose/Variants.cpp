@@ -81,7 +81,7 @@ bool tryOnCopy(Loop &L, Value *Condition, double Cycles,
     Condition = Builder.CreateICmpUGE(
         Length, Builder.getInt32(std::max(MinTrips, 1U) - 1));
     if (Pays)
-      markAsRemainder(*BackEdge);
+      leaveAlone(*BackEdge);
   }
   Choice->setCondition(!Pays ? Builder.getFalse()
                        : isa<Constant>(Condition)

@@ -74,7 +74,7 @@ void leaveShortRuns(const Loop &L, Value *Count, unsigned Least,
   emitIteration(L, State, /*EndsAtLatch=*/true, Builder,
                 DenseMap<Value *, bool>());
   addIncoming(Phis, State, Builder);
-  markAsRemainder(*Builder.CreateBr(Short));
+  leaveAlone(*Builder.CreateBr(Short));
   Builder.SetInsertPoint(Long);
 }
 

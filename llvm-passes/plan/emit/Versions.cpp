@@ -229,7 +229,7 @@ void Emitter::run() {
                            : Apart);
     if (P.Unrolled) {
       splitOff(*P.Unrolled, Apart);
-      markAsRemainder(L);
+      leaveAlone(*L.getLoopLatch()->getTerminator());
     }
     // LLVM can no longer see that the count is a multiple.
     if (P.Rest.Unroll > 1 && L.getExitingBlock())

@@ -510,7 +510,7 @@ bool promoteIn(Loop &L, const PassContext &Context) {
   }
   Context.applied(L, "Promoted",
                   "keeps its state in registers if nothing else touches it");
-  markAsRemainder(L);
+  leaveAlone(*L.getLoopLatch()->getTerminator());
   return true;
 }
 

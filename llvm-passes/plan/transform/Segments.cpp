@@ -7,6 +7,9 @@
 // their usual outcome and no ring wraps around. A copy without them takes those
 // iterations. The loop itself takes the edges, unless it does nothing there,
 // and the last iteration.
+//
+// A loop with a mask such as `-(i < secret)` stays whole, since the time of its
+// segments would show the limit.
 
 #include "plan/transform/Reshape.h"
 
@@ -441,11 +444,54 @@ const SCEV *repeatsOf(Loop &L, ScalarEvolution &Evolution) {
              : nullptr;
 }
 
+/// \p Values, and all that they are made of, up to the invariants of \p L.
+SmallSetVector<Value *, 16> sourcesOf(ArrayRef<Value *> Values, const Loop &L) {
+  SmallSetVector<Value *, 16> Found(from_range, Values);
+  for (size_t Next = 0; Next < Found.size(); ++Next)
+    if (auto *I = dyn_cast<Instruction>(Found[Next]); I && L.contains(I))
+      Found.insert_range(I->operand_values());
+  return Found;
+}
+
+/// True if \p L holds a counter against something on which none of its branches
+/// and addresses depends.
+bool masksBySecret(const Loop &L) {
+  SmallVector<Value *> Visible;
+  SmallVector<Value *> Tests;
+  for (BasicBlock *Block : L.blocks())
+    for (Instruction &I : *Block) {
+      if (I.isTerminator())
+        Visible.push_back(&I);
+      else if (Value *Address = getLoadStorePointerOperand(&I))
+        Visible.push_back(Address);
+      else if (isa<ICmpInst, MinMaxIntrinsic, SaturatingInst>(I) ||
+               (I.getOpcode() == Instruction::And &&
+                I.getType()->isIntegerTy(WordBits)))
+        Tests.push_back(&I);
+    }
+  const auto Steering = sourcesOf(Visible, L);
+  const auto IsSecret = [&](Value *V) {
+    // A limit of `n - 1` tells no more than `n`.
+    Value *Base = nullptr;
+    return L.isLoopInvariant(V) && !isa<Constant>(V) && !Steering.contains(V) &&
+           !(match(V, m_Add(m_Value(Base), m_ConstantInt())) &&
+             Steering.contains(Base));
+  };
+  return any_of(Tests, [&](Value *Test) {
+    const auto Sources = sourcesOf(Test, L);
+    return none_of(Sources,
+                   [&](Value *V) {
+                     return isa<LoadInst>(V) && !L.isLoopInvariant(V);
+                   }) &&
+           any_of(Sources, IsSecret);
+  });
+}
+
 bool suits(Loop &L, const PassContext &Context) {
   auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
   const unsigned Most = Evolution.getSmallConstantMaxTripCount(&L);
   return (Most == 0 || Most > FewestTrips) && repeatsOf(L, Evolution) &&
-         Segmenter(L, Context).findsAny();
+         Segmenter(L, Context).findsAny() && !masksBySecret(L);
 }
 
 /// Settles the tests of the loop at \p Header, and gives the \p StandIns for

@@ -13,7 +13,6 @@
 #include "llvm/ADT/EquivalenceClasses.h"
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/ADT/SetVector.h"
-#include "llvm/Analysis/BlockFrequencyInfo.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/IRBuilder.h"
@@ -318,18 +317,13 @@ DenseSet<const Value *> objectsReadByCore(Function &F, const Web &Words) {
 }
 
 bool pays(const Web &Words, const PassContext &Context) {
-  const auto &Frequencies = Context.get<BlockFrequencyAnalysis>();
-  const auto RunsOf = [&](const BasicBlock *Block) {
-    return double(Frequencies.getBlockFreq(Block).getFrequency()) /
-           double(Frequencies.getEntryFreq().getFrequency());
-  };
   SmallSetVector<BasicBlock *, 8> Blocks;
   double InCore = 0;
   double InNeon = CyclesPerCall;
   for (Instruction *I : Words) {
     Blocks.insert(I->getParent());
-    InNeon +=
-        RunsOf(I->getParent()) * transferCycles(*I, Words, Context.core());
+    InNeon += runsOf(*I->getParent(), Context) *
+              transferCycles(*I, Words, Context.core());
   }
   const auto ReadByCore = objectsReadByCore(Context.function(), Words);
   for (BasicBlock *Block : Blocks) {
@@ -337,8 +331,8 @@ bool pays(const Web &Words, const PassContext &Context) {
         isa<CallBrInst>(Block->getTerminator()))
       return false;
     const auto [Before, After] = cyclesOf(*Block, Words, Context.core());
-    InCore += RunsOf(Block) * Before;
-    InNeon += RunsOf(Block) *
+    InCore += runsOf(*Block, Context) * Before;
+    InNeon += runsOf(*Block, Context) *
               (After + hazardCycles(*Block, Words, ReadByCore, Context));
   }
   return 100 * InCore >= double(Context[MinSpeedup]) * InNeon;

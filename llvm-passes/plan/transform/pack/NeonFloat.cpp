@@ -117,7 +117,7 @@ void GuardedLoop::prepare(unsigned MinTrips, const PassContext &Context) {
   Slow =
       &versionLoop(L, Builder.CreateICmpUGE(Trips, Builder.getInt32(MinTrips)),
                    Admits::Original, Context);
-  markAsRemainder(*Slow);
+  leaveAlone(*Slow->getLoopLatch()->getTerminator());
   addStringMetadataToLoop(&L, GuardedMark, 1);
   Carried = to_vector(make_pointer_range(L.getHeader()->phis()));
   Saved.record();

@@ -3,7 +3,7 @@
 use super::Forms;
 use super::parts::{INTEGERS, axis, emit};
 use crate::generator::Loop;
-use crate::generator::value::Value;
+use crate::generator::value::{Type::U32, Value};
 
 pub const FORMS: Forms = &[(1, mixture)];
 
@@ -32,10 +32,14 @@ fn mixture(case: &mut Loop) {
 
 fn term(case: &mut Loop, source: usize, member: i32) -> Value {
     let (element, ty) = (case.read(source, member), case.dice.pick(&INTEGERS));
-    match case.dice.between(0..=5) {
+    match case.dice.between(0..=6) {
         0 => element,
         1 => element.bitwise('&', &case.scalar(ty)),
         2 => element.times(&case.next_input(element.ty)),
+        3 => {
+            let (relation, limit) = (case.dice.pick(&["<", ">=", "==", "!="]), case.scalar(U32));
+            element.bitwise('&', &Value::any(format!("-(uint32_t)((uint32_t)i {relation} {limit})"), U32))
+        }
         _ => element.times(&case.scalar(ty)),
     }
 }
