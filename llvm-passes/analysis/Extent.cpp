@@ -68,7 +68,7 @@ bool addCursor(Extent &Range, PHINode &Cursor, int64_t Scale, const Loop &L,
   const auto Move =
       movementFrom(Cursor, Cursor.getIncomingValueForBlock(L.getLoopLatch()), L,
                    Evolution, Budget);
-  if (!Move || Move->Least < 0 || Range.Step < 0)
+  if (!Move || Move->Least < 0 || Range.Step < 0 || Range.VariableStep)
     return false;
   Range.Step += Move->Most * Scale;
   const SCEV *Start =
@@ -92,11 +92,13 @@ bool addTerm(Extent &Range, const SCEV *Term, const Loop &L,
       return addTerm(Range, Part, L, Evolution);
     });
   if (const auto *Moving = dyn_cast<SCEVAddRecExpr>(Term)) {
-    const auto *Step =
-        dyn_cast<SCEVConstant>(Moving->getStepRecurrence(Evolution));
-    if (!Step || Range.Step != 0)
+    const SCEV *Step = Moving->getStepRecurrence(Evolution);
+    if (!Moving->isAffine() || Moving->getLoop() != &L || Range.moves())
       return false;
-    Range.Step = Step->getAPInt().getSExtValue();
+    if (const auto *Fixed = dyn_cast<SCEVConstant>(Step))
+      Range.Step = Fixed->getAPInt().getSExtValue();
+    else
+      Range.VariableStep = Step;
     return addTerm(Range, Moving->getStart(), L, Evolution);
   }
 
@@ -146,17 +148,30 @@ std::optional<Extent> Extent::of(const Access &Made, Loop &L,
       Made.Bytes, 0};
   if (!addTerm(Range, Address, L, Evolution) ||
       Range.High - Range.Low > MaxBytes || std::abs(Range.Step) > MaxBytes ||
-      !isCheapBefore(Range.Base, L, Context))
+      !isCheapBefore(Range.Base, L, Context) ||
+      (Range.VariableStep && !isCheapBefore(Range.VariableStep, L, Context)))
     return std::nullopt;
   return Range;
 }
 
 bool Extent::absorb(const Extent &Other, ScalarEvolution &Evolution) {
   const auto Distance = constantDistance(Base, Other.Base, Evolution);
-  if (Step != Other.Step || !Distance || std::abs(*Distance) > MaxStreamSpan)
+  if (Step != Other.Step || VariableStep != Other.VariableStep || !Distance ||
+      std::abs(*Distance) > MaxStreamSpan)
     return false;
   Low = std::min(Low, Other.Low + *Distance);
   High = std::max(High, Other.High + *Distance);
+  return true;
+}
+
+bool absorb(std::pair<Extent, Extent> &Pair,
+            const std::pair<Extent, Extent> &Other,
+            ScalarEvolution &Evolution) {
+  auto Grown = Pair;
+  if (!Grown.first.absorb(Other.first, Evolution) ||
+      !Grown.second.absorb(Other.second, Evolution))
+    return false;
+  Pair = Grown;
   return true;
 }
 
@@ -181,9 +196,22 @@ std::pair<Value *, Value *> ApartTest::boundsOf(const Extent &Range) {
   const auto Number = [&](int64_t N) { return Builder.getInt32(Lo_32(N)); };
   Value *First = Builder.CreateAdd(valueOf(Range.Base), Number(Range.Low));
   Value *Size = Number(Range.High - Range.Low);
-  if (Range.Step == 0)
+  if (!Range.moves())
     return {First, Size};
   Value *Count = valueOf(Repeats);
+  if (Range.VariableStep) {
+    Value *Step = valueOf(Range.VariableStep);
+    Value *Pace =
+        Builder.CreateBinaryIntrinsic(Intrinsic::abs, Step, Builder.getFalse());
+    Type *Wide = Builder.getInt64Ty();
+    Value *Far = Builder.CreateMul(Builder.CreateZExt(Count, Wide),
+                                   Builder.CreateZExt(Pace, Wide));
+    require(Builder.CreateICmpULT(Far, Builder.getInt64(MaxBytes)));
+    Value *Way = Builder.CreateTrunc(Far, Builder.getInt32Ty());
+    return {Builder.CreateSelect(Builder.CreateIsNeg(Step),
+                                 Builder.CreateSub(First, Way), First),
+            Builder.CreateAdd(Size, Way)};
+  }
   const int64_t Pace = std::abs(Range.Step);
   require(Builder.CreateICmpULT(Count, Number(MaxBytes / Pace)));
   Value *Way = Builder.CreateMul(Count, Number(Pace));

@@ -26,6 +26,8 @@ struct Extent {
   static std::optional<Extent> of(const Access &Made, llvm::Loop &L,
                                   const PassContext &Context);
 
+  bool moves() const { return Step != 0 || VariableStep; }
+
   /// Grows to cover \p Other as well, if the two move together.
   bool absorb(const Extent &Other, llvm::ScalarEvolution &Evolution);
 
@@ -33,7 +35,14 @@ struct Extent {
   int64_t Low;
   int64_t High;
   int64_t Step;
+  /// If set, it takes the place of Step.
+  const llvm::SCEV *VariableStep = nullptr;
 };
+
+/// Grows both of \p Pair to cover those of \p Other, or neither.
+bool absorb(std::pair<Extent, Extent> &Pair,
+            const std::pair<Extent, Extent> &Other,
+            llvm::ScalarEvolution &Evolution);
 
 /// Builds, at the end of a block, the condition that pairs of extents are
 /// apart.

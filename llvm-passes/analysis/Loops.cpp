@@ -91,7 +91,7 @@ bool canonicalize(Loop &L, const PassContext &Context) {
   auto &Tree = Context.get<DominatorTreeAnalysis>();
   auto &Loops = Context.get<LoopAnalysis>();
   auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
-  if (!L.isLoopSimplifyForm())
+  if (!all_of(L.getLoopsInPreorder(), std::mem_fn(&Loop::isLoopSimplifyForm)))
     simplifyLoop(&L, &Tree, &Loops, &Evolution,
                  &Context.get<AssumptionAnalysis>(), nullptr, false);
   formLCSSARecursively(L, Tree, &Loops, &Evolution);
@@ -229,6 +229,12 @@ bool isCheapBefore(const SCEV *Value, Loop &L, const PassContext &Context) {
           !SCEVExprContains(Value, IsDivisionCall)) ||
          !Expander.isHighCostExpansion(Value, &L, CheapExpansion,
                                        &Context.get<TargetIRAnalysis>(), Entry);
+}
+
+bool isKnownBefore(const SCEV *Value, Loop &L, const PassContext &Context) {
+  return !isa<SCEVCouldNotCompute>(Value) &&
+         Context.get<ScalarEvolutionAnalysis>().isLoopInvariant(Value, &L) &&
+         isCheapBefore(Value, L, Context);
 }
 
 const SCEV *repeatsOf(Loop &L, const PassContext &Context) {

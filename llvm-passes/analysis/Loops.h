@@ -20,6 +20,9 @@ namespace cortune {
 /// Core registers that a loop can use: r0 to r12 and lr.
 constexpr unsigned CoreRegisters = 14;
 
+/// The instructions that a call stands for in an estimate.
+constexpr unsigned CallSize = 40;
+
 /// Calls \p Change on each loop that has no inner loop, but not on those that
 /// it adds. It returns whether it changed the function, and must keep the
 /// loops, the dominator tree and scalar evolution up to date.
@@ -93,6 +96,10 @@ unsigned sizeOf(const llvm::Loop &L, const PassContext &Context);
 
 /// True if a few instructions in the preheader of \p L can compute \p Value.
 bool isCheapBefore(const llvm::SCEV *Value, llvm::Loop &L,
+                   const PassContext &Context);
+
+/// The same for a \p Value that may vary in \p L.
+bool isKnownBefore(const llvm::SCEV *Value, llvm::Loop &L,
                    const PassContext &Context);
 
 /// How often the canonical loop \p L takes its back edge at most, in 32 bits.

@@ -32,7 +32,8 @@ constexpr const char *EndInFailure = "mvn $0, #0";
 
 bool isAssembly(const MachineInstr &MI, StringRef Text) {
   return MI.isInlineAsm() &&
-         MI.getOperand(InlineAsm::MIOp_AsmString).getSymbolName() == Text;
+         StringRef(MI.getOperand(InlineAsm::MIOp_AsmString).getSymbolName())
+             .ends_with(Text);
 }
 
 bool startsWithAny(StringRef Name, std::initializer_list<StringRef> Starts) {

@@ -151,13 +151,50 @@ private:
   DenseMap<std::pair<Register, const MachineLoop *>, bool> Held;
 };
 
+/// Short of registers, the allocator would build a position-independent address
+/// anew at each use, in three instructions. Behind a move it is reloaded in
+/// one.
+bool holdAddresses(const Context &Pass) {
+  const Target &T = Pass.target();
+  const auto &Frequencies =
+      Pass.get<MachineBlockFrequencyInfoWrapperPass>().getMBFI();
+  bool Changed = false;
+  for (MachineBasicBlock &Block : T.MF)
+    for (MachineInstr &MI : Block) {
+      if (!T.name(MI).contains("_ga_pcrel"))
+        continue;
+      const Register Address = MI.getOperand(0).getReg();
+      const auto IsHotter = [&](const MachineInstr &Reader) {
+        return Frequencies.getBlockFreq(Reader.getParent()).getFrequency() / 2 >
+               Frequencies.getBlockFreq(&Block).getFrequency();
+      };
+      if (!Address.isVirtual() ||
+          none_of(T.MRI.use_nodbg_instructions(Address), IsHotter))
+        continue;
+      const Register Built = T.MRI.cloneVirtualRegister(Address);
+      MI.getOperand(0).setReg(Built);
+      const MachineInstrBuilder Move =
+          BuildMI(Block, std::next(MI.getIterator()), MI.getDebugLoc(),
+                  T.TII.get(T.opcode(T.IsThumb ? "tMOVr" : "MOVr")), Address)
+              .addReg(Built)
+              .addImm(Always)
+              .addReg(0);
+      if (!T.IsThumb)
+        Move.addReg(0);
+      Pass.applied(Block, "Held",
+                   "an address is kept for a loop, not built in it");
+      Changed = true;
+    }
+  return Changed;
+}
+
 bool run(Context &Pass) {
   if (Pass.function().getFunction().hasOptSize())
     return false;
+  bool Changed = holdAddresses(Pass);
   Sinker Mover(Pass);
   if (!Mover.hasWork())
-    return false;
-  bool Changed = false;
+    return Changed;
   for (MachineBasicBlock &Block : Pass.function()) {
     unsigned Moved = 0;
     for (MachineInstr &MI : make_early_inc_range(reverse(Block)))

@@ -24,6 +24,7 @@ constexpr std::initializer_list<StringLiteral> AtStart = {
 constexpr std::initializer_list<StringLiteral> AfterFirstCleanup = {
     "cortune-keep-loops",
     "cortune-odds",
+    "cortune-errno",
     "cortune-short-loops",
 };
 
@@ -35,11 +36,13 @@ constexpr std::initializer_list<StringLiteral> BeforeVectorizers = {
     "cortune-split-copies",
     "cortune-exact-alignment",
     "cortune-count",
+    "cortune-jam",
     "cortune-promote",
     "cortune-reciprocal",
     "cortune-clamp",
     "cortune-interleave",
     "cortune-vectorize",
+    "cortune-full-unroll",
     "cortune-note-scalar",
 };
 

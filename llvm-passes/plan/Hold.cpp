@@ -93,7 +93,7 @@ bool isWorthHolding(Loop &L, const Analyses &Known) {
   if (build(P, /*MayRace=*/false) || servesOuterLoop(P))
     return false;
   const Settings Chosen = settingsFor(P);
-  return Chosen.enabled() && !choose(P, limitsFrom(Chosen, L)) &&
+  return Chosen.enabled() && !choose(P, limitsFrom(Chosen, &L)) &&
          !gainsByUnrolling(P);
 }
 

@@ -34,8 +34,6 @@ constexpr Parameter MajorFrom{
 
 /// A loop that is known to be longer does not make its neighbours any shorter.
 constexpr unsigned LongRun = 64;
-/// The instructions that a call stands for.
-constexpr unsigned CallSize = 40;
 /// A nest is rarely reached if fewer calls than this enter it, in a function of
 /// so many blocks that it must have other work.
 constexpr double RareChance = 0.25;

@@ -20,6 +20,7 @@
 #include "plan/emit/Rewrite.h"
 #include "plan/ir/Print.h"
 #include "plan/transform/Jam.h"
+#include "plan/transform/Reroll.h"
 #include "plan/transform/Subsampling.h"
 #include "support/FloatStatus.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -123,7 +124,7 @@ Outcome emit(Plan &P, const PassContext &Context) {
 
 Outcome vectorize(Loop &L, const PassContext &Context, bool Interleaved,
                   unsigned Changed) {
-  const Limits Allowed = limitsFrom(Context.settings(), L);
+  const Limits Allowed = limitsFrom(Context.settings(), &L);
   if (Changed >= MaxLoops) {
     if (L.isInnermost())
       Context.declined(L, Reason::TooManyLoops,
@@ -139,6 +140,9 @@ Outcome vectorize(Loop &L, const PassContext &Context, bool Interleaved,
 
   Plan &P = *Plain.P;
   const auto Decline = [&](const Refusal &Refused) {
+    if (!Interleaved && Refused.Why != Reason::Pragma &&
+        distribute(L, Context, Allowed))
+      return Outcome::Reshaped;
     // For most outer loops nobody expects otherwise.
     if (L.isInnermost()) {
       Context.declined(L, Refused.Why, "not vectorised: " + Refused.Text);
@@ -149,7 +153,8 @@ Outcome vectorize(Loop &L, const PassContext &Context, bool Interleaved,
   };
   if (Plain.Refused)
     return Decline(*Plain.Refused);
-  if (P.Memory.isInterleaved() != Interleaved)
+  if (P.Memory.isInterleaved() != Interleaved &&
+      !findOptionMDForLoop(&L, RolledMark))
     return Decline(refuse(Reason::OtherPass,
                           Interleaved ? "it has no interleaved accesses"
                                       : "it is left to cortune-interleave"));
@@ -168,11 +173,36 @@ bool isCandidate(const Loop &L, const PassContext &Context) {
          !isRemainder(L) && nestingOf(L) <= (Context[Outer] ? MaxNesting : 1);
 }
 
+/// Outside vector code, and what stands in for it.
+bool rerollStatements(const PassContext &Context) {
+  SmallVector<WeakVH> Blocks;
+  for (BasicBlock &Block : Context.function())
+    if (const Loop *L = Context.get<LoopAnalysis>().getLoopFor(&Block);
+        !L ||
+        (mayGrow(*L) && !getBooleanLoopAttribute(L, "llvm.loop.isvectorized") &&
+         hasVectorizeTransformation(L) == TM_Unspecified))
+      Blocks.emplace_back(&Block);
+  unsigned Rolled = 0;
+  for (size_t Next = 0; Next < Blocks.size() && Rolled < MaxLoops; ++Next)
+    if (auto *Block = cast_or_null<BasicBlock>(Blocks[Next]))
+      if (BasicBlock *After = reroll(*Block, Context,
+                                     limitsFrom(Context.settings(), nullptr))) {
+        Blocks.emplace_back(After);
+        ++Rolled;
+      }
+  return Rolled != 0;
+}
+
 PreservedAnalyses run(PassContext &Context, bool Interleaved) {
   Function &F = Context.function();
   if (F.hasMinSize() || !Context.mayAddNeon())
     return PreservedAnalyses::all();
-  if (Context.get<LoopAnalysis>().empty())
+  const bool MayReroll =
+      !Interleaved && !F.hasOptSize() && !F.hasFnAttribute(Attribute::Cold);
+  if (Context.get<LoopAnalysis>().empty() &&
+      (!MayReroll || none_of(F, [&](BasicBlock &Block) {
+        return Statements::in(Block, Context);
+      })))
     return PreservedAnalyses::all();
   guard::noteFloatVectors(F);
   if (Interleaved)
@@ -190,20 +220,25 @@ PreservedAnalyses run(PassContext &Context, bool Interleaved) {
         Headers.push_back(L->getHeader());
     return Headers;
   };
-  for (SmallVector<BasicBlock *> Headers = Pending(); !Headers.empty();) {
-    Loop &L = *Context.get<LoopAnalysis>().getLoopFor(Headers.back());
-    const Outcome Result = isCandidate(L, Context) && canonicalize(L, Context)
-                               ? vectorize(L, Context, Interleaved, Changed)
-                               : Outcome::Declined;
-    Changed += Result != Outcome::Declined;
-    // A loop that changed is looked at again: it may want a general version.
-    if (Result == Outcome::Declined)
-      Declined[Headers.pop_back_val()] = true;
-    else
-      Context.analyses().invalidate(F, PreservedAnalyses::none());
-    if (Result == Outcome::Reshaped)
-      Headers = Pending();
-  }
+  const auto TakeLoops = [&] {
+    for (SmallVector<BasicBlock *> Headers = Pending(); !Headers.empty();) {
+      Loop &L = *Context.get<LoopAnalysis>().getLoopFor(Headers.back());
+      const Outcome Result = isCandidate(L, Context) && canonicalize(L, Context)
+                                 ? vectorize(L, Context, Interleaved, Changed)
+                                 : Outcome::Declined;
+      Changed += Result != Outcome::Declined;
+      // A loop that changed is looked at again: it may want a general version.
+      if (Result == Outcome::Declined)
+        Declined[Headers.pop_back_val()] = true;
+      else
+        Context.analyses().invalidate(F, PreservedAnalyses::none());
+      if (Result == Outcome::Reshaped)
+        Headers = Pending();
+    }
+  };
+  TakeLoops();
+  if (MayReroll && rerollStatements(Context))
+    TakeLoops();
   if (!Interleaved)
     for (Loop *L : Context.get<LoopAnalysis>().getLoopsInPreorder())
       release(*L);
@@ -237,12 +272,12 @@ Settings settingsFor(const Plan &P) {
              : General;
 }
 
-Limits limitsFrom(const Settings &Chosen, const Loop &L) {
+Limits limitsFrom(const Settings &Chosen, const Loop *L) {
   return {.Lanes = unsigned(Chosen[Lanes]),
           .MinSpeedup = Chosen[MinSpeedup] / 100.0,
           .ExactFloat = Chosen[ExactFloat] != 0,
-          .NarrowFactors = Chosen[NarrowFactors] != 0 &&
-                           !findOptionMDForLoop(&L, GeneralVersionMark),
+          .NarrowFactors = Chosen[NarrowFactors] != 0 && L &&
+                           !findOptionMDForLoop(L, GeneralVersionMark),
           .MayRace = Chosen[StoreRaces] != 0,
           .Strip = unsigned(Chosen[Strip])};
 }

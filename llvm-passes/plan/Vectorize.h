@@ -8,7 +8,7 @@ namespace cortune::plan {
 /// The settings, for its function, of the pass that would take the loop of the
 /// analysed plan \p P.
 Settings settingsFor(const Plan &P);
-Limits limitsFrom(const Settings &Chosen, const llvm::Loop &L);
+Limits limitsFrom(const Settings &Chosen, const llvm::Loop *L);
 
 } // namespace cortune::plan
 

@@ -22,6 +22,20 @@ bool isFarFromZero(Value *Operand) {
          !Constant->isZero() && !Constant->isDenormal();
 }
 
+Value *readAtEnd(IRBuilder<> &Builder, FCmpInst *Test) {
+  if (!Test)
+    return barrier(Builder, Builder.getInt32Ty(), End, "=r,", {});
+  SmallVector<Value *, 2> Inputs(Test->operand_values());
+  const bool WithZero =
+      PatternMatch::match(Inputs[1], PatternMatch::m_AnyZeroFP());
+  if (WithZero)
+    Inputs.pop_back();
+  return barrier(
+      Builder, Builder.getInt32Ty(),
+      (Twine("vcmp.f32 $1, ") + (WithZero ? "#0" : "$2") + "\n\t" + End).str(),
+      std::string(WithZero ? "=r,t," : "=r,t,t,") + ComparisonFlags, Inputs);
+}
+
 } // namespace
 
 void noteFloatVectors(Function &F) {
@@ -87,12 +101,12 @@ void beginStrip(IRBuilder<> &Builder) {
 }
 
 Value *endStrip(IRBuilder<> &Builder, ArrayRef<Value *> Results, unsigned Flags,
-                BasicBlock *Failed, BasicBlock *Passed, bool MayFlushAsVfp) {
+                BasicBlock *Failed, BasicBlock *Passed, bool MayFlushAsVfp,
+                FCmpInst *Test) {
   // One at a time, as there may be more results than registers.
   for (Value *Result : Results)
     notAfter(Builder, Result);
-  Value *Status = testing::maySpoil(
-      Builder, barrier(Builder, Builder.getInt32Ty(), End, "=r,", {}));
+  Value *Status = testing::maySpoil(Builder, readAtEnd(Builder, Test));
   MDNode *Unlikely =
       MDBuilder(Builder.getContext()).createUnlikelyBranchWeights();
   BasicBlock *Flagged = BasicBlock::Create(Builder.getContext(), "neon.flagged",
@@ -108,6 +122,20 @@ Value *endStrip(IRBuilder<> &Builder, ArrayRef<Value *> Results, unsigned Flags,
                     : Builder.getFalse(),
       Passed, Failed, Unlikely);
   return Status;
+}
+
+Value *outcomeOf(IRBuilder<> &Builder, const FCmpInst &Test, Value *Status) {
+  // The flags N, Z, C and V after each relation, in the order of a predicate's
+  // bits.
+  constexpr unsigned FlagsAfter[] = {0b0110, 0b0010, 0b1000, 0b0011};
+  constexpr unsigned FlagsAt = 28;
+  unsigned Table = 0;
+  for (const auto [Relation, Flags] : enumerate(FlagsAfter))
+    Table |= (Test.getPredicate() >> Relation & 1) << Flags;
+  return Builder.CreateTrunc(
+      Builder.CreateLShr(Builder.getInt32(Table),
+                         Builder.CreateLShr(Status, FlagsAt)),
+      Builder.getInt1Ty());
 }
 
 void rarely(IRBuilder<> &Builder, Value *Condition, function_ref<void()> Emit) {

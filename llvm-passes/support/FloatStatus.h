@@ -15,7 +15,7 @@ constexpr unsigned Flushed = Underflow | InputDenormal;
 constexpr unsigned RoundingMode = 3 << 22;
 constexpr unsigned FlushToZero = 1 << 24;
 
-/// The inline assembly around a strip.
+/// The inline assembly around a strip. A comparison may come before End.
 constexpr llvm::StringLiteral Begin = "@ flush flags are clear";
 constexpr llvm::StringLiteral End = "vmrs $0, fpscr @ were denormals flushed?";
 
@@ -48,11 +48,16 @@ void returnFlags(llvm::IRBuilder<> &Builder, llvm::Value *Merged,
 void beginStrip(llvm::IRBuilder<> &Builder);
 /// Ends the strip once \p Results are computed, and goes to \p Failed if one of
 /// \p Flags shows that the VFP might have computed others. Returns the status.
-/// \p MayFlushAsVfp holds if NEON ran the operations of the source.
+/// \p MayFlushAsVfp holds if NEON ran the operations of the source. The VFP
+/// compares the operands of any \p Test first.
 llvm::Value *endStrip(llvm::IRBuilder<> &Builder,
                       llvm::ArrayRef<llvm::Value *> Results, unsigned Flags,
                       llvm::BasicBlock *Failed, llvm::BasicBlock *Passed,
-                      bool MayFlushAsVfp = true);
+                      bool MayFlushAsVfp = true,
+                      llvm::FCmpInst *Test = nullptr);
+/// The result of that \p Test.
+llvm::Value *outcomeOf(llvm::IRBuilder<> &Builder, const llvm::FCmpInst &Test,
+                       llvm::Value *Status);
 
 llvm::Value *hasAny(llvm::IRBuilder<> &Builder, llvm::Value *Status,
                     unsigned Bits);

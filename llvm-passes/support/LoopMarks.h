@@ -26,6 +26,10 @@ constexpr const char *GeneralVersionMark = "cortune.loop.general";
 constexpr const char *GuessedMark = "cortune.loop.guessed";
 /// The loop has been reshaped, or that was tried in vain.
 constexpr const char *ReshapedMark = "cortune.loop.reshaped";
+/// The same, for distribution.
+constexpr const char *DistributedMark = "cortune.loop.distributed";
+/// The loop was made of like statements after cortune-interleave had its turn.
+constexpr const char *RolledMark = "cortune.loop.rolled";
 /// The loop takes one strip, span or round of a run that may be long.
 constexpr const char *PartMark = "cortune.loop.part";
 /// The loop runs within a strip of the float guard.

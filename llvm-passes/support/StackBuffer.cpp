@@ -97,7 +97,24 @@ Value *StackBuffer::take(IRBuilder<> &Builder, unsigned Bytes) {
   return Slot;
 }
 
+Value *StackBuffer::takeOwn(IRBuilder<> &Builder, unsigned Bytes,
+                            bool InFrame) {
+  Function &F = *Builder.GetInsertBlock()->getParent();
+  if (!InFrame && !keepsInFrame(F))
+    return take(Builder, Bytes);
+  if (!InFrame)
+    F.addFnAttr(Attribute::NoInline);
+  OwnSlot = IRBuilder<>(&F.getEntryBlock().front())
+                .CreateAlloca(ArrayType::get(Builder.getInt8Ty(), Bytes),
+                              nullptr, "buffer");
+  OwnSlot->setAlignment(Alignment);
+  Builder.CreateLifetimeStart(OwnSlot);
+  return OwnSlot;
+}
+
 void StackBuffer::giveBack(IRBuilder<> &Builder) const {
+  if (OwnSlot)
+    Builder.CreateLifetimeEnd(OwnSlot);
   if (FormerStack)
     Builder.CreateStackRestore(FormerStack);
 }

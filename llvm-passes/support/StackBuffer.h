@@ -23,11 +23,16 @@ public:
 
   /// Returns the space. The builder must not be in the entry block.
   llvm::Value *take(llvm::IRBuilder<> &Builder, unsigned Bytes);
+  /// The same for space that no guard shares. It may stay \p InFrame through
+  /// calls.
+  llvm::Value *takeOwn(llvm::IRBuilder<> &Builder, unsigned Bytes,
+                       bool InFrame);
   /// Must follow on every path. Does nothing if nothing was taken.
   void giveBack(llvm::IRBuilder<> &Builder) const;
 
 private:
   llvm::Value *FormerStack = nullptr;
+  llvm::AllocaInst *OwnSlot = nullptr;
 };
 
 } // namespace cortune

@@ -16,7 +16,7 @@ void bound_in_struct(struct state *s, const unsigned char *in) {
 }
 
 // IR-LABEL: @accumulator
-// IR: {{^}}.split.copy:
+// IR: {{^}}.split.split.copy:
 // IR-NOT: store
 // IR: load i8
 // IR-NOT: store

@@ -8,7 +8,7 @@
 void emit(float left, float right);
 
 // CHECK-LABEL: many_taps:
-// CHECK: vmrs
+// CHECK-NOT: vmrs
 // CHECK: v{{mul|mla}}.f32 d
 // CHECK: vmrs
 void many_taps(const float *x, const float *w) {
@@ -16,11 +16,20 @@ void many_taps(const float *x, const float *w) {
   TAPS(0) TAPS(4) TAPS(8) emit(left, right);
 }
 
+// The guard and the comparison wait for FPSCR together.
+// CHECK-LABEL: is_near:
+// CHECK: v{{mul|mla}}.f32 d
+// CHECK: vcmp.f32
+// CHECK-NEXT: vmrs r{{[0-9]+}}, fpscr
+int is_near(float x, float y, float z, float limit) {
+  return x * x + y * y + z * z < limit;
+}
+
 // CHECK-LABEL: few_taps:
 // CHECK-NOT: vmrs
 void few_taps(const float *x, const float *w) {
   float left = 0, right = 0;
-  TAPS(0) emit(left, right);
+  TAP(0) emit(left, right);
 }
 
 // Nothing keeps a product of constants behind the start of a guard, and then

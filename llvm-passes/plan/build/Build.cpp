@@ -25,8 +25,8 @@ bool strays(const Walk &W) {
           std::abs(*W.stride()) > MaxStructure * W.References[0].Bytes);
 }
 
-/// Such a loop waits for each sum, so that several rows at once gain even lane
-/// by lane.
+} // namespace
+
 bool sumsInOrder(const Loop *L) {
   return L->isInnermost() &&
          any_of(L->getHeader()->phis(), [&](const PHINode &Phi) {
@@ -35,8 +35,6 @@ bool sumsInOrder(const Loop *L) {
            return Next && !Next->hasAllowReassoc();
          });
 }
-
-} // namespace
 
 Verdict build(Plan &P, bool MayRace) {
   size_t Size = 0;

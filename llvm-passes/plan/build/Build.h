@@ -7,6 +7,10 @@
 
 namespace cortune::plan {
 
+/// True for a loop that waits for each float sum, so that several rows at once
+/// gain even lane by lane.
+bool sumsInOrder(const llvm::Loop *L);
+
 /// Fills in the control flow and the memory accesses of \p P. With \p MayRace,
 /// old values may be written back where other threads could see it.
 Verdict build(Plan &P, bool MayRace);

@@ -20,8 +20,10 @@ namespace {
 constexpr double GuardedSpeedup = 1.3;
 constexpr double MinorSpeedup = 2;
 /// A test of two addresses, and the other set-up of a vector loop.
-constexpr double CyclesPerTest = 3;
+constexpr double CyclesPerTest = 5;
 constexpr double SetUpCycles = 6;
+/// Finding the length of a strip, and waiting for its last result.
+constexpr double StripCycles = 24;
 /// Finding the room of a round, and the values to go on with.
 constexpr double RoundCycles = 40;
 /// A small body mostly waits for its results in the tail loop. This many
@@ -65,34 +67,6 @@ void chooseTails(Plan &P, ArrayRef<Width> Widths) {
     if (Spent <= StepBudget)
       P.Steps.push_back(Step.Lanes);
   }
-}
-
-double setUpCycles(const Plan &P) {
-  const double Transfer = P.Control.Cpu.timing("to_core").Result;
-  const auto IsKept = [&](const Reduction &Total) {
-    return widestLoopSumming(Total, *P.Body, P.Control);
-  };
-  const int StatusReads = P.Risks.needsGuard() ? 2 : int(P.Risks.Rounds);
-  // Comparing the lanes of a winner takes some twenty dependent operations.
-  constexpr double ContestCycles = 80;
-  // The least that is committed is a word of the mask.
-  constexpr double CommitCycles = 110;
-  // Some rounds pass before the scalar loop has touched a conditional page.
-  constexpr int RoundsToWitness = 4;
-  const int Rounds =
-      any_of(P.Memory.Walks, [](const Walk &W) { return !W.Witnesses.empty(); })
-          ? RoundsToWitness
-          : 1;
-  const bool Waits = !P.Body->Scans.empty() || !P.Body->Winners.empty() ||
-                     P.Body->Doubt || P.Body->hasMaskedStores();
-  return SetUpCycles + CyclesPerTest * P.Overlap.pairs() +
-         ContestCycles * double(P.Body->Winners.size()) +
-         (P.Body->hasMaskedStores() ? CommitCycles : 0) +
-         (P.takesRounds() && !P.Finder
-              ? Rounds * (RoundCycles + 2 * P.Control.Cpu.BranchPenalty)
-              : 0) +
-         Transfer * (StatusReads + int(Waits)) +
-         (all_of(P.Body->Reductions, IsKept) ? 0 : Transfer + SetUpCycles);
 }
 
 bool replacesScalarLoop(const Plan &P) {
@@ -212,6 +186,38 @@ bool isTooShort(const Plan &P) {
 }
 
 } // namespace
+
+double setUpCycles(const Plan &P) {
+  const double Transfer = P.Control.Cpu.timing("to_core").Result;
+  const auto IsKept = [&](const Reduction &Total) {
+    return widestLoopSumming(Total, *P.Body, P.Control);
+  };
+  const int StatusReads = P.Risks.needsGuard() ? 2 : int(P.Risks.Rounds);
+  // Comparing the lanes of a winner takes some twenty dependent operations.
+  constexpr double ContestCycles = 80;
+  // The least that is committed is a word of the mask.
+  constexpr double CommitCycles = 110;
+  // Some rounds pass before the scalar loop has touched a conditional page.
+  constexpr int RoundsToWitness = 4;
+  const int Rounds =
+      any_of(P.Memory.Walks, [](const Walk &W) { return !W.Witnesses.empty(); })
+          ? RoundsToWitness
+          : 1;
+  const bool Waits =
+      any_of(P.Body->Reductions, std::mem_fn(&Reduction::isFloatExtreme)) ||
+      !P.Body->Scans.empty() || !P.Body->Winners.empty() || P.Body->Doubt ||
+      P.Body->hasMaskedStores();
+  return SetUpCycles + CyclesPerTest * P.Overlap.pairs() +
+         ContestCycles * double(P.Body->Winners.size()) +
+         (P.Body->hasMaskedStores() ? CommitCycles : 0) +
+         (P.takesRounds() && !P.Finder
+              ? Rounds * (RoundCycles + 2 * P.Control.Cpu.BranchPenalty)
+              : 0) +
+         (P.takesStrips() ? StripCycles : 0) +
+         P.Control.Cpu.timing("fpscr_to_core").Result * StatusReads +
+         Transfer * int(Waits) +
+         (all_of(P.Body->Reductions, IsKept) ? 0 : Transfer + SetUpCycles);
+}
 
 Verdict choose(Plan &P, const Limits &Allowed) {
   if (Verdict Refused = P.Overlap.analyse())

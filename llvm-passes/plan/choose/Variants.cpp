@@ -3,6 +3,8 @@
 #include "analysis/Loops.h"
 #include "plan/build/Build.h"
 #include "plan/choose/Choose.h"
+#include "plan/transform/Distribute.h"
+#include "plan/transform/Reroll.h"
 #include "plan/transform/Reshape.h"
 #include "support/Testing.h"
 #include "llvm/Analysis/AssumptionCache.h"
@@ -23,8 +25,8 @@ constexpr double WorthCopying = 1.4;
 constexpr unsigned MostInstructions = 400;
 
 /// Each sees what those before it have left.
-const Reshape *const Reshapes[] = {&SpellOut, &SeparateLoads, &CountBins,
-                                   &Segments};
+const Reshape *const Reshapes[] = {&SpellOut, &SeparateLoads, &SeparateStores,
+                                   &CountBins, &Segments};
 
 Attempt planned(Loop &L, const PassContext &Context, const Limits &Allowed,
                 const Guess &Guessed = {}) {
@@ -41,11 +43,30 @@ double cyclesToBeat(Loop &L, const PassContext &Context,
   return Plain.P->Control.Assumed.empty() ? Plain.cycles() : INFINITY;
 }
 
+/// Decides a \p Choice that was left open, and drops a way that is then never
+/// taken.
+void settle(BranchInst &Choice, Value *Condition, const PassContext &Context) {
+  Value *Former = Choice.getCondition();
+  Choice.setCondition(Condition);
+  RecursivelyDeleteTriviallyDeadInstructions(Former);
+  Context.analyses().invalidate(Context.function(), PreservedAnalyses::none());
+  ConstantFoldTerminator(Choice.getParent());
+  EliminateUnreachableBlocks(Context.function());
+}
+
+/// What a copy of a loop has become.
+struct Form {
+  /// Of the loop to plan; null if there is none.
+  BasicBlock *Header = nullptr;
+  /// The cycles that an iteration spends outside that.
+  double Besides = 0;
+};
+
 /// Lets \p Change work on a copy of \p L, and keeps that where \p Condition
 /// holds if it then has a plan of fewer than \p Cycles.
 bool tryOnCopy(Loop &L, Value *Condition, double Cycles,
                const PassContext &Context, const Limits &Allowed,
-               function_ref<BasicBlock *(Loop &)> Change) {
+               function_ref<Form(Loop &)> Change) {
   BasicBlock *Fork = L.getLoopPreheader();
   const SCEV *Repeats = L.isInnermost() && isa<Constant>(Condition)
                             ? repeatsOf(L, Context)
@@ -62,13 +83,13 @@ bool tryOnCopy(Loop &L, Value *Condition, double Cycles,
   if (!isa<Constant>(Condition))
     for (Loop *Each : L.getLoopsInPreorder())
       setRank(*Each, std::min(rankOf(*Each), Rank::Middling));
-  BasicBlock *Header = Change(Copy);
+  const auto [Header, Besides] = Change(Copy);
   Loop *Changed = Header ? reanalysed(Header, Context) : nullptr;
   bool Pays = false;
   unsigned MinTrips = 0;
   if (Changed) {
     const Attempt Result = planned(*Changed, Context, Allowed);
-    Pays = WorthCopying * Result.cycles() < Cycles;
+    Pays = WorthCopying * (Result.cycles() + Besides) < Cycles;
     MinTrips = Result.P->MinTrips;
   }
   if (Pays)
@@ -76,23 +97,20 @@ bool tryOnCopy(Loop &L, Value *Condition, double Cycles,
 
   auto *Choice = cast<BranchInst>(Fork->getTerminator());
   IRBuilder<> Builder(Choice);
-  Value *Former = Choice->getCondition();
+
   if (Length) {
     Condition = Builder.CreateICmpUGE(
         Length, Builder.getInt32(std::max(MinTrips, 1U) - 1));
     if (Pays)
       leaveAlone(*BackEdge);
   }
-  Choice->setCondition(!Pays ? Builder.getFalse()
-                       : isa<Constant>(Condition)
-                           ? Condition
-                           : testing::mayFail(Builder, Condition));
-  RecursivelyDeleteTriviallyDeadInstructions(Former);
   if (!Pays)
-    RecursivelyDeleteTriviallyDeadInstructions(Condition);
-  Context.analyses().invalidate(Context.function(), PreservedAnalyses::none());
-  ConstantFoldTerminator(Fork);
-  EliminateUnreachableBlocks(Context.function());
+    RecursivelyDeleteTriviallyDeadInstructions(
+        std::exchange(Condition, Builder.getFalse()));
+  settle(*Choice,
+         isa<Constant>(Condition) ? Condition
+                                  : testing::mayFail(Builder, Condition),
+         Context);
   return Pays;
 }
 
@@ -111,12 +129,23 @@ bool interchange(Plan &P, const PassContext &Context, const Limits &Allowed) {
   addStringMetadataToLoop(&P.loop(), ReshapedMark, 1);
   const auto Swap = [&](Loop &Copy) {
     const Attempt Nest = built(Copy, Context, Allowed);
-    return Nest.P->IsBuilt ? Interchange::apply(*Nest.P) : nullptr;
+    return Form{Nest.P->IsBuilt ? Interchange::apply(*Nest.P) : nullptr};
   };
   if (tryOnCopy(P.loop(), Condition, INFINITY, Context, Allowed, Swap))
     Context.applied(Location, "Interchanged",
                     "changed places with its inner loop, to walk along rows");
   return true;
+}
+
+/// The cycles of the innermost loop \p L without a plan.
+double cyclesAsItIs(const Loop &L, const PassContext &Context) {
+  const auto Decides = [](const BasicBlock *Block) {
+    return any_of(*Block, IsaPred<FCmpInst, FPToSIInst, FPToUIInst>);
+  };
+  return cyclesOf(L, Context,
+                  {.FloatsOnNeon = !Context.core().pipelinesVfp() &&
+                                   !hasCalls(L, Context) &&
+                                   none_of(L.blocks(), Decides)});
 }
 
 } // namespace
@@ -150,8 +179,11 @@ bool reshape(Attempt &Plain, const PassContext &Context,
              const Limits &Allowed) {
   Plan &P = *Plain.P;
   Loop &L = P.loop();
+  if (Plain.Refused && !isMinor(L) && hoistGuardedLoads(P.Control))
+    return true;
   if (!mayBeCured(Plain.Refused) || !mayGrow(L) || isMinor(L))
     return false;
+
   if (carryChosenLoads(P.Control))
     return true;
   if (Overlaps Order(P.Control, P.Memory);
@@ -162,6 +194,7 @@ bool reshape(Attempt &Plain, const PassContext &Context,
     return false;
   if (Plain.Refused && interchange(P, Context, Allowed))
     return true;
+
   const auto Suits = [&](const Reshape *Each) {
     return Each->Suits(L, Context);
   };
@@ -180,12 +213,76 @@ bool reshape(Attempt &Plain, const PassContext &Context,
       Header = Each->Apply(*Now, Context);
       Effects.push_back(Each->Effect);
     }
-    return Header;
+    return Form{Header};
   };
   if (tryOnCopy(L, ConstantInt::getTrue(L.getHeader()->getContext()),
                 cyclesToBeat(L, Context, Allowed), Context, Allowed, ApplyAll))
     Context.applied(Location, "Reshaped", join(Effects, "; "));
   return true;
+}
+
+bool distribute(Loop &L, const PassContext &Context, const Limits &Allowed) {
+  // Entering and leaving two loops, and the core's wait for what NEON stored.
+  const int CyclesPerStrip =
+      4 * Context.core().BranchPenalty + 2 * Context.core().Neon.StoreHazard;
+  if (findOptionMDForLoop(&L, DistributedMark) || !mayGrow(L) || isMinor(L) ||
+      sizeOf(L, Context) > MostInstructions ||
+      (L.isInnermost() ? !isMajor(L) : none_of(L, sumsInOrder)))
+    return false;
+  Value *Condition = Distribution::test(L, Context);
+  if (!Condition)
+    return false;
+  const DebugLoc Location = L.getStartLoc();
+  const bool IsNest = !L.isInnermost();
+  addStringMetadataToLoop(&L, DistributedMark, 1);
+  const auto Split = [&](Loop &Copy) -> Form {
+    const std::optional<Distribution> Parts =
+        Distribution::apply(Copy, Context);
+    const Loop *Rest = Parts ? reanalysed(Parts->Rest, Context) : nullptr;
+    if (!Rest)
+      return {};
+    return {Parts->Ahead,
+            IsNest ? 0
+                   : cyclesAsItIs(*Rest, Context) +
+                         double(CyclesPerStrip) / Parts->StripLength};
+  };
+  if (tryOnCopy(L, Condition, IsNest ? INFINITY : cyclesAsItIs(L, Context),
+                Context, Allowed, Split))
+    Context.applied(
+        Location, "Distributed",
+        "what suits vectors runs ahead of the rest, strip by strip");
+  return true;
+}
+
+BasicBlock *reroll(BasicBlock &Block, const PassContext &Context,
+                   const Limits &Allowed) {
+  const std::optional<Statements> Found = Statements::in(Block, Context);
+  if (!Found)
+    return nullptr;
+  BranchInst *Choice = Found->addLoop();
+  BasicBlock *Plain = Choice->getSuccessor(1);
+  BasicBlock *After = Plain->getSingleSuccessor();
+  Loop *Rolled =
+      reanalysed(Choice->getSuccessor(0)->getSingleSuccessor(), Context);
+  bool Pays = false;
+  if (Rolled) {
+    const Attempt Result = planned(*Rolled, Context, Allowed);
+    Pays = !Result.Refused &&
+           WorthCopying * (Result.cycles() * double(Found->Stores.size()) +
+                           setUpCycles(*Result.P)) <
+               estimate(*Plain, Context.core()).Cycles;
+  }
+  if (Pays) {
+    addStringMetadataToLoop(Rolled, RolledMark, 1);
+    Context.applied(*Found->Stores.front(), "Rerolled",
+                    Twine(Found->Stores.size()) +
+                        " like statements become a loop");
+  }
+  settle(*Choice, ConstantInt::getBool(Block.getContext(), Pays), Context);
+  for (BasicBlock *Next = Block.getSingleSuccessor();
+       Next && MergeBlockIntoPredecessor(Next);)
+    Next = Block.getSingleSuccessor();
+  return Pays ? After : nullptr;
 }
 
 std::optional<Attempt> guessed(const Attempt &Plain, const PassContext &Context,

@@ -24,6 +24,16 @@ Attempt built(llvm::Loop &L, const PassContext &Context, const Limits &Allowed,
 /// tried to. No analysis is valid then, and the loop may be gone.
 bool reshape(Attempt &Plain, const PassContext &Context, const Limits &Allowed);
 
+/// The same for a loop that has no plan, though a share of it might.
+bool distribute(llvm::Loop &L, const PassContext &Context,
+                const Limits &Allowed);
+
+/// Turns like statements of \p Block into a loop, if that has a plan that pays,
+/// and then returns the block with what followed them. It may invalidate all
+/// analyses.
+llvm::BasicBlock *reroll(llvm::BasicBlock &Block, const PassContext &Context,
+                         const Limits &Allowed);
+
 /// The next version for a guess at the steps of \p Plain, if one pays.
 std::optional<Attempt> guessed(const Attempt &Plain, const PassContext &Context,
                                const Limits &Allowed);

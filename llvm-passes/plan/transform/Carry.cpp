@@ -2,6 +2,8 @@
 
 #include "plan/transform/Reshape.h"
 
+#include "llvm/Analysis/DomTreeUpdater.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/ScalarEvolutionExpander.h"
 
 using namespace llvm;
@@ -135,7 +137,56 @@ bool carryChosen(LoadInst &Load, Nest &N) {
   return false;
 }
 
+/// `if (n > 0) w = layer->weights;` before an inner loop. The first iteration
+/// makes that load unless an invariant keeps all from it.
+bool hoistGuarded(LoadInst &Load, Nest &N) {
+  const Loop &L = N.Root;
+  BasicBlock *Fork = Load.getParent()->getSinglePredecessor();
+  auto *Guard = Fork ? dyn_cast<BranchInst>(Fork->getTerminator()) : nullptr;
+  if (!Load.isSimple() || !L.hasLoopInvariantOperands(&Load) || !Guard ||
+      Guard->isUnconditional() || !L.contains(Guard) ||
+      !L.isLoopInvariant(Guard->getCondition()) || !alwaysRuns(*Guard, N))
+    return false;
+  // Scopes may hold within one iteration only.
+  MemoryLocation Place = MemoryLocation::get(&Load);
+  Place.AATags.Scope = Place.AATags.NoAlias = nullptr;
+  for (BasicBlock *Block : L.blocks())
+    for (const Instruction &I : *Block)
+      if (I.mayThrow() || !I.willReturn() ||
+          isModSet(N.Aliases.getModRefInfo(&I, Place)))
+        return false;
+  BasicBlock *Before = L.getLoopPreheader();
+  IRBuilder<> Builder(Before->getTerminator());
+  Value *Holds = Builder.CreateFreeze(Guard->getCondition());
+  if (Guard->getSuccessor(1) == Load.getParent())
+    Holds = Builder.CreateNot(Holds);
+  DomTreeUpdater Updater(N.Tree, DomTreeUpdater::UpdateStrategy::Eager);
+  Load.moveBefore(SplitBlockAndInsertIfThen(Holds, Before->getTerminator(),
+                                            false, nullptr, &Updater, &N.Loops)
+                      ->getIterator());
+  Builder.SetInsertPoint(&L.getLoopPreheader()->front());
+  PHINode *Loaded = Builder.CreatePHI(Load.getType(), 2);
+  Load.replaceAllUsesWith(Loaded);
+  Loaded->addIncoming(&Load, Load.getParent());
+  Loaded->addIncoming(Constant::getNullValue(Load.getType()), Before);
+  return true;
+}
+
 } // namespace
+
+bool hoistGuardedLoads(Nest &N) {
+  if (N.Root.getExitingBlock() != N.Root.getLoopLatch())
+    return false;
+  bool Changed = false;
+  for (const Loop *Inner : N.Root)
+    if (BasicBlock *Entry = Inner->getLoopPreheader())
+      for (Instruction &I : make_early_inc_range(*Entry)) {
+        if (isa<GetElementPtrInst>(I))
+          N.Root.makeLoopInvariant(&I, Changed);
+        Changed |= isa<LoadInst>(I) && hoistGuarded(cast<LoadInst>(I), N);
+      }
+  return Changed;
+}
 
 bool carryChosenLoads(Nest &N) {
   const auto IsQuiet = [](const BasicBlock *Block) {

@@ -25,11 +25,14 @@
 #include "llvm/Analysis/Loads.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/MustExecute.h"
+#include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/Transforms/InstCombine/InstCombine.h"
 #include "llvm/Transforms/Scalar/EarlyCSE.h"
+#include "llvm/Transforms/Scalar/LICM.h"
+#include "llvm/Transforms/Scalar/LoopPassManager.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/Local.h"
 #include "llvm/Transforms/Utils/SSAUpdater.h"
@@ -42,7 +45,7 @@ namespace {
 
 constexpr Parameter MaxTests{"max-tests", 4, 1, 32,
                              "Most pairs of address ranges to test"};
-constexpr Parameter MaxSize{"max-size", 100, 1, 2000,
+constexpr Parameter MaxSize{"max-size", 250, 1, 2000,
                             "Instructions in the largest loop to copy"};
 
 /// Fewer iterations do not win back the test.
@@ -50,6 +53,9 @@ constexpr unsigned MinTrips = 8;
 /// State under conditions costs little, unless it is what stands between a
 /// small loop and vectors.
 constexpr unsigned SmallLoop = 56;
+/// A loop of more instructions than this must become so much faster by itself.
+constexpr unsigned LargeLoop = 100;
+constexpr double WorthCopying = 1.1;
 
 /// The loads and stores of one fixed address.
 struct Cell {
@@ -74,6 +80,17 @@ struct Touch {
 MemoryLocation locationOf(const Access &Made) {
   return MemoryLocation::getBeforeOrAfter(Made.pointer(),
                                           Made.Inst->getAAMetadata());
+}
+
+/// True for `c[j] += a[k] * b[k * n + j]` with \p L over k. A second version of
+/// that would keep the vectoriser from the loop over j.
+bool suitsOuterLanes(const std::pair<Extent, Extent> &Pair, const Loop &L) {
+  constexpr int64_t LaneBytes = 4;
+  const auto &[Place, Other] = Pair;
+  const auto *Moving = dyn_cast<SCEVAddRecExpr>(Place.Base);
+  return Other.VariableStep && Moving &&
+         Moving->getLoop() == L.getParentLoop() &&
+         Place.High - Place.Low <= LaneBytes;
 }
 
 /// Rewrites the copy of a loop, and builds the test under which that is right.
@@ -394,19 +411,15 @@ bool Promoter::findConflicts(
         return false;
       const auto Distance =
           constantDistance(Place.Range->Base, Other.Range->Base, Evolution);
-      if (Distance && Other.Range->Step == 0) {
+      if (Distance && !Other.Range->moves()) {
         if (*Distance + Other.Range->Low < Place.Range->High &&
             *Distance + Other.Range->High > 0)
           return false;
         continue;
       }
       const auto Absorbs = [&](std::pair<Extent, Extent> &Pair) {
-        auto Grown = Pair;
-        if (Distance || !Grown.first.absorb(*Place.Range, Evolution) ||
-            !Grown.second.absorb(*Other.Range, Evolution))
-          return false;
-        Pair = Grown;
-        return true;
+        return !Distance &&
+               absorb(Pair, {*Place.Range, *Other.Range}, Evolution);
       };
       if (none_of(Pairs, Absorbs))
         Pairs.emplace_back(*Place.Range, *Other.Range);
@@ -426,12 +439,16 @@ Value *Promoter::run(Verdict &Obstacle) {
   const SCEV *Repeats = Evolution.getSymbolicMaxBackedgeTakenCount(&L);
   const bool HasCount =
       isCheapBefore(Repeats, L, Context) && Repeats->getType()->isIntegerTy(32);
-  const auto Moves = [](const auto &Pair) { return Pair.second.Step != 0; };
+  const auto Moves = [](const auto &Pair) { return Pair.second.moves(); };
   if (Cells.empty())
     Obstacle = refuse(Reason::Obstacle, "its state is not certain to be read");
   else if (!findConflicts(Pairs) || (!HasCount && any_of(Pairs, Moves)))
     Obstacle = refuse(Reason::Overlap,
                       "an access that may touch its state has no known range");
+  else if (any_of(Pairs,
+                  [&](const auto &Pair) { return suitsOuterLanes(Pair, L); }))
+    Obstacle = refuse(Reason::OtherPass,
+                      "its sums could fill the lanes of the loop around it");
   else if (Pairs.size() > static_cast<size_t>(Context[MaxTests]))
     Obstacle =
         refuse(Reason::Overlap, "too many ranges would have to be tested");
@@ -493,6 +510,20 @@ bool promoteIn(Loop &L, const PassContext &Context) {
   if (!canonicalize(L, Context))
     return true;
 
+  // Short runs go without the tests, and without reading ahead.
+  Value *IsLong = nullptr;
+  if (const SCEV *Repeats = repeatsOf(L, Context);
+      Repeats && !isa<SCEVConstant>(Repeats))
+    IsLong =
+        IRBuilder<>(L.getLoopPreheader()->getTerminator())
+            .CreateICmpUGE(computeBefore(Repeats, L, Context),
+                           ConstantInt::get(Repeats->getType(), MinTrips - 1));
+  BasicBlock *Entry = L.getLoopPreheader();
+  if (IsLong)
+    SplitBlock(Entry, Entry->getTerminator(),
+               &Context.get<DominatorTreeAnalysis>(),
+               &Context.get<LoopAnalysis>());
+
   // Opaque for now: scalar evolution would take a constant at its word.
   Instruction *Fork = L.getLoopPreheader()->getTerminator();
   auto *Undecided = new FreezeInst(ConstantInt::getTrue(Fork->getContext()), "",
@@ -500,6 +531,14 @@ bool promoteIn(Loop &L, const PassContext &Context) {
   Loop &Copy = versionLoop(L, Undecided, Admits::Copy, Context);
   Verdict Obstacle;
   Value *IsSafe = Promoter(Copy, TakesConditional, Context).run(Obstacle);
+  const Outlook Plain{.Iterations = Pipelining::None};
+  if (!Obstacle && sizeOf(L, Context) > LargeLoop &&
+      cyclesOf(L, Context, Plain) <
+          WorthCopying * cyclesOf(Copy, Context, Plain)) {
+    Obstacle =
+        refuse(Reason::SmallGain, "its state is a small part of its work");
+    IsSafe = ConstantInt::getFalse(IsSafe->getContext());
+  }
   if (auto *Test = dyn_cast<BinaryOperator>(Undecided->user_back()))
     Test->moveBefore(Test->getParent()->getTerminator()->getIterator());
   Undecided->replaceAllUsesWith(IsSafe);
@@ -511,6 +550,16 @@ bool promoteIn(Loop &L, const PassContext &Context) {
   Context.applied(L, "Promoted",
                   "keeps its state in registers if nothing else touches it");
   leaveAlone(*L.getLoopLatch()->getTerminator());
+  if (IsLong) {
+    BasicBlock *Tests = Entry->getSingleSuccessor();
+    ReplaceInstWithInst(
+        Entry->getTerminator(),
+        BranchInst::Create(Tests, L.getLoopPreheader(), IsLong));
+    Context.get<DominatorTreeAnalysis>().insertEdge(Entry,
+                                                    L.getLoopPreheader());
+    Evolution.forgetBlockAndLoopDispositions();
+  }
+
   return true;
 }
 
@@ -524,6 +573,9 @@ PreservedAnalyses run(PassContext &Context) {
   FunctionPassManager Cleanup;
   Cleanup.addPass(EarlyCSEPass());
   Cleanup.addPass(InstCombinePass());
+  // A promoted index may locate a pointer that only types keep from the stores.
+  Cleanup.addPass(createFunctionToLoopPassAdaptor(LICMPass(LICMOptions()),
+                                                  /*UseMemorySSA=*/true));
   Cleanup.run(Context.function(), Context.analyses());
   return PreservedAnalyses::none();
 }

@@ -23,6 +23,8 @@ extern const Reshape SpellOut;
 bool hasOnlySpeltCalls(const llvm::Loop &L);
 /// `*(c ? p : q)` becomes two loads under a branch.
 extern const Reshape SeparateLoads;
+/// A store that LLVM has merged from the arms of a branch goes back there.
+extern const Reshape SeparateStores;
 /// A histogram of a few bins becomes as many sums.
 extern const Reshape CountBins;
 /// Tests on counters, and rings, leave a loop that runs while they stand still.
@@ -40,6 +42,10 @@ struct Interchange {
 /// stored, and return whether there were any. That serves scalar code too.
 bool carryChosenLoads(Nest &N);
 bool carryStoredLoads(Plan &P, const Overlaps &Order);
+
+/// Moves out of a nest the invariant loads that wait for the test before an
+/// inner loop.
+bool hoistGuardedLoads(Nest &N);
 
 /// Brings the analyses up to date, and the loop at \p Header into its canonical
 /// form. Null if there is no such loop any more.

@@ -7,6 +7,7 @@
 #include "llvm/Analysis/DomTreeUpdater.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
+#include "llvm/Transforms/Utils/Cloning.h"
 
 using namespace llvm;
 
@@ -176,6 +177,65 @@ BasicBlock *separateLoads(Loop &L, const PassContext &Context) {
   return L.getHeader();
 }
 
+/// The last store of \p Block whose place depends on the way into it, or null.
+Instruction *lastSharedStore(BasicBlock &Block, const Loop &L) {
+  constexpr unsigned MostWays = 3;
+  if (&Block == L.getHeader() || !L.isInnermost() ||
+      pred_size(&Block) > MostWays ||
+      !all_of(predecessors(&Block), [](const BasicBlock *From) {
+        return isa<BranchInst>(From->getTerminator());
+      }))
+    return nullptr;
+  SmallPtrSet<const Value *, 8> Chosen(from_range,
+                                       make_pointer_range(Block.phis()));
+  Instruction *Last = nullptr;
+  for (Instruction &I : Block) {
+    if (isa<GetElementPtrInst>(I) && any_of(I.operand_values(), [&](Value *V) {
+          return Chosen.contains(V);
+        }))
+      Chosen.insert(&I);
+    else if (isa<StoreInst>(I) && Chosen.contains(I.getOperand(1)))
+      Last = &I;
+  }
+  return Last;
+}
+
+bool sharesStores(Loop &L, const PassContext & /*Context*/) {
+  return any_of(L.blocks(),
+                [&](BasicBlock *Block) { return lastSharedStore(*Block, L); });
+}
+
+BasicBlock *separateStores(Loop &L, const PassContext &Context) {
+  DomTreeUpdater Updater(Context.get<DominatorTreeAnalysis>(),
+                         DomTreeUpdater::UpdateStrategy::Eager);
+  for (BasicBlock *Block : to_vector(L.blocks())) {
+    Instruction *Last = lastSharedStore(*Block, L);
+    const SmallSetVector<BasicBlock *, 2> Ways(from_range, predecessors(Block));
+    if (!Last || Ways.size() != pred_size(Block))
+      continue;
+    const auto Shared = to_vector(make_pointer_range(
+        make_range(Block->getFirstNonPHIIt(), std::next(Last->getIterator()))));
+    std::deque<std::pair<BasicBlock *, ValueToValueMapTy>> Copies;
+    for (BasicBlock *From : Ways) {
+      auto &[Way, Map] = Copies.emplace_back();
+      Way = DuplicateInstructionsInSplitBetween(
+          Block, From, Last->getNextNode(), Map, Updater);
+    }
+    for (Instruction *I : reverse(Shared)) {
+      if (!I->use_empty()) {
+        PHINode *Merged =
+            PHINode::Create(I->getType(), Ways.size(), "", Block->begin());
+        for (auto &[Way, Map] : Copies)
+          Merged->addIncoming(Map[I], Way);
+        I->replaceAllUsesWith(Merged);
+      }
+      I->eraseFromParent();
+    }
+    DeleteDeadPHIs(Block);
+  }
+  return L.getHeader();
+}
+
 } // namespace
 
 bool hasOnlySpeltCalls(const Loop &L) {
@@ -190,5 +250,7 @@ bool hasOnlySpeltCalls(const Loop &L) {
 const Reshape SpellOut{"spelt out its small calls", hasSpelling, spellOut};
 const Reshape SeparateLoads{"gave each array that it chooses from a load",
                             choosesArrays, separateLoads};
+const Reshape SeparateStores{"gave each way through it stores of its own",
+                             sharesStores, separateStores};
 
 } // namespace cortune::plan

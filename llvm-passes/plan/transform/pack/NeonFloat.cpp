@@ -44,7 +44,7 @@ constexpr Parameter MinorSaving{
 constexpr Parameter MaxSize{"max-size", 400, 1, 5000,
                             "Instructions in the largest loop to copy"};
 constexpr Parameter MinStretch{
-    "min-stretch", 24, 12, 10000,
+    "min-stretch", 4, 2, 10000,
     "Operations in the shortest stretch to get a guard of its own"};
 
 /// More would only be spilled.
@@ -234,24 +234,6 @@ bool buildGuards(std::deque<GuardedLoop> &Guarded, const PassContext &Context) {
   return true;
 }
 
-bool tryStretches(const PassContext &Context) {
-  Function &F = Context.function();
-  const SmallVector<BasicBlock *> Bodies =
-      wrapStretches(Context, Context[MinStretch], Context[MaxSize]);
-  if (Bodies.empty())
-    return false;
-  Context.analyses().invalidate(F, PreservedAnalyses::none());
-  std::deque<GuardedLoop> Guarded;
-  for (const BasicBlock *Body : Bodies)
-    if (Loop *Once = Context.get<LoopAnalysis>().getLoopFor(Body);
-        Once && canonicalize(*Once, Context))
-      planGuard(*Once, Guarded, Context);
-  buildGuards(Guarded, Context);
-  unwrapStretches(F);
-  Context.analyses().invalidate(F, PreservedAnalyses::none());
-  return true;
-}
-
 /// Tells the code generator to use NEON, if that is allowed for all of \p F.
 bool allowNeon(Function &F, const PassContext &Context) {
   const auto IsArithmetic = [](const Instruction &I) {
@@ -291,7 +273,8 @@ PreservedAnalyses run(PassContext &Context) {
     return true;
   });
   const bool HasLoops = buildGuards(Guarded, Context);
-  if (!tryStretches(Context) && !HasLoops)
+  if (!packStretches(Context, Context[MinStretch], Context[MaxSize]) &&
+      !HasLoops)
     return Kept;
   ADCEPass().run(F, Context.analyses());
   return PreservedAnalyses::none();

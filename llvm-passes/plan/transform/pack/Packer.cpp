@@ -403,7 +403,7 @@ void Packer::run() {
   Blocks.perform(&Loops);
   for (BasicBlock *Block : Blocks)
     for (Instruction &I : *Block)
-      if (isa<PHINode, LoadInst>(I) ||
+      if (isa<PHINode, LoadInst>(I) || I.mayHaveSideEffects() ||
           any_of(I.operand_values(),
                  [&](const Value *V) { return Varying.contains(V); }))
         Varying.insert(&I);

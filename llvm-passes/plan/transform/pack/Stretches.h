@@ -1,23 +1,17 @@
-// Long stretches of float arithmetic that no guarded loop covers: an unrolled
-// filter, a polynomial, the body of a loop that makes calls. To go on trial,
-// each is dressed for a while as a loop that runs once.
+// Stretches of float arithmetic that no guarded loop covers: a distance, a
+// polynomial, the body of a loop that branches or makes calls.
 
 #ifndef CORTUNE_PLAN_TRANSFORM_PACK_STRETCHES_H
 #define CORTUNE_PLAN_TRANSFORM_PACK_STRETCHES_H
 
 #include "support/PassContext.h"
-#include "llvm/IR/BasicBlock.h"
 
 namespace cortune::neon_float {
 
-/// Returns the blocks of the new loops, and leaves the analyses stale if there
-/// are any.
-llvm::SmallVector<llvm::BasicBlock *> wrapStretches(const PassContext &Context,
-                                                    unsigned MinOperations,
-                                                    unsigned MaxSize);
-
-/// Takes the back edges from those loops and from their copies.
-void unwrapStretches(llvm::Function &F);
+/// Moves those that pay to NEON, each behind a quick guard. Returns whether it
+/// changed the function, and then leaves no stale analysis.
+bool packStretches(const PassContext &Context, unsigned MinOperations,
+                   unsigned MaxSize);
 
 } // namespace cortune::neon_float
 

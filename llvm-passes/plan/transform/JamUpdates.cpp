@@ -1,0 +1,253 @@
+// cortune-jam: applies four updates of a row in one pass over it.
+//
+//   for (k = 0; k < depth; k++)           for (k = 0; k + 4 <= depth; k += 4)
+//     for (j = 0; j < n; j++)               for (j = 0; j < n; j++)
+//       c[j] += a[k] * b[k][j];               c[j] = c[j] + a[k] * b[k][j] +
+//       ...
+//
+// Each element still gets its updates in their order. That is right if:
+//  1. both loops only count, and the inner one runs equally often each time;
+//  2. the one store is that to the row, which is read only where it is stored;
+//  3. nothing else that is loaded lies in the row. This is tested.
+
+#include "analysis/Loops.h"
+#include "analysis/Spans.h"
+#include "plan/emit/neon/Carries.h"
+#include "plan/transform/Share.h"
+#include "llvm/Analysis/ScalarEvolutionExpressions.h"
+#include "llvm/IR/Dominators.h"
+#include "llvm/IR/MDBuilder.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
+#include "llvm/Transforms/Utils/LoopUtils.h"
+#include "llvm/Transforms/Utils/ValueMapper.h"
+
+using namespace llvm;
+
+namespace cortune::plan {
+namespace {
+
+constexpr unsigned Updates = 4;
+/// Four copies of more would not fit the registers.
+constexpr unsigned MostInstructions = 14;
+constexpr unsigned MostLoads = 2;
+
+/// The parts of such a nest.
+struct Update {
+  static std::optional<Update> of(Loop &Outer, const PassContext &Context);
+
+  Loop *Inner;
+  StoreInst *Store;
+  LoadInst *Old;
+  /// From the outer header to the inner preheader.
+  SmallVector<BasicBlock *, 4> Fore;
+};
+
+bool onlyCounts(Loop &L, Loop &Outer, const PassContext &Context) {
+  return L.getExitingBlock() == L.getLoopLatch() && L.getLatchCmpInst() &&
+         repeatsOf(L, Context) &&
+         isKnownBefore(repeatsOf(L, Context), Outer, Context) &&
+         all_of(L.getHeader()->phis(),
+                [&](PHINode &Phi) { return stepOf(Phi, L, Context); });
+}
+
+std::optional<Update> Update::of(Loop &Outer, const PassContext &Context) {
+  auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
+  if (Outer.getSubLoops().size() != 1)
+    return std::nullopt;
+  Update Found{Outer.getSubLoops()[0], nullptr, nullptr, {}};
+  Loop &Inner = *Found.Inner;
+  if (Inner.getNumBlocks() != 1 || !Inner.isLoopSimplifyForm() ||
+      !isTransparent(Outer) || hasCalls(Outer, Context) ||
+      !onlyCounts(Outer, Outer, Context) || !onlyCounts(Inner, Outer, Context))
+    return std::nullopt;
+  for (BasicBlock *Block : Outer.blocks()) {
+    const auto *Branch = dyn_cast<BranchInst>(Block->getTerminator());
+    const bool IsLatch =
+        Block == Outer.getLoopLatch() || Block == Inner.getHeader();
+    if (!Branch ||
+        (!IsLatch && Branch->isConditional() &&
+         !Outer.isLoopInvariant(Branch->getCondition())) ||
+        (Block != Outer.getHeader() && Block != Inner.getHeader() &&
+         !Block->phis().empty()))
+      return std::nullopt;
+    for (Instruction &I : make_filter_range(
+             *Block, std::mem_fn(&Instruction::mayHaveSideEffects)))
+      if (!isa<StoreInst>(I) || !Inner.contains(&I) ||
+          std::exchange(Found.Store, cast<StoreInst>(&I)))
+        return std::nullopt;
+  }
+  for (BasicBlock *Block = Inner.getLoopPreheader();
+       Block && Outer.contains(Block); Block = Block->getSinglePredecessor())
+    Found.Fore.insert(Found.Fore.begin(), Block);
+  const auto *Row = Found.Store ? dyn_cast<SCEVAddRecExpr>(Evolution.getSCEV(
+                                      Found.Store->getPointerOperand()))
+                                : nullptr;
+  const auto *Step = Row ? dyn_cast<SCEVConstant>(Row->getOperand(1)) : nullptr;
+  if (!Step || Row->getLoop() != &Inner ||
+      !Evolution.isLoopInvariant(Row->getStart(), &Outer) ||
+      Found.Fore.front() != Outer.getHeader() ||
+      Step->getAPInt().abs().ult(Found.Store->getDataLayout().getTypeStoreSize(
+          getLoadStoreType(Found.Store))))
+    return std::nullopt;
+  for (Instruction &I :
+       make_range(Inner.getHeader()->begin(), Found.Store->getIterator()))
+    if (isa<LoadInst>(I) && Evolution.getSCEV(I.getOperand(0)) == Row &&
+        I.getType() == getLoadStoreType(Found.Store))
+      Found.Old = cast<LoadInst>(&I);
+  return Found.Old ? std::optional(Found) : std::nullopt;
+}
+
+/// Tells later passes what the test has shown, and hoists the loads that this
+/// frees.
+void separateRow(const Update &Nest, Loop &Outer) {
+  LLVMContext &Types = Nest.Store->getContext();
+  MDBuilder Nodes(Types);
+  MDNode *Row = MDNode::get(
+      Types, Nodes.createAnonymousAliasScope(
+                 Nodes.createAnonymousAliasScopeDomain("cortune.row")));
+  IRBuilder<>(Outer.getLoopPreheader()->getTerminator())
+      .CreateNoAliasScopeDeclaration(Row);
+  for (Instruction &I : make_early_inc_range(*Nest.Inner->getHeader())) {
+    if (I.mayReadOrWriteMemory()) {
+      const unsigned Kind = &I == Nest.Store || &I == Nest.Old
+                                ? LLVMContext::MD_alias_scope
+                                : LLVMContext::MD_noalias;
+      I.setMetadata(Kind, MDNode::concatenate(I.getMetadata(Kind), Row));
+    }
+    if (!isa<PHINode, StoreInst>(I) && !I.isTerminator() &&
+        Nest.Inner->hasLoopInvariantOperands(&I))
+      I.moveBefore(
+          Nest.Inner->getLoopPreheader()->getTerminator()->getIterator());
+  }
+}
+
+/// Makes an iteration of \p Outer do the work of four.
+void jam(const Update &Nest, Loop &Outer, const PassContext &Context) {
+  SmallVector<std::pair<PHINode *, Value *>> Counters;
+  for (PHINode &Phi : Outer.getHeader()->phis())
+    Counters.emplace_back(
+        &Phi, computeBefore(stepOf(Phi, Outer, Context), Outer, Context));
+  separateRow(Nest, Outer);
+  BasicBlock *Body = Nest.Inner->getHeader();
+  SmallVector<Instruction *> Work;
+  for (BasicBlock *Block : Nest.Fore)
+    append_range(Work, make_pointer_range(
+                           make_range(Block->getFirstNonPHIIt(),
+                                      Block->getTerminator()->getIterator())));
+  append_range(Work, make_pointer_range(drop_end(*Body)));
+
+  IRBuilder<> Builder(Nest.Inner->getLoopPreheader()->getTerminator());
+  StoreInst *Latest = Nest.Store;
+  SmallVector<StoreInst *> Replaced;
+  for (const unsigned Ahead : seq(1U, Updates)) {
+    ValueToValueMapTy Copies;
+    for (const auto &[Phi, Step] : Counters)
+      Copies[Phi] = advanced(Builder, Phi, Step, Builder.getInt32(Ahead));
+    Copies[Nest.Old] = Latest->getValueOperand();
+    SmallVector<Instruction *> Made;
+    for (Instruction *I : Work) {
+      if (I == Nest.Old)
+        continue;
+      Copies[I] = Made.emplace_back(I->clone());
+      Made.back()->insertBefore(
+          I->getParent() != Body ? Builder.GetInsertPoint()
+          : isa<PHINode>(I)      ? Body->begin()
+                                 : Body->getTerminator()->getIterator());
+    }
+    for (Instruction *I : Made)
+      RemapInstruction(I, Copies,
+                       RF_NoModuleLevelChanges | RF_IgnoreMissingLocals);
+    Replaced.push_back(
+        std::exchange(Latest, cast<StoreInst>(Copies[Nest.Store])));
+  }
+  Latest->setOperand(1, Nest.Old->getPointerOperand());
+  for (StoreInst *Store : Replaced)
+    Store->eraseFromParent();
+
+  BasicBlock *Latch = Outer.getLoopLatch();
+  Builder.SetInsertPoint(Latch, Latch->getFirstInsertionPt());
+  for (const auto &[Phi, Step] : Counters)
+    Phi->getIncomingValueForBlock(Latch)->replaceUsesWithIf(
+        advanced(Builder, Phi, Step, Builder.getInt32(Updates)),
+        [&](const Use &Reader) {
+          const auto *I = cast<Instruction>(Reader.getUser());
+          return I == Phi || I == Outer.getLatchCmpInst() || !Outer.contains(I);
+        });
+  addStringMetadataToLoop(Nest.Inner, JammedMark, 1);
+}
+
+bool jamUpdates(Loop &Outer, const PassContext &Context) {
+  auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
+  const std::optional<Update> Nest = Update::of(Outer, Context);
+  const unsigned MostTrips = likelyMostTrips(Outer, Evolution);
+  if (!Nest || !Outer.getExitBlock()->phis().empty() ||
+      findOptionMDForLoop(Nest->Inner, JammedMark) ||
+      sizeOf(*Nest->Inner, Context) > MostInstructions ||
+      (MostTrips != 0 && MostTrips < Updates) ||
+      any_of(Outer.getLoopsInPreorder(), [](const Loop *L) {
+        return hasUnrollTransformation(L) != TM_Unspecified &&
+               !findOptionMDForLoop(L, HeldMark);
+      }))
+    return false;
+  SpanTest Apart(Outer, Context);
+  unsigned Streams = 0;
+  for (BasicBlock *Block : Outer.blocks())
+    for (Instruction &I : make_filter_range(*Block, IsaPred<LoadInst>)) {
+      if (&I == Nest->Old)
+        continue;
+      Streams += Nest->Inner->contains(&I) &&
+                 !Evolution.isLoopInvariant(Evolution.getSCEV(I.getOperand(0)),
+                                            Nest->Inner);
+      if (Streams > MostLoads || (mayFeed(*Nest->Store, I, Context) &&
+                                  !Apart.requireApart(*Nest->Store, I)))
+        return false;
+    }
+
+  Context.applied(Outer, "Jammed",
+                  "applies " + Twine(Updates) +
+                      " updates in one pass over the row");
+  IRBuilder<> Builder(Outer.getLoopPreheader()->getTerminator());
+  Value *Trips = Builder.CreateAdd(
+      computeBefore(repeatsOf(Outer, Context), Outer, Context),
+      Builder.getInt32(1));
+  Value *Jammed = Builder.CreateAnd(Trips, -Updates);
+  Value *IsAll = Builder.CreateICmpEQ(Jammed, Trips);
+  Value *Holds =
+      Builder.CreateAnd(Builder.CreateIsNotNull(Jammed), Apart.emit());
+  Loop &Front = splitOffFront(Outer, Holds, Jammed, Context);
+  addStringMetadataToLoop(Nest->Inner, JammedMark, 1);
+  setRank(*Nest->Inner, Rank::Middling);
+  const std::optional<Update> Copy = Update::of(Front, Context);
+  if (Copy)
+    jam(*Copy, Front, Context);
+  ReplaceInstWithInst(
+      Front.getExitBlock()->getTerminator(),
+      BranchInst::Create(Outer.getExitBlock(),
+                         Front.getExitBlock()->getSingleSuccessor(), IsAll));
+  return true;
+}
+
+PreservedAnalyses run(PassContext &Context) {
+  SmallVector<BasicBlock *> Headers;
+  for (const Loop *L : Context.get<LoopAnalysis>().getLoopsInPreorder())
+    if (L->getSubLoops().size() == 1 &&
+        L->getSubLoops()[0]->getNumBlocks() == 1 &&
+        isMajor(*L->getSubLoops()[0]) && mayGrow(*L) && !isRemainder(*L))
+      Headers.push_back(L->getHeader());
+  for (const BasicBlock *Header : Headers)
+    if (Loop &L = *Context.get<LoopAnalysis>().getLoopFor(Header);
+        canonicalize(L, Context) && jamUpdates(L, Context))
+      Context.analyses().invalidate(Context.function(),
+                                    PreservedAnalyses::none());
+  return Headers.empty() ? PreservedAnalyses::all()
+                         : PreservedAnalyses::none()
+                               .preserve<LoopAnalysis>()
+                               .preserve<DominatorTreeAnalysis>();
+}
+
+const PassInfo Info("cortune-jam",
+                    "Applies several updates of a row in one pass over it", {},
+                    run);
+
+} // namespace
+} // namespace cortune::plan
