@@ -13,6 +13,7 @@ mod misaligned;
 mod nests;
 mod parts;
 mod ranges;
+mod reshaped;
 mod rust;
 mod scalar;
 mod searches;
@@ -37,7 +38,7 @@ const MISALIGNED: Family = ("misaligned", misaligned::FORMS);
 const CXX: Family = ("cxx", cxx::FORMS);
 const RUST: Family = ("rust", rust::FORMS);
 /// Cases in C take turns at these.
-const IN_C: [Family; 15] = [
+const IN_C: [Family; 16] = [
     ("nests", nests::FORMS),
     ("machines", machines::FORMS),
     ("carried", carried::FORMS),
@@ -52,6 +53,7 @@ const IN_C: [Family; 15] = [
     ("ranges", ranges::FORMS),
     ("tables", tables::FORMS),
     ("calls", calls::FORMS),
+    ("reshaped", reshaped::FORMS),
     MISALIGNED,
 ];
 

@@ -25,7 +25,7 @@ impl Loop {
     }
 
     /// A pointer to a struct that the trial makes.
-    fn object(&mut self, members: &str, values: &str) -> String {
+    pub(super) fn object(&mut self, members: &str, values: &str) -> String {
         let ty = self.structure(members);
         self.preparation.push(format!("{ty} object = {{{values}}};"));
         let restrict = if self.dice.percent(15) { "restrict" } else { "" };
@@ -33,7 +33,7 @@ impl Loop {
     }
 
     /// A buffer that other pointers may reach too, and so is never `restrict`.
-    fn aliased_buffer(&mut self, ty: Type, count: &str) -> String {
+    pub(super) fn aliased_buffer(&mut self, ty: Type, count: &str) -> String {
         self.restrict_percent = 0;
         self.buffer(ty, count)
     }

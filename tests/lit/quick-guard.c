@@ -1,0 +1,24 @@
+// A few float operations get a guard that reads FPSCR once.
+// RUN: %clang -O2 -S %s -o - -mllvm -verify-machineinstrs | FileCheck %s
+// RUN: %clang -O2 -mcpu=cortex-a9 -S %s -o - | FileCheck %s --check-prefix=A9
+// A9-NOT: vmrs
+
+// CHECK-LABEL: {{^}}apart:
+// CHECK-NOT: vmrs
+// CHECK: vmul.f32 d
+// CHECK: vmrs {{r[0-9]+|lr}}, fpscr
+// CHECK-NOT: {{vmrs|vmsr}}
+// CHECK: {{pop|bx}}
+// CHECK: vmul.f32 s
+void apart(float *restrict out, const float *x, const float *y) {
+  out[0] = x[0] * x[1] + x[2] * x[3];
+  out[1] = y[0] * y[1] - y[2] * y[3];
+}
+
+// A second run could read what the first has stored.
+// CHECK-LABEL: {{^}}may_overlap:
+// CHECK-NOT: vmrs
+void may_overlap(float *out, const float *x, const float *y) {
+  out[0] = x[0] * x[1] + x[2] * x[3];
+  out[1] = y[0] * y[1] - y[2] * y[3];
+}
