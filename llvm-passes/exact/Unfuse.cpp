@@ -14,6 +14,7 @@
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/PatternMatch.h"
 
 using namespace llvm;
 
@@ -53,8 +54,15 @@ void splitMultiplyAdd(Instruction &I) {
     return;
   IRBuilder<> Builder(&I);
   Builder.setFastMathFlags(I.getFastMathFlags());
-  Value *Product = Builder.CreateFMul(I.getOperand(0), I.getOperand(1));
-  I.replaceAllUsesWith(Builder.CreateFAdd(Product, I.getOperand(2)));
+  // clang writes `x - a * b` with a negated, which rounds otherwise in a
+  // directed mode.
+  Value *Factor = I.getOperand(0);
+  const bool Subtracts = PatternMatch::match(
+      I.getOperand(0), PatternMatch::m_FNeg(PatternMatch::m_Value(Factor)));
+  Value *Product = Builder.CreateFMul(Factor, I.getOperand(1));
+  I.replaceAllUsesWith(Subtracts
+                           ? Builder.CreateFSub(I.getOperand(2), Product)
+                           : Builder.CreateFAdd(Product, I.getOperand(2)));
   I.eraseFromParent();
 }
 

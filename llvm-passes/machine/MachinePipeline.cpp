@@ -43,6 +43,7 @@ constexpr Place Places[] = {
     {"if-converter", "cortune-it"},
     {"if-converter", "cortune-hoist"},
     {"if-converter", "cortune-schedule"},
+    {"if-converter", "cortune-moves"},
     {"arm-low-overhead-loops", "cortune-guard-check"},
     {"block-placement", "cortune-return"},
 };

@@ -22,6 +22,7 @@ constexpr std::initializer_list<StringLiteral> AtStart = {
 
 /// Once variables are in registers, before inlining and loop passes.
 constexpr std::initializer_list<StringLiteral> AfterFirstCleanup = {
+    "cortune-hot-code",
     "cortune-keep-loops",
     "cortune-odds",
     "cortune-errno",
@@ -31,10 +32,12 @@ constexpr std::initializer_list<StringLiteral> AfterFirstCleanup = {
 /// Just before LLVM's vectorisers. Full LTO runs these before and after the
 /// link, so they must leave their own output alone.
 constexpr std::initializer_list<StringLiteral> BeforeVectorizers = {
+    "cortune-hot-code",
     "cortune-cold-loops",
     "cortune-rank-loops",
     "cortune-split-copies",
     "cortune-exact-alignment",
+    "cortune-narrow",
     "cortune-count",
     "cortune-jam",
     "cortune-promote",
@@ -59,6 +62,7 @@ constexpr std::initializer_list<StringLiteral> AtEnd = {
     "cortune-equal-bytes",
     "cortune-long-words",
     "cortune-states",
+    "cortune-reuse",
     "cortune-neon-float",
     "cortune-bit-compares",
     "cortune-chase",

@@ -1,9 +1,11 @@
 #include "pipeline/Record.h"
 
+#include "support/Refusal.h"
 #include "support/Registry.h"
 
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Demangle/Demangle.h"
+#include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -23,6 +25,7 @@ static bool fromJSON(const json::Value &Value, FunctionSettings &Settings,
   json::ObjectMapper Fields(Value, Path);
   return Fields && Fields.map("others_off", Settings.OthersOff) &&
          Fields.map("attributes", Settings.Attributes) &&
+         Fields.mapOptional("loops", Settings.Loops) &&
          Fields.map("unroll", Settings.Unroll) &&
          Fields.map("inline_threshold", Settings.InlineThreshold);
 }
@@ -101,6 +104,33 @@ void setUnrollCount(Function &F, unsigned Count) {
       addStringMetadataToLoop(L, "llvm.loop.unroll.count", Count);
 }
 
+void markLoops(Function &F, const FunctionSettings &Settings) {
+  LLVMContext &Context = F.getContext();
+  DominatorTree Dominators(F);
+  LoopInfo Loops(Dominators);
+
+  unsigned Count = 0;
+  for (const BasicBlock &Block : F) {
+    const auto Found = Loops.isLoopHeader(&Block)
+                           ? Settings.Loops.find(std::to_string(++Count))
+                           : Settings.Loops.end();
+    if (Found == Settings.Loops.end())
+      continue;
+    Loop &L = *Loops.getLoopFor(&Block);
+    for (const auto &[Pass, Text] : Found->second)
+      L.setLoopID(makePostTransformationMetadata(
+          Context, L.getLoopID(), {Pass},
+          MDNode::get(Context, {MDString::get(Context, Pass),
+                                MDString::get(Context, Text)})));
+  }
+  for (const std::string &Number : make_first_range(Settings.Loops))
+    if (std::stoul(Number) > Count)
+      Context.diagnose(OptimizationRemarkMissed("cortune-pipeline",
+                                                codeOf(Reason::NoPattern), &F)
+                       << "the pipeline's settings for loop " << Number
+                       << " are ignored: there is no such loop");
+}
+
 void setInlineThreshold(Function &F, int Threshold) {
   Attribute Limit = Attribute::get(F.getContext(), "function-inline-threshold",
                                    std::to_string(Threshold));
@@ -142,6 +172,8 @@ void PipelineRecord::markFunctions(Module &M) const {
         F.addFnAttr(Pass->Name, "off");
     for (const auto &[Name, Value] : Settings.Attributes)
       addAttribute(F, Name, Value);
+    if (!Settings.Loops.empty() && !M.getNamedMetadata(RecordMetadata))
+      markLoops(F, Settings);
     if (Settings.Unroll)
       setUnrollCount(F, *Settings.Unroll);
     if (Settings.InlineThreshold)

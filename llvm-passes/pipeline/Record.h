@@ -17,6 +17,8 @@ class Module;
 
 namespace cortune {
 
+/// Holds the record in a module that the linker will optimise further.
+constexpr llvm::StringLiteral RecordMetadata = "cortune.pipeline";
 /// The passes of LLVM that skip a function, separated by commas.
 constexpr llvm::StringLiteral SkippedPassesAttribute = "cortune-skip";
 /// Function passes, in opt's syntax, that run on a function after all others.
@@ -35,6 +37,9 @@ struct FunctionSettings {
   /// Whether the plugin's passes that `Attributes` does not name are off.
   bool OthersOff = false;
   std::map<std::string, std::string> Attributes;
+  /// For its loops, by their numbers in the order of the source: the settings
+  /// of each pass.
+  std::map<std::string, std::map<std::string, std::string>> Loops;
   /// An unroll count for loops that have no pragma.
   std::optional<int> Unroll;
   /// The inliner's threshold for the calls that it makes.

@@ -33,8 +33,6 @@ cl::list<std::string>
     RecordPieces("cortune-pipeline", cl::Hidden,
                  cl::desc("A pipeline as JSON; several values are joined"));
 
-constexpr StringLiteral RecordMetadata = "cortune.pipeline";
-
 enum class Stage : uint8_t { Compile, ThinLink, FullLink };
 
 /// The record that the command line gives, or else the one that the module

@@ -150,7 +150,8 @@ PreservedAnalyses run(PassContext &Context) {
            !cast<CallBase>(I).doesNotReturn();
   });
   for (Loop *L : Context.get<LoopAnalysis>().getLoopsInPreorder()) {
-    if (isRemainder(*L) || hasVectorizeTransformation(L) == TM_ForcedByUser)
+    if (isRemainder(*L) || hasVectorizeTransformation(L) == TM_ForcedByUser ||
+        rankOf(*L) == Rank::Negligible)
       continue;
     const bool IsRare = IsLarge && Estimate.chanceOf(*L) < RareChance;
     if (100 * Estimate.shareIfReached(*L) < Context[MinorBelow] &&

@@ -65,7 +65,7 @@ PreservedAnalyses runPlans(ArrayRef<PassContext> Wanted) {
                                            Twine(MaxCopied) + " copied loops");
     for (const auto &[Pass, Apply] : Transforms)
       if (const PassContext *Context = ContextOf(Pass))
-        if (const Verdict Refused = Apply(P, *Context))
+        if (const Verdict Refused = Apply(P, Context->forLoop(L)))
           Context->declined(L, *Refused);
     Copied += P.ForLargeData || P.Unrolled || !P.Aligned.empty() ? 1 : 0;
     emitVersions(P, Wanted.front());

@@ -62,7 +62,7 @@ constexpr Parameter StoreRaces{
     "GCC's -fallow-store-data-races does",
     /*IsOptIn=*/true};
 
-constexpr unsigned MaxNesting = 3;
+constexpr unsigned MaxNesting = 4;
 /// Each loop costs a new analysis of its function.
 constexpr unsigned MaxLoops = 100;
 
@@ -176,21 +176,30 @@ bool isCandidate(const Loop &L, const PassContext &Context) {
 /// Outside vector code, and what stands in for it.
 bool rerollStatements(const PassContext &Context) {
   SmallVector<WeakVH> Blocks;
-  for (BasicBlock &Block : Context.function())
-    if (const Loop *L = Context.get<LoopAnalysis>().getLoopFor(&Block);
+  for (BasicBlock *Block : depth_first(&Context.function()))
+    if (const Loop *L = Context.get<LoopAnalysis>().getLoopFor(Block);
         !L ||
         (mayGrow(*L) && !getBooleanLoopAttribute(L, "llvm.loop.isvectorized") &&
          hasVectorizeTransformation(L) == TM_Unspecified))
-      Blocks.emplace_back(&Block);
-  unsigned Rolled = 0;
-  for (size_t Next = 0; Next < Blocks.size() && Rolled < MaxLoops; ++Next)
-    if (auto *Block = cast_or_null<BasicBlock>(Blocks[Next]))
-      if (BasicBlock *After = reroll(*Block, Context,
-                                     limitsFrom(Context.settings(), nullptr))) {
-        Blocks.emplace_back(After);
-        ++Rolled;
-      }
-  return Rolled != 0;
+      Blocks.emplace_back(Block);
+  // Each try costs a new analysis of the function.
+  constexpr unsigned MostTries = 32;
+  unsigned Tries = 0;
+  bool IsAnyRolled = false;
+  for (size_t Next = 0; Next < Blocks.size() && Tries < MostTries; ++Next) {
+    auto *Block = cast_or_null<BasicBlock>(Blocks[Next]);
+    const std::optional<Statements> Found =
+        Block ? Statements::in(*Block, Context) : std::nullopt;
+    if (!Found)
+      continue;
+    ++Tries;
+    if (BasicBlock *After =
+            reroll(*Found, Context, limitsFrom(Context.settings(), nullptr))) {
+      Blocks.emplace_back(After);
+      IsAnyRolled = true;
+    }
+  }
+  return IsAnyRolled;
 }
 
 PreservedAnalyses run(PassContext &Context, bool Interleaved) {
@@ -223,9 +232,10 @@ PreservedAnalyses run(PassContext &Context, bool Interleaved) {
   const auto TakeLoops = [&] {
     for (SmallVector<BasicBlock *> Headers = Pending(); !Headers.empty();) {
       Loop &L = *Context.get<LoopAnalysis>().getLoopFor(Headers.back());
-      const Outcome Result = isCandidate(L, Context) && canonicalize(L, Context)
-                                 ? vectorize(L, Context, Interleaved, Changed)
-                                 : Outcome::Declined;
+      const Outcome Result =
+          isCandidate(L, Context) && canonicalize(L, Context)
+              ? vectorize(L, Context.forLoop(L), Interleaved, Changed)
+              : Outcome::Declined;
       Changed += Result != Outcome::Declined;
       // A loop that changed is looked at again: it may want a general version.
       if (Result == Outcome::Declined)
@@ -237,7 +247,7 @@ PreservedAnalyses run(PassContext &Context, bool Interleaved) {
     }
   };
   TakeLoops();
-  if (MayReroll && rerollStatements(Context))
+  if (MayReroll && Changed < MaxLoops / 2 && rerollStatements(Context))
     TakeLoops();
   if (!Interleaved)
     for (Loop *L : Context.get<LoopAnalysis>().getLoopsInPreorder())
@@ -267,9 +277,10 @@ Settings settingsFor(const Plan &P) {
   const Function &F = *P.loop().getHeader()->getParent();
   // cortune-vectorize runs last, and has to be there to release held loops.
   const Settings General = Settings(Vectorize).forFunction(F);
-  return General.enabled() && P.Memory.isInterleaved()
-             ? Settings(Interleave).forFunction(F)
-             : General;
+  return (General.enabled() && P.Memory.isInterleaved()
+              ? Settings(Interleave).forFunction(F)
+              : General)
+      .forLoop(P.loop());
 }
 
 Limits limitsFrom(const Settings &Chosen, const Loop *L) {

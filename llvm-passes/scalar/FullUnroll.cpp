@@ -11,6 +11,7 @@
 // the share that vanishes.
 
 #include "analysis/Loops.h"
+#include "llvm/Analysis/ConstantFolding.h"
 #include "llvm/Analysis/LoopIterator.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/Analysis/ValueTracking.h"
@@ -86,7 +87,10 @@ private:
     if (const SCEVAddRecExpr *Counter = counterOf(I);
         Counter && isa<SCEVConstant>(Counter->getStart()))
       return true;
+    const auto *Call = dyn_cast<CallBase>(&I);
     if (isa<PHINode>(I) || I.mayHaveSideEffects() ||
+        (Call && (!Call->getCalledFunction() ||
+                  !canConstantFoldCallTo(Call, Call->getCalledFunction()))) ||
         !all_of(I.operand_values(), [&](const Value *V) {
           return isKnown(V) || isa<BasicBlock>(V);
         }))
@@ -151,7 +155,10 @@ bool unrollFully(Loop &L, double &Room, const PassContext &Context) {
     return false;
 
   const Residue Left(L, Context);
-  const double Size = std::max(Left.Staying, 1.0) * Trips;
+  // What vanishes takes time to compile too.
+  constexpr double ShareOfVanishing = 0.25;
+  const double Size =
+      std::max({Left.Staying, ShareOfVanishing * Left.Vanishing, 1.0}) * Trips;
   // Each branch that is taken needs an entry of the predictor.
   if (100 * Left.saving() < Context[MinSaving] ||
       Left.Branches * Trips > unsigned(Context[MaxBranches]) ||

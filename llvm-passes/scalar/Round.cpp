@@ -1,8 +1,9 @@
-// cortune-round: replaces calls of lrint and lrintf by the instruction `vcvtr`.
+// cortune-round: rounds floats to integers without a call.
 //
-// Audio code rounds every sample with them. The C library takes some thirty
+// Audio code rounds every sample with lrint. The C library takes some thirty
 // instructions, LLVM knows no other way, and the VFP converts in the current
-// rounding mode with one.
+// rounding mode with one, `vcvtr`. `(int)floor(x)` and `(int)ceil(x)` become a
+// conversion that is corrected by one.
 
 #include "analysis/Library.h"
 #include "support/PassContext.h"
@@ -43,22 +44,61 @@ void replace(CallInst &Call) {
   Call.eraseFromParent();
 }
 
+/// True for a floor or a ceiling that is only converted to `int`.
+bool roundsForConversion(const CallInst &Call) {
+  return is_contained({Intrinsic::floor, Intrinsic::ceil},
+                      Call.getIntrinsicID()) &&
+         Call.hasOneUse() &&
+         (Call.getType()->isFloatTy() || Call.getType()->isDoubleTy()) &&
+         isa<FPToSIInst>(Call.user_back()) &&
+         Call.user_back()->getType()->isIntegerTy(32);
+}
+
+/// It compares bits, since the library does not flush a denormal in any mode.
+void correctConversion(CallInst &Call) {
+  IRBuilder<> Builder(&Call);
+  auto *Conversion = cast<Instruction>(Call.user_back());
+  Value *Input = Call.getArgOperand(0);
+  const unsigned Width = Input->getType()->getPrimitiveSizeInBits();
+  // The source may convert only where the value fits.
+  Value *Whole = Builder.CreateIntrinsic(Builder.getInt32Ty(),
+                                         Intrinsic::fptosi_sat, Input);
+  Value *Exact = Builder.CreateBitCast(Input, Builder.getIntNTy(Width));
+  Value *Cut = Builder.CreateBitCast(
+      Builder.CreateSIToFP(Whole, Input->getType()), Exact->getType());
+  const APInt Sign = APInt::getSignMask(Width);
+  const bool IsFloor = Call.getIntrinsicID() == Intrinsic::floor;
+  Value *IsBeyond =
+      IsFloor ? Builder.CreateICmpUGT(Exact, Builder.CreateOr(Cut, Sign))
+              : Builder.CreateICmpSGT(Exact, Builder.CreateAnd(Cut, ~Sign));
+  Conversion->replaceAllUsesWith(Builder.CreateBinaryIntrinsic(
+      IsFloor ? Intrinsic::ssub_sat : Intrinsic::sadd_sat, Whole,
+      Builder.CreateZExt(IsBeyond, Whole->getType())));
+  Conversion->eraseFromParent();
+  Call.eraseFromParent();
+}
+
 PreservedAnalyses run(PassContext &Context) {
+  SmallVector<CallInst *> Calls;
+  for (Instruction &I : instructions(Context.function()))
+    if (auto *Call = dyn_cast<CallInst>(&I);
+        Call && !Call->isMustTailCall() &&
+        (roundsToWord(*Call) ||
+         (roundsForConversion(*Call) && !Context.function().hasOptSize())))
+      Calls.push_back(Call);
   bool Changed = false;
-  for (Instruction &I :
-       make_early_inc_range(instructions(Context.function()))) {
-    auto *Call = dyn_cast<CallInst>(&I);
-    if (!Call || Call->isMustTailCall() || !roundsToWord(*Call))
-      continue;
+  for (CallInst *Call : Calls) {
     // Every NEON unit comes with a VFP that has both precisions.
     if (!Context.mayAddNeon()) {
-      Context.declined(I, Reason::NoInstruction,
+      Context.declined(*Call, Reason::NoInstruction,
                        "this function may not gain float instructions");
       continue;
     }
-    Context.applied(I, "Inlined",
-                    "rounds with one instruction instead of a call");
-    replace(*Call);
+    Context.applied(*Call, "Inlined", "rounds without a call");
+    if (roundsToWord(*Call))
+      replace(*Call);
+    else
+      correctConversion(*Call);
     Changed = true;
   }
   if (!Changed)
@@ -66,8 +106,8 @@ PreservedAnalyses run(PassContext &Context) {
   return PreservedAnalyses::none().preserveSet<CFGAnalyses>();
 }
 
-const PassInfo Info("cortune-round",
-                    "Replaces calls of lrint by an instruction", {}, run);
+const PassInfo Info("cortune-round", "Rounds floats to integers without a call",
+                    {}, run);
 
 } // namespace
 } // namespace cortune

@@ -41,6 +41,13 @@ CallInst *barrier(IRBuilder<> &Builder, Type *Result, StringRef Text,
 }
 
 Value *notBefore(IRBuilder<> &Builder, Value *Register) {
+  // Assembly takes no integer of an odd width.
+  if (Type *Held = Register->getType();
+      Held->isIntegerTy() &&
+      Held->getIntegerBitWidth() < Builder.getInt32Ty()->getBitWidth())
+    return Builder.CreateTrunc(
+        notBefore(Builder, Builder.CreateZExt(Register, Builder.getInt32Ty())),
+        Held);
   return barrier(Builder, Register->getType(), "",
                  "=" + constraintFor(Register) + ",0,", Register);
 }

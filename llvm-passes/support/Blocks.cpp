@@ -1,6 +1,7 @@
 #include "support/Blocks.h"
 
 #include "support/LoopMarks.h"
+#include "support/Registry.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/MDBuilder.h"
 
@@ -42,6 +43,23 @@ void leaveAlone(Instruction &BackEdge) {
   annotate(BackEdge, RemainderMark, 1);
   annotate(BackEdge, "llvm.loop.isvectorized", 1);
   annotate(BackEdge, "llvm.loop.unroll.disable");
+}
+
+void inheritSettings(Instruction &BackEdge, const MDNode *Source) {
+  if (!Source)
+    return;
+  SmallVector<MDNode *> Settings;
+  for (const MDOperand &Property : drop_begin(Source->operands()))
+    if (auto *Node = dyn_cast<MDNode>(Property);
+        Node && Node->getNumOperands() == 2)
+      if (const auto *Name = dyn_cast_or_null<MDString>(Node->getOperand(0));
+          Name && findPass(Name->getString()))
+        Settings.push_back(Node);
+  BackEdge.setMetadata(
+      LLVMContext::MD_loop,
+      makePostTransformationMetadata(BackEdge.getContext(),
+                                     BackEdge.getMetadata(LLVMContext::MD_loop),
+                                     {}, Settings));
 }
 
 void annotate(Instruction &BackEdge, StringRef Name,

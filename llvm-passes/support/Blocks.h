@@ -37,6 +37,10 @@ void leaveAlone(llvm::Instruction &BackEdge);
 void annotate(llvm::Instruction &BackEdge, llvm::StringRef Name,
               std::optional<unsigned> Value = std::nullopt);
 
+/// Gives it the settings that a pipeline has made for the loop with the
+/// properties \p Source.
+void inheritSettings(llvm::Instruction &BackEdge, const llvm::MDNode *Source);
+
 } // namespace cortune
 
 #endif

@@ -37,6 +37,9 @@ public:
   llvm::FunctionAnalysisManager &analyses() const { return Analyses; }
   const Core &core() const { return Core::of(F); }
   const Settings &settings() const { return Chosen; }
+  PassContext forLoop(const llvm::Loop &L) const {
+    return {F, Analyses, Chosen.forLoop(L)};
+  }
   int operator[](const Parameter &Wanted) const { return Chosen[Wanted]; }
 
   template <typename Analysis> typename Analysis::Result &get() const {

@@ -2,6 +2,7 @@
 
 #include "target/Core.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/Function.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/CommandLine.h"
@@ -115,6 +116,17 @@ Settings Settings::forFunction(const Function &F) const {
     Result.Enabled = any_of(allPasses(), [&](const PassInfo *Other) {
       return Settings(*Other).overriddenFor(F).Enabled;
     });
+  return Result;
+}
+
+Settings Settings::forLoop(const Loop &L) const {
+  Settings Result = *this;
+  const MDNode *Mark = findOptionMDForLoop(&L, Pass->Name);
+  if (const auto *Text = Mark && Mark->getNumOperands() == 2
+                             ? dyn_cast<MDString>(Mark->getOperand(1))
+                             : nullptr)
+    if (Error Failure = Result.apply(Text->getString()))
+      L.getHeader()->getContext().emitError(toString(std::move(Failure)));
   return Result;
 }
 

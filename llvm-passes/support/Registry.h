@@ -14,6 +14,7 @@
 
 namespace llvm {
 class Function;
+class Loop;
 } // namespace llvm
 
 namespace cortune {
@@ -74,6 +75,9 @@ public:
   /// `optnone` or is not compiled for ARMv7-A. Those of a required pass stay
   /// enabled as long as those of any pass are.
   Settings forFunction(const llvm::Function &F) const;
+
+  /// These settings, overridden by what a pipeline has set for \p L.
+  Settings forLoop(const llvm::Loop &L) const;
 
   const PassInfo &pass() const { return *Pass; }
   bool enabled() const { return Enabled; }

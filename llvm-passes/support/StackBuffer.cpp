@@ -66,8 +66,6 @@ AllocaInst *sharedSlot(Function &F, ArrayType *Space) {
   IRBuilder<> Builder(&F.getEntryBlock(), F.getEntryBlock().begin());
   AllocaInst *Slot = Builder.CreateAlloca(Space, nullptr, "buffer");
   Slot->setMetadata(SharedMark, MDNode::get(F.getContext(), {}));
-  // Link-time optimisation would move the slot into a caller's frame.
-  F.addFnAttr(Attribute::NoInline);
   return Slot;
 }
 
@@ -82,39 +80,48 @@ bool StackBuffer::canTake(const Function &F, uint64_t Bytes) {
                         "+reserve-"));
 }
 
-Value *StackBuffer::take(IRBuilder<> &Builder, unsigned Bytes) {
-  assert(Bytes <= MaxBytes);
-  Function &F = *Builder.GetInsertBlock()->getParent();
-  ArrayType *Space = ArrayType::get(Builder.getInt8Ty(), Bytes);
-  if (!keepsInFrame(F)) {
+void StackBuffer::keepFrame(Function &F) {
+  // Link-time optimisation would move a slot into a caller's frame.
+  if (keepsInFrame(F))
+    F.addFnAttr(Attribute::NoInline);
+  else
     keepCalleesOut(F);
-    FormerStack = Builder.CreateStackSave();
-  }
-  AllocaInst *Slot = FormerStack
-                         ? Builder.CreateAlloca(Space, nullptr, "buffer")
-                         : sharedSlot(F, Space);
-  Slot->setAlignment(Alignment);
-  return Slot;
+}
+
+Value *StackBuffer::take(IRBuilder<> &Builder, unsigned Bytes) {
+  Function &F = *Builder.GetInsertBlock()->getParent();
+  keepFrame(F);
+  return keepsInFrame(F)
+             ? enter(Builder,
+                     *sharedSlot(F, ArrayType::get(Builder.getInt8Ty(), Bytes)))
+             : takeOwn(Builder, Bytes, /*InFrame=*/false);
 }
 
 Value *StackBuffer::takeOwn(IRBuilder<> &Builder, unsigned Bytes,
                             bool InFrame) {
+  assert(Bytes <= MaxBytes);
   Function &F = *Builder.GetInsertBlock()->getParent();
-  if (!InFrame && !keepsInFrame(F))
-    return take(Builder, Bytes);
-  if (!InFrame)
-    F.addFnAttr(Attribute::NoInline);
-  OwnSlot = IRBuilder<>(&F.getEntryBlock().front())
-                .CreateAlloca(ArrayType::get(Builder.getInt8Ty(), Bytes),
-                              nullptr, "buffer");
-  OwnSlot->setAlignment(Alignment);
-  Builder.CreateLifetimeStart(OwnSlot);
-  return OwnSlot;
+  ArrayType *Space = ArrayType::get(Builder.getInt8Ty(), Bytes);
+  if (InFrame || keepsInFrame(F))
+    return enter(Builder, *IRBuilder<>(&F.getEntryBlock().front())
+                               .CreateAlloca(Space, nullptr, "buffer"));
+  FormerStack = Builder.CreateStackSave();
+  AllocaInst *Borrowed = Builder.CreateAlloca(Space, nullptr, "buffer");
+  Borrowed->setAlignment(Alignment);
+  return Borrowed;
+}
+
+/// Slots that are never in use together take the same bytes.
+Value *StackBuffer::enter(IRBuilder<> &Builder, AllocaInst &Place) {
+  Slot = &Place;
+  Slot->setAlignment(Alignment);
+  Builder.CreateLifetimeStart(Slot);
+  return Slot;
 }
 
 void StackBuffer::giveBack(IRBuilder<> &Builder) const {
-  if (OwnSlot)
-    Builder.CreateLifetimeEnd(OwnSlot);
+  if (Slot)
+    Builder.CreateLifetimeEnd(Slot);
   if (FormerStack)
     Builder.CreateStackRestore(FormerStack);
 }

@@ -21,18 +21,24 @@ public:
   /// the user's.
   static bool canTake(const llvm::Function &F, uint64_t Bytes);
 
+  /// Keeps inlining from changing what holds the space of \p F, and for how
+  /// long.
+  static void keepFrame(llvm::Function &F);
+
   /// Returns the space. The builder must not be in the entry block.
   llvm::Value *take(llvm::IRBuilder<> &Builder, unsigned Bytes);
   /// The same for space that no guard shares. It may stay \p InFrame through
-  /// calls.
+  /// calls. Call `keepFrame` if the code stays.
   llvm::Value *takeOwn(llvm::IRBuilder<> &Builder, unsigned Bytes,
                        bool InFrame);
   /// Must follow on every path. Does nothing if nothing was taken.
   void giveBack(llvm::IRBuilder<> &Builder) const;
 
 private:
+  llvm::Value *enter(llvm::IRBuilder<> &Builder, llvm::AllocaInst &Place);
+
   llvm::Value *FormerStack = nullptr;
-  llvm::AllocaInst *OwnSlot = nullptr;
+  llvm::AllocaInst *Slot = nullptr;
 };
 
 } // namespace cortune

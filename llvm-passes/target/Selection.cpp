@@ -239,8 +239,11 @@ private:
                       ? Plain("vfp_load", "vfp_store")
                       : Cpu.timing(neonAccess(Made, Bytes));
     Time.Bytes = static_cast<int>(Bytes);
-    const uint64_t Alignment =
-        Later.Hinted.contains(Made.Inst) ? Time.Hint : Made.alignment().value();
+    // No hint can be written for a single byte.
+    const uint64_t Alignment = Bytes == 1 ? 0
+                               : Later.Hinted.contains(Made.Inst)
+                                   ? Time.Hint
+                                   : Made.alignment().value();
     for (unsigned Part = 0; Part < Parts; ++Part)
       add(Cpu.ofAccess(Time, static_cast<int64_t>(Alignment)), *Made.Inst);
   }

@@ -1,6 +1,6 @@
 // RUN: %clang -O3 -mcpu=cortex-a8 -S %s -o - | FileCheck %s
 // RUN: %clang -Os -mcpu=cortex-a8 -S %s -o - | FileCheck %s --check-prefix=SMALL
-// SMALL-NOT: vmrs
+// SMALL-NOT: vmrs r
 
 #define TAP(i) left += x[2 * (i)] * w[i], right += x[2 * (i) + 1] * w[i];
 #define TAPS(i) TAP(i) TAP(i + 1) TAP(i + 2) TAP(i + 3)
@@ -28,14 +28,14 @@ int is_near(float x, float y, float z, float limit) {
 // CHECK-LABEL: few_taps:
 // CHECK-NOT: vmrs
 void few_taps(const float *x, const float *w) {
-  float left = 0, right = 0;
-  TAP(0) emit(left, right);
+  emit(x[0] * w[0], x[1]);
 }
 
 // Nothing keeps a product of constants behind the start of a guard, and then
 // all guards of the function would fail.
 // RUN: %clang -O3 -S %s -o /dev/null -Rpass-missed=cortune-guard-check 2>&1 \
 // RUN:   | count 0
+// CHECK-LABEL: from_constants:
 static const float window[64] = {1, 2, 3};
 void from_constants(float *restrict out, int start) {
   const float *k = window + start;

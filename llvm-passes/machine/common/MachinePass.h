@@ -19,6 +19,7 @@ public:
 
   const Target &target() const { return Machine; }
   llvm::MachineFunction &function() const { return Machine.MF; }
+  const Settings &settings() const { return Chosen; }
   int operator[](const Parameter &Wanted) const { return Chosen[Wanted]; }
 
   /// One of the analyses that the pass's registration names.

@@ -76,6 +76,8 @@ public:
         Evolution(Pass.get<ScalarEvolutionWrapperPass>().getSE()) {
     const BasicBlock *Origin = this->Shape.Block->getBasicBlock();
     Source = Pass.get<LoopInfoWrapperPass>().getLoopInfo().getLoopFor(Origin);
+    if (Source)
+      Chosen = Chosen.forLoop(*Source);
   }
 
   bool run() {
@@ -95,7 +97,7 @@ public:
     Given.LiveOut = T.liveInSlots(*Shape.Exit) | T.reservedSlots();
     Given.Orders = orderInLoop(
         Given.Operations, Pass.get<AAResultsWrapperPass>().getAAResults(),
-        Evolution, isWholeSource() ? Source : nullptr, Pass[MaxStages]);
+        Evolution, isWholeSource() ? Source : nullptr, Chosen[MaxStages]);
     Given.ScratchSlots = findScratchSlots(Given.Operations, *Shape.Exit);
     const Body Original =
         Body::ofLoop(Given.Operations, Given.Orders, Given.LiveOut);
@@ -166,9 +168,9 @@ private:
         return decline(Reason::Obstacle,
                        "nothing may move across its " + T.name(MI));
       describe(T, MI, Operations);
-      if (std::ssize(Operations) >= Pass[MaxSize])
+      if (std::ssize(Operations) >= Chosen[MaxSize])
         return decline(Reason::TooLarge, "it has more than " +
-                                             Twine(Pass[MaxSize]) +
+                                             Twine(Chosen[MaxSize]) +
                                              " instructions");
     }
     if (Operations.empty())
@@ -202,14 +204,14 @@ private:
         Left.Searches <= HotLoops && IsMajor && any_of(Given.Operations, IsNeon)
             ? NeonLoop
             : OtherLoop;
-    SearchLimits Limits{
-        .MaxStages = Pass[MaxStages],
-        .MaxPeriod = Pass[MaxUnroll],
-        .MaxGrowth = std::max(Left.Growth, 0),
-        .MinInterval = 0,
-        .Effort = divideCeil(static_cast<unsigned>(Pass[Effort]), Kind.Thrift),
-        .Trips = expectedTrips(Kind.Trips),
-        .GainPerCopy = Kind.GainPerCopy};
+    SearchLimits Limits{.MaxStages = Chosen[MaxStages],
+                        .MaxPeriod = Chosen[MaxUnroll],
+                        .MaxGrowth = std::max(Left.Growth, 0),
+                        .MinInterval = 0,
+                        .Effort = divideCeil(
+                            static_cast<unsigned>(Chosen[Effort]), Kind.Thrift),
+                        .Trips = expectedTrips(Kind.Trips),
+                        .GainPerCopy = Kind.GainPerCopy};
     if (!IsMajor)
       Limits.GainPerCopy +=
           GainPerInstruction * static_cast<double>(Given.Operations.size());
@@ -227,6 +229,7 @@ private:
   Budget &Left;
   ScalarEvolution &Evolution;
   const Loop *Source = nullptr;
+  Settings Chosen = Pass.settings();
   SourceCode Given;
 };
 

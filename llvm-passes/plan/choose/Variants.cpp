@@ -4,8 +4,8 @@
 #include "plan/build/Build.h"
 #include "plan/choose/Choose.h"
 #include "plan/transform/Distribute.h"
-#include "plan/transform/Reroll.h"
 #include "plan/transform/Reshape.h"
+#include "support/StackBuffer.h"
 #include "support/Testing.h"
 #include "llvm/Analysis/AssumptionCache.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
@@ -225,8 +225,10 @@ bool distribute(Loop &L, const PassContext &Context, const Limits &Allowed) {
   // Entering and leaving two loops, and the core's wait for what NEON stored.
   const int CyclesPerStrip =
       4 * Context.core().BranchPenalty + 2 * Context.core().Neon.StoreHazard;
-  if (findOptionMDForLoop(&L, DistributedMark) || !mayGrow(L) || isMinor(L) ||
-      sizeOf(L, Context) > MostInstructions ||
+  if (findOptionMDForLoop(&L, DistributedMark) ||
+      getOptionalBoolLoopAttribute(&L, "llvm.loop.distribute.enable") ==
+          false ||
+      !mayGrow(L) || isMinor(L) || sizeOf(L, Context) > MostInstructions ||
       (L.isInnermost() ? !isMajor(L) : none_of(L, sumsInOrder)))
     return false;
   Value *Condition = Distribution::test(L, Context);
@@ -247,19 +249,19 @@ bool distribute(Loop &L, const PassContext &Context, const Limits &Allowed) {
                          double(CyclesPerStrip) / Parts->StripLength};
   };
   if (tryOnCopy(L, Condition, IsNest ? INFINITY : cyclesAsItIs(L, Context),
-                Context, Allowed, Split))
+                Context, Allowed, Split)) {
+    StackBuffer::keepFrame(Context.function());
     Context.applied(
         Location, "Distributed",
         "what suits vectors runs ahead of the rest, strip by strip");
+  }
   return true;
 }
 
-BasicBlock *reroll(BasicBlock &Block, const PassContext &Context,
+BasicBlock *reroll(const Statements &Found, const PassContext &Context,
                    const Limits &Allowed) {
-  const std::optional<Statements> Found = Statements::in(Block, Context);
-  if (!Found)
-    return nullptr;
-  BranchInst *Choice = Found->addLoop();
+  BasicBlock &Block = *Found.Stores.front()->getParent();
+  BranchInst *Choice = Found.addLoop();
   BasicBlock *Plain = Choice->getSuccessor(1);
   BasicBlock *After = Plain->getSingleSuccessor();
   Loop *Rolled =
@@ -268,14 +270,14 @@ BasicBlock *reroll(BasicBlock &Block, const PassContext &Context,
   if (Rolled) {
     const Attempt Result = planned(*Rolled, Context, Allowed);
     Pays = !Result.Refused &&
-           WorthCopying * (Result.cycles() * double(Found->Stores.size()) +
+           WorthCopying * (Result.cycles() * double(Found.Stores.size()) +
                            setUpCycles(*Result.P)) <
                estimate(*Plain, Context.core()).Cycles;
   }
   if (Pays) {
     addStringMetadataToLoop(Rolled, RolledMark, 1);
-    Context.applied(*Found->Stores.front(), "Rerolled",
-                    Twine(Found->Stores.size()) +
+    Context.applied(*Found.Stores.front(), "Rerolled",
+                    Twine(Found.Stores.size()) +
                         " like statements become a loop");
   }
   settle(*Choice, ConstantInt::getBool(Block.getContext(), Pays), Context);

@@ -4,6 +4,7 @@
 #define CORTUNE_PLAN_CHOOSE_VARIANTS_H
 
 #include "plan/transform/Guess.h"
+#include "plan/transform/Reroll.h"
 
 namespace cortune::plan {
 
@@ -28,10 +29,10 @@ bool reshape(Attempt &Plain, const PassContext &Context, const Limits &Allowed);
 bool distribute(llvm::Loop &L, const PassContext &Context,
                 const Limits &Allowed);
 
-/// Turns like statements of \p Block into a loop, if that has a plan that pays,
+/// Turns \p Found into a loop, if that has a plan that pays,
 /// and then returns the block with what followed them. It may invalidate all
 /// analyses.
-llvm::BasicBlock *reroll(llvm::BasicBlock &Block, const PassContext &Context,
+llvm::BasicBlock *reroll(const Statements &Found, const PassContext &Context,
                          const Limits &Allowed);
 
 /// The next version for a guess at the steps of \p Plain, if one pays.

@@ -13,10 +13,10 @@ namespace {
 
 constexpr unsigned FewestLanes = 4;
 /// More lanes mean more code and longer tails, so they must gain this much.
-constexpr double WorthWidening = 0.98;
+constexpr double WorthWidening = 0.988;
 /// And a further share for each instruction, since a long body costs more code.
-constexpr double WideningTax = 0.002;
-constexpr double MiddlingTax = 0.006;
+constexpr double WideningTax = 0.0008;
+constexpr double MiddlingTax = 0.007;
 
 unsigned narrowestElement(const Footprint &Memory) {
   unsigned Bytes = WidestLane / 8;

@@ -287,6 +287,7 @@ PhiValues Rewriter::emitStage(unsigned Lanes, Value *First, Value *Iterations,
     auto *Branch = dyn_cast_or_null<BranchInst>(Block->getTerminator());
     if (!Branch || Branch->isUnconditional())
       continue;
+    inheritSettings(*Branch, BackEdge->getMetadata(LLVMContext::MD_loop));
     annotate(*Branch, "llvm.loop.isvectorized", 1);
     annotate(*Branch, "llvm.loop.unroll.disable");
     if (P.Risks.needsGuard())

@@ -4,6 +4,7 @@
 #include "analysis/Loops.h"
 #include "llvm/Analysis/LoopIterator.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
+#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/PatternMatch.h"
 #include "llvm/IR/ProfDataUtils.h"
@@ -245,6 +246,36 @@ void Nest::assumeEntered(const Loop &Inner) {
   }
 }
 
+/// Lanes cannot make a load that an invariant keeps all iterations from, such
+/// as that of the row above an image. So the vector loop is for where it is
+/// made.
+void Nest::assumeLoaded() {
+  const auto MayFault = [&](const BasicBlock *Block) {
+    return !Tree.dominates(Block, Root.getLoopLatch()) &&
+           any_of(*Block, [](const Instruction &I) {
+             return isa<LoadInst>(I) &&
+                    !isa<AllocaInst, GlobalVariable>(
+                        getUnderlyingObject(I.getOperand(0)));
+           });
+  };
+  for (BasicBlock *Block : Root.blocks()) {
+    const auto *Branch = dyn_cast<BranchInst>(Block->getTerminator());
+    if (!Branch || Branch->isUnconditional() ||
+        isa<Constant>(Branch->getCondition()) ||
+        !Root.isLoopInvariant(Branch->getCondition()))
+      continue;
+    BasicBlock *IfTrue = Branch->getSuccessor(0);
+    BasicBlock *IfFalse = Branch->getSuccessor(1);
+    const auto Weight = [&](BasicBlock *Way, BasicBlock *Other) {
+      return MayFault(Way) ? 1 + int(is_contained(successors(Way), Other)) : 0;
+    };
+    if (Weight(IfTrue, IfFalse) != Weight(IfFalse, IfTrue))
+      Preconditions.try_emplace(Branch->getCondition(),
+                                Weight(IfTrue, IfFalse) >
+                                    Weight(IfFalse, IfTrue));
+  }
+}
+
 Verdict Nest::tracePaths() {
   // A switch is a chain of conditions, one for each successor but the last.
   DenseMap<Value *, Paths> WhereTrue;
@@ -309,8 +340,10 @@ Verdict Nest::analyse() {
     if (Verdict Refused = findExits())
       return Refused;
   }
-  if (Root.isInnermost() && !leavesEarly())
+  if (Root.isInnermost() && !leavesEarly()) {
     findDetours();
+    assumeLoaded();
+  }
   MaxTrips = Evolution.getSmallConstantMaxTripCount(&Root);
   LoopBlocksRPO Order(&Root);
   Order.perform(&Loops);

@@ -108,7 +108,8 @@ public:
   /// For each loop, its iterations less one, in 32 bits. Only a bound if it
   /// leaves early.
   llvm::MapVector<const llvm::Loop *, const llvm::SCEV *> Repeats;
-  /// Invariant conditions, with the values for which the inner loops run.
+  /// Invariant conditions, with the values for which the inner loops run and
+  /// loads are made.
   llvm::MapVector<llvm::Value *, bool> Preconditions;
   /// An upper bound of the iterations; 0 if none is known.
   unsigned MaxTrips = 0;
@@ -124,6 +125,7 @@ private:
   Verdict findExits();
   void findDetours();
   void assumeEntered(const llvm::Loop &Inner);
+  void assumeLoaded();
   Verdict tracePaths();
 };
 

@@ -30,6 +30,8 @@ constexpr unsigned Updates = 4;
 /// Four copies of more would not fit the registers.
 constexpr unsigned MostInstructions = 14;
 constexpr unsigned MostLoads = 2;
+/// Each costs a new analysis of its function.
+constexpr size_t MostNests = 32;
 
 /// The parts of such a nest.
 struct Update {
@@ -70,10 +72,10 @@ std::optional<Update> Update::of(Loop &Outer, const PassContext &Context) {
         (Block != Outer.getHeader() && Block != Inner.getHeader() &&
          !Block->phis().empty()))
       return std::nullopt;
-    for (Instruction &I : make_filter_range(
-             *Block, std::mem_fn(&Instruction::mayHaveSideEffects)))
-      if (!isa<StoreInst>(I) || !Inner.contains(&I) ||
-          std::exchange(Found.Store, cast<StoreInst>(&I)))
+    for (Instruction &I : *Block)
+      if (!isa<LoadInst>(I) && I.mayReadOrWriteMemory() &&
+          (!isa<StoreInst>(I) || !Inner.contains(&I) ||
+           std::exchange(Found.Store, cast<StoreInst>(&I))))
         return std::nullopt;
   }
   for (BasicBlock *Block = Inner.getLoopPreheader();
@@ -185,8 +187,9 @@ bool jamUpdates(Loop &Outer, const PassContext &Context) {
       sizeOf(*Nest->Inner, Context) > MostInstructions ||
       (MostTrips != 0 && MostTrips < Updates) ||
       any_of(Outer.getLoopsInPreorder(), [](const Loop *L) {
-        return hasUnrollTransformation(L) != TM_Unspecified &&
-               !findOptionMDForLoop(L, HeldMark);
+        return hasUnrollAndJamTransformation(L) != TM_Unspecified ||
+               (hasUnrollTransformation(L) != TM_Unspecified &&
+                !findOptionMDForLoop(L, HeldMark));
       }))
     return false;
   SpanTest Apart(Outer, Context);
@@ -234,6 +237,7 @@ PreservedAnalyses run(PassContext &Context) {
         L->getSubLoops()[0]->getNumBlocks() == 1 &&
         isMajor(*L->getSubLoops()[0]) && mayGrow(*L) && !isRemainder(*L))
       Headers.push_back(L->getHeader());
+  Headers.truncate(std::min(Headers.size(), MostNests));
   for (const BasicBlock *Header : Headers)
     if (Loop &L = *Context.get<LoopAnalysis>().getLoopFor(Header);
         canonicalize(L, Context) && jamUpdates(L, Context))

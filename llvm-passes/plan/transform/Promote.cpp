@@ -19,6 +19,7 @@
 #include "analysis/Loops.h"
 #include "plan/ir/Footprint.h"
 #include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Analysis/AliasAnalysis.h"
 #include "llvm/Analysis/DomTreeUpdater.h"
@@ -93,6 +94,16 @@ bool suitsOuterLanes(const std::pair<Extent, Extent> &Pair, const Loop &L) {
          Place.High - Place.Low <= LaneBytes;
 }
 
+/// True for a load, or for what an outer loop carries of loads.
+bool wasLoaded(Value *V) {
+  SmallSetVector<Value *, 8> Sources;
+  Sources.insert(V);
+  for (size_t Next = 0; Next < Sources.size(); ++Next)
+    if (auto *Phi = dyn_cast<PHINode>(Sources[Next]))
+      Sources.insert_range(Phi->incoming_values());
+  return all_of(Sources, IsaPred<LoadInst, PHINode>);
+}
+
 /// Rewrites the copy of a loop, and builds the test under which that is right.
 class Promoter {
 public:
@@ -109,7 +120,12 @@ public:
 
 private:
   bool alwaysRuns(const Access &Made) const {
-    return Safety.isGuaranteedToExecute(*Made.Inst, &Tree, &L);
+    if (L.isInnermost())
+      return Safety.isGuaranteedToExecute(*Made.Inst, &Tree, &L);
+    // LLVM does not count on an inner loop to end.
+    return Tree.dominates(Made.Inst->getParent(), L.getExitingBlock()) &&
+           Tree.dominates(Made.Inst->getParent(), L.getLoopLatch()) &&
+           all_of(drop_begin(L.getLoopsInPreorder()), isMustProgress);
   }
   void hoistInvariants();
   bool isSurelyThere(const Cell &Place) const;
@@ -148,7 +164,7 @@ void Promoter::hoistInvariants() {
   for (PHINode &Phi : make_early_inc_range(L.getHeader()->phis())) {
     Value *First = Phi.getIncomingValueForBlock(&Entry);
     Value *Later = Phi.getIncomingValueForBlock(L.getLoopLatch());
-    if (!Guesses.contains(Later) || !isa<LoadInst>(First) ||
+    if (!Guesses.contains(Later) || !wasLoaded(First) ||
         !Phi.getType()->isIntOrPtrTy())
       continue;
     Reloaded.emplace_back(First, Later);
@@ -215,7 +231,8 @@ Value *Promoter::touchedNeighbour(Value *Address) const {
 bool Promoter::canPromote(const Cell &Place) const {
   const Access &First = Place.Accesses.front();
   Type *Held = getLoadStoreType(First.Inst);
-  if (Guesses.contains(First.pointer()) || !Held->isSingleValueType() ||
+  if (Guesses.contains(First.pointer()) ||
+      (!L.isInnermost() && Place.isWritten()) || !Held->isSingleValueType() ||
       any_of(Place.Accesses, [&](const Access &Made) {
         return getLoadStoreType(Made.Inst) != Held;
       }))
@@ -495,9 +512,10 @@ bool promoteIn(Loop &L, const PassContext &Context) {
       sizeOf(L, Context) > static_cast<unsigned>(Context[MaxSize]))
     return false;
   auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
+  const bool IsNest = !L.isInnermost();
   const bool TakesConditional =
-      isMajor(L) && sizeOf(L, Context) <= SmallLoop &&
-      Evolution.hasLoopInvariantBackedgeTakenCount(&L);
+      IsNest || (isMajor(L) && sizeOf(L, Context) <= SmallLoop &&
+                 Evolution.hasLoopInvariantBackedgeTakenCount(&L));
   if (!hasPinnedState(L, accessesOf(L, Context.get<LoopAnalysis>()),
                       TakesConditional, Context))
     return false;
@@ -513,7 +531,7 @@ bool promoteIn(Loop &L, const PassContext &Context) {
   // Short runs go without the tests, and without reading ahead.
   Value *IsLong = nullptr;
   if (const SCEV *Repeats = repeatsOf(L, Context);
-      Repeats && !isa<SCEVConstant>(Repeats))
+      Repeats && !isa<SCEVConstant>(Repeats) && !IsNest)
     IsLong =
         IRBuilder<>(L.getLoopPreheader()->getTerminator())
             .CreateICmpUGE(computeBefore(Repeats, L, Context),
@@ -532,7 +550,7 @@ bool promoteIn(Loop &L, const PassContext &Context) {
   Verdict Obstacle;
   Value *IsSafe = Promoter(Copy, TakesConditional, Context).run(Obstacle);
   const Outlook Plain{.Iterations = Pipelining::None};
-  if (!Obstacle && sizeOf(L, Context) > LargeLoop &&
+  if (!Obstacle && !IsNest && sizeOf(L, Context) > LargeLoop &&
       cyclesOf(L, Context, Plain) <
           WorthCopying * cyclesOf(Copy, Context, Plain)) {
     Obstacle =
@@ -550,6 +568,8 @@ bool promoteIn(Loop &L, const PassContext &Context) {
   Context.applied(L, "Promoted",
                   "keeps its state in registers if nothing else touches it");
   leaveAlone(*L.getLoopLatch()->getTerminator());
+  for (Loop *Inner : drop_begin(L.getLoopsInPreorder()))
+    leaveAlone(*Inner->getLoopLatch()->getTerminator());
   if (IsLong) {
     BasicBlock *Tests = Entry->getSingleSuccessor();
     ReplaceInstWithInst(
@@ -563,10 +583,40 @@ bool promoteIn(Loop &L, const PassContext &Context) {
   return true;
 }
 
+/// True for a nest that might fill lanes, were it not that each of its stores
+/// makes it load anew where the next one goes. Its inner loops only read.
+bool losesItsPlace(const Loop &L, const PassContext &Context) {
+  constexpr unsigned MostLoops = 4;
+  auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
+  const auto Nest = L.getLoopsInPreorder();
+  if (L.isInnermost() || Nest.size() > MostLoops || !isMajor(L) ||
+      !L.getExitingBlock())
+    return false;
+  const auto IsReloaded = [&](const SCEV *Part) {
+    const auto *Unknown = dyn_cast<SCEVUnknown>(Part);
+    const auto *Load =
+        Unknown ? dyn_cast<LoadInst>(Unknown->getValue()) : nullptr;
+    return Load && L.contains(Load) &&
+           L.isLoopInvariant(Load->getPointerOperand());
+  };
+  bool IsLost = false;
+  for (BasicBlock *Block : L.blocks())
+    for (Instruction &I : make_filter_range(*Block, IsaPred<StoreInst>)) {
+      if (Context.get<LoopAnalysis>().getLoopFor(Block) != &L)
+        return false;
+      IsLost |=
+          !Evolution.hasLoopInvariantBackedgeTakenCount(&L) ||
+          SCEVExprContains(Evolution.getSCEV(I.getOperand(1)), IsReloaded);
+    }
+  return IsLost;
+}
+
 PreservedAnalyses run(PassContext &Context) {
-  if (changeInnermostLoops(Context, [&](Loop &L) {
-        return promoteIn(L, Context);
-      }).areAllPreserved())
+  bool Changed = false;
+  for (Loop *L : Context.get<LoopAnalysis>().getLoopsInPreorder())
+    if (L->isInnermost() || losesItsPlace(*L, Context))
+      Changed |= promoteIn(*L, Context);
+  if (!Changed)
     return PreservedAnalyses::all();
   removeUnreachableBlocks(Context.function());
   Context.analyses().invalidate(Context.function(), PreservedAnalyses::none());

@@ -179,7 +179,9 @@ std::optional<Statements> Statements::in(BasicBlock &Block,
     return std::nullopt;
   const auto AsStore = [](Instruction *I) {
     auto *Store = dyn_cast<StoreInst>(I);
-    return Store && Store->isSimple() && !getLoadStoreType(Store)->isVectorTy()
+    return Store && Store->isSimple() &&
+                   (getLoadStoreType(Store)->isIntegerTy() ||
+                    getLoadStoreType(Store)->isFloatTy())
                ? Store
                : nullptr;
   };

@@ -24,6 +24,16 @@ const ATTRIBUTES: [&str; 8] = [
     "optsize",
 ];
 
+/// The passes that make up the schedule of a loop.
+const LOOP_PASSES: [&str; 6] = [
+    "cortune-vectorize",
+    "cortune-interleave",
+    "cortune-unroll",
+    "cortune-prefetch",
+    "cortune-align",
+    "cortune-modulo",
+];
+
 /// Checks one file's own contents.
 pub fn pipeline(pipeline: &Pipeline, document: &Document) -> Result<()> {
     let file = Checker(document);
@@ -51,6 +61,17 @@ impl Checker<'_> {
         self.passes(&function.passes, Scope::Function)?;
         self.switches(function.disable.iter().chain(&function.enable))?;
         self.parameters(&function.parameters)?;
+        for parameters in function.loops.values() {
+            self.parameters(parameters)?;
+            if let Some(pass) = parameters.keys().find(|pass| !LOOP_PASSES.contains(&pass.as_str()))
+            {
+                let problem = anyhow!(
+                    "'{pass}' has no settings for single loops; these do: {}",
+                    LOOP_PASSES.join(", ")
+                );
+                return Err(self.0.error_at(pass, problem));
+            }
+        }
         for (name, value) in &function.options {
             self.at(name, function_option(bare(name), value))?;
         }

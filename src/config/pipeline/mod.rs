@@ -7,6 +7,7 @@ mod record;
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::num::NonZeroU16;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -84,6 +85,9 @@ pub struct FunctionOverride {
     /// Parameters of the plugin's passes.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub parameters: Parameters,
+    /// The same for single loops, numbered from 1 in the order of the source.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub loops: BTreeMap<NonZeroU16, Parameters>,
     /// LLVM's options; only those in [`FUNCTION_OPTIONS`].
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub options: BTreeMap<String, Value>,
@@ -293,6 +297,9 @@ impl FunctionOverride {
     fn extend(&mut self, changes: Self) {
         switch((&mut self.disable, &mut self.enable), &changes.disable, &changes.enable);
         merge_parameters(&mut self.parameters, changes.parameters);
+        for (number, parameters) in changes.loops {
+            merge_parameters(self.loops.entry(number).or_default(), parameters);
+        }
         self.options.extend(changes.options);
         self.attributes.extend(changes.attributes);
         self.instruction_set = changes.instruction_set.or(self.instruction_set);

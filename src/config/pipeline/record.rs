@@ -1,12 +1,13 @@
 //! A pipeline in the form that `llvm-passes/pipeline/` reads.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU16;
 
 use anyhow::Result;
 use serde::Serialize;
 
 use super::options::{INLINE_THRESHOLD, UNROLL_COUNT, bare};
-use super::{ALL, FunctionOverride, Pipeline, Value, passes};
+use super::{ALL, FunctionOverride, Parameters, Pipeline, Value, passes};
 
 /// Linux limits one argument to 128 KiB, and a character takes up to four bytes.
 const CHARACTERS_PER_PIECE: usize = 30_000;
@@ -35,6 +36,7 @@ struct Scope<'a> {
 struct Settings {
     others_off: bool,
     attributes: BTreeMap<String, String>,
+    loops: BTreeMap<String, BTreeMap<String, String>>,
     unroll: Option<Value>,
     inline_threshold: Option<Value>,
 }
@@ -114,9 +116,7 @@ impl Settings {
         }
         for (pass, values) in &function.parameters {
             if !others_off || function.enable.contains(pass) {
-                let values: Vec<_> =
-                    values.iter().map(|(name, value)| assignment(name, value)).collect();
-                attributes.insert(pass.clone(), values.join(";"));
+                attributes.insert(pass.clone(), assignments(values));
             }
         }
         let named = function.disable.into_iter().filter(|name| name != ALL);
@@ -141,8 +141,17 @@ impl Settings {
             }
         }
         attributes.extend(function.attributes.into_iter().map(|name| (name, String::new())));
-        Ok(Self { others_off, attributes, unroll, inline_threshold })
+        let of_loop = |(number, parameters): (NonZeroU16, Parameters)| {
+            let passes = parameters.into_iter().map(|(pass, values)| (pass, assignments(&values)));
+            (number.to_string(), passes.collect())
+        };
+        let loops = function.loops.into_iter().map(of_loop).collect();
+        Ok(Self { others_off, attributes, loops, unroll, inline_threshold })
     }
+}
+
+fn assignments(values: &BTreeMap<String, Value>) -> String {
+    values.iter().map(|(name, value)| assignment(name, value)).collect::<Vec<_>>().join(";")
 }
 
 fn assignment(name: &str, value: &Value) -> String {

@@ -38,7 +38,10 @@ fn term(case: &mut Loop, source: usize, member: i32) -> Value {
         2 => element.times(&case.next_input(element.ty)),
         3 => {
             let (relation, limit) = (case.dice.pick(&["<", ">=", "==", "!="]), case.scalar(U32));
-            element.bitwise('&', &Value::any(format!("-(uint32_t)((uint32_t)i {relation} {limit})"), U32))
+            element.bitwise(
+                '&',
+                &Value::any(format!("-(uint32_t)((uint32_t)i {relation} {limit})"), U32),
+            )
         }
         _ => element.times(&case.scalar(ty)),
     }
