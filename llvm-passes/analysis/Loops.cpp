@@ -5,8 +5,10 @@
 #include "support/Testing.h"
 #include "llvm/Analysis/AssumptionCache.h"
 #include "llvm/Analysis/BlockFrequencyInfo.h"
+#include "llvm/Analysis/CFG.h"
 #include "llvm/Analysis/DomTreeUpdater.h"
 #include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/LoopIterator.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/IR/Dominators.h"
@@ -156,6 +158,24 @@ bool isTransparent(const Loop &L) {
                       Access::of(I)));
            });
   });
+}
+
+bool alwaysGoesOn(Loop &L, const LoopInfo &Loops, ScalarEvolution &Evolution) {
+  const auto Ends = [&](const Loop *Inner) {
+    return isMustProgress(Inner) ||
+           Evolution.hasLoopInvariantBackedgeTakenCount(Inner);
+  };
+  const auto MayWait = [](const Instruction &I) {
+    return I.mayThrow() || !I.willReturn() || I.isAtomic() || I.isVolatile();
+  };
+  LoopBlocksRPO Order(&L);
+  Order.perform(&Loops);
+  return none_of(L.blocks(),
+                 [&](const BasicBlock *Block) {
+                   return any_of(*Block, MayWait);
+                 }) &&
+         all_of(drop_begin(L.getLoopsInPreorder()), Ends) &&
+         !containsIrreducibleCFG<const BasicBlock *>(Order, Loops);
 }
 
 bool usesVectors(const Loop &L) {

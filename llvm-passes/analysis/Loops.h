@@ -10,6 +10,7 @@
 #include "llvm/ADT/SmallVector.h"
 
 namespace llvm {
+class LoopInfo;
 class SCEV;
 class ScalarEvolution;
 class Value;
@@ -77,6 +78,11 @@ bool hasCalls(const llvm::Loop &L, const PassContext &Context);
 
 /// True if \p L touches memory in plain ways only, and runs to its exits.
 bool isTransparent(const llvm::Loop &L);
+
+/// True if nothing can hold an iteration of \p L up for ever, or end it but at
+/// an exit.
+bool alwaysGoesOn(llvm::Loop &L, const llvm::LoopInfo &Loops,
+                  llvm::ScalarEvolution &Evolution);
 
 bool usesVectors(const llvm::Loop &L);
 

@@ -57,8 +57,9 @@ void splitMultiplyAdd(Instruction &I) {
   // clang writes `x - a * b` with a negated, which rounds otherwise in a
   // directed mode.
   Value *Factor = I.getOperand(0);
-  const bool Subtracts = PatternMatch::match(
-      I.getOperand(0), PatternMatch::m_FNeg(PatternMatch::m_Value(Factor)));
+  using namespace PatternMatch;
+  const bool Subtracts = !match(I.getOperand(2), m_FNeg(m_Value())) &&
+                         match(I.getOperand(0), m_FNeg(m_Value(Factor)));
   Value *Product = Builder.CreateFMul(Factor, I.getOperand(1));
   I.replaceAllUsesWith(Subtracts
                            ? Builder.CreateFSub(I.getOperand(2), Product)

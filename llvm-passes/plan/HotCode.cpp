@@ -1,9 +1,8 @@
 // cortune-hot-code: lets the hot code of a build for size be fast.
 //
-// A function is hot if it is declared so, if a pragma asks to vectorise or
-// unroll one of its loops, or if a profile finds it among those that take most
-// of the time. It is then compiled as at -O2, but its other loops get no
-// copies.
+// A function is hot if it is declared so, if a pragma asks to vectorise one of
+// its loops, or if a profile finds one among the code that takes most of the
+// time. It is then compiled as at -O2, but its other loops get no copies.
 
 #include "analysis/Loops.h"
 #include "llvm/Analysis/BlockFrequencyInfo.h"
@@ -20,18 +19,21 @@ constexpr Parameter Share{
     "share", 90, 0, 100,
     "Percent of a profile's counts that the hot code covers"};
 
+/// Function attribute: loops that are inlined later are still to be ranked.
+constexpr StringLiteral HotMark = "cortune-hot-for-size";
 /// LLVM counts a profile's shares in millionths.
 constexpr int PerPercent = 10000;
 
 bool isAskedFor(const Loop *L) {
-  return hasVectorizeTransformation(L) == TM_ForcedByUser ||
-         hasUnrollTransformation(L) == TM_ForcedByUser;
+  return hasVectorizeTransformation(L) == TM_ForcedByUser;
 }
 
 PreservedAnalyses run(PassContext &Context) {
   Function &F = Context.function();
   // -Oz asks for size at any price.
-  if (!F.hasOptSize() || F.hasMinSize() || F.hasFnAttribute(Attribute::Cold))
+  const bool WasHot = F.hasFnAttribute(HotMark);
+  if ((!F.hasOptSize() && !WasHot) || F.hasMinSize() ||
+      F.hasFnAttribute(Attribute::Cold))
     return PreservedAnalyses::all();
   const bool IsDeclared = F.hasFnAttribute(Attribute::Hot);
   const auto Loops = Context.get<LoopAnalysis>().getLoopsInPreorder();
@@ -48,17 +50,19 @@ PreservedAnalyses run(PassContext &Context) {
     const auto Within = L->getLoopsInPreorder();
     return any_of(Within, isAskedFor) || any_of(L->blocks(), RunsOften);
   };
-  if (!IsDeclared && none_of(Loops, IsHot))
+  if (!IsDeclared && !WasHot && none_of(Loops, IsHot))
     return PreservedAnalyses::all();
 
   F.removeFnAttr(Attribute::OptimizeForSize);
+  F.addFnAttr(HotMark);
   for (Loop *L : Loops)
     if (!IsDeclared)
       setRank(*L, !IsHot(L) ? Rank::Negligible
                   : Summary ? Rank::Middling
                             : Rank::Major);
-  Context.applied(F.front().front(), "Hot",
-                  "is compiled for speed, although the build is for size");
+  if (!WasHot)
+    Context.applied(F.front().front(), "Hot",
+                    "is compiled for speed, although the build is for size");
   return PreservedAnalyses::none();
 }
 

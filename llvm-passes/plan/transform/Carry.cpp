@@ -2,6 +2,7 @@
 
 #include "plan/transform/Reshape.h"
 
+#include "analysis/Loops.h"
 #include "llvm/Analysis/DomTreeUpdater.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/ScalarEvolutionExpander.h"
@@ -152,8 +153,7 @@ bool hoistGuarded(LoadInst &Load, Nest &N) {
   Place.AATags.Scope = Place.AATags.NoAlias = nullptr;
   for (BasicBlock *Block : L.blocks())
     for (const Instruction &I : *Block)
-      if (I.mayThrow() || !I.willReturn() ||
-          isModSet(N.Aliases.getModRefInfo(&I, Place)))
+      if (isModSet(N.Aliases.getModRefInfo(&I, Place)))
         return false;
   BasicBlock *Before = L.getLoopPreheader();
   IRBuilder<> Builder(Before->getTerminator());
@@ -167,6 +167,7 @@ bool hoistGuarded(LoadInst &Load, Nest &N) {
   Builder.SetInsertPoint(&L.getLoopPreheader()->front());
   PHINode *Loaded = Builder.CreatePHI(Load.getType(), 2);
   Load.replaceAllUsesWith(Loaded);
+  Load.setAAMetadata(Place.AATags);
   Loaded->addIncoming(&Load, Load.getParent());
   Loaded->addIncoming(Constant::getNullValue(Load.getType()), Before);
   return true;
@@ -175,7 +176,9 @@ bool hoistGuarded(LoadInst &Load, Nest &N) {
 } // namespace
 
 bool hoistGuardedLoads(Nest &N) {
-  if (N.Root.getExitingBlock() != N.Root.getLoopLatch())
+  if (N.Root.isInnermost() ||
+      N.Root.getExitingBlock() != N.Root.getLoopLatch() ||
+      !alwaysGoesOn(N.Root, N.Loops, N.Evolution))
     return false;
   bool Changed = false;
   for (const Loop *Inner : N.Root)
@@ -201,7 +204,8 @@ bool carryChosenLoads(Nest &N) {
 
 bool carryStoredLoads(Plan &P, const Overlaps &Order) {
   if (!P.loop().isInnermost() || P.Control.leavesEarly() ||
-      !P.Control.Assumed.empty() || Order.MaxLanes > LongestDistance)
+      !P.Control.Assumed.empty() || !P.Control.Preconditions.empty() ||
+      Order.MaxLanes > LongestDistance)
     return false;
   return any_of(P.Memory.Walks, [&](const Walk &W) {
     return carryStores(P.Control, Order, W);

@@ -59,8 +59,10 @@ std::optional<Update> Update::of(Loop &Outer, const PassContext &Context) {
   Update Found{Outer.getSubLoops()[0], nullptr, nullptr, {}};
   Loop &Inner = *Found.Inner;
   if (Inner.getNumBlocks() != 1 || !Inner.isLoopSimplifyForm() ||
-      !isTransparent(Outer) || hasCalls(Outer, Context) ||
-      !onlyCounts(Outer, Outer, Context) || !onlyCounts(Inner, Outer, Context))
+      !isTransparent(Outer) ||
+      !alwaysGoesOn(Outer, Context.get<LoopAnalysis>(), Evolution) ||
+      hasCalls(Outer, Context) || !onlyCounts(Outer, Outer, Context) ||
+      !onlyCounts(Inner, Outer, Context))
     return std::nullopt;
   for (BasicBlock *Block : Outer.blocks()) {
     const auto *Branch = dyn_cast<BranchInst>(Block->getTerminator());

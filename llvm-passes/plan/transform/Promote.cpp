@@ -122,10 +122,9 @@ private:
   bool alwaysRuns(const Access &Made) const {
     if (L.isInnermost())
       return Safety.isGuaranteedToExecute(*Made.Inst, &Tree, &L);
-    // LLVM does not count on an inner loop to end.
+    // LLVM does not count on the inner loops to end, as they do.
     return Tree.dominates(Made.Inst->getParent(), L.getExitingBlock()) &&
-           Tree.dominates(Made.Inst->getParent(), L.getLoopLatch()) &&
-           all_of(drop_begin(L.getLoopsInPreorder()), isMustProgress);
+           Tree.dominates(Made.Inst->getParent(), L.getLoopLatch());
   }
   void hoistInvariants();
   bool isSurelyThere(const Cell &Place) const;
@@ -585,7 +584,7 @@ bool promoteIn(Loop &L, const PassContext &Context) {
 
 /// True for a nest that might fill lanes, were it not that each of its stores
 /// makes it load anew where the next one goes. Its inner loops only read.
-bool losesItsPlace(const Loop &L, const PassContext &Context) {
+bool losesItsPlace(Loop &L, const PassContext &Context) {
   constexpr unsigned MostLoops = 4;
   auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
   const auto Nest = L.getLoopsInPreorder();
@@ -608,7 +607,7 @@ bool losesItsPlace(const Loop &L, const PassContext &Context) {
           !Evolution.hasLoopInvariantBackedgeTakenCount(&L) ||
           SCEVExprContains(Evolution.getSCEV(I.getOperand(1)), IsReloaded);
     }
-  return IsLost;
+  return IsLost && alwaysGoesOn(L, Context.get<LoopAnalysis>(), Evolution);
 }
 
 PreservedAnalyses run(PassContext &Context) {

@@ -32,9 +32,10 @@ SmallVector<Instruction *> inOrder(Loop &L, const PassContext &Context) {
 
 bool runsToItsCount(Loop &L, const PassContext &Context) {
   return L.getExitingBlock() == L.getLoopLatch() && repeatsOf(L, Context) &&
+         alwaysGoesOn(L, Context.get<LoopAnalysis>(),
+                      Context.get<ScalarEvolutionAnalysis>()) &&
          none_of(inOrder(L, Context), [](const Instruction *I) {
-           return I->mayThrow() || !I->willReturn() || I->isAtomic() ||
-                  I->isVolatile() || isa<AllocaInst>(I) ||
+           return isa<AllocaInst>(I) ||
                   (I->isTerminator() && !isa<BranchInst, SwitchInst>(I));
          });
 }
