@@ -24,6 +24,8 @@ constexpr const char *JammedMark = "cortune.loop.jammed";
 constexpr const char *GeneralVersionMark = "cortune.loop.general";
 /// The loop stands behind the versions for so many guesses at its steps.
 constexpr const char *GuessedMark = "cortune.loop.guessed";
+/// The same, for its number of channels.
+constexpr const char *ChannelsMark = "cortune.loop.channels";
 /// The loop has been reshaped, or that was tried in vain.
 constexpr const char *ReshapedMark = "cortune.loop.reshaped";
 /// The same, for distribution.

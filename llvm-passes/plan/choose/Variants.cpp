@@ -3,6 +3,7 @@
 #include "analysis/Loops.h"
 #include "plan/build/Build.h"
 #include "plan/choose/Choose.h"
+#include "plan/transform/Channels.h"
 #include "plan/transform/Distribute.h"
 #include "plan/transform/Reshape.h"
 #include "support/StackBuffer.h"
@@ -121,6 +122,34 @@ bool mayBeCured(const Verdict &Refused) {
                                    Refused->Why);
 }
 
+/// Adds the next version for a likely number of channels, or tries to.
+bool guessChannels(Loop &L, const PassContext &Context, const Limits &Allowed) {
+  const unsigned Tried = getIntLoopAttribute(&L, ChannelsMark);
+  const std::optional<Channels> Found =
+      isMajor(L) ? Channels::of(L, Context) : std::nullopt;
+  if (!Found || Tried >= Found->Likely.size())
+    return false;
+  const unsigned Number = Found->Likely[Tried];
+  const DebugLoc Location = L.getStartLoc();
+  addStringMetadataToLoop(&L, ChannelsMark, Tried + 1);
+  IRBuilder<> Builder(L.getLoopPreheader()->getTerminator());
+  Value *Condition =
+      Builder.CreateICmpEQ(Builder.CreateFreeze(Found->Count),
+                           ConstantInt::get(Found->Count->getType(), Number));
+  const auto Fix = [&](Loop &Copy) {
+    // The loop itself is no stand-in: it serves every other number.
+    for (Loop *Each : L.getLoopsInPreorder())
+      setRank(*Each, Rank::Major);
+    setRank(Copy, Rank::Middling);
+    return Form{Found->specialise(Copy, Number, Context)};
+  };
+  if (tryOnCopy(L, Condition, INFINITY, Context, Allowed, Fix))
+    Context.applied(Location, "Guessed",
+                    "has a version for " + Twine(Number) +
+                        (Number == 1 ? " channel" : " channels"));
+  return true;
+}
+
 bool interchange(Plan &P, const PassContext &Context, const Limits &Allowed) {
   Value *Condition = P.IsBuilt ? Interchange::test(P) : nullptr;
   if (!Condition)
@@ -179,12 +208,14 @@ bool reshape(Attempt &Plain, const PassContext &Context,
              const Limits &Allowed) {
   Plan &P = *Plain.P;
   Loop &L = P.loop();
-  if (Plain.Refused && !isMinor(L) && hoistGuardedLoads(P.Control))
+  if (Plain.Refused && mayGrow(L) && !isMinor(L) &&
+      hoistGuardedLoads(P.Control))
     return true;
   if (!mayBeCured(Plain.Refused) || !mayGrow(L) || isMinor(L))
     return false;
 
-  if (carryChosenLoads(P.Control))
+  if (carryChosenLoads(P.Control) ||
+      (Plain.Refused && guessChannels(L, Context, Allowed)))
     return true;
   if (Overlaps Order(P.Control, P.Memory);
       !Plain.Refused && !Order.analyse() && carryStoredLoads(P, Order))

@@ -13,6 +13,7 @@ pub const FORMS: Forms = &[
     (5, like_statements),
     (3, constant_count),
     (2, variable_step),
+    (4, frames_of_channels),
     (3, stores_in_both_arms),
     (4, short_floats),
 ];
@@ -319,6 +320,31 @@ fn variable_step(case: &mut Loop) {
         let next = case.scaled(&last.times(&gain)).plus(&x);
         case.put(&last, &next);
         case.assign(&y, &[last, x]);
+    });
+}
+
+/// The inner loop is as long as a frame, and may have a gain or a state for each channel.
+fn frames_of_channels(case: &mut Loop) {
+    case.most_trips = 150;
+    let ty = case.dice.pick(&[case.theme, U8, I16, F32]);
+    let channels = case.dice.pick(&["(m % 5)", "(m % 5)", "(m % 3)", "(m % 3 + 1)"]);
+    let frames = [axis("i", channels, "n"), axis("c", 1, channels)];
+    let source = case.array(ty, &frames);
+    let target = if case.dice.percent(40) { source } else { case.array(ty, &frames) };
+    let each = case.array(ty, &[axis("c", 1, channels)]);
+    let (place, state) = (case.place(target, 0), case.place(each, 0));
+    let mut operands = vec![case.read(source, 0), case.read(each, 0)];
+    if case.dice.percent(30) {
+        operands.push(case.input(ty, &[axis("c", "n", channels), axis("i", 1, "n")]));
+    }
+    case.repeat("i", "n", |case| {
+        case.repeat("c", channels, |case| {
+            let value = computed(case, &operands);
+            case.put(&place, &value);
+            if case.dice.percent(15) {
+                case.put(&state, &value);
+            }
+        });
     });
 }
 

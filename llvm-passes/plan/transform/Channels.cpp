@@ -1,0 +1,134 @@
+#include "plan/transform/Channels.h"
+
+#include "analysis/Loops.h"
+#include "analysis/Spans.h"
+#include "plan/transform/Reshape.h"
+#include "llvm/Analysis/ConstantFolding.h"
+#include "llvm/Analysis/ScalarEvolutionExpressions.h"
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
+#include "llvm/Transforms/Utils/Local.h"
+#include "llvm/Transforms/Utils/LoopUtils.h"
+
+using namespace llvm;
+
+namespace cortune::plan {
+namespace {
+
+constexpr unsigned MostInstructions = 60;
+constexpr unsigned LaneBytes = 4;
+
+/// What \p V is if \p Count is \p Number; null unless that settles it.
+Constant *valueIf(Value *V, const Value *Count, Constant *Number,
+                  unsigned Depth = 0) {
+  constexpr unsigned MostDepth = 4;
+  if (V == Count || isa<Constant>(V))
+    return V == Count ? Number : cast<Constant>(V);
+  auto *I = dyn_cast<Instruction>(V);
+  if (!isa_and_nonnull<BinaryOperator, CastInst, ICmpInst, FreezeInst,
+                       MinMaxIntrinsic>(I) ||
+      Depth == MostDepth)
+    return nullptr;
+  SmallVector<Constant *, 3> Operands;
+  for (Value *Operand : I->operand_values())
+    if (!Operands.emplace_back(valueIf(Operand, Count, Number, Depth + 1)))
+      return nullptr;
+  return ConstantFoldInstOperands(I, Operands, I->getDataLayout());
+}
+
+/// Takes out of \p L what no longer varies, such as the pointer to each
+/// channel.
+void hoistInvariants(Loop &L, const PassContext &Context) {
+  if (L.getNumBlocks() != 1)
+    return;
+  BasicBlock &Body = *L.getHeader();
+  for (Instruction &I : make_early_inc_range(Body)) {
+    const auto Changes = [&](Instruction &Writer) {
+      return Writer.mayWriteToMemory() && mayFeed(Writer, I, Context);
+    };
+    if (isa<LoadInst, GetElementPtrInst>(I) && L.hasLoopInvariantOperands(&I) &&
+        !(isa<LoadInst>(I) && any_of(Body, Changes)))
+      I.moveBefore(L.getLoopPreheader()->getTerminator()->getIterator());
+  }
+}
+
+} // namespace
+
+std::optional<Channels> Channels::of(Loop &L, const PassContext &Context) {
+  auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
+  Loop *Inner = L.getSubLoops().size() == 1 ? L.getSubLoops()[0] : nullptr;
+  if (!Inner || !Inner->isInnermost() || !Inner->getExitingBlock() ||
+      !isTransparent(L) || sizeOf(L, Context) > MostInstructions ||
+      hasUnrollTransformation(Inner) != TM_Unspecified)
+    return std::nullopt;
+  const SCEV *Repeats = Evolution.getBackedgeTakenCount(Inner);
+  SmallVector<const SCEV *, 1> Unknowns;
+  if (!isa<SCEVCouldNotCompute>(Repeats))
+    SCEVExprContains(Repeats, [&](const SCEV *Part) {
+      if (isa<SCEVUnknown>(Part))
+        Unknowns.push_back(Part);
+      return false;
+    });
+  if (Unknowns.size() != 1 || !Evolution.isLoopInvariant(Repeats, &L) ||
+      !Unknowns[0]->getType()->isIntegerTy())
+    return std::nullopt;
+  for (BasicBlock *Block : Inner->blocks())
+    for (Instruction &I : make_filter_range(*Block, IsaPred<StoreInst>)) {
+      const auto *Member =
+          dyn_cast<SCEVAddRecExpr>(Evolution.getSCEV(I.getOperand(1)));
+      const auto *Record =
+          Member ? dyn_cast<SCEVAddRecExpr>(Member->getStart()) : nullptr;
+      const uint64_t Bytes =
+          I.getDataLayout().getTypeStoreSize(getLoadStoreType(&I));
+      // The rows of a square matrix are no frames.
+      if (Record && Record->getLoop() == &L && Bytes <= LaneBytes &&
+          Evolution.hasOperand(Record->getOperand(1), Unknowns[0]) &&
+          Evolution.getBackedgeTakenCount(&L) != Repeats)
+        return Channels{cast<SCEVUnknown>(Unknowns[0])->getValue(),
+                        Bytes == 1 ? std::array{4U, 3U} : std::array{2U, 1U}};
+    }
+  return std::nullopt;
+}
+
+BasicBlock *Channels::specialise(Loop &Copy, unsigned Number,
+                                 const PassContext &Context) const {
+  BasicBlock *Header = Copy.getHeader();
+  const auto Simplified = [&](Loop &L) {
+    for (BasicBlock *Block : to_vector(L.blocks())) {
+      SimplifyInstructionsInBlock(Block);
+      ConstantFoldTerminator(Block);
+    }
+    EliminateUnreachableBlocks(Context.function());
+    return reanalysed(Header, Context);
+  };
+  for (BasicBlock *Block : Copy.blocks())
+    for (Instruction &I : *Block)
+      for (Use &Operand : I.operands())
+        if (Constant *Fixed =
+                Copy.isLoopInvariant(Operand)
+                    ? valueIf(Operand, Count,
+                              ConstantInt::get(Count->getType(), Number))
+                    : nullptr)
+          Operand = Fixed;
+  Loop *L = Simplified(Copy);
+  if (!L || L->isInnermost())
+    return L ? Header : nullptr;
+  constexpr unsigned MostTrips = 4;
+  const unsigned Trips =
+      Context.get<ScalarEvolutionAnalysis>().getSmallConstantTripCount(
+          L->getSubLoops()[0]);
+  if (Trips == 0 || Trips > MostTrips)
+    return nullptr;
+  unroll(*L->getSubLoops()[0], Trips, Context);
+  L = reanalysed(Header, Context);
+  if (!L)
+    return nullptr;
+  for (BasicBlock *Block : to_vector(L->blocks()))
+    if (Block != Header)
+      MergeBlockIntoPredecessor(Block);
+  if ((L = reanalysed(Header, Context)))
+    hoistInvariants(*L, Context);
+  return Header;
+}
+
+} // namespace cortune::plan
