@@ -195,6 +195,30 @@ fn options_for_one_function_leave_its_neighbours_alone() {
 }
 
 #[test]
+fn a_loop_has_its_own_schedule() {
+    let source = "void both(char *restrict a, char *restrict b, int n) {\n\
+                  for (int i = 0; i < n; i++) a[i] += 3;\n\
+                  for (int i = 0; i < n; i++) b[i] *= 5;\n}";
+    let project = Project::new().with("loops.c", source);
+    let compile = |loops: &str| {
+        project.write("p.yaml", format!("functions: {{both: {{loops: {{{loops}}}}}}}"));
+        let line = "cortune cc --pipeline=p.yaml -c loops.c -Rpass=cortune-vectorize \
+                    -Rpass-missed=cortune-pipeline";
+        String::from_utf8(project.command(line).output().unwrap().stderr).unwrap()
+    };
+    let remarks = compile("2: {cortune-vectorize: {lanes: 8}}, 3: {cortune-unroll: {factor: 2}}");
+    let has_eight = |place: &str| {
+        remarks.lines().any(|it| it.contains(place) && it.contains("vectorised 8 iterations"))
+    };
+    assert!(has_eight("loops.c:3:") && !has_eight("loops.c:2:"), "{remarks}");
+    assert!(remarks.contains("settings for loop 3 are ignored"), "{remarks}");
+    assert!(
+        compile("1: {cortune-states: {max-growth: 9}}").contains("no settings for single loops")
+    );
+    assert!(compile("1: {cortune-vectorize: {lanes: 99}}").contains("lanes"));
+}
+
+#[test]
 fn a_function_has_its_own_threshold_for_inlining() {
     let statements = "x = x * x + sink; sink = x;".repeat(60);
     let source = format!(
