@@ -45,7 +45,7 @@ std::optional<int> scaleOf(Value *V, Value *&X) {
              : std::nullopt;
 }
 
-Recipe scaled(Recipe Number, int Exponent) {
+Recipe scaled(const Recipe &Number, int Exponent) {
   return [=](IRBuilder<> &Builder) {
     return Builder.CreateFMul(
         Number(Builder),

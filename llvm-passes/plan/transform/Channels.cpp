@@ -126,8 +126,8 @@ BasicBlock *Channels::specialise(Loop &Copy, unsigned Number,
   for (BasicBlock *Block : to_vector(L->blocks()))
     if (Block != Header)
       MergeBlockIntoPredecessor(Block);
-  if ((L = reanalysed(Header, Context)))
-    hoistInvariants(*L, Context);
+  if (Loop *Merged = reanalysed(Header, Context))
+    hoistInvariants(*Merged, Context);
   return Header;
 }
 

@@ -461,8 +461,9 @@ Value *Promoter::run(Verdict &Obstacle) {
   else if (!findConflicts(Pairs) || (!HasCount && any_of(Pairs, Moves)))
     Obstacle = refuse(Reason::Overlap,
                       "an access that may touch its state has no known range");
-  else if (any_of(Pairs,
-                  [&](const auto &Pair) { return suitsOuterLanes(Pair, L); }))
+  else if (any_of(Pairs, [&](const std::pair<Extent, Extent> &Pair) {
+             return suitsOuterLanes(Pair, L);
+           }))
     Obstacle = refuse(Reason::OtherPass,
                       "its sums could fill the lanes of the loop around it");
   else if (Pairs.size() > static_cast<size_t>(Context[MaxTests]))
