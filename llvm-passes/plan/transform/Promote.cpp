@@ -567,9 +567,8 @@ bool promoteIn(Loop &L, const PassContext &Context) {
   }
   Context.applied(L, "Promoted",
                   "keeps its state in registers if nothing else touches it");
-  leaveAlone(*L.getLoopLatch()->getTerminator());
-  for (Loop *Inner : drop_begin(L.getLoopsInPreorder()))
-    leaveAlone(*Inner->getLoopLatch()->getTerminator());
+  for (Loop *Each : L.getLoopsInPreorder())
+    leaveAlone(*Each->getLoopLatch()->getTerminator());
   if (IsLong) {
     BasicBlock *Tests = Entry->getSingleSuccessor();
     ReplaceInstWithInst(

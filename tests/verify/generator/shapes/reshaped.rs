@@ -147,7 +147,9 @@ fn transcendental(case: &mut Loop, value: &Value, source: usize) {
 /// Without inputs, the loop may not read the pointer to the weights, nor follow it.
 fn dense_layer(case: &mut Loop) {
     case.most_trips = 150;
-    let (x, y) = (case.input(F32, &[axis("k", 1, "m")]), case.next_output(F32));
+    // A byte that is stored may be one of the layer's own.
+    let result_type = case.dice.pick(&[F32, F32, U8]);
+    let (x, y) = (case.input(F32, &[axis("k", 1, "m")]), case.next_output(result_type));
     let (weights, biases) = (case.aliased_buffer(F32, "n * m"), case.aliased_buffer(F32, "n"));
     let s = case.object(
         "int outputs, inputs; float *weights, *biases;",
@@ -173,7 +175,8 @@ fn dense_layer(case: &mut Loop) {
             3 => format!("1 / (1 + {})", library_call(case, &sum)),
             _ => library_call(case, &sum).text,
         };
-        emit!(case, "{y} = {activation};");
+        let activation = case.variable(&Value::any(format!("({activation})"), F32));
+        case.put(&y, &activation);
     });
 }
 
