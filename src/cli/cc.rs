@@ -4,7 +4,7 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 use inkwell::context::Context;
 
-use crate::compile::{Compilation, Language};
+use crate::compile::{self, Compilation, Language};
 use crate::llvm::{self, Module};
 
 #[derive(clap::Args)]
@@ -25,7 +25,14 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, language: Language) -> Result<ExitCode> {
-        let compilation = Compilation::new(language, self.arguments)?;
+        let mut arguments = compile::flags_from_environment()?;
+        if !arguments.is_empty() {
+            // They also reach the steps of a build that have no use for them.
+            arguments.insert(0, "--start-no-unused-arguments".to_owned());
+            arguments.push("--end-no-unused-arguments".to_owned());
+        }
+        let arguments = arguments.into_iter().map(OsString::from).chain(self.arguments);
+        let compilation = Compilation::new(language, arguments)?;
         // clang would crash on damaged bitcode, and quietly retarget foreign bitcode.
         for input in compilation.bitcode_inputs() {
             llvm::exit_on_failure(&super::failure_prefix(input))?;

@@ -6,6 +6,7 @@ mod completions;
 mod contain;
 mod explain;
 mod exports;
+mod guide;
 mod jit;
 mod opt;
 mod output;
@@ -41,6 +42,7 @@ enum Command {
     Cxx(cc::Args),
     Opt(opt::Args),
     Run(run::Args),
+    Guide(guide::Args),
     Explain(explain::Args),
     Exports(exports::Args),
     Tune(Box<tune::Args>),
@@ -64,6 +66,7 @@ const EXAMPLES: &str = "\
 Examples:
   cortune cc -O3 -mcpu=cortex-a9 main.c -o app
   cortune run --cpu cortex-a9 -- ./app
+  cortune guide --build 'make -B CC=cortune-cc' -- ./app 1000
   cortune best10 apply main.c -o best.yaml -- 1000
   cortune explain main.c --html main.html -- 1000
   cortune tune main.c -o best.yaml -- 1000
@@ -76,7 +79,10 @@ pub fn run() -> Result<ExitCode> {
     if matches!(command, Command::Tune(_) | Command::Best10(_)) {
         std::env::args_os().skip(1).try_for_each(names::check_text)?;
     }
-    if matches!(command, Command::Tune(_) | Command::Best10(_) | Command::Explain(_)) {
+    if matches!(
+        command,
+        Command::Tune(_) | Command::Best10(_) | Command::Explain(_) | Command::Guide(_)
+    ) {
         // Their paths reach workers, stores and reports as text.
         let folders = [std::env::current_dir()?, std::env::temp_dir(), cache::root()?];
         folders.iter().try_for_each(names::check_text)?;
@@ -86,6 +92,7 @@ pub fn run() -> Result<ExitCode> {
         Command::Cxx(args) => args.run(Language::Cxx),
         Command::Opt(args) => args.run(),
         Command::Run(args) => args.run(),
+        Command::Guide(args) => args.run(),
         Command::Explain(args) => args.run(),
         Command::Exports(args) => args.run(),
         Command::Tune(args) => args.run(),

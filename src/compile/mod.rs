@@ -5,9 +5,12 @@ mod bitcode;
 mod clang;
 mod dependencies;
 mod former;
+pub mod guide;
 mod processor;
 mod profile;
 pub mod toolchain;
+
+use anyhow::{Context, Result};
 
 pub use arguments::group;
 pub use bitcode::{adopt, compile_bitcode};
@@ -16,6 +19,16 @@ pub use dependencies::files_in_rule;
 
 /// The core that code is compiled for unless the user names one.
 pub const DEFAULT_CPU: &str = "cortex-a8";
+
+/// The variable with flags that `cc` and `c++` put before their arguments.
+pub const FLAGS_VARIABLE: &str = "CORTUNE_FLAGS";
+
+/// The words of [`FLAGS_VARIABLE`], split as the shell would.
+pub fn flags_from_environment() -> Result<Vec<String>> {
+    let text = std::env::var_os(FLAGS_VARIABLE).unwrap_or_default();
+    let words = text.to_str().and_then(shlex::split);
+    words.with_context(|| format!("{FLAGS_VARIABLE} has an open quote, or is not UTF-8"))
+}
 
 /// The cores that Cortune tunes for: those with both a description and a pipeline.
 pub fn cores() -> Vec<&'static str> {

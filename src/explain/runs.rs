@@ -73,9 +73,7 @@ impl<'a> Runs<'a> {
         let energy = Energy::estimate(&measurement.cost, &self.request.board).nominal.energy;
         let total = Total { cost: measurement.cost, seconds: measurement.seconds, energy };
         if !output.ending.is_success() {
-            let stderr = String::from_utf8_lossy(&output.stderr);
-            let last_words = stderr.lines().last().map(|line| format!(" ({line})"));
-            let ending = format!("the program {}{}", output.ending, last_words.unwrap_or_default());
+            let ending = output.account();
             ensure!(total.cost.instructions >= SHORTEST_FAILING_RUN, ending);
             self.warn(&format!("{ending}; the figures are those up to then"));
         }

@@ -105,10 +105,13 @@ fn attempt(run: &Run, stand_ins: &[&PathBuf]) -> Result<(Output, Measurement)> {
     output.denied = paths.map(|path| OsStr::from_bytes(path).into()).collect();
     let mut names = run.fetched.clone();
     if run.fetches_all {
-        names.extend(written(&around).map(|name| match name.strip_prefix("work") {
-            Ok(inside) => inside.to_owned(),
-            Err(_) => Path::new("..").join(name),
-        }));
+        // A mirror's copies have the times of their originals.
+        let is_copy = |name: &PathBuf| {
+            let time = |folder: &Path| folder.join(name).metadata().ok()?.modified().ok();
+            run.mirrors_current_folder && time(&around) == time(Path::new("/"))
+        };
+        let changed = written(&around).filter(|name| !is_copy(name));
+        names.extend(changed.filter_map(|name| seen_from(&work, &around.join(name))));
         names.extend(written(&root).map(|name| Path::new("/").join(name)));
     }
     for name in names {
@@ -118,6 +121,13 @@ fn attempt(run: &Run, stand_ins: &[&PathBuf]) -> Result<(Output, Measurement)> {
         }
     }
     Ok((output, measurement))
+}
+
+/// The relative path from `folder` to `file`.
+fn seen_from(folder: &Path, file: &Path) -> Option<PathBuf> {
+    let mut above = folder.ancestors().enumerate();
+    let (steps, rest) = above.find_map(|(steps, it)| Some((steps, file.strip_prefix(it).ok()?)))?;
+    Some(Path::new(&"../".repeat(steps)).join(rest))
 }
 
 /// The files below `folder`, but not those that were sent there and left as they were.

@@ -110,6 +110,13 @@ impl Output {
             self.denied.first()?.display()
         ))
     }
+
+    /// Says how the program ended, with its last line on standard error.
+    pub fn account(&self) -> String {
+        let stderr = String::from_utf8_lossy(&self.stderr);
+        let last_words = stderr.lines().last().map(|line| format!(" ({line})"));
+        format!("the program {}{}", self.ending, last_words.unwrap_or_default())
+    }
 }
 
 /// Where the cycles of a measurement come from.

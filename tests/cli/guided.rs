@@ -158,3 +158,103 @@ fn a_profile_goes_with_two_default_orders() {
         project.run("cortune run --no-model -- ./guided");
     }
 }
+
+/// Only link-time optimisation can see that the divisor is a constant.
+fn two_files() -> Project {
+    let main = r#"#include <stdio.h>
+        unsigned share(unsigned, unsigned);
+        int main(void) {
+          unsigned sum = 0, turns;
+          if (scanf("%u", &turns) != 1)
+            return fputs("no number\n", stderr), 3;
+          for (unsigned i = 0; i < turns; i++)
+            sum += share(i * 2654435761u, 7);
+          fprintf(fopen("sum.txt", "w"), "%u", sum);
+        }"#;
+    Project::new()
+        .with("main.c", main)
+        .with("share.c", "unsigned share(unsigned n, unsigned parts) { return n / parts; }")
+        .with("start.s", ".text")
+        .with("in.txt", "20000")
+        .with("Makefile", "CFLAGS = -O2 -Werror\nmain: main.o share.o start.o\nstart.o: start.s\n\t$(CC) -Werror -c $<")
+}
+
+/// Whether it succeeded, and its standard error.
+fn guide(project: &Project, build: &str, rest: &str) -> (bool, String) {
+    let mut command = project.command("cortune guide --build");
+    let output = command.arg(build).args(rest.split(' ')).output().unwrap();
+    (output.status.success(), String::from_utf8(output.stderr).unwrap())
+}
+
+fn gain_in(project: &Project, report: &str) -> f64 {
+    let report: serde_json::Value = serde_json::from_slice(&project.read(report)).unwrap();
+    assert_eq!(report["warnings"], serde_json::json!([]));
+    report["cycles_before"].as_f64().unwrap() / report["cycles"].as_f64().unwrap()
+}
+
+#[test]
+fn one_command_guides_a_make_project_and_its_flags_repeat_the_build() {
+    let project = two_files();
+    let options = "--stdin in.txt --json out.json --sample-profile app.prof -- ./main";
+    let (is_done, log) = guide(&project, "make -B CC=cortune-cc", options);
+    assert!(is_done, "{log}");
+    assert!(gain_in(&project, "out.json") > 2.0);
+    assert!(project.read("app.prof").windows(6).any(|name| name == b"share:"));
+    assert!(!project.path("sum.txt").exists());
+
+    let report: serde_json::Value = serde_json::from_slice(&project.read("out.json")).unwrap();
+    let guided = project.read("main");
+    let mut make = project.command("make -B CC=cortune-cc");
+    let made = make.env("CORTUNE_FLAGS", report["flags"].as_str().unwrap()).output().unwrap();
+    assert!(made.status.success() && project.read("main") == guided);
+
+    let mut again = project.command("cortune guide --stdin in.txt --json again.json --build");
+    again.args(["make -B CC=cortune-cc", "--", "./main"]);
+    again.env("CORTUNE_FLAGS", report["flags"].as_str().unwrap()).output().unwrap();
+    assert_eq!(project.read("again.json"), project.read("out.json"));
+}
+
+#[test]
+fn guide_compares_the_files_that_the_builds_write() {
+    let source = r#"#include <stdio.h>
+        int main(void) { fprintf(fopen("out.txt", "w"), "%d", BUILDS); }"#;
+    let project = Project::new().with("main.c", source).with("out.txt", "old");
+    let build = "echo >>log; cortune-cc -O2 -DBUILDS=$(wc -l <log) main.c -o main";
+    let (_, log) = guide(&project, build, "-- ./main");
+    assert!(log.contains("different outputs") && log.contains("gained nothing"), "{log}");
+    assert_eq!(project.read("out.txt"), b"old");
+}
+
+#[test]
+fn one_command_guides_a_cmake_project() {
+    let project = two_files().with(
+        "CMakeLists.txt",
+        "cmake_minimum_required(VERSION 3.20)
+         project(Example C)
+         add_library(share STATIC share.c)
+         add_executable(main main.c)
+         target_link_libraries(main share)",
+    );
+    project.run("cmake --toolchain $REPOSITORY/cmake/cortex-a9.cmake -DCMAKE_BUILD_TYPE=Release -G Ninja -B out");
+    let options = "--cpu cortex-a9 --stdin in.txt --json out.json -- out/main";
+    let (is_done, log) = guide(&project, "cmake --build out --clean-first", options);
+    assert!(is_done, "{log}");
+    assert!(gain_in(&project, "out.json") > 2.0);
+}
+
+#[test]
+fn guide_names_what_went_wrong() {
+    for (build, options, cause) in [
+        ("make CC=cortune-cc", "--stdin in.txt", "the second build changed nothing"),
+        ("make -B CC=cortune-cc LDFLAGS=-s", "--stdin in.txt", "has debug information"),
+        ("make -B CC=cortune-cc", "--no-lto", "(no number)"),
+        ("make -B CC=cortune-cc LDFLAGS=-fuse-ld=bfd", "--stdin in.txt", "--no-lto"),
+        ("true;. ./in.txt", "--json in.txt", "input"),
+        ("false", "--no-lto", "the build ended with"),
+        ("true", "--no-lto", "the build left no ./main"),
+        ("true", "--stdin in.txt --json in.txt", "input"),
+    ] {
+        let (is_done, log) = guide(&two_files(), build, &format!("{options} -- ./main"));
+        assert!(!is_done && log.contains(cause), "{build}: {log}");
+    }
+}

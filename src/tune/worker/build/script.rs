@@ -8,6 +8,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::plan;
+use crate::compile::FLAGS_VARIABLE;
 use crate::compile::toolchain::llvm_tool;
 use crate::config::Pipeline;
 use crate::config::board::Board;
@@ -41,6 +42,7 @@ pub fn write(
     let start = [
         "#!/bin/sh",
         "set -e",
+        &format!("unset {FLAGS_VARIABLE}"),
         r#"here=$(cd "$(dirname "$0")" && pwd)"#,
         r#"cortune=$(command -v "${CORTUNE:-cortune}") || {"#,
         r#"  echo "cortune is not on the PATH; set CORTUNE to its file" >&2; exit 127; }"#,
