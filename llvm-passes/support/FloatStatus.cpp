@@ -111,8 +111,8 @@ Value *endStrip(IRBuilder<> &Builder, ArrayRef<Value *> Results, unsigned Flags,
       MDBuilder(Builder.getContext()).createUnlikelyBranchWeights();
   BasicBlock *Flagged = BasicBlock::Create(Builder.getContext(), "neon.flagged",
                                            Failed->getParent(), Failed);
-  Builder.CreateCondBr(hasAny(Builder, Status, Flags), Flagged, Passed,
-                       Unlikely);
+  Builder.CreateCondBr(hasAny(Builder, Status, Flags | testing::spoiledBit()),
+                       Flagged, Passed, Unlikely);
   // In flush-to-zero mode the VFP flushes just as NEON does.
   Builder.SetInsertPoint(Flagged);
   Value *Mode = Builder.CreateAnd(Status, (Flags & ~Flushed) | RoundingMode |

@@ -67,6 +67,11 @@ Value *mayFail(IRBuilder<> &Builder, Value *Passes) {
       Passes, Builder.CreateIsNotNull(opaque(Builder, Builder.getInt32(0))));
 }
 
+unsigned spoiledBit() {
+  constexpr unsigned Reserved = 1U << 5;
+  return FailingStrip == 0 ? 0 : Reserved;
+}
+
 Value *maySpoil(IRBuilder<> &Builder, Value *Status) {
   constexpr StringLiteral StripsLeft = "cortune.strips";
   if (FailingStrip == 0)

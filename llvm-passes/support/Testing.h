@@ -24,6 +24,9 @@ llvm::Value *mayFail(llvm::IRBuilder<> &Builder, llvm::Value *Passes);
 /// `-cortune-fail-strip` makes fail.
 llvm::Value *maySpoil(llvm::IRBuilder<> &Builder, llvm::Value *Status);
 
+/// A bit that only `maySpoil` sets, for guards that watch no flag; otherwise 0.
+unsigned spoiledBit();
+
 } // namespace cortune::testing
 
 #endif
