@@ -110,4 +110,25 @@ Value *CounterTest::emitLifetime(IRBuilder<> &Builder, Value *Now,
                               Builder.getInt32(0));
 }
 
+// LLVM has no count for `i + 4 <= n` without a sign.
+const SCEV *mostRepeatsOf(const Loop &L, ScalarEvolution &SE) {
+  const SCEV *Known = SE.getSymbolicMaxBackedgeTakenCount(&L);
+  ICmpInst *Compare = L.getLatchCmpInst();
+  if (!isa<SCEVCouldNotCompute>(Known) || !Compare ||
+      !L.isLoopExiting(L.getLoopLatch()))
+    return Known;
+  const auto Test = CounterTest::of(
+      Compare, L.contains(L.getLoopLatch()->getTerminator()->getSuccessor(0)),
+      L, SE);
+  if (!Test || !Test->expires() || !CmpInst::isUnsigned(Test->Relation) ||
+      Test->Step < 0 || !Test->Limit->getType()->isIntegerTy(CountBits))
+    return Known;
+  const auto Number = [&](uint32_t N) {
+    return SE.getConstant(Test->Limit->getType(), N);
+  };
+  const SCEV *MayWrap = SE.getUDivExpr(Test->Limit, Number(-Test->Step));
+  return SE.getUMaxExpr(SE.getAddExpr(Test->lifetime(SE), Number(1)),
+                        SE.getMulExpr(MayWrap, Number(1U << (CountBits - 1))));
+}
+
 } // namespace cortune

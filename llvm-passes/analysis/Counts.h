@@ -41,6 +41,11 @@ struct CounterTest {
   int64_t Step;
 };
 
+/// A bound on how often \p L takes its back edge, or at least 2^31 if its
+/// counter might wrap around. It may be SCEVCouldNotCompute.
+const llvm::SCEV *mostRepeatsOf(const llvm::Loop &L,
+                                llvm::ScalarEvolution &Evolution);
+
 } // namespace cortune
 
 #endif

@@ -5,6 +5,7 @@
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/PatternMatch.h"
 #include "llvm/Transforms/Utils/ScalarEvolutionExpander.h"
 
 using namespace llvm;
@@ -123,6 +124,46 @@ bool addTerm(Extent &Range, const SCEV *Term, const Loop &L,
   return true;
 }
 
+/// The greatest value, unsigned, that \p Index takes in \p L; null if that is
+/// not known. It is right only if it turns out to be below MaxBytes.
+const SCEV *ceilingOf(Value *Index, const Loop &L, ScalarEvolution &Evolution) {
+  using namespace PatternMatch;
+  Value *Size = nullptr;
+  const auto IsFixed = [&] { return L.isLoopInvariant(Size); };
+  const auto Last = [&] {
+    return Evolution.getMinusSCEV(Evolution.getSCEV(Size),
+                                  Evolution.getOne(Size->getType()));
+  };
+  if ((match(Index, m_And(m_Value(), m_Value(Size))) && IsFixed()) ||
+      (match(Index, m_And(m_Value(Size), m_Value())) && IsFixed()))
+    return Evolution.getSCEV(Size);
+  if (match(Index, m_URem(m_Value(), m_Value(Size))) && IsFixed())
+    return Last();
+  auto *Phi = dyn_cast<PHINode>(Index);
+  if (!Phi || Phi->getParent() != L.getHeader())
+    return nullptr;
+
+  const SCEV *First =
+      Evolution.getSCEV(Phi->getIncomingValueForBlock(L.getLoopPreheader()));
+  Value *Next = Phi->getIncomingValueForBlock(L.getLoopLatch());
+  const auto Stepped = m_Add(m_Specific(Phi), m_One());
+  CmpPredicate Relation;
+  const auto Test = m_ICmp(Relation, Stepped, m_Value(Size));
+  const SCEV *Later = nullptr;
+  if (match(Next, m_SRem(Stepped, m_Value(Size))) && IsFixed())
+    Later = Last();
+  else if (match(Next, m_Select(Test, Stepped, m_Zero())) && IsFixed())
+    Later = ICmpInst::isLT(Relation) ? Last() : nullptr;
+  else if (match(Next, m_Select(Test, m_Zero(), Stepped)) && IsFixed() &&
+           Relation == CmpInst::ICMP_EQ)
+    // If it starts beyond the end, the difference wraps around.
+    Later =
+        Evolution.getUMaxExpr(Last(), Evolution.getMinusSCEV(Last(), First));
+  else if (!isa<PHINode>(Next))
+    Later = ceilingOf(Next, L, Evolution);
+  return Later ? Evolution.getUMaxExpr(First, Later) : nullptr;
+}
+
 } // namespace
 
 bool mayEverOverlap(const Access &Load, const Access &Store, Order Which,
@@ -154,9 +195,36 @@ std::optional<Extent> Extent::of(const Access &Made, Loop &L,
   return Range;
 }
 
+std::optional<Extent> Extent::ofRing(const Access &Made, Loop &L,
+                                     const PassContext &Context) {
+  constexpr unsigned AddressBits = 32;
+  auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
+  const auto *Element = dyn_cast<GetElementPtrInst>(Made.pointer());
+  SmallMapVector<Value *, APInt, 4> Terms;
+  APInt Offset(AddressBits, 0);
+  if (!Element || !L.isLoopInvariant(Element->getOperand(0)) ||
+      !Element->collectOffset(Element->getDataLayout(), AddressBits, Terms,
+                              Offset) ||
+      Terms.size() != 1 || Offset.abs().ugt(MaxBytes))
+    return std::nullopt;
+  const auto &[Index, Scale] = Terms.front();
+  const SCEV *Ceiling = Index->getType()->isIntegerTy(AddressBits)
+                            ? ceilingOf(Index, L, Evolution)
+                            : nullptr;
+  if (!Ceiling || Scale.isZero() || Scale.ugt(MaxStreamSpan) ||
+      !isCheapBefore(Ceiling, L, Context))
+    return std::nullopt;
+  return Extent{.Base = Evolution.getSCEV(Element->getOperand(0)),
+                .Low = Offset.getSExtValue(),
+                .High = Offset.getSExtValue() + Made.Bytes,
+                .Step = Scale.getSExtValue(),
+                .MostSteps = Ceiling};
+}
+
 bool Extent::absorb(const Extent &Other, ScalarEvolution &Evolution) {
   const auto Distance = constantDistance(Base, Other.Base, Evolution);
-  if (Step != Other.Step || VariableStep != Other.VariableStep || !Distance ||
+  if (Step != Other.Step || VariableStep != Other.VariableStep ||
+      MostSteps != Other.MostSteps || !Distance ||
       std::abs(*Distance) > MaxStreamSpan)
     return false;
   Low = std::min(Low, Other.Low + *Distance);
@@ -198,7 +266,7 @@ std::pair<Value *, Value *> ApartTest::boundsOf(const Extent &Range) {
   Value *Size = Number(Range.High - Range.Low);
   if (!Range.moves())
     return {First, Size};
-  Value *Count = valueOf(Repeats);
+  Value *Count = valueOf(Range.MostSteps ? Range.MostSteps : Repeats);
   if (Range.VariableStep) {
     Value *Step = valueOf(Range.VariableStep);
     Value *Pace =

@@ -26,6 +26,10 @@ struct Extent {
   static std::optional<Extent> of(const Access &Made, llvm::Loop &L,
                                   const PassContext &Context);
 
+  /// The same for an index that wraps around, as in `ring[at & mask]`.
+  static std::optional<Extent> ofRing(const Access &Made, llvm::Loop &L,
+                                      const PassContext &Context);
+
   bool moves() const { return Step != 0 || VariableStep; }
 
   /// Grows to cover \p Other as well, if the two move together.
@@ -37,6 +41,8 @@ struct Extent {
   int64_t Step;
   /// If set, it takes the place of Step.
   const llvm::SCEV *VariableStep = nullptr;
+  /// If set, it makes this many steps at most, however long the loop runs.
+  const llvm::SCEV *MostSteps = nullptr;
 };
 
 /// Grows both of \p Pair to cover those of \p Other, or neither.

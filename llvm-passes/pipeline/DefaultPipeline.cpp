@@ -41,10 +41,11 @@ constexpr std::initializer_list<StringLiteral> BeforeVectorizers = {
     "cortune-count",
     "cortune-jam",
     "cortune-promote",
-    "cortune-reciprocal",
+    "cortune-reciprocal<counters=0>",
     "cortune-clamp",
     "cortune-interleave",
     "cortune-vectorize",
+    "cortune-reciprocal",
     "cortune-full-unroll",
     "cortune-note-scalar",
 };
@@ -85,7 +86,10 @@ FunctionPassManager passesNamed(ArrayRef<StringLiteral> Names,
       Passes.addPass(plan::StreamsPass());
       continue;
     }
-    const Settings Defaults(*findPass(Name));
+    const auto [Pass, Parameters] = Name.rtrim('>').split('<');
+    Settings Defaults(*findPass(Pass));
+    if (!Parameters.empty())
+      cantFail(Defaults.apply(Parameters));
     if (Defaults.pass().IsRequired)
       Passes.addPass(RequiredIRPass(Defaults, Name));
     else

@@ -20,6 +20,8 @@ constexpr unsigned FullRow = 8;
 /// An outer loop of more iterations can fill the lanes by itself.
 constexpr unsigned ShortOuterTrips = 16;
 
+bool isHeld(const Loop *L) { return findOptionMDForLoop(L, HeldMark); }
+
 void hold(Loop &L) {
   if (hasUnrollTransformation(&L) != TM_Unspecified)
     return;
@@ -59,7 +61,8 @@ bool servesOuterLoop(const Plan &P) {
   const bool OnlySums =
       none_of(P.Memory.Walks, [](const Walk &W) { return W.writes(); });
   const unsigned Members = OnlySums ? FullRow : MaxStructure;
-  return Outer && all_of(P.Memory.Walks, [&](const Walk &W) {
+  return Outer && none_of(*Outer, isHeld) &&
+         all_of(P.Memory.Walks, [&](const Walk &W) {
            const auto *Step =
                dyn_cast_or_null<SCEVConstant>(stepIn(W, *Outer, Evolution));
            return Step &&
@@ -100,7 +103,7 @@ bool isWorthHolding(Loop &L, const Analyses &Known) {
 } // namespace
 
 void release(Loop &L) {
-  if (findOptionMDForLoop(&L, HeldMark))
+  if (isHeld(&L))
     L.setLoopID(makePostTransformationMetadata(
         L.getHeader()->getContext(), L.getLoopID(), {HeldMark, NoUnroll}, {}));
 }
@@ -116,12 +119,9 @@ PreservedAnalyses HoldPass::run(Loop &L, LoopAnalysisManager & /*Manager*/,
       !isArmV7A(F.getParent()->getTargetTriple()) ||
       !mayAddNeon(F, Results.TTI) || isSanitized(F))
     return PreservedAnalyses::all();
-  const auto IsHeld = [](const Loop *Inner) {
-    return findOptionMDForLoop(Inner, HeldMark) != nullptr;
-  };
   const Analyses Known{Results.LI, Results.SE, Results.DT,
                        Results.AC, Results.AA, Core::of(F)};
-  if (L.isInnermost() ? isWorthHolding(L, Known) : any_of(L, IsHeld))
+  if (L.isInnermost() ? isWorthHolding(L, Known) : any_of(L, isHeld))
     hold(L);
   return PreservedAnalyses::all();
 }

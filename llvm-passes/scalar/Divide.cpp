@@ -2,13 +2,16 @@
 //
 //  - A 64-bit division by a constant becomes a multiply.
 //  - A quotient and its remainder come from one call.
+//  - `(i + 1) % n` subtracts, and makes the call only if that is not enough.
 //  - A 64-bit division uses the 32-bit routine when its operands fit.
 
 #include "scalar/Reciprocal.h"
 #include "support/PassContext.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/IR/InstIterator.h"
+#include "llvm/IR/MDBuilder.h"
 #include "llvm/IR/PatternMatch.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/BypassSlowDivision.h"
 
 using namespace llvm;
@@ -69,6 +72,31 @@ void pairWithRemainder(BinaryOperator &Division, const PassContext &Context) {
   }
 }
 
+void subtractFirst(BinaryOperator &Remainder, const PassContext &Context) {
+  Context.applied(Remainder, "Subtracts",
+                  "subtracts once, and divides only if that is not enough");
+  IRBuilder<> Builder(&Remainder);
+  Value *Dividend = Builder.CreateFreeze(Remainder.getOperand(0));
+  Value *Size = Remainder.getOperand(1);
+  Value *Quick =
+      Builder.CreateSelect(Builder.CreateICmpULT(Dividend, Size), Dividend,
+                           Builder.CreateSub(Dividend, Size));
+  Value *IsWrong = Builder.CreateICmpUGE(Quick, Size);
+  if (isSignedDivision(Remainder))
+    IsWrong = Builder.CreateOr(
+        IsWrong, Builder.CreateIsNeg(Builder.CreateOr(Dividend, Size)));
+  BasicBlock *Before = Remainder.getParent();
+  Instruction *Slow = SplitBlockAndInsertIfThen(
+      IsWrong, &Remainder, /*Unreachable=*/false,
+      MDBuilder(Remainder.getContext()).createUnlikelyBranchWeights());
+  Builder.SetInsertPoint(&Remainder);
+  PHINode *Result = Builder.CreatePHI(Remainder.getType(), 2);
+  Remainder.replaceAllUsesWith(Result);
+  Remainder.moveBefore(Slow->getIterator());
+  Result->addIncoming(Quick, Before);
+  Result->addIncoming(&Remainder, Slow->getParent());
+}
+
 PreservedAnalyses run(PassContext &Context) {
   SmallVector<BinaryOperator *> Divisions;
   for (Instruction &I : instructions(Context.function()))
@@ -76,6 +104,15 @@ PreservedAnalyses run(PassContext &Context) {
       Divisions.push_back(cast<BinaryOperator>(&I));
   if (Divisions.empty())
     return PreservedAnalyses::all();
+
+  SmallVector<BinaryOperator *> Wrapping;
+  copy_if(Divisions, std::back_inserter(Wrapping), [&](BinaryOperator *Each) {
+    return !Context.function().hasOptSize() &&
+           !isa<Constant>(Each->getOperand(1)) &&
+           seemsToWrapOnce(*Each, Context.get<ScalarEvolutionAnalysis>());
+  });
+  for (BinaryOperator *Remainder : Wrapping)
+    subtractFirst(*Remainder, Context);
 
   SmallSetVector<BasicBlock *, 4> WithLongDivision;
   for (BinaryOperator *Division : Divisions) {

@@ -13,7 +13,7 @@
 #include "llvm/Analysis/BlockFrequencyInfo.h"
 #include "llvm/Analysis/BranchProbabilityInfo.h"
 #include "llvm/Analysis/LoopInfo.h"
-#include "llvm/Analysis/ScalarEvolution.h"
+#include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/IR/InstIterator.h"
 
 #include <map>
@@ -26,6 +26,10 @@ namespace {
 constexpr Parameter MinUses{
     "min-uses", 3, 1, 1000,
     "Divisions that one reciprocal must be expected to serve"};
+
+constexpr Parameter Counters{"counters", 1, 0, 1,
+                             "Also take the remainder of a counter, which "
+                             "hides a ring from the vectoriser"};
 
 /// A division, and the outermost loop in which its divisor stays the same.
 struct Candidate {
@@ -61,15 +65,26 @@ double expectedRuns(const BasicBlock &Block, const Loop &Scope,
              : Guess;
 }
 
+bool isRing(BinaryOperator &Division, const PassContext &Context) {
+  return (Division.getOpcode() == Instruction::URem ||
+          Division.getOpcode() == Instruction::SRem) &&
+         isa<SCEVAddRecExpr>(Context.get<ScalarEvolutionAnalysis>().getSCEV(
+             Division.getOperand(0)));
+}
+
 std::optional<Candidate> candidateAt(BinaryOperator &Division,
                                      const PassContext &Context) {
   Loop *Scope = nullptr;
   Loop *Around = Context.get<LoopAnalysis>().getLoopFor(Division.getParent());
-  if (!Around)
+  if (!Around ||
+      seemsToWrapOnce(Division, Context.get<ScalarEvolutionAnalysis>()))
     return std::nullopt;
   for (; Around && Around->isLoopInvariant(Division.getOperand(1));
        Around = Around->getParentLoop())
     Scope = Around;
+
+  if (Scope && !Context[Counters] && isRing(Division, Context))
+    return std::nullopt;
 
   Verdict Obstacle;
   if (!Scope)
@@ -122,7 +137,7 @@ PreservedAnalyses run(PassContext &Context) {
 
 const PassInfo Info("cortune-reciprocal",
                     "Turns division by a loop's fixed divisor into a multiply",
-                    {&MinUses}, run);
+                    {&MinUses, &Counters}, run);
 
 } // namespace
 } // namespace cortune

@@ -7,6 +7,9 @@
 
 #include "scalar/Reciprocal.h"
 
+#include "llvm/Analysis/ScalarEvolutionExpressions.h"
+#include "llvm/IR/PatternMatch.h"
+
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/InlineAsm.h"
 
@@ -138,6 +141,31 @@ Term atLeastWord(IRBuilder<> &Builder, Value *V, bool Signed) {
 bool isSignedDivision(const Instruction &Division) {
   return Division.getOpcode() == Instruction::SDiv ||
          Division.getOpcode() == Instruction::SRem;
+}
+
+bool seemsToWrapOnce(BinaryOperator &Division, ScalarEvolution &Evolution) {
+  using namespace PatternMatch;
+  constexpr unsigned SmallStep = 8;
+  if (!match(&Division, m_IRem(m_Value(), m_Value())) ||
+      !Division.getType()->isIntegerTy(32))
+    return false;
+  const SCEV *Dividend = Evolution.getSCEV(Division.getOperand(0));
+  const SCEV *Size = Evolution.getSCEV(Division.getOperand(1));
+  if (const auto *Counter = dyn_cast<SCEVAddRecExpr>(Dividend)) {
+    const SCEV *Repeats =
+        Evolution.getSymbolicMaxBackedgeTakenCount(Counter->getLoop());
+    return Counter->getOperand(1)->isOne() &&
+           !isa<SCEVCouldNotCompute>(Repeats) &&
+           Evolution.hasOperand(Repeats, Size);
+  }
+  // A place in a ring, a few steps on, or back from a whole turn.
+  const auto *Sum = dyn_cast<SCEVAddExpr>(Dividend);
+  if (!Sum || Sum->getNumOperands() > 3)
+    return false;
+  const auto *Steps = dyn_cast<SCEVConstant>(Sum->getOperand(0));
+  return is_contained(Sum->operands(), Size) ||
+         (Steps && Steps->getAPInt().ule(SmallStep) &&
+          Sum->getNumOperands() == 2 && !isa<SCEVMulExpr>(Sum->getOperand(1)));
 }
 
 void replaceDivision(BinaryOperator &Division,

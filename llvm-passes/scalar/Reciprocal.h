@@ -3,11 +3,17 @@
 #ifndef CORTUNE_SCALAR_RECIPROCAL_H
 #define CORTUNE_SCALAR_RECIPROCAL_H
 
+#include "llvm/Analysis/ScalarEvolution.h"
 #include "llvm/IR/IRBuilder.h"
 
 namespace cortune {
 
 bool isSignedDivision(const llvm::Instruction &Division);
+
+/// True for a remainder such as `(i + 1) % n`, whose quotient seems to be 0
+/// or 1.
+bool seemsToWrapOnce(llvm::BinaryOperator &Division,
+                     llvm::ScalarEvolution &Evolution);
 
 /// Replaces a division or remainder, given how to get its quotient. The
 /// callback receives operands of at least 32 bits.

@@ -1,6 +1,7 @@
 #include "support/IRPass.h"
 
 #include "support/Testing.h"
+#include "llvm/Support/TimeProfiler.h"
 
 using namespace llvm;
 
@@ -27,6 +28,7 @@ PreservedAnalyses verified(Function &F, FunctionAnalysisManager &Analyses,
 
 PreservedAnalyses IRPass::run(Function &F,
                               FunctionAnalysisManager &Analyses) const {
+  const TimeTraceScope Timed(Given.pass().Name, F.getName());
   std::optional<PassContext> Context = contextFor(Given, F, Analyses);
   return Context ? verified(F, Analyses, Given.pass().Run(*Context),
                             Given.pass().Name)

@@ -140,7 +140,8 @@ Verdict buildSearch(Search &S, Nest &N, const Footprint &Memory) {
       S.Walks.insert(Each->From);
   constexpr int64_t MostBytes = 128;
   const auto IsTame = [](const Walk *W) {
-    return W->Witnesses.empty() && W->High - W->Low <= MostBytes &&
+    return (W->Witnesses.empty() || W->IsAlwaysTouched) &&
+           W->High - W->Low <= MostBytes &&
            std::abs(W->stride().value_or(SmallestPage)) <= MostBytes;
   };
   if (S.Walks.empty() || !all_of(S.Walks, IsTame))

@@ -80,6 +80,10 @@ bool replacesScalarLoop(const Plan &P) {
 /// Adds to the conditions that the accesses keep their order where it matters.
 Verdict requireApart(Plan &P) {
   for (const Suspect &Pair : P.Overlap.Suspects) {
+    if (Pair.Other->Row) {
+      P.Conditions.emplace_back(condition::RowsApart{Pair});
+      continue;
+    }
     unsigned Window = P.window();
     if (P.Body->hasMaskedStores())
       Window = std::max(Window, P.Capacity);

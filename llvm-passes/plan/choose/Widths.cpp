@@ -75,7 +75,7 @@ Width price(Plan &P, Kernel &K, unsigned Lanes, bool IsGuarded,
     Starts[&Phi] = Constant::getNullValue(Phi.getType());
   const SmallVector<Value *> Buffers(K.Buffers.size(),
                                      Constant::getNullValue(Folder.getPtrTy()));
-  Stage Emitted(P.Control, K, Lanes,
+  Stage Emitted(P.Control, P.Memory, K, Lanes,
                 {StandIn, Folder.getInt32(0), Folder.getInt32(2),
                  enterLanes(K, Starts, Folder), Buffers});
   const Estimate Cost = costOf(Emitted, P.Control, IsGuarded);

@@ -1,5 +1,8 @@
 #include "plan/emit/Conditions.h"
 
+#include "plan/emit/neon/Carries.h"
+#include "support/Blocks.h"
+
 using namespace llvm;
 
 namespace cortune::plan {
@@ -11,6 +14,22 @@ struct Violation {
     return (Apart.Window != 0 ? P.Overlap.hazard(Apart.Pair, Apart.Window)
                               : P.Overlap.contact(Apart.Pair))
         .emit(Expander, Builder);
+  }
+
+  Value *operator()(const condition::RowsApart &Apart) const {
+    const auto Expanded = [&](const SCEV *S) {
+      return Expander.expandCodeFor(S, nullptr, Builder.GetInsertPoint());
+    };
+    const LoadInst &Row = *Apart.Pair.Other->Row;
+    const auto [List, Place] = P.Memory.find(Row);
+    const auto [Loading, Step] = List.InnerSteps.front();
+    const OverlapTest Test = P.Overlap.contact(Apart.Pair);
+    Rows.push_back({Builder.CreatePtrAdd(ValueOf(List.Start),
+                                         Builder.getInt32(Place.Offset)),
+                    ValueOf(Step), Expanded(P.Control.Repeats.lookup(Loading)),
+                    Row.getAlign(), Expanded(Test.Value),
+                    Expanded(Test.Limit)});
+    return Builder.getFalse();
   }
 
   Value *operator()(const condition::NoWrap &NoWrap) const {
@@ -62,14 +81,28 @@ struct Violation {
   const Invariants &ValueOf;
   SCEVExpander &Expander;
   IRBuilder<> &Builder;
+  SmallVectorImpl<RowTest> &Rows;
 };
 
 } // namespace
 
+void RowTest::emit(IRBuilder<> &Builder,
+                   function_ref<void(Value *)> FailIf) const {
+  PlainLoop Index(Builder, Builder.getInt32(0), "neon.rows");
+  Value *Row = Builder.CreatePtrToInt(
+      Builder.CreateAlignedLoad(Builder.getPtrTy(),
+                                advanced(Builder, First, Step, Index.Phi),
+                                Alignment),
+      Builder.getInt32Ty());
+  FailIf(Builder.CreateICmpULT(Builder.CreateSub(Distance, Row), Limit));
+  Value *Next = Builder.CreateAdd(Index.Phi, Builder.getInt32(1));
+  Index.repeatWhile(Builder.CreateICmpNE(Index.Phi, Repeats), Next);
+}
+
 Tests emitTests(Plan &P, const Invariants &ValueOf, SCEVExpander &Expander,
                 IRBuilder<> &Builder) {
-  const Violation Violated{P, ValueOf, Expander, Builder};
   Tests Result{Builder.getFalse(), Builder.getFalse()};
+  const Violation Violated{P, ValueOf, Expander, Builder, Result.Rows};
   for (const Condition &Each : P.Conditions)
     Result.Fail = Builder.CreateOr(std::visit(Violated, Each), Result.Fail);
   for (const Suspect &Pair : P.Overlap.Suspects)

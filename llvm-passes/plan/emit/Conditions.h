@@ -7,11 +7,28 @@
 
 namespace cortune::plan {
 
+/// A store reaches the row at some pointer P if Distance - P < Limit.
+struct RowTest {
+  /// The list of pointers.
+  llvm::Value *First;
+  llvm::Value *Step;
+  llvm::Value *Repeats;
+  llvm::Align Alignment;
+  llvm::Value *Distance;
+  llvm::Value *Limit;
+
+  /// Emits a loop over the list, which only a nest that runs may read.
+  void emit(llvm::IRBuilder<> &Builder,
+            llvm::function_ref<void(llvm::Value *)> FailIf) const;
+};
+
 struct Tests {
   /// Some condition does not hold.
   llvm::Value *Fail;
   /// The strips must take their snapshots.
   llvm::Value *MayOverwrite;
+  /// These are for when all else holds.
+  llvm::SmallVector<RowTest, 0> Rows = {};
 };
 
 /// Emits them at the builder's place, which needs valid analyses.

@@ -279,7 +279,7 @@ PhiValues Rewriter::emitStage(unsigned Lanes, Value *First, Value *Iterations,
   if (P.Risks.needsGuard() && !IsTail)
     First = Builder.CreateAnd(First, -Lanes);
   const Stage Emitted(
-      N, *P.Body, Lanes,
+      N, P.Memory, *P.Body, Lanes,
       {ValueOf, Builder.CreateAdd(First, Base), Trips, Carries, Places});
   for (const auto &[Block, Scope] : Emitted.Regions) {
     if (Scope)
@@ -478,7 +478,8 @@ void Rewriter::markScalarLoop() {
   }
   annotate(*BackEdge, "llvm.loop.isvectorized", 1);
   // Unless it may have to do all the work, few iterations are left to unroll.
-  const bool StandsIn = !isa<Constant>(Outcome.Fail) || P.Risks.needsGuard();
+  const bool StandsIn = !isa<Constant>(Outcome.Fail) || !Outcome.Rows.empty() ||
+                        P.Risks.needsGuard();
   annotate(*BackEdge, StandsIn || P.Compact || Turns
                           ? "llvm.loop.unroll.disable"
                           : "llvm.loop.unroll.runtime.disable");
@@ -560,6 +561,8 @@ void Rewriter::run() {
        usesFloats(*P.Finder->Body)))
     F.addFnAttr(guard::UnguardedMark);
   bailOutIf(Outcome.Fail);
+  for (const RowTest &Rows : Outcome.Rows)
+    Rows.emit(Builder, [&](Value *Reaches) { bailOutIf(Reaches); });
   if (P.Body->isIdle())
     emitIdle();
   else if (P.takesStrips())

@@ -38,7 +38,7 @@ Value *emitSpans(Plan &P, const Invariants &ValueOf, const SearchInputs &In,
   Value *Trips = Builder.CreateLShr(
       Least(Least(Wanted, Number(LongestSpan)), Builder.CreateSub(End, At.Phi)),
       Log2_32(S.Lanes));
-  const Stage Span(P.Control, *S.Body, S.Lanes,
+  const Stage Span(P.Control, P.Memory, *S.Body, S.Lanes,
                    {ValueOf, At.Phi, Trips, Carries});
   Instruction &BackEdge = *Span.Regions[1].Block->getTerminator();
   annotate(BackEdge, "llvm.loop.isvectorized", 1);

@@ -32,6 +32,14 @@ std::optional<Walk> walkOf(Instruction &I, Nest &N) {
   Walk Found{.Start = nullptr,
              .Step = N.Evolution.getZero(N.Repeats.front().second->getType()),
              .InnerSteps = {}};
+  if (const auto *Base =
+          dyn_cast<SCEVUnknown>(N.Evolution.getPointerBase(Rest));
+      Base && isa<LoadInst>(Base->getValue()) && !N.isAvailable(Base)) {
+    Found.Row = cast<LoadInst>(Base->getValue());
+    Rest = N.Evolution.getAddExpr(
+        N.Evolution.getUnknown(Constant::getNullValue(Base->getType())),
+        N.Evolution.removePointerBase(Rest));
+  }
   while (!N.isAvailable(Rest)) {
     const auto *Linear = dyn_cast<SCEVAddRecExpr>(Rest);
     if (!Linear || !Linear->isAffine() || !N.Root.contains(Linear->getLoop()) ||
@@ -45,6 +53,18 @@ std::optional<Walk> walkOf(Instruction &I, Nest &N) {
     Rest = Linear->getStart();
   }
   Found.Start = Rest;
+  if (!Found.Row)
+    return Found;
+  // It moves with the loop that loads its row, if only by that.
+  const Loop *Loading = N.scopeOf(*Found.Row);
+  if (!isa<LoadInst>(I) || !N.Root.contains(Loading) || !Loading->contains(&I))
+    return std::nullopt;
+  auto *Place = find_if(Found.InnerSteps, [&](const Walk::InnerStep &Inner) {
+    return Inner.In->contains(Loading);
+  });
+  if (Place == Found.InnerSteps.end() || Place->In != Loading)
+    Found.InnerSteps.insert(
+        Place, {Loading, N.Evolution.getZero(Found.Step->getType())});
   return Found;
 }
 
@@ -233,6 +253,15 @@ bool Walk::writesDensely() const {
   return all_of(References, IsWritten) && all_of(References, IsFollowed);
 }
 
+/// True if \p Row walks through a list of pointers, the same in each iteration.
+bool Footprint::startsRows(const LoadInst &Row, const Nest &N) const {
+  const Walk *List = Places.lookup(&Row).first;
+  return List && !List->Row && List->Step->isZero() &&
+         List->InnerSteps.size() == 1 &&
+         List->InnerSteps[0].In == N.scopeOf(Row) &&
+         N.Reaching.lookup(Row.getParent()).all();
+}
+
 bool Footprint::addTable(Instruction &I, unsigned Bytes, Nest &N) {
   constexpr unsigned AddressBits = 32;
   SmallMapVector<Value *, APInt, 4> Terms;
@@ -291,6 +320,8 @@ Verdict Footprint::add(Instruction &I, Nest &N) {
     return refuse(Reason::NoInstruction,
                   "an element may be misaligned, which the flags forbid");
   std::optional<Walk> Own = walkOf(I, N);
+  if (Own && Own->Row && !startsRows(*Own->Row, N))
+    Own.reset();
   if (!Own && Places.size() < MaxReferences && addTable(I, Bytes, N))
     return std::nullopt;
   if (!Own)
@@ -308,7 +339,7 @@ Verdict Footprint::add(Instruction &I, Nest &N) {
   Walk *Joined = nullptr;
   int64_t Offset = 0;
   for (Walk &Known : Walks)
-    if (!Known.IsTable && Known.Step == Own->Step &&
+    if (!Known.IsTable && Known.Step == Own->Step && Known.Row == Own->Row &&
         Known.InnerSteps == Own->InnerSteps)
       if (const auto Apart =
               constantDistance(Known.Start, Own->Start, N.Evolution);
@@ -337,8 +368,10 @@ Verdict Footprint::measure(Walk &W, Nest &N, bool MayRace) {
   bool MayBeUnreadable = false;
   bool MayBeUnwritable = false;
   for (Reference &Made : W.References) {
-    if (isCertain(Made, W, N))
+    if (isCertain(Made, W, N)) {
+      W.IsAlwaysTouched = true;
       continue;
+    }
     // Between two bytes on neighbouring pages there is no third page.
     const bool IsReadable =
         cannotFault(Made, N) || (Made.Offset >= W.Low && Made.end() <= W.High &&

@@ -61,6 +61,9 @@ struct Walk {
   const llvm::SCEV *Step;
   /// Innermost first.
   llvm::SmallVector<InnerStep, 2> InnerSteps;
+  /// If set, an inner loop loads this pointer, the same in all lanes, and Start
+  /// is only an offset from it. Such a walk stores nothing.
+  llvm::LoadInst *Row = nullptr;
   /// In program order.
   llvm::SmallVector<Reference, 4> References = {};
   /// An iteration touches nothing below Low, or from High on.
@@ -69,6 +72,8 @@ struct Walk {
   /// If there are any, not every iteration may touch those bytes. It may within
   /// a page that one of these has touched in the scalar loop.
   llvm::SmallVector<llvm::Instruction *, 0> Witnesses = {};
+  /// Every iteration makes one of its references.
+  bool IsAlwaysTouched = false;
   /// Iterations that make no store write back what they find.
   bool Blends = false;
   /// It stands still, and its references cover all that TableLoads may read.
@@ -105,6 +110,7 @@ public:
 
 private:
   Verdict add(llvm::Instruction &I, Nest &N);
+  bool startsRows(const llvm::LoadInst &Row, const Nest &N) const;
   bool addTable(llvm::Instruction &I, unsigned Bytes, Nest &N);
   Verdict measure(Walk &W, Nest &N, bool MayRace);
 

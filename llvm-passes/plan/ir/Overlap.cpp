@@ -76,7 +76,9 @@ bool Overlaps::mayAlias(const Walk &A, const Walk &B, bool ByType) const {
     const auto *Base =
         dyn_cast<SCEVUnknown>(N.Evolution.getPointerBase(W.Start));
     return MemoryLocation::getBeforeOrAfter(
-        Base ? Base->getValue() : getLoadStorePointerOperand(Made.Inst), Tags);
+        Base && !W.Row ? Base->getValue()
+                       : getLoadStorePointerOperand(Made.Inst),
+        Tags);
   };
   for (const Reference &X : A.References)
     for (const Reference &Y : B.References)
@@ -87,8 +89,8 @@ bool Overlaps::mayAlias(const Walk &A, const Walk &B, bool ByType) const {
 }
 
 bool Overlaps::shareObject(const Suspect &Pair) const {
-  return N.Evolution.getPointerBase(Pair.Writer->Start) ==
-         N.Evolution.getPointerBase(Pair.Other->Start);
+  return !Pair.Other->Row && N.Evolution.getPointerBase(Pair.Writer->Start) ==
+                                 N.Evolution.getPointerBase(Pair.Other->Start);
 }
 
 unsigned Overlaps::pairs() const {
@@ -105,11 +107,12 @@ Verdict Overlaps::analyse() {
     if (Verdict Refused = analyseWithin(A))
       return Refused;
     for (const Walk &B : drop_begin(Memory.Walks, Index + 1)) {
-      const Suspect Pair{A.writes() ? &A : &B, A.writes() ? &B : &A,
-                         !mayAlias(A, B, /*ByType=*/true)};
+      Suspect Pair{A.writes() ? &A : &B, A.writes() ? &B : &A,
+                   !mayAlias(A, B, /*ByType=*/true)};
       if (Pair.IsRetyped &&
           (Pair.Other->Step->isZero() || !mayAlias(A, B, /*ByType=*/false)))
         continue;
+      Pair.IsRetyped &= !Pair.Other->Row;
       if (Pair.Other->IsTable &&
           !isModSet(N.Aliases.getModRefInfoMask(
               getLoadStorePointerOperand(Pair.Other->References[0].Inst))))

@@ -43,7 +43,8 @@ public:
 
   /// Tests for a reordering within any \p Window consecutive iterations.
   OverlapTest hazard(const Suspect &Pair, unsigned Window) const;
-  /// Tests for any store to what the other walk touches, which covers that.
+  /// Tests for any store to what the other walk touches, which covers that. If
+  /// that has a Row, the pointer is yet to be taken from the test's Value.
   OverlapTest contact(const Suspect &Pair) const;
   /// True if stores that pass the first test may overwrite what the loop reads.
   static bool mayOverwrite(const Suspect &Pair);

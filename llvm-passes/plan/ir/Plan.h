@@ -30,6 +30,10 @@ struct Apart {
   Suspect Pair;
   unsigned Window;
 };
+/// No store reaches any of the rows of the other walk.
+struct RowsApart {
+  Suspect Pair;
+};
 struct NoWrap {
   const llvm::SCEVPredicate *Predicate;
 };
@@ -52,8 +56,9 @@ struct Aligned {
 } // namespace condition
 
 using Condition =
-    std::variant<condition::Apart, condition::NoWrap, condition::HasValue,
-                 condition::InRange, condition::InPage, condition::Aligned>;
+    std::variant<condition::Apart, condition::RowsApart, condition::NoWrap,
+                 condition::HasValue, condition::InRange, condition::InPage,
+                 condition::Aligned>;
 
 /// Finds how many iterations pass before one leaves the loop.
 struct Search {

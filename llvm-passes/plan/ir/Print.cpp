@@ -93,6 +93,10 @@ struct Printer {
              ? formatv(" within {0} iterations", Apart.Window).str()
              : "");
   }
+  void operator()(const condition::RowsApart &Apart) const {
+    line("if {0} and each row of {1} are apart", named(Apart.Pair.Writer),
+         named(Apart.Pair.Other));
+  }
   void operator()(const condition::NoWrap &NoWrap) const {
     NoWrap.Predicate->print(errs() << "  if ");
   }
@@ -182,8 +186,9 @@ void printIfAsked(const Plan &P) {
   errs() << "plan in " << P.function().getName() << ": " << scheduleOf(P)
          << '\n';
   for (const Walk &W : P.Memory.Walks)
-    errs() << "  " << Out.named(&W) << " = " << *W.Start << " step " << *W.Step
-           << '\n';
+    errs() << "  " << Out.named(&W) << " = "
+           << (W.Row ? named(W.Row) + " + " : "") << *W.Start << " step "
+           << *W.Step << '\n';
   for (const Condition &Each : P.Conditions)
     std::visit(Out, Each);
   if (P.Finder)

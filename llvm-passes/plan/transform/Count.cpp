@@ -10,9 +10,12 @@
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/LazyValueInfo.h"
 #include "llvm/Analysis/LoopInfo.h"
-#include "llvm/Analysis/ScalarEvolution.h"
+#include "llvm/Analysis/ScalarEvolutionExpressions.h"
+#include "llvm/IR/Dominators.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/PatternMatch.h"
+#include "llvm/Transforms/Utils/Local.h"
+#include "llvm/Transforms/Utils/ScalarEvolutionExpander.h"
 
 using namespace llvm;
 using namespace llvm::PatternMatch;
@@ -162,6 +165,38 @@ bool rejoinSteps(Loop &L, const PassContext &Context) {
   return Changed;
 }
 
+/// LLVM does not see that `out` counts in a nest whose inner loop has `*out++`.
+bool stepOverInnerLoops(Loop &L, const PassContext &Context) {
+  constexpr unsigned SmallNest = 100;
+  if (L.isInnermost() || !L.getLoopLatch() || !mayGrow(L) || isMinor(L) ||
+      !isTransparent(L) || sizeOf(L, Context) > SmallNest)
+    return false;
+  auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
+  if (!canonicalize(L, Context))
+    return true;
+  for (PHINode &Phi : L.getHeader()->phis()) {
+    if (!Evolution.isSCEVable(Phi.getType()) ||
+        !isa<SCEVUnknown>(Evolution.getSCEV(&Phi)))
+      continue;
+    Value *Next = Phi.getIncomingValueForBlock(L.getLoopLatch());
+    const SCEV *Step = Evolution.getMinusSCEV(
+        Evolution.getSCEVAtScope(Next, &L), Evolution.getSCEV(&Phi));
+    if (!isKnownBefore(Step, L, Context))
+      continue;
+    Value *Amount = SCEVExpander(Evolution, "step")
+                        .expandCodeFor(Step, nullptr,
+                                       L.getLoopPreheader()->getTerminator());
+    IRBuilder<> Builder(L.getLoopLatch()->getTerminator());
+    Evolution.forgetTopmostLoop(&L);
+    Phi.setIncomingValueForBlock(L.getLoopLatch(),
+                                 Phi.getType()->isPointerTy()
+                                     ? Builder.CreatePtrAdd(&Phi, Amount)
+                                     : Builder.CreateAdd(&Phi, Amount));
+    RecursivelyDeleteTriviallyDeadInstructions(Next);
+  }
+  return true;
+}
+
 bool count(Loop &L, const PassContext &Context) {
   auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
   if (!L.getLoopLatch() || L.getExitingBlock() != L.getLoopLatch())
@@ -192,6 +227,12 @@ PreservedAnalyses run(PassContext &Context) {
   });
   Kept.intersect(changeInnermostLoops(
       Context, [&](Loop &L) { return count(L, Context); }));
+  const auto OutermostFirst = Context.get<LoopAnalysis>().getLoopsInPreorder();
+  for (Loop *L : reverse(OutermostFirst))
+    if (stepOverInnerLoops(*L, Context))
+      Kept.intersect(PreservedAnalyses::none()
+                         .preserve<LoopAnalysis>()
+                         .preserve<DominatorTreeAnalysis>());
   return Kept;
 }
 

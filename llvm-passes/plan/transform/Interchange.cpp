@@ -151,7 +151,8 @@ Value *Interchange::test(Plan &P) {
       !N.Preconditions.empty() || !N.Assumed.empty())
     return nullptr;
   const auto Strays = [](const Walk &W) {
-    return !W.stride() || std::abs(*W.stride()) >= FarBytes || W.IsTable;
+    return !W.stride() || std::abs(*W.stride()) >= FarBytes || W.IsTable ||
+           W.Row;
   };
   const auto StoresDown = [](const Walk &W) {
     return W.writes() && goesDown(W);

@@ -15,6 +15,7 @@
 // with a field that has been touched, and is stored after the loop only if the
 // loop has stored to it.
 
+#include "analysis/Counts.h"
 #include "analysis/Extent.h"
 #include "analysis/Loops.h"
 #include "plan/ir/Footprint.h"
@@ -83,6 +84,12 @@ MemoryLocation locationOf(const Access &Made) {
                                           Made.Inst->getAAMetadata());
 }
 
+std::optional<Extent> rangeOf(const Access &Made, Loop &L,
+                              const PassContext &Context) {
+  const std::optional<Extent> Plain = Extent::of(Made, L, Context);
+  return Plain ? Plain : Extent::ofRing(Made, L, Context);
+}
+
 /// True for `c[j] += a[k] * b[k * n + j]` with \p L over k. A second version of
 /// that would keep the vectoriser from the loop over j.
 bool suitsOuterLanes(const std::pair<Extent, Extent> &Pair, const Loop &L) {
@@ -94,6 +101,37 @@ bool suitsOuterLanes(const std::pair<Extent, Extent> &Pair, const Loop &L) {
          Place.High - Place.Low <= LaneBytes;
 }
 
+/// The one value besides itself that \p Phi may take on in \p L, or null. Adds
+/// to \p Merges the phis on the way.
+Value *updateOf(PHINode &Phi, const Loop &L,
+                SmallSetVector<PHINode *, 4> &Merges) {
+  SmallSetVector<Value *, 2> Updates;
+  const auto Follow = [&](Value *V) {
+    auto *Merge = dyn_cast<PHINode>(V);
+    if (Merge && L.contains(Merge) && Merge->getParent() != L.getHeader())
+      Merges.insert(Merge);
+    else if (V != &Phi)
+      Updates.insert(V);
+  };
+  Follow(Phi.getIncomingValueForBlock(L.getLoopLatch()));
+  for (size_t Next = 0; Next < Merges.size(); ++Next)
+    for_each(Merges[Next]->incoming_values(), Follow);
+  return Updates.size() == 1 ? Updates.front() : nullptr;
+}
+
+/// True if the limit of \p L is a field, loaded anew after a conditional store.
+bool reloadsItsLimit(const Loop &L) {
+  const ICmpInst *Test = L.getLatchCmpInst();
+  return Test && any_of(L.getHeader()->phis(), [&](PHINode &Phi) {
+           SmallSetVector<PHINode *, 4> Merges;
+           const auto *Load =
+               dyn_cast_or_null<LoadInst>(updateOf(Phi, L, Merges));
+           return Load && L.isLoopInvariant(Load->getPointerOperand()) &&
+                  is_contained(Test->operand_values(),
+                               Phi.getIncomingValueForBlock(L.getLoopLatch()));
+         });
+}
+
 /// True for a load, or for what an outer loop carries of loads.
 bool wasLoaded(Value *V) {
   SmallSetVector<Value *, 8> Sources;
@@ -101,7 +139,7 @@ bool wasLoaded(Value *V) {
   for (size_t Next = 0; Next < Sources.size(); ++Next)
     if (auto *Phi = dyn_cast<PHINode>(Sources[Next]))
       Sources.insert_range(Phi->incoming_values());
-  return all_of(Sources, IsaPred<LoadInst, PHINode>);
+  return all_of(Sources, IsaPred<LoadInst, FreezeInst, PHINode>);
 }
 
 /// Rewrites the copy of a loop, and builds the test under which that is right.
@@ -162,13 +200,17 @@ private:
 void Promoter::hoistInvariants() {
   for (PHINode &Phi : make_early_inc_range(L.getHeader()->phis())) {
     Value *First = Phi.getIncomingValueForBlock(&Entry);
-    Value *Later = Phi.getIncomingValueForBlock(L.getLoopLatch());
+    SmallSetVector<PHINode *, 4> Merges;
+    Value *Later = updateOf(Phi, L, Merges);
     if (!Guesses.contains(Later) || !wasLoaded(First) ||
         !Phi.getType()->isIntOrPtrTy())
       continue;
     Reloaded.emplace_back(First, Later);
-    Phi.replaceAllUsesWith(First);
-    Phi.eraseFromParent();
+    Merges.insert(&Phi);
+    for (PHINode *Same : Merges) {
+      Same->replaceAllUsesWith(First);
+      Same->eraseFromParent();
+    }
   }
   for (BasicBlock *Block : L.blocks()) {
     for (Instruction &I : make_early_inc_range(*Block)) {
@@ -413,7 +455,7 @@ bool Promoter::findConflicts(
   for (const Access &Made : accessesOf(L, Context.get<LoopAnalysis>()))
     if (Made.Via != Access::Unit::Preload && !Kept.contains(Made.Inst))
       Touches.push_back(
-          {locationOf(Made), Extent::of(Made, L, Context), Made.Writes});
+          {locationOf(Made), rangeOf(Made, L, Context), Made.Writes});
 
   AAResults &Aliases = Context.get<AAManager>();
   for (const auto [Index, Place] : enumerate(Cells)) {
@@ -452,10 +494,12 @@ Value *Promoter::run(Verdict &Obstacle) {
   canonicalize(L, Context);
 
   SmallVector<std::pair<Extent, Extent>> Pairs;
-  const SCEV *Repeats = Evolution.getSymbolicMaxBackedgeTakenCount(&L);
+  const SCEV *Repeats = mostRepeatsOf(L, Evolution);
   const bool HasCount =
       isCheapBefore(Repeats, L, Context) && Repeats->getType()->isIntegerTy(32);
-  const auto Moves = [](const auto &Pair) { return Pair.second.moves(); };
+  const auto Moves = [](const auto &Pair) {
+    return Pair.second.moves() && !Pair.second.MostSteps;
+  };
   if (Cells.empty())
     Obstacle = refuse(Reason::Obstacle, "its state is not certain to be read");
   else if (!findConflicts(Pairs) || (!HasCount && any_of(Pairs, Moves)))
@@ -515,7 +559,8 @@ bool promoteIn(Loop &L, const PassContext &Context) {
   const bool IsNest = !L.isInnermost();
   const bool TakesConditional =
       IsNest || (isMajor(L) && sizeOf(L, Context) <= SmallLoop &&
-                 Evolution.hasLoopInvariantBackedgeTakenCount(&L));
+                 (Evolution.hasLoopInvariantBackedgeTakenCount(&L) ||
+                  reloadsItsLimit(L)));
   if (!hasPinnedState(L, accessesOf(L, Context.get<LoopAnalysis>()),
                       TakesConditional, Context))
     return false;
@@ -583,7 +628,8 @@ bool promoteIn(Loop &L, const PassContext &Context) {
 }
 
 /// True for a nest that might fill lanes, were it not that each of its stores
-/// makes it load anew where the next one goes. Its inner loops only read.
+/// makes it load anew where the next one goes, or how long an inner loop is.
+/// Those only read.
 bool losesItsPlace(Loop &L, const PassContext &Context) {
   constexpr unsigned MostLoops = 4;
   auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
@@ -607,6 +653,10 @@ bool losesItsPlace(Loop &L, const PassContext &Context) {
           !Evolution.hasLoopInvariantBackedgeTakenCount(&L) ||
           SCEVExprContains(Evolution.getSCEV(I.getOperand(1)), IsReloaded);
     }
+  for (const Loop *Inner : L)
+    if (const SCEV *Repeats = Evolution.getBackedgeTakenCount(Inner);
+        !isa<SCEVCouldNotCompute>(Repeats))
+      IsLost |= SCEVExprContains(Repeats, IsReloaded);
   return IsLost && alwaysGoesOn(L, Context.get<LoopAnalysis>(), Evolution);
 }
 

@@ -187,7 +187,7 @@ const SCEVAddRecExpr *Segmenter::counterOf(Value *V) const {
              : nullptr;
     return Step && Step->getAPInt().isSignedIntN(WordBits / 2);
   };
-  if (!Steps(Counter) || !L.contains(Counter->getLoop()))
+  if (!Counter || !Counter->isAffine() || !L.contains(Counter->getLoop()))
     return nullptr;
   const SCEVExpander Expander(Evolution, "");
   const auto IsKnown = [&](const SCEV *S) {
@@ -195,11 +195,12 @@ const SCEVAddRecExpr *Segmenter::counterOf(Value *V) const {
            Expander.isSafeToExpandAt(S, L.getLoopPreheader()->getTerminator());
   };
   if (Counter->getLoop() == &L)
-    return IsKnown(Counter->getStart()) ? Counter : nullptr;
+    return Steps(Counter) && IsKnown(Counter->getStart()) ? Counter : nullptr;
   const auto *Outer = dyn_cast<SCEVAddRecExpr>(Counter->getStart());
   const SCEV *Repeats = Evolution.getBackedgeTakenCount(Counter->getLoop());
   return Steps(Outer) && Outer->getLoop() == &L && IsKnown(Outer->getStart()) &&
-                 IsKnown(Repeats) && Repeats->getType()->isIntegerTy(WordBits)
+                 IsKnown(Counter->getOperand(1)) && IsKnown(Repeats) &&
+                 Repeats->getType()->isIntegerTy(WordBits)
              ? Counter
              : nullptr;
 }
@@ -327,13 +328,23 @@ void Segmenter::require(const Choice &Made, bool IsIdleOtherwise) {
   SmallVector<Value *, 2> Ends{expand(Counter->getStart())};
   if (Inner) {
     Value *Repeats = expand(Evolution.getBackedgeTakenCount(Inner->getLoop()));
-    Ends.push_back(
-        advanced(Builder, Ends[0], Builder.getInt32(stepOf(*Inner)), Repeats));
-    const CounterTest Within{Made.Relation, nullptr, nullptr, stepOf(*Inner)};
+    Value *Step = expand(Inner->getOperand(1));
+    Ends.push_back(advanced(Builder, Ends[0], Step, Repeats));
+    // It must hold all the way up from the lower end.
+    Value *Lower =
+        Builder.CreateSelect(Builder.CreateIsNeg(Step), Ends[1], Ends[0]);
+    const auto Long = [&](Value *V) {
+      return Builder.CreateZExt(V, Builder.getInt64Ty());
+    };
+    Value *Way =
+        Builder.CreateMul(Long(Builder.CreateBinaryIntrinsic(
+                              Intrinsic::abs, Step, Builder.getFalse())),
+                          Long(Repeats));
+    const CounterTest Upwards{Made.Relation, nullptr, nullptr, 1};
     combine(Run, Intrinsic::umin,
             Builder.CreateSExt(
                 Builder.CreateICmpUGT(
-                    Within.emitLifetime(Builder, Ends[0], Limit), Repeats),
+                    Long(Upwards.emitLifetime(Builder, Lower, Limit)), Way),
                 Builder.getInt32Ty()));
   }
   const CounterTest Test{Made.Relation, nullptr, nullptr, stepOf(*Counter)};
@@ -365,8 +376,9 @@ void Segmenter::unwrap(Instruction &Ring, bool IsNextOfPhi) {
     Place = Builder.CreateAnd(Now, Operand);
   } else {
     IsRing = Builder.CreateICmpSGT(Size, Builder.getInt32(0));
-    Place = Builder.CreateURem(
-        Now, Builder.CreateSelect(IsRing, Size, Builder.getInt32(1)));
+    // Seeing the division, scalar evolution would have it repeated.
+    Place = Builder.CreateFreeze(Builder.CreateURem(
+        Now, Builder.CreateSelect(IsRing, Size, Builder.getInt32(1))));
     Require(CmpInst::ICMP_SGE, Now, Builder.getInt32(0));
   }
   combine(Run, Intrinsic::umin,

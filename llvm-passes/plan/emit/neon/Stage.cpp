@@ -32,8 +32,10 @@ bool runsBackwards(const Kernel &K) {
 
 } // namespace
 
-Stage::Stage(Nest &N, Kernel &K, unsigned Lanes, StageInputs In)
-    : N(N), K(K), In(std::move(In)), Builder(N.Root.getHeader()->getContext()),
+Stage::Stage(Nest &N, const Footprint &Walks, Kernel &K, unsigned Lanes,
+             StageInputs In)
+    : N(N), Walks(Walks), K(K), In(std::move(In)),
+      Builder(N.Root.getHeader()->getContext()),
       Code(K.G, Neon(Builder, Lanes), *this), Ops(Code.Ops),
       Mirrored(runsBackwards(K)), Memory(Ops, Mirrored) {
   Builder.SetCurrentDebugLocation(N.Location);
@@ -165,6 +167,15 @@ Value *Stage::pointerInto(const Walk &W, const Loop *Scope) {
     Pointer = stepping(
         Scope, Pointer,
         Builder.CreateMul(In.ValueOf(W.Step), Builder.getInt32(Ops.Lanes)));
+  if (W.Row && Scope == N.scopeOf(*W.Row)) {
+    const auto [List, Place] = Walks.find(*W.Row);
+    Value *Entry = cursor(List, Scope).Pointer;
+    Value *Row = Builder.CreateAlignedLoad(
+        Builder.getPtrTy(),
+        Builder.CreatePtrAdd(Entry, Builder.getInt32(Place.Offset)),
+        W.Row->getAlign());
+    Pointer = Builder.CreatePtrAdd(Row, asInteger(Builder, Pointer));
+  }
   return Levels.at(Scope).Pointers[&W] = Pointer;
 }
 

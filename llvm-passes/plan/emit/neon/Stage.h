@@ -23,7 +23,8 @@ struct StageInputs {
 class Stage final : Surroundings {
 public:
   /// Emits the loop into new blocks that nothing jumps to yet.
-  Stage(Nest &N, Kernel &K, unsigned Lanes, StageInputs In);
+  Stage(Nest &N, const Footprint &Walks, Kernel &K, unsigned Lanes,
+        StageInputs In);
   /// Deletes the blocks again.
   void discard();
 
@@ -103,6 +104,7 @@ private:
   void emitBody();
 
   Nest &N;
+  const Footprint &Walks;
   Kernel &K;
   StageInputs In;
   llvm::IRBuilder<> Builder;

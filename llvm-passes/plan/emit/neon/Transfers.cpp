@@ -98,7 +98,7 @@ Row rowOf(const Node &N) {
 Align Transfers::laneAlignment(const Walk &W, int64_t Offset, unsigned Bytes) {
   const Align Known = elementAlignment(W, Offset, Bytes);
   if (Known < Bytes && Bytes < DoubleBytes && W.References[0].Bytes == Bytes &&
-      getLoadStoreAlignment(W.References[0].Inst) > 1 &&
+      getLoadStoreAlignment(W.References[0].Inst) > 1 && !W.Row &&
       !(W.Step->isZero() && W.InnerSteps.empty()))
     LackHints.insert(&W);
   return Known;
