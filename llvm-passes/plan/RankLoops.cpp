@@ -14,6 +14,7 @@
 #include "llvm/Analysis/BranchProbabilityInfo.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolution.h"
+#include "llvm/IR/Dominators.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
@@ -137,6 +138,26 @@ bool seemsBrief(const Loop &L, bool IsAmongCalls, const PassContext &Context) {
                                       .getSymbolicMaxBackedgeTakenCount(&L));
 }
 
+/// True if \p L stands under a case of a switch on a setting, such as a format.
+/// Each case then takes all of the time for some user.
+bool servesOneSetting(const Loop &L, const PassContext &Context) {
+  const Loop &Nest = *L.getOutermostLoop();
+  for (const auto *Node = Context.get<DominatorTreeAnalysis>()[L.getHeader()];
+       Nest.contains(Node->getBlock()); Node = Node->getIDom()) {
+    const BasicBlock *Fork = Node->getBlock()->getUniquePredecessor();
+    const auto *Switch =
+        Fork ? dyn_cast<SwitchInst>(Fork->getTerminator()) : nullptr;
+    if (!Switch)
+      continue;
+    const Value *Setting = Switch->getCondition();
+    return Nest.isLoopInvariant(Setting) ||
+           (isa<LoadInst>(Setting) &&
+            Nest.isLoopInvariant(getLoadStorePointerOperand(Setting)
+                                     ->stripInBoundsConstantOffsets()));
+  }
+  return false;
+}
+
 PreservedAnalyses run(PassContext &Context) {
   const Function &F = Context.function();
   // A profile knows better, and so does the user.
@@ -158,7 +179,8 @@ PreservedAnalyses run(PassContext &Context) {
         !Estimate.isStage(*L)) {
       // Many tests may come before the nest that a function is there for.
       const bool IsAside =
-          IsRare && Estimate.shareOf(*L->getOutermostLoop()) < MainShare;
+          IsRare && Estimate.shareOf(*L->getOutermostLoop()) < MainShare &&
+          !servesOneSetting(*L, Context);
       setRank(*L, IsAside ? Rank::Negligible : Rank::Minor);
       Context.applied(*L, "Minor",
                       Twine("it seems a small part of its function") +

@@ -168,9 +168,9 @@ Outcome vectorize(Loop &L, const PassContext &Context, bool Interleaved,
   return emit(P, Context);
 }
 
-bool isCandidate(const Loop &L, const PassContext &Context) {
+bool isCandidate(const Loop &L, const Settings &Chosen) {
   return !getBooleanLoopAttribute(&L, "llvm.loop.isvectorized") &&
-         !isRemainder(L) && nestingOf(L) <= (Context[Outer] ? MaxNesting : 1);
+         !isRemainder(L) && nestingOf(L) <= (Chosen[Outer] ? MaxNesting : 1);
 }
 
 /// Outside vector code, and what stands in for it.
@@ -225,7 +225,8 @@ PreservedAnalyses run(PassContext &Context, bool Interleaved) {
     const auto OutermostFirst =
         Context.get<LoopAnalysis>().getLoopsInPreorder();
     for (const Loop *L : reverse(OutermostFirst))
-      if (isCandidate(*L, Context) && Declined.count(L->getHeader()) == 0)
+      if (isCandidate(*L, Context.settings()) &&
+          Declined.count(L->getHeader()) == 0)
         Headers.push_back(L->getHeader());
     return Headers;
   };
@@ -233,7 +234,7 @@ PreservedAnalyses run(PassContext &Context, bool Interleaved) {
     for (SmallVector<BasicBlock *> Headers = Pending(); !Headers.empty();) {
       Loop &L = *Context.get<LoopAnalysis>().getLoopFor(Headers.back());
       const Outcome Result =
-          isCandidate(L, Context) && canonicalize(L, Context)
+          isCandidate(L, Context.settings()) && canonicalize(L, Context)
               ? vectorize(L, Context.forLoop(L), Interleaved, Changed)
               : Outcome::Declined;
       Changed += Result != Outcome::Declined;
@@ -272,6 +273,16 @@ const PassInfo Vectorize(
     [](PassContext &Context) { return run(Context, /*Interleaved=*/false); });
 
 } // namespace
+
+bool hasPlan(Loop &L, const PassContext &Context) {
+  const Settings General = Settings(Vectorize).forFunction(Context.function());
+  if (!General.enabled() || !Context.mayAddNeon() || !isCandidate(L, General))
+    return false;
+  const Attempt Plain = built(L, Context, limitsFrom(General, &L));
+  const Settings Chosen = settingsFor(*Plain.P);
+  return !Plain.Refused && Chosen.enabled() &&
+         !choose(*Plain.P, limitsFrom(Chosen, &L));
+}
 
 Settings settingsFor(const Plan &P) {
   const Function &F = *P.loop().getHeader()->getParent();

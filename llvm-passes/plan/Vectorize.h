@@ -10,6 +10,9 @@ namespace cortune::plan {
 Settings settingsFor(const Plan &P);
 Limits limitsFrom(const Settings &Chosen, const llvm::Loop *L);
 
+/// True if the canonical loop \p L would be vectorised as it stands.
+bool hasPlan(llvm::Loop &L, const PassContext &Context);
+
 } // namespace cortune::plan
 
 #endif

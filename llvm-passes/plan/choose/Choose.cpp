@@ -69,6 +69,15 @@ void chooseTails(Plan &P, ArrayRef<Width> Widths) {
   }
 }
 
+/// In a nest, each iteration that is left over costs as much as dozens in
+/// lanes.
+bool mayOverlapTail(const Plan &P) {
+  const Kernel &K = *P.Body;
+  return !P.loop().isInnermost() && P.TailLanes != P.Lanes && !P.KeepsLast &&
+         !P.takesRounds() && !P.Control.leavesEarly() && P.StripLength == 0 &&
+         K.Buffers.empty() && !K.carriesValues() && P.Overlap.allowsRepeats();
+}
+
 bool replacesScalarLoop(const Plan &P) {
   const uint64_t Trips = fixedTrips(P);
   return Trips != 0 && Trips % P.Lanes == 0 && !P.KeepsLast &&
@@ -281,6 +290,7 @@ Verdict choose(Plan &P, const Limits &Allowed) {
       return Refused;
   if (Verdict Refused = listConditions(P))
     return Refused;
+  P.TailOverlaps = mayOverlapTail(P);
 
   double Required = Allowed.MinSpeedup;
   if (P.Compact && !replacesScalarLoop(P))

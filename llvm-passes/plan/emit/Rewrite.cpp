@@ -199,6 +199,10 @@ void Rewriter::prepare() {
   Builder.SetCurrentDebugLocation(N.Location);
   VectorCount = Builder.CreateAnd(
       Builder.CreateSub(Count, Builder.getInt32(P.KeepsLast)), -P.TailLanes);
+  if (P.TailOverlaps)
+    VectorCount = Builder.CreateSelect(
+        Builder.CreateICmpUGE(Count, Builder.getInt32(P.Lanes)), Count,
+        VectorCount);
 }
 
 PhiValues Rewriter::newPhis(const PhiValues &Like) {
@@ -324,7 +328,8 @@ PhiValues Rewriter::emitStage(unsigned Lanes, Value *First, Value *Iterations,
   return Merged;
 }
 
-/// Runs \p Iterations, a positive multiple of the tail's lanes.
+/// Runs \p Iterations, a positive multiple of the tail's lanes unless that
+/// overlaps.
 PhiValues Rewriter::emitStages(Value *First, Value *Iterations,
                                const PhiValues &Carries, Buffers *Saved) {
   PhiValues Result = Carries;
@@ -342,6 +347,14 @@ PhiValues Rewriter::emitStages(Value *First, Value *Iterations,
   };
   Run(P.Lanes);
   for_each(P.Steps, Run);
+  if (P.TailOverlaps) {
+    Value *Rest =
+        Builder.CreateAnd(Builder.CreateAdd(Builder.CreateSub(Iterations, Done),
+                                            Builder.getInt32(P.TailLanes - 1)),
+                          -P.TailLanes);
+    return emitStage(P.TailLanes, Builder.CreateSub(Iterations, Rest), Rest,
+                     /*Once=*/false, Result, {});
+  }
   if (P.TailLanes != P.Lanes)
     Run(P.TailLanes);
   return Result;

@@ -46,6 +46,11 @@ bool Kernel::isIdle() const {
          Winners.empty() && Recurrences.empty() && !Doubt;
 }
 
+bool Kernel::carriesValues() const {
+  return !Reductions.empty() || !Scans.empty() || !Winners.empty() ||
+         !Recurrences.empty() || !Histories.empty();
+}
+
 bool Kernel::hasMaskedStores() const {
   return any_of(Stores, std::mem_fn(&Store::Mask));
 }

@@ -164,6 +164,7 @@ public:
   void complete();
   /// Nothing but counters and histories outlasts an iteration.
   bool isIdle() const;
+  bool carriesValues() const;
   bool hasMaskedStores() const;
 
   const Translation Way;

@@ -1,6 +1,7 @@
 #include "plan/ir/Overlap.h"
 
 #include "llvm/Analysis/AliasAnalysis.h"
+#include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/IntrinsicInst.h"
 
@@ -24,6 +25,19 @@ bool moveTogether(const Walk &A, const Walk &B) {
                    [](const Reference &R) { return R.InInnerLoop; });
   };
   return A.Step == B.Step && A.stride() && IsFlat(A) && IsFlat(B);
+}
+
+/// True if inner loops take \p Reader along the row that \p Writer stores,
+/// rather than over other rows. No test would then find the two apart.
+bool slidesAlong(const Walk &Reader, const Walk &Writer) {
+  constexpr unsigned ShortestRow = 32;
+  const auto IsShort = [&](const Walk::InnerStep &Inner) {
+    const auto *Fixed = dyn_cast<SCEVConstant>(Inner.Step);
+    return Fixed && Fixed->getAPInt().abs().ult(ShortestRow);
+  };
+  return !Reader.InnerSteps.empty() &&
+         (!Writer.stride() || std::abs(*Writer.stride()) >= ShortestRow ||
+          (!Reader.Step->isZero() && any_of(Reader.InnerSteps, IsShort)));
 }
 
 } // namespace
@@ -133,8 +147,11 @@ Verdict Overlaps::analyse() {
   for (const Suspect &Pair : Suspects) {
     const auto &[Writer, Other, IsRetyped] = Pair;
     const bool SameArray = !IsRetyped && shareObject(Pair);
+    const bool Crosses =
+        !N.Root.isInnermost() && Other->writes() && Other->Step != Writer->Step;
     if (SameArray && Writer != Other &&
-        (!Other->InnerSteps.empty() || (!Writer->stride() && !Other->stride())))
+        (Crosses || slidesAlong(*Other, *Writer) ||
+         (!Writer->stride() && !Other->stride())))
       return refuse(Reason::VaryingOverlap,
                     "it reads and writes one array in steps that vary");
     Converges |= SameArray && Other->writes() && Writer->stride() &&
@@ -229,6 +246,17 @@ OverlapTest Overlaps::hazard(const Suspect &Pair, unsigned Window) const {
   return moveTogether(*Pair.Writer, *Pair.Other)
              ? distanceTest(*Pair.Writer, *Pair.Other, Window)
              : contact(Pair);
+}
+
+bool Overlaps::allowsRepeats() const {
+  return none_of(Memory.Walks,
+                 [](const Walk &W) { return W.writes() && W.reads(); }) &&
+         none_of(Suspects,
+                 [](const Suspect &Pair) {
+                   return Pair.IsRetyped ||
+                          moveTogether(*Pair.Writer, *Pair.Other);
+                 }) &&
+         MaxLanes == std::numeric_limits<unsigned>::max() && !Converges;
 }
 
 bool Overlaps::mayOverwrite(const Suspect &Pair) {

@@ -49,6 +49,8 @@ public:
   /// True if stores that pass the first test may overwrite what the loop reads.
   static bool mayOverwrite(const Suspect &Pair);
   bool shareObject(const Suspect &Pair) const;
+  /// True if, once the tests have passed, an iteration may run a second time.
+  bool allowsRepeats() const;
   /// The pairs that are tested.
   unsigned pairs() const;
 

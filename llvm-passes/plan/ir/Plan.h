@@ -133,6 +133,9 @@ struct Plan {
   llvm::SmallVector<unsigned, 2> Steps;
   /// The vector loops must leave the last iteration to the scalar one.
   bool KeepsLast = false;
+  /// The tail starts early enough to end with the last iteration, and so runs
+  /// some a second time.
+  bool TailOverlaps = false;
   /// If not 0, the most iterations of a round.
   unsigned MaxRun = 0;
   /// The iterations that the buffers have room for.

@@ -18,7 +18,7 @@
 #include "analysis/Counts.h"
 #include "analysis/Extent.h"
 #include "analysis/Loops.h"
-#include "plan/ir/Footprint.h"
+#include "plan/Vectorize.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/SmallVectorExtras.h"
@@ -46,7 +46,8 @@ namespace cortune {
 namespace {
 
 constexpr Parameter MaxTests{"max-tests", 4, 1, 32,
-                             "Most pairs of address ranges to test"};
+                             "Most pairs of address ranges to test; three "
+                             "times as many for a very small major loop"};
 constexpr Parameter MaxSize{"max-size", 250, 1, 2000,
                             "Instructions in the largest loop to copy"};
 
@@ -90,17 +91,6 @@ std::optional<Extent> rangeOf(const Access &Made, Loop &L,
   return Plain ? Plain : Extent::ofRing(Made, L, Context);
 }
 
-/// True for `c[j] += a[k] * b[k * n + j]` with \p L over k. A second version of
-/// that would keep the vectoriser from the loop over j.
-bool suitsOuterLanes(const std::pair<Extent, Extent> &Pair, const Loop &L) {
-  constexpr int64_t LaneBytes = 4;
-  const auto &[Place, Other] = Pair;
-  const auto *Moving = dyn_cast<SCEVAddRecExpr>(Place.Base);
-  return Other.VariableStep && Moving &&
-         Moving->getLoop() == L.getParentLoop() &&
-         Place.High - Place.Low <= LaneBytes;
-}
-
 /// The one value besides itself that \p Phi may take on in \p L, or null. Adds
 /// to \p Merges the phis on the way.
 Value *updateOf(PHINode &Phi, const Loop &L,
@@ -140,6 +130,13 @@ bool wasLoaded(Value *V) {
     if (auto *Phi = dyn_cast<PHINode>(Sources[Next]))
       Sources.insert_range(Phi->incoming_values());
   return all_of(Sources, IsaPred<LoadInst, FreezeInst, PHINode>);
+}
+
+size_t mostTestsFor(const Loop &L, const PassContext &Context) {
+  constexpr size_t BoundToVectors = 3;
+  return Context[MaxTests] * (isMajor(L) && sizeOf(L, Context) <= SmallLoop / 2
+                                  ? BoundToVectors
+                                  : 1);
 }
 
 /// Rewrites the copy of a loop, and builds the test under which that is right.
@@ -505,12 +502,7 @@ Value *Promoter::run(Verdict &Obstacle) {
   else if (!findConflicts(Pairs) || (!HasCount && any_of(Pairs, Moves)))
     Obstacle = refuse(Reason::Overlap,
                       "an access that may touch its state has no known range");
-  else if (any_of(Pairs, [&](const std::pair<Extent, Extent> &Pair) {
-             return suitsOuterLanes(Pair, L);
-           }))
-    Obstacle = refuse(Reason::OtherPass,
-                      "its sums could fill the lanes of the loop around it");
-  else if (Pairs.size() > static_cast<size_t>(Context[MaxTests]))
+  else if (Pairs.size() > mostTestsFor(L, Context))
     Obstacle =
         refuse(Reason::Overlap, "too many ranges would have to be tested");
   if (Obstacle)
@@ -550,6 +542,18 @@ bool hasPinnedState(const Loop &L, ArrayRef<Access> Accesses,
   return any_of(Accesses, IsPinned);
 }
 
+/// True for `c[j] += a[k] * b[k][j]` with \p L over k, if the loop over j has a
+/// plan. A second version of \p L would keep the vectoriser from that.
+bool sumsInOuterLanes(Loop &L, const PassContext &Context) {
+  Loop *Outer = L.getParentLoop();
+  return Outer && L.isInnermost() &&
+         any_of(accessesOf(L, Context.get<LoopAnalysis>()),
+                [&](const Access &Made) {
+                  return Made.Writes && L.isLoopInvariant(Made.pointer());
+                }) &&
+         canonicalize(*Outer, Context) && plan::hasPlan(*Outer, Context);
+}
+
 /// Returns whether it made a copy, even one that cannot run.
 bool promoteIn(Loop &L, const PassContext &Context) {
   if (isRemainder(L) || !L.getLoopLatch() || !isTransparent(L) ||
@@ -565,6 +569,11 @@ bool promoteIn(Loop &L, const PassContext &Context) {
                       TakesConditional, Context))
     return false;
   const unsigned MaxTrips = likelyMostTrips(L, Evolution);
+  if (mayGrow(L) && sumsInOuterLanes(L, Context)) {
+    Context.declined(L, Reason::OtherPass,
+                     "its sums can fill the lanes of the loop around it");
+    return true;
+  }
   if (!mayGrow(L) || isMinor(L) || (MaxTrips != 0 && MaxTrips < MinTrips)) {
     Context.declined(L, Reason::AlreadyBest,
                      "it is short, or is to stay small");
