@@ -1,7 +1,9 @@
 #include "analysis/Counts.h"
 
+#include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
+#include "llvm/IR/PatternMatch.h"
 
 using namespace llvm;
 
@@ -108,6 +110,23 @@ Value *CounterTest::emitLifetime(IRBuilder<> &Builder, Value *Now,
                                           Builder.getInt32(1));
   return Builder.CreateSelect(Builder.CreateICmp(Relation, Now, End), Count,
                               Builder.getInt32(0));
+}
+
+SmallVector<Value *> partsOf(Value *Condition, bool Outcome) {
+  using namespace PatternMatch;
+  SmallSetVector<Value *, 8> All;
+  All.insert(Condition);
+  SmallVector<Value *> Parts;
+  for (size_t Next = 0; Next < All.size(); ++Next) {
+    Value *A = nullptr;
+    Value *B = nullptr;
+    if (Outcome ? match(All[Next], m_LogicalAnd(m_Value(A), m_Value(B)))
+                : match(All[Next], m_LogicalOr(m_Value(A), m_Value(B))))
+      All.insert_range(std::array{A, B});
+    else
+      Parts.push_back(All[Next]);
+  }
+  return Parts;
 }
 
 // LLVM has no count for `i + 4 <= n` without a sign.

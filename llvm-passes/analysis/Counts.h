@@ -41,6 +41,9 @@ struct CounterTest {
   int64_t Step;
 };
 
+/// The conditions that must each have the value \p Outcome for \p Condition to.
+llvm::SmallVector<llvm::Value *> partsOf(llvm::Value *Condition, bool Outcome);
+
 /// A bound on how often \p L takes its back edge, or at least 2^31 if its
 /// counter might wrap around. It may be SCEVCouldNotCompute.
 const llvm::SCEV *mostRepeatsOf(const llvm::Loop &L,

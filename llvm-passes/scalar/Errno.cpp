@@ -7,6 +7,7 @@
 // Such a call may set `errno`, which LLVM takes any `int` for. So the count is
 // loaded anew after each call, and the loop has no known length.
 
+#include "analysis/Library.h"
 #include "support/PassContext.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/MDBuilder.h"
@@ -32,11 +33,28 @@ bool accessesMember(const Instruction &I) {
          Tag->getOperand(0) != Tag->getOperand(1);
 }
 
+/// LLVM knows that of most maths functions, but not of those that round.
+bool describeRoundings(Function &F) {
+  bool Changed = false;
+  for (Instruction &I : instructions(F))
+    if (is_contained({Intrinsic::lrint, Intrinsic::lround},
+                     mathsFunctionOf(I)) &&
+        I.mayWriteToMemory()) {
+      cast<CallInst>(I).setMemoryEffects(
+          MemoryEffects::errnoMemOnly(ModRefInfo::Mod));
+      cast<CallInst>(I).addFnAttr(Attribute::WillReturn);
+      Changed = true;
+    }
+  return Changed;
+}
+
 PreservedAnalyses run(PassContext &Context) {
   Function &F = Context.function();
+  const bool Changed = describeRoundings(F);
   const auto First = find_if(instructions(F), setsOnlyErrno);
   if (First == inst_end(F) || none_of(instructions(F), accessesMember))
-    return PreservedAnalyses::all();
+    return Changed ? PreservedAnalyses::none().preserveSet<CFGAnalyses>()
+                   : PreservedAnalyses::all();
   MDBuilder Nodes(F.getContext());
   MDNode *Members = MDNode::get(
       F.getContext(),

@@ -90,6 +90,45 @@ Node *asPieces(Graph &G, Node *Index, ArrayRef<Wide> Entries, unsigned Bits,
   return G.add(Level, G.mul(Index, Slope));
 }
 
+/// Null unless \p Entries count the ones of their index, or follow its length.
+Node *asBitCount(Graph &G, Node *Index, ArrayRef<Wide> Entries, unsigned Bits) {
+  const auto Are = [&](auto Formula) {
+    return all_of(enumerate(Entries), [&](const auto &Entry) {
+      return ((Entry.value() - Formula(Entry.index())) & lowMask(Bits)) == 0;
+    });
+  };
+  const auto Count = [&](Op Kind, unsigned Width) {
+    return G.make({.Kind = Kind,
+                   .Operands = {Index},
+                   .Bits = Width,
+                   .Range = {0, Width}});
+  };
+  const unsigned Width = Index->Range.laneType().Bits;
+  if (Are([](size_t Place) { return Wide(popcount(Place)); }))
+    return Count(Op::CountOnes, Width);
+  const Wide Longest = bit_width(Entries.size() - 1);
+  if (Are([&](size_t Place) {
+        return Entries.back() + Longest - bit_width(Place);
+      }))
+    return G.add(Count(Op::LeadingZeros, Width),
+                 Entries.back() + Longest - Width);
+  // A logarithm has no value for 0, so that entry may be anything.
+  const Wide Bias = Entries.back() - Longest;
+  if (!Are([&](size_t Place) {
+        return Place == 0 ? Entries[0]
+                          : std::max(Bias + bit_width(Place), Entries[1]);
+      }))
+    return nullptr;
+  Node *Length =
+      G.max(G.sub(G.constant(Bias + Width), Count(Op::LeadingZeros, Width)),
+            G.constant(std::min(Entries[0], Entries[1])));
+  if (Entries[0] == Entries[1] ||
+      (Entries[0] == Bias && Entries[1] == Bias + 1))
+    return Length;
+  return G.select(G.less(Index, G.constant(1)), G.constant(Entries[0]),
+                  G.max(Length, G.constant(Entries[1])));
+}
+
 Node *closedForm(Graph &G, Node *Index, ArrayRef<Wide> Entries, unsigned Bits) {
   if (Node *Clamp = asClamp(G, Index, Entries, Bits))
     return Clamp;
@@ -98,6 +137,8 @@ Node *closedForm(Graph &G, Node *Index, ArrayRef<Wide> Entries, unsigned Bits) {
     return nullptr;
   Index = G.wrap(
       Index, {Interval{0, Wide(Entries.size()) - 1}.laneType().Bits, false});
+  if (Node *Count = asBitCount(G, Index, Entries, Bits))
+    return Count;
   Node *Level = asPieces(G, Index, Entries, Bits, 0);
   return Level ? Level : asPieces(G, Index, Entries, Bits, 1);
 }

@@ -61,6 +61,8 @@ struct Form {
   BasicBlock *Header = nullptr;
   /// The cycles that an iteration spends outside that.
   double Besides = 0;
+  /// If set, it takes the place of the condition.
+  Value *Holds = nullptr;
 };
 
 /// Lets \p Change work on a copy of \p L, and keeps that where \p Condition
@@ -84,7 +86,9 @@ bool tryOnCopy(Loop &L, Value *Condition, double Cycles,
   if (!isa<Constant>(Condition))
     for (Loop *Each : L.getLoopsInPreorder())
       setRank(*Each, std::min(rankOf(*Each), Rank::Middling));
-  const auto [Header, Besides] = Change(Copy);
+  const auto [Header, Besides, Holds] = Change(Copy);
+  if (Holds)
+    Condition = Holds;
   Loop *Changed = Header ? reanalysed(Header, Context) : nullptr;
   bool Pays = false;
   unsigned MinTrips = 0;
@@ -166,6 +170,30 @@ bool interchange(Plan &P, const PassContext &Context, const Limits &Allowed) {
   return true;
 }
 
+bool trim(Loop &L, const PassContext &Context, const Limits &Allowed) {
+  if (!Trim::suits(L, Context))
+    return false;
+  const DebugLoc Location = L.getStartLoc();
+  addStringMetadataToLoop(&L, ReshapedMark, 1);
+  SmallVector<WeakVH> BackEdges;
+  for (const Loop *Each : L.getLoopsInPreorder())
+    BackEdges.emplace_back(Each->getLoopLatch()->getTerminator());
+  const auto Cut = [&](Loop &Copy) {
+    BasicBlock *Header = Copy.getHeader();
+    BasicBlock *Fork = Copy.getLoopPreheader()->getSinglePredecessor();
+    return Form{Header, 0, Trim::apply(Copy, *Fork->getTerminator(), Context)};
+  };
+  if (!tryOnCopy(L, ConstantInt::getTrue(L.getHeader()->getContext()), INFINITY,
+                 Context, Allowed, Cut))
+    return true;
+  for (Value *BackEdge : BackEdges)
+    if (BackEdge)
+      leaveAlone(*cast<Instruction>(BackEdge));
+  Context.applied(Location, "Trimmed",
+                  "its inner loops skip the iterations that do nothing");
+  return true;
+}
+
 /// The cycles of the innermost loop \p L without a plan.
 double cyclesAsItIs(const Loop &L, const PassContext &Context) {
   const auto Decides = [](const BasicBlock *Block) {
@@ -223,7 +251,8 @@ bool reshape(Attempt &Plain, const PassContext &Context,
   if (findOptionMDForLoop(&L, ReshapedMark) ||
       sizeOf(L, Context) > MostInstructions)
     return false;
-  if (Plain.Refused && interchange(P, Context, Allowed))
+  if (Plain.Refused &&
+      (interchange(P, Context, Allowed) || trim(L, Context, Allowed)))
     return true;
 
   const auto Suits = [&](const Reshape *Each) {

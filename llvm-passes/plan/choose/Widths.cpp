@@ -115,10 +115,12 @@ Verdict tryWidths(Candidate &Result, Plan &P, const Limits &Allowed) {
   const bool IsGuarded =
       FloatRisks::of(K, *P.loop().getHeader()->getParent()).needsGuard();
   const double Tax = isMajor(P.loop()) ? WideningTax : MiddlingTax;
-  for (unsigned Lanes = FewestLanes; Lanes <= Most; Lanes *= 2) {
-    // Half-empty registers serve only loops that are too short for full ones.
-    if (Lanes * narrowestElement(P.Memory) < DoubleBits && 2 * Lanes <= Most)
-      continue;
+  // Half-empty registers serve only loops that are too short for full ones, or
+  // that would spill.
+  unsigned Fewest = FewestLanes;
+  if (Fewest * narrowestElement(P.Memory) < DoubleBits && 2 * Fewest <= Most)
+    Fewest *= 2;
+  for (unsigned Lanes = Fewest; Lanes <= Most; Lanes *= 2) {
     const Width Priced = price(P, K, Lanes, IsGuarded, Result.Needed);
     if (Priced.Failure) {
       Failure = Priced.Failure;
@@ -134,6 +136,11 @@ Verdict tryWidths(Candidate &Result, Plan &P, const Limits &Allowed) {
     if (((Priced.Spills || isMinor(P.loop())) && !Allowed.Lanes) || K.isIdle())
       break;
   }
+  if (Fewest != FewestLanes && Result.Widths.size() == 1 &&
+      Result.Widths[0].Spills && !Allowed.Lanes)
+    if (const Width Half = price(P, K, FewestLanes, IsGuarded, Result.Needed);
+        !Half.Failure && Half.Cycles < Result.cycles())
+      Result.Widths[0] = Half;
   return Result.Widths.empty() ? Failure : std::nullopt;
 }
 

@@ -3,6 +3,7 @@
 #include "analysis/Loops.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/Cloning.h"
+#include "llvm/Transforms/Utils/Local.h"
 
 using namespace llvm;
 
@@ -58,6 +59,14 @@ void emitIteration(const Loop &L, PhiValues &State, bool EndsAtLatch,
   if (!EndsAtLatch)
     ReplaceInstWithInst(Latch->getTerminator(), BranchInst::Create(Next));
   Builder.SetInsertPoint(Next);
+}
+
+void simplifyBlocksOf(const Loop &L) {
+  for (BasicBlock *Block : L.blocks()) {
+    SimplifyInstructionsInBlock(Block);
+    ConstantFoldTerminator(Block);
+  }
+  EliminateUnreachableBlocks(*L.getHeader()->getParent());
 }
 
 void leaveShortRuns(const Loop &L, Value *Count, unsigned Least,

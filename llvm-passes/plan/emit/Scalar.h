@@ -27,6 +27,10 @@ void addIncoming(const PhiValues &Phis, const PhiValues &Values,
 llvm::Instruction *pauseAfter(llvm::Loop &L, llvm::Value *Budget,
                               llvm::BasicBlock *Pause, llvm::LoopInfo &Loops);
 
+/// Folds what has become constant in \p L, and drops the blocks that this cuts
+/// off.
+void simplifyBlocksOf(const llvm::Loop &L);
+
 /// Sends runs of a \p Count below \p Least to a plain copy of \p L, which
 /// neither counts a budget nor shares its registers with the vector code.
 void leaveShortRuns(const llvm::Loop &L, llvm::Value *Count, unsigned Least,

@@ -340,10 +340,11 @@ Verdict Nest::analyse() {
     if (Verdict Refused = findExits())
       return Refused;
   }
-  if (Root.isInnermost() && !leavesEarly()) {
+  if (Root.isInnermost() && !leavesEarly())
     findDetours();
+  if ((Root.isInnermost() || findOptionMDForLoop(&Root, ReshapedMark)) &&
+      !leavesEarly())
     assumeLoaded();
-  }
   MaxTrips = Evolution.getSmallConstantMaxTripCount(&Root);
   LoopBlocksRPO Order(&Root);
   Order.perform(&Loops);

@@ -60,10 +60,15 @@ std::optional<Tally> tallyOf(Instruction &I, Loop &L,
       Evolution.getMinTrailingZeros(Evolution.removePointerBase(Address)) <
           Log2_64(Bytes))
     return std::nullopt;
+  const auto ObjectOf = [&](Value *Pointer) {
+    const auto *Object = dyn_cast<SCEVUnknown>(
+        Evolution.getPointerBase(Evolution.getSCEV(Pointer)));
+    return Object ? Object->getValue() : Pointer;
+  };
   for (const Access &Other : accessesOf(L, Context.get<LoopAnalysis>()))
     if (Other.Inst != Load && Other.Inst != Store &&
         !Context.get<AAManager>().isNoAlias(
-            MemoryLocation::getBeforeOrAfter(Other.pointer(),
+            MemoryLocation::getBeforeOrAfter(ObjectOf(Other.pointer()),
                                              Other.Inst->getAAMetadata()),
             MemoryLocation::getBeforeOrAfter(Base->getValue(),
                                              I.getAAMetadata())))
@@ -85,11 +90,8 @@ bool suits(Loop &L, const PassContext &Context) {
   return findTally(L, Context).has_value();
 }
 
-BasicBlock *apply(Loop &L, const PassContext &Context) {
-  const std::optional<Tally> Found = findTally(L, Context);
-  if (!Found)
-    return nullptr;
-  const auto &[Load, Store, Amount, Table, First, Bins] = *Found;
+void replace(const Tally &Found, Loop &L, const PassContext &Context) {
+  const auto &[Load, Store, Amount, Table, First, Bins] = Found;
   auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
   const int64_t Bytes = bitsOf(Amount) / 8;
   const SCEV *Offset = Evolution.getMinusSCEV(
@@ -99,7 +101,6 @@ BasicBlock *apply(Loop &L, const PassContext &Context) {
   Value *Place = Builder.CreateTrunc(
       SCEVExpander(Evolution, "bin").expandCodeFor(Offset, nullptr, Store),
       Builder.getInt8Ty());
-  BasicBlock *Body = L.getHeader();
   BasicBlock *Exit = L.getExitBlock();
   Instruction *After = &*Exit->getFirstInsertionPt();
   Constant *Zero = Constant::getNullValue(Amount->getType());
@@ -130,7 +131,17 @@ BasicBlock *apply(Loop &L, const PassContext &Context) {
   Value *Stored = Store->getValueOperand();
   Store->eraseFromParent();
   RecursivelyDeleteTriviallyDeadInstructions(Stored);
-  return Body;
+}
+
+BasicBlock *apply(Loop &L, const PassContext &Context) {
+  BasicBlock *Header = L.getHeader();
+  for (Loop *Now = &L; Now; Now = reanalysed(Header, Context)) {
+    const std::optional<Tally> Found = findTally(*Now, Context);
+    if (!Found)
+      return Header;
+    replace(*Found, *Now, Context);
+  }
+  return nullptr;
 }
 
 } // namespace

@@ -2,12 +2,12 @@
 
 #include "analysis/Loops.h"
 #include "analysis/Spans.h"
+#include "plan/emit/Scalar.h"
 #include "plan/transform/Reshape.h"
 #include "llvm/Analysis/ConstantFolding.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
-#include "llvm/Transforms/Utils/Local.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
 
 using namespace llvm;
@@ -36,6 +36,17 @@ Constant *valueIf(Value *V, const Value *Count, Constant *Number,
   return ConstantFoldInstOperands(I, Operands, I->getDataLayout());
 }
 
+SmallVector<const SCEV *, 1> unknownsIn(const SCEV *Expression) {
+  SmallVector<const SCEV *, 1> Unknowns;
+  if (!isa<SCEVCouldNotCompute>(Expression))
+    SCEVExprContains(Expression, [&](const SCEV *Part) {
+      if (isa<SCEVUnknown>(Part))
+        Unknowns.push_back(Part);
+      return false;
+    });
+  return Unknowns;
+}
+
 /// Takes out of \p L what no longer varies, such as the pointer to each
 /// channel.
 void hoistInvariants(Loop &L, const PassContext &Context) {
@@ -62,13 +73,7 @@ std::optional<Channels> Channels::of(Loop &L, const PassContext &Context) {
       hasUnrollTransformation(Inner) != TM_Unspecified)
     return std::nullopt;
   const SCEV *Repeats = Evolution.getBackedgeTakenCount(Inner);
-  SmallVector<const SCEV *, 1> Unknowns;
-  if (!isa<SCEVCouldNotCompute>(Repeats))
-    SCEVExprContains(Repeats, [&](const SCEV *Part) {
-      if (isa<SCEVUnknown>(Part))
-        Unknowns.push_back(Part);
-      return false;
-    });
+  const auto Unknowns = unknownsIn(Repeats);
   if (Unknowns.size() != 1 || !Evolution.isLoopInvariant(Repeats, &L) ||
       !Unknowns[0]->getType()->isIntegerTy())
     return std::nullopt;
@@ -82,7 +87,7 @@ std::optional<Channels> Channels::of(Loop &L, const PassContext &Context) {
           I.getDataLayout().getTypeStoreSize(getLoadStoreType(&I));
       // The rows of a square matrix are no frames.
       if (Record && Record->getLoop() == &L && Bytes <= LaneBytes &&
-          Evolution.hasOperand(Record->getOperand(1), Unknowns[0]) &&
+          unknownsIn(Record->getOperand(1)) == Unknowns &&
           Evolution.getBackedgeTakenCount(&L) != Repeats)
         return Channels{cast<SCEVUnknown>(Unknowns[0])->getValue(),
                         Bytes == 1 ? std::array{4U, 3U} : std::array{2U, 1U}};
@@ -93,14 +98,6 @@ std::optional<Channels> Channels::of(Loop &L, const PassContext &Context) {
 BasicBlock *Channels::specialise(Loop &Copy, unsigned Number,
                                  const PassContext &Context) const {
   BasicBlock *Header = Copy.getHeader();
-  const auto Simplified = [&](Loop &L) {
-    for (BasicBlock *Block : to_vector(L.blocks())) {
-      SimplifyInstructionsInBlock(Block);
-      ConstantFoldTerminator(Block);
-    }
-    EliminateUnreachableBlocks(Context.function());
-    return reanalysed(Header, Context);
-  };
   for (BasicBlock *Block : Copy.blocks())
     for (Instruction &I : *Block)
       for (Use &Operand : I.operands())
@@ -110,7 +107,8 @@ BasicBlock *Channels::specialise(Loop &Copy, unsigned Number,
                               ConstantInt::get(Count->getType(), Number))
                     : nullptr)
           Operand = Fixed;
-  Loop *L = Simplified(Copy);
+  simplifyBlocksOf(Copy);
+  Loop *L = reanalysed(Header, Context);
   if (!L || L->isInnermost())
     return L ? Header : nullptr;
   constexpr unsigned MostTrips = 4;

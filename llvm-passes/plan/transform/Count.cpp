@@ -8,13 +8,17 @@
 
 #include "analysis/Loops.h"
 #include "llvm/ADT/SetVector.h"
+#include "llvm/Analysis/AssumptionCache.h"
 #include "llvm/Analysis/LazyValueInfo.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
+#include "llvm/Analysis/SimplifyQuery.h"
+#include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/PatternMatch.h"
 #include "llvm/Transforms/Utils/Local.h"
+#include "llvm/Transforms/Utils/LoopRotationUtils.h"
 #include "llvm/Transforms/Utils/ScalarEvolutionExpander.h"
 
 using namespace llvm;
@@ -197,6 +201,41 @@ bool stepOverInnerLoops(Loop &L, const PassContext &Context) {
   return true;
 }
 
+/// LLVM leaves the test of the counter at the top of some searches, and so
+/// their fields are loaded in every iteration.
+bool rotateSearch(Loop &L, const PassContext &Context) {
+  constexpr unsigned ShortHeader = 6;
+  const auto IsField = [&](const Instruction &I) {
+    return isa<LoadInst>(I) && L.hasLoopInvariantOperands(&I);
+  };
+  const auto Writes = [](const BasicBlock *Block) {
+    return any_of(*Block, std::mem_fn(&Instruction::mayHaveSideEffects));
+  };
+  BasicBlock *Header = L.getHeader();
+  const auto StartsWithField = [&](const BasicBlock *Next) {
+    return Next != Header && L.contains(Next) && any_of(*Next, IsField);
+  };
+  if (!mayGrow(L) || !L.isLoopExiting(Header) || Header->size() > ShortHeader ||
+      none_of(successors(Header), StartsWithField) ||
+      any_of(L.blocks(), Writes) || !isTransparent(L))
+    return false;
+  if (!canonicalize(L, Context))
+    return true;
+  auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
+  LoopRotation(&L, &Context.get<LoopAnalysis>(),
+               &Context.get<TargetIRAnalysis>(),
+               &Context.get<AssumptionAnalysis>(),
+               &Context.get<DominatorTreeAnalysis>(), &Evolution, nullptr,
+               Header->getDataLayout(), /*RotationOnly=*/true, ShortHeader,
+               /*IsUtilMode=*/true);
+  for (Instruction &I : make_early_inc_range(*L.getHeader()))
+    if (IsField(I))
+      I.moveBefore(L.getLoopPreheader()->getTerminator()->getIterator());
+  Evolution.forgetTopmostLoop(&L);
+  Evolution.forgetBlockAndLoopDispositions();
+  return true;
+}
+
 bool count(Loop &L, const PassContext &Context) {
   auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
   if (!L.getLoopLatch() || L.getExitingBlock() != L.getLoopLatch())
@@ -225,8 +264,9 @@ PreservedAnalyses run(PassContext &Context) {
     return L.getLoopLatch() && L.getLoopPredecessor() &&
            rejoinSteps(L, Context);
   });
-  Kept.intersect(changeInnermostLoops(
-      Context, [&](Loop &L) { return count(L, Context); }));
+  Kept.intersect(changeInnermostLoops(Context, [&](Loop &L) {
+    return rotateSearch(L, Context) || count(L, Context);
+  }));
   const auto OutermostFirst = Context.get<LoopAnalysis>().getLoopsInPreorder();
   for (Loop *L : reverse(OutermostFirst))
     if (stepOverInnerLoops(*L, Context))

@@ -38,6 +38,14 @@ struct Interchange {
   static llvm::BasicBlock *apply(Plan &P);
 };
 
+/// Inner loops lose the iterations that a test on their counter skips.
+struct Trim {
+  static bool suits(llvm::Loop &Nest, const PassContext &Context);
+  /// Returns the test under which that was right, computed before \p Place.
+  static llvm::Value *apply(llvm::Loop &Nest, llvm::Instruction &Place,
+                            const PassContext &Context);
+};
+
 /// These turn into phis the loads of what an earlier iteration has chosen or
 /// stored, and return whether there were any. That serves scalar code too.
 bool carryChosenLoads(Nest &N);

@@ -281,19 +281,13 @@ SmallPtrSet<const Value *, 4> Segmenter::idleTests() const {
         !all_of(L.getHeader()->phis(), Stays))
       break;
     const bool Works = Branch->getSuccessor(1) == Latch;
-    SmallVector<Value *> Parts{Branch->getCondition()};
-    while (!Parts.empty()) {
-      auto *Part = dyn_cast<Instruction>(Parts.pop_back_val());
-      Value *A = nullptr;
-      Value *B = nullptr;
-      if (Part && (Works ? match(Part, m_LogicalAnd(m_Value(A), m_Value(B)))
-                         : match(Part, m_LogicalOr(m_Value(A), m_Value(B)))))
-        Parts.append({A, B});
-      else if (const auto Made = Part ? choiceOf(*Part) : std::nullopt;
-               Made &&
-               Made->Outcome == ConstantInt::getBool(Part->getContext(), Works))
+    for (Value *Part : partsOf(Branch->getCondition(), Works))
+      if (const auto Made = isa<Instruction>(Part)
+                                ? choiceOf(*cast<Instruction>(Part))
+                                : std::nullopt;
+          Made &&
+          Made->Outcome == ConstantInt::getBool(Part->getContext(), Works))
         Tests.insert(Part);
-    }
     Block = Branch->getSuccessor(Works ? 0 : 1);
     if (!Block->getSinglePredecessor())
       break;

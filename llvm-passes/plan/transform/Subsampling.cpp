@@ -72,7 +72,7 @@ unsigned periodOf(Value *V, const Loop &L, ScalarEvolution &Evolution,
     else if (I->getOpcode() == Instruction::Or)
       Period = Constant->getLimitedValue(MaxPeriod) + 1;
     if (FromZero && Period > 1)
-      return Period == 2 || Period == MaxPeriod ? Period : 0;
+      return isPowerOf2_64(Period) && Period <= MaxCycle ? Period : 0;
   }
   const bool IsLinear = isa<GetElementPtrInst>(I) ||
                         I->getOpcode() == Instruction::Add ||

@@ -502,6 +502,35 @@ void Stage::fillBuffer(const Scratch &Buffer, Value *First) {
                     StackBuffer::Alignment);
 }
 
+/// `p[i] += p[i - 4]` in four lanes loads what the vector iteration before
+/// stored.
+void Stage::forwardStore() {
+  if (K.Stores.size() != 1 || K.Stores[0].Mask || !N.Root.isInnermost() ||
+      K.carriesValues())
+    return;
+  const Store &Made = K.Stores[0];
+  const int64_t Stride = Made.To->stride().value_or(0);
+  const auto Found = find_if(K.Live, [&](const Node *Each) {
+    return Each->is(Op::Load) && Each->From == Made.To &&
+           Each->Bits == Made.Bits &&
+           Each->Offset + Stride * Ops.Lanes == Made.Offset;
+  });
+  if (Found == K.Live.end() || std::abs(Stride) * 8 != Made.Bits)
+    return;
+  moveTo(nullptr);
+  std::optional<Pack> Earlier = Memory.load(**Found, cursor(*Made.To, nullptr));
+  moveTo(&N.Root);
+  if (!Earlier)
+    return;
+  for (Value *&Part : Earlier->Parts)
+    Part = newPhi(&N.Root, Part);
+  Supplied[*Found] = *Earlier;
+  const Pack Next =
+      Code.lower(K.G.wrap(Made.Value, {Made.Bits, false}), Earlier->Bits);
+  for (const auto &[Phi, Part] : zip_equal(Earlier->Parts, Next.Parts))
+    setNext(&N.Root, Phi, Part);
+}
+
 void Stage::emitStores() {
   SmallVector<Store> Stores(K.Stores);
   erase_if(Stores, std::mem_fn(&Store::Mask));
@@ -553,6 +582,7 @@ void Stage::emitBody() {
     LastParts[Earlier.Phi] = newPhi(&N.Root, Carry);
   }
   moveTo(&N.Root);
+  forwardStore();
   if (!K.Recurrences.empty()) {
     PhiValues State;
     for (const Carried &Phi : K.Recurrences)

@@ -100,6 +100,7 @@ private:
   llvm::Value *emitExit();
   llvm::Value *countPassed(llvm::Value *Counts);
   void fillBuffer(const Scratch &Buffer, llvm::Value *First);
+  void forwardStore();
   void emitStores();
   void emitBody();
 

@@ -322,9 +322,10 @@ std::optional<Pack> Transfers::load(const Node &N, Cursor At) {
   // Half a D register is loaded as one lane, and widened.
   if (mustStayAligned(*N.From))
     return std::nullopt;
+  // Seeing the address grow, LLVM would load through a core register.
   Value *Word = Builder.CreateAlignedLoad(
-      Builder.getInt32Ty(), address(At.Pointer, lowest(N.Offset, Stride)),
-      Align(1));
+      Builder.getInt32Ty(),
+      opaque(Builder, address(At.Pointer, lowest(N.Offset, Stride))), Align(1));
   Value *Twice = Builder.CreateVectorSplat(2, Word);
   Neon Doubled = Ops.withLanes(2 * Ops.Lanes);
   const Pack Widened = Doubled.widen(
