@@ -270,6 +270,8 @@ const SCEV *repeatsOf(Loop &L, const PassContext &Context) {
 }
 
 Value *computeBefore(const SCEV *Value, Loop &L, const PassContext &Context) {
+  if (const auto *Fixed = dyn_cast<SCEVConstant>(Value))
+    return Fixed->getValue();
   Instruction *Entry = L.getLoopPreheader()->getTerminator();
   llvm::Value *Result =
       SCEVExpander(Context.get<ScalarEvolutionAnalysis>(), "before")

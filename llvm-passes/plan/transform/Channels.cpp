@@ -26,7 +26,7 @@ Constant *valueIf(Value *V, const Value *Count, Constant *Number,
     return V == Count ? Number : cast<Constant>(V);
   auto *I = dyn_cast<Instruction>(V);
   if (!isa_and_nonnull<BinaryOperator, CastInst, ICmpInst, FreezeInst,
-                       MinMaxIntrinsic>(I) ||
+                       SelectInst, MinMaxIntrinsic>(I) ||
       Depth == MostDepth)
     return nullptr;
   SmallVector<Constant *, 3> Operands;
@@ -77,6 +77,14 @@ std::optional<Channels> Channels::of(Loop &L, const PassContext &Context) {
   if (Unknowns.size() != 1 || !Evolution.isLoopInvariant(Repeats, &L) ||
       !Unknowns[0]->getType()->isIntegerTy())
     return std::nullopt;
+  Value *Count = cast<SCEVUnknown>(Unknowns[0])->getValue();
+  const auto FollowsCount = [&](const SCEV *Step) {
+    return !isa<SCEVConstant>(Step) &&
+           all_of(unknownsIn(Step), [&](const SCEV *Part) {
+             return valueIf(cast<SCEVUnknown>(Part)->getValue(), Count,
+                            ConstantInt::get(Count->getType(), 1));
+           });
+  };
   for (BasicBlock *Block : Inner->blocks())
     for (Instruction &I : make_filter_range(*Block, IsaPred<StoreInst>)) {
       const auto *Member =
@@ -87,9 +95,9 @@ std::optional<Channels> Channels::of(Loop &L, const PassContext &Context) {
           I.getDataLayout().getTypeStoreSize(getLoadStoreType(&I));
       // The rows of a square matrix are no frames.
       if (Record && Record->getLoop() == &L && Bytes <= LaneBytes &&
-          unknownsIn(Record->getOperand(1)) == Unknowns &&
+          FollowsCount(Record->getOperand(1)) &&
           Evolution.getBackedgeTakenCount(&L) != Repeats)
-        return Channels{cast<SCEVUnknown>(Unknowns[0])->getValue(),
+        return Channels{Count,
                         Bytes == 1 ? std::array{4U, 3U} : std::array{2U, 1U}};
     }
   return std::nullopt;

@@ -169,6 +169,42 @@ bool rejoinSteps(Loop &L, const PassContext &Context) {
   return Changed;
 }
 
+/// Emits before \p L how far \p Next lies from \p Phi, or returns null.
+Value *stepTo(Value *Next, PHINode &Phi, Loop &L, const PassContext &Context) {
+  auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
+  // An invariant may decide whether the inner loop runs.
+  if (auto *Merge = dyn_cast<PHINode>(Next);
+      Merge && Merge->getNumIncomingValues() == 2 &&
+      !Context.get<LoopAnalysis>().isLoopHeader(Merge->getParent()) &&
+      is_contained(Merge->incoming_values(), &Phi)) {
+    const unsigned Skipped = Merge->getIncomingValue(0) == &Phi ? 0 : 1;
+    auto *Guard =
+        dyn_cast<BranchInst>(Merge->getIncomingBlock(Skipped)->getTerminator());
+    Value *Step =
+        Guard && Guard->isConditional() &&
+                L.isLoopInvariant(Guard->getCondition()) &&
+                Context.get<DominatorTreeAnalysis>().dominates(
+                    Guard, Merge->getParent())
+            ? stepTo(Merge->getIncomingValue(1 - Skipped), Phi, L, Context)
+            : nullptr;
+    if (!Step)
+      return nullptr;
+    IRBuilder<> Builder(L.getLoopPreheader()->getTerminator());
+    Value *Zero = Constant::getNullValue(Step->getType());
+    const bool SkipsIfTrue = Guard->getSuccessor(0) == Merge->getParent();
+    return Builder.CreateSelect(Guard->getCondition(),
+                                SkipsIfTrue ? Zero : Step,
+                                SkipsIfTrue ? Step : Zero);
+  }
+  const SCEV *Step = Evolution.getMinusSCEV(Evolution.getSCEVAtScope(Next, &L),
+                                            Evolution.getSCEV(&Phi));
+  return isKnownBefore(Step, L, Context)
+             ? SCEVExpander(Evolution, "step")
+                   .expandCodeFor(Step, nullptr,
+                                  L.getLoopPreheader()->getTerminator())
+             : nullptr;
+}
+
 /// LLVM does not see that `out` counts in a nest whose inner loop has `*out++`.
 bool stepOverInnerLoops(Loop &L, const PassContext &Context) {
   constexpr unsigned SmallNest = 100;
@@ -183,13 +219,9 @@ bool stepOverInnerLoops(Loop &L, const PassContext &Context) {
         !isa<SCEVUnknown>(Evolution.getSCEV(&Phi)))
       continue;
     Value *Next = Phi.getIncomingValueForBlock(L.getLoopLatch());
-    const SCEV *Step = Evolution.getMinusSCEV(
-        Evolution.getSCEVAtScope(Next, &L), Evolution.getSCEV(&Phi));
-    if (!isKnownBefore(Step, L, Context))
+    Value *Amount = stepTo(Next, Phi, L, Context);
+    if (!Amount)
       continue;
-    Value *Amount = SCEVExpander(Evolution, "step")
-                        .expandCodeFor(Step, nullptr,
-                                       L.getLoopPreheader()->getTerminator());
     IRBuilder<> Builder(L.getLoopLatch()->getTerminator());
     Evolution.forgetTopmostLoop(&L);
     Phi.setIncomingValueForBlock(L.getLoopLatch(),

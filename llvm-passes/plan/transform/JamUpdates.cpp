@@ -9,7 +9,12 @@
 //  1. both loops only count, and the inner one runs equally often each time;
 //  2. the one store is that to the row, which is read only where it is stored;
 //  3. nothing else that is loaded lies in the row. This is tested.
+//
+// Likewise it takes four rows of a transposition at once, so that the columns
+// are accessed in runs of four. Their stores must then lie apart, which is
+// tested.
 
+#include "analysis/Extent.h"
 #include "analysis/Loops.h"
 #include "analysis/Spans.h"
 #include "plan/emit/neon/Carries.h"
@@ -39,6 +44,7 @@ struct Update {
 
   Loop *Inner;
   StoreInst *Store;
+  /// Null in a transposition.
   LoadInst *Old;
   /// From the outer header to the inner preheader.
   SmallVector<BasicBlock *, 4> Fore;
@@ -50,6 +56,77 @@ bool onlyCounts(Loop &L, Loop &Outer, const PassContext &Context) {
          isKnownBefore(repeatsOf(L, Context), Outer, Context) &&
          all_of(L.getHeader()->phis(),
                 [&](PHINode &Phi) { return stepOf(Phi, L, Context); });
+}
+
+/// How an access moves in each of two loops.
+struct Steps {
+  static std::optional<Steps> of(Instruction &Access, Loop &Inner,
+                                 const PassContext &Context) {
+    Loop &Outer = *Inner.getParentLoop();
+    const auto StepIn = [&](const SCEV *&Address,
+                            const Loop &L) -> const SCEV * {
+      const auto *Moving = dyn_cast<SCEVAddRecExpr>(Address);
+      if (!Moving || Moving->getLoop() != &L || !Moving->isAffine() ||
+          !isKnownBefore(Moving->getOperand(1), Outer, Context))
+        return nullptr;
+      Address = Moving->getStart();
+      return Moving->getOperand(1);
+    };
+    const SCEV *Address = Context.get<ScalarEvolutionAnalysis>().getSCEV(
+        getLoadStorePointerOperand(&Access));
+    const Steps Found{StepIn(Address, Inner), StepIn(Address, Outer),
+                      unsigned(Access.getDataLayout().getTypeStoreSize(
+                          getLoadStoreType(&Access)))};
+    return Found.Inner && Found.Outer ? std::optional(Found) : std::nullopt;
+  }
+
+  bool isDense(const SCEV *Step) const {
+    const auto *Fixed = dyn_cast<SCEVConstant>(Step);
+    return Fixed && Fixed->getAPInt().abs() == Bytes;
+  }
+  bool goesDown() const {
+    constexpr unsigned MostMembers = 4;
+    const auto *Fixed = dyn_cast<SCEVConstant>(Inner);
+    return isDense(Outer) &&
+           (!Fixed || Fixed->getAPInt().abs().ugt(MostMembers * Bytes));
+  }
+
+  const SCEV *Inner;
+  const SCEV *Outer;
+  unsigned Bytes;
+};
+
+/// The load of what \p Store replaces, if each pass stores the same row.
+LoadInst *updatedBy(StoreInst &Store, const Loop &Inner,
+                    ScalarEvolution &Evolution) {
+  const auto *Row =
+      dyn_cast<SCEVAddRecExpr>(Evolution.getSCEV(Store.getPointerOperand()));
+  const auto *Step = Row ? dyn_cast<SCEVConstant>(Row->getOperand(1)) : nullptr;
+  if (!Step || Row->getLoop() != &Inner ||
+      !Evolution.isLoopInvariant(Row->getStart(), Inner.getParentLoop()) ||
+      Step->getAPInt().abs().ult(
+          Store.getDataLayout().getTypeStoreSize(getLoadStoreType(&Store))))
+    return nullptr;
+  LoadInst *Old = nullptr;
+  for (Instruction &I :
+       make_range(Inner.getHeader()->begin(), Store.getIterator()))
+    if (isa<LoadInst>(I) && Evolution.getSCEV(I.getOperand(0)) == Row &&
+        I.getType() == getLoadStoreType(&Store))
+      Old = cast<LoadInst>(&I);
+  return Old;
+}
+
+/// True if \p Store goes along a row while a load goes down a column, or the
+/// other way round.
+bool transposes(StoreInst &Store, Loop &Inner, const PassContext &Context) {
+  const std::optional<Steps> To = Steps::of(Store, Inner, Context);
+  return To && To->Bytes <= WordBits / 8 &&
+         any_of(*Inner.getHeader(), [&](Instruction &I) {
+           const auto From =
+               isa<LoadInst>(I) ? Steps::of(I, Inner, Context) : std::nullopt;
+           return From && ((To->isDense(To->Inner) && From->goesDown()) ||
+                           (To->goesDown() && From->isDense(From->Inner)));
+         });
 }
 
 std::optional<Update> Update::of(Loop &Outer, const PassContext &Context) {
@@ -83,46 +160,61 @@ std::optional<Update> Update::of(Loop &Outer, const PassContext &Context) {
   for (BasicBlock *Block = Inner.getLoopPreheader();
        Block && Outer.contains(Block); Block = Block->getSinglePredecessor())
     Found.Fore.insert(Found.Fore.begin(), Block);
-  const auto *Row = Found.Store ? dyn_cast<SCEVAddRecExpr>(Evolution.getSCEV(
-                                      Found.Store->getPointerOperand()))
-                                : nullptr;
-  const auto *Step = Row ? dyn_cast<SCEVConstant>(Row->getOperand(1)) : nullptr;
-  if (!Step || Row->getLoop() != &Inner ||
-      !Evolution.isLoopInvariant(Row->getStart(), &Outer) ||
-      Found.Fore.front() != Outer.getHeader() ||
-      Step->getAPInt().abs().ult(Found.Store->getDataLayout().getTypeStoreSize(
-          getLoadStoreType(Found.Store))))
+  if (!Found.Store || Found.Fore.front() != Outer.getHeader())
     return std::nullopt;
-  for (Instruction &I :
-       make_range(Inner.getHeader()->begin(), Found.Store->getIterator()))
-    if (isa<LoadInst>(I) && Evolution.getSCEV(I.getOperand(0)) == Row &&
-        I.getType() == getLoadStoreType(Found.Store))
-      Found.Old = cast<LoadInst>(&I);
-  return Found.Old ? std::optional(Found) : std::nullopt;
+  Found.Old = updatedBy(*Found.Store, Inner, Evolution);
+  return Found.Old || transposes(*Found.Store, Inner, Context)
+             ? std::optional(Found)
+             : std::nullopt;
 }
 
-/// Tells later passes what the test has shown, and hoists the loads that this
-/// frees.
-void separateRow(const Update &Nest, Loop &Outer) {
+/// Whether the stores of four neighbouring iterations of \p Outer lie apart.
+Value *testStores(const Update &Nest, Loop &Outer, const PassContext &Context) {
+  IRBuilder<> Builder(Outer.getLoopPreheader()->getTerminator());
+  if (Nest.Old)
+    return Builder.getTrue();
+  const Steps Moves = *Steps::of(*Nest.Store, *Nest.Inner, Context);
+  const bool InRows = Moves.isDense(Moves.Inner);
+  Value *Elements = Builder.CreateUDiv(
+      Builder.CreateBinaryIntrinsic(
+          Intrinsic::abs,
+          computeBefore(InRows ? Moves.Outer : Moves.Inner, Outer, Context),
+          Builder.getFalse()),
+      Builder.getInt32(Moves.Bytes));
+  return Builder.CreateICmpUGT(
+      Elements,
+      InRows ? computeBefore(repeatsOf(*Nest.Inner, Context), Outer, Context)
+             : Builder.getInt32(Updates - 1));
+}
+
+/// Tells later passes that no other access of the inner loop touches \p
+/// Members.
+void separate(ArrayRef<Instruction *> Members, const Update &Nest,
+              Loop &Outer) {
   LLVMContext &Types = Nest.Store->getContext();
   MDBuilder Nodes(Types);
   MDNode *Row = MDNode::get(
       Types, Nodes.createAnonymousAliasScope(
                  Nodes.createAnonymousAliasScopeDomain("cortune.row")));
-  IRBuilder<>(Outer.getLoopPreheader()->getTerminator())
+  // The rows of a transposition are apart only within one pass.
+  IRBuilder<>(
+      (Nest.Old ? &Outer : Nest.Inner)->getLoopPreheader()->getTerminator())
       .CreateNoAliasScopeDeclaration(Row);
-  for (Instruction &I : make_early_inc_range(*Nest.Inner->getHeader())) {
+  for (Instruction &I : *Nest.Inner->getHeader())
     if (I.mayReadOrWriteMemory()) {
-      const unsigned Kind = &I == Nest.Store || &I == Nest.Old
+      const unsigned Kind = is_contained(Members, &I)
                                 ? LLVMContext::MD_alias_scope
                                 : LLVMContext::MD_noalias;
       I.setMetadata(Kind, MDNode::concatenate(I.getMetadata(Kind), Row));
     }
+}
+
+/// The loads that the test has freed.
+void hoistInvariants(const Loop &Inner) {
+  for (Instruction &I : make_early_inc_range(*Inner.getHeader()))
     if (!isa<PHINode, StoreInst>(I) && !I.isTerminator() &&
-        Nest.Inner->hasLoopInvariantOperands(&I))
-      I.moveBefore(
-          Nest.Inner->getLoopPreheader()->getTerminator()->getIterator());
-  }
+        Inner.hasLoopInvariantOperands(&I))
+      I.moveBefore(Inner.getLoopPreheader()->getTerminator()->getIterator());
 }
 
 /// Makes an iteration of \p Outer do the work of four.
@@ -131,7 +223,9 @@ void jam(const Update &Nest, Loop &Outer, const PassContext &Context) {
   for (PHINode &Phi : Outer.getHeader()->phis())
     Counters.emplace_back(
         &Phi, computeBefore(stepOf(Phi, Outer, Context), Outer, Context));
-  separateRow(Nest, Outer);
+  if (Nest.Old)
+    separate({Nest.Store, Nest.Old}, Nest, Outer);
+  hoistInvariants(*Nest.Inner);
   BasicBlock *Body = Nest.Inner->getHeader();
   SmallVector<Instruction *> Work;
   for (BasicBlock *Block : Nest.Fore)
@@ -142,12 +236,13 @@ void jam(const Update &Nest, Loop &Outer, const PassContext &Context) {
 
   IRBuilder<> Builder(Nest.Inner->getLoopPreheader()->getTerminator());
   StoreInst *Latest = Nest.Store;
-  SmallVector<StoreInst *> Replaced;
+  SmallVector<StoreInst *> Earlier;
   for (const unsigned Ahead : seq(1U, Updates)) {
     ValueToValueMapTy Copies;
     for (const auto &[Phi, Step] : Counters)
       Copies[Phi] = advanced(Builder, Phi, Step, Builder.getInt32(Ahead));
-    Copies[Nest.Old] = Latest->getValueOperand();
+    if (Nest.Old)
+      Copies[Nest.Old] = Latest->getValueOperand();
     SmallVector<Instruction *> Made;
     for (Instruction *I : Work) {
       if (I == Nest.Old)
@@ -161,12 +256,18 @@ void jam(const Update &Nest, Loop &Outer, const PassContext &Context) {
     for (Instruction *I : Made)
       RemapInstruction(I, Copies,
                        RF_NoModuleLevelChanges | RF_IgnoreMissingLocals);
-    Replaced.push_back(
+    Earlier.push_back(
         std::exchange(Latest, cast<StoreInst>(Copies[Nest.Store])));
   }
-  Latest->setOperand(1, Nest.Old->getPointerOperand());
-  for (StoreInst *Store : Replaced)
-    Store->eraseFromParent();
+  if (Nest.Old) {
+    Latest->setOperand(1, Nest.Old->getPointerOperand());
+    for (StoreInst *Store : Earlier)
+      Store->eraseFromParent();
+  } else {
+    Earlier.push_back(Latest);
+    for (StoreInst *Store : Earlier)
+      separate(Store, Nest, Outer);
+  }
 
   BasicBlock *Latch = Outer.getLoopLatch();
   Builder.SetInsertPoint(Latch, Latch->getFirstInsertionPt());
@@ -203,14 +304,17 @@ bool jamUpdates(Loop &Outer, const PassContext &Context) {
       Streams += Nest->Inner->contains(&I) &&
                  !Evolution.isLoopInvariant(Evolution.getSCEV(I.getOperand(0)),
                                             Nest->Inner);
-      if (Streams > MostLoads || (mayFeed(*Nest->Store, I, Context) &&
-                                  !Apart.requireApart(*Nest->Store, I)))
+      const bool MayMeet = mayEverOverlap(
+          *Access::of(I), *Access::of(*Nest->Store),
+          Nest->Old ? Order::StoreFirst : Order::Either, Context);
+      if (Streams > MostLoads ||
+          (MayMeet && !Apart.requireApart(*Nest->Store, I)))
         return false;
     }
 
   Context.applied(Outer, "Jammed",
-                  "applies " + Twine(Updates) +
-                      " updates in one pass over the row");
+                  Nest->Old ? "applies 4 updates in one pass over the row"
+                            : "transposes 4 rows in one pass");
   IRBuilder<> Builder(Outer.getLoopPreheader()->getTerminator());
   Value *Trips = Builder.CreateAdd(
       computeBefore(repeatsOf(Outer, Context), Outer, Context),
@@ -219,6 +323,7 @@ bool jamUpdates(Loop &Outer, const PassContext &Context) {
   Value *IsAll = Builder.CreateICmpEQ(Jammed, Trips);
   Value *Holds =
       Builder.CreateAnd(Builder.CreateIsNotNull(Jammed), Apart.emit());
+  Holds = Builder.CreateAnd(Holds, testStores(*Nest, Outer, Context));
   Loop &Front = splitOffFront(Outer, Holds, Jammed, Context);
   addStringMetadataToLoop(Nest->Inner, JammedMark, 1);
   setRank(*Nest->Inner, Rank::Middling);
