@@ -7,6 +7,7 @@ mod carried;
 mod conditions;
 mod cxx;
 mod floats;
+mod habits;
 mod indices;
 mod machines;
 mod misaligned;
@@ -38,7 +39,7 @@ const MISALIGNED: Family = ("misaligned", misaligned::FORMS);
 const CXX: Family = ("cxx", cxx::FORMS);
 const RUST: Family = ("rust", rust::FORMS);
 /// Cases in C take turns at these.
-const IN_C: [Family; 16] = [
+const IN_C: [Family; 17] = [
     ("nests", nests::FORMS),
     ("machines", machines::FORMS),
     ("carried", carried::FORMS),
@@ -54,6 +55,7 @@ const IN_C: [Family; 16] = [
     ("tables", tables::FORMS),
     ("calls", calls::FORMS),
     ("reshaped", reshaped::FORMS),
+    ("habits", habits::FORMS),
     MISALIGNED,
 ];
 

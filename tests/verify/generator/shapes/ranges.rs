@@ -61,7 +61,9 @@ fn convolution(case: &mut Loop) {
     let (ty, taps) = (case.theme, case.dice.pick(&["m", "m", "3", "5", "(4 * m)"]));
     let (array, out) = (case.buffer(ty, "n"), case.next_output(ty));
     let (weight, total_type) = (case.input(ty, &[axis("k", 1, taps)]), case.total_type(ty));
-    let index = case.dice.pick(&["i - k".into(), "i + k".into(), format!("i + k - {taps} / 2")]);
+    let dilated = format!("i + k * {} - 3", case.parameter(I32, "random_below(9) - 3"));
+    let index =
+        case.dice.pick(&["i - k".into(), "i + k".into(), format!("i + k - {taps} / 2"), dilated]);
     case.repeat("i", "n", |case| {
         let sum = case.variable(&Value::any("0", total_type));
         case.repeat("k", taps, |case| {

@@ -109,9 +109,14 @@ fn clamp(case: &mut Loop) {
     case.either_way(|case| consume(case, &entry));
 }
 
-/// Case maps and classes, as in `ctype.h`.
+/// Counts of bits, and case maps and classes as in `ctype.h`.
 fn characters(case: &mut Loop) {
-    let rules: [fn(u8) -> u8; 7] = [
+    let rules: [fn(u8) -> u8; 12] = [
+        |c| c.count_ones() as u8,
+        |c| c.leading_zeros() as u8,
+        |c| 8 - c.leading_zeros() as u8,
+        |c| c.checked_ilog2().map_or(255, |log| log as u8),
+        |c| (c / 4).checked_ilog2().unwrap_or(0) as u8,
         |c| c.to_ascii_lowercase(),
         |c| c.to_ascii_uppercase(),
         |c| c.is_ascii_digit().into(),

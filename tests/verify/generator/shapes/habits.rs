@@ -1,0 +1,231 @@
+//! Habits of libraries: rows by pointer, rings and limits in structs, cursors that pass through nests.
+
+use super::Forms;
+use super::parts::{at, emit};
+use crate::generator::Loop;
+use crate::generator::value::Type::*;
+use crate::generator::value::Value;
+
+pub const FORMS: Forms = &[
+    (4, row_pointers),
+    (3, delay_line),
+    (3, bordered_channels),
+    (2, cursor_through_nest),
+    (3, transposition),
+    (3, sums_in_memory),
+    (2, limit_in_a_field),
+    (2, start_code),
+    (1, search_with_fields),
+    (1, polygon),
+    (1, unpacked_bits),
+];
+
+/// Declares `rows`: `MOST_INNER_TRIPS` pointers, each to `n + 2` elements of one buffer.
+fn rows_of(case: &mut Loop) -> String {
+    let ty = case.theme;
+    let pool = case.aliased_buffer(ty, "3 * n + 2");
+    case.preparation.extend([
+        format!("{ty} *rows[MOST_INNER_TRIPS];"),
+        "for (int k = 0; k < MOST_INNER_TRIPS; k++)".to_owned(),
+        format!(
+            "  rows[k] = ({ty} *){pool} + (random_below(2) ? 2 * n : random_below(2 * n + 1));"
+        ),
+    ]);
+    case.parameter(format!("{ty} **"), "rows")
+}
+
+fn row_pointers(case: &mut Loop) {
+    case.most_trips = 100;
+    let (ty, rows) = (case.theme, rows_of(case));
+    let weight = at(&case.buffer(ty, "m"), "k", ty);
+    let total_type = case.total_type(ty);
+    let out_type = case.dice.pick(&[ty, total_type]);
+    let out = case.next_output(out_type);
+    let row = format!("{rows}[{}]", case.dice.pick(&["k", "k", "m - 1 - k"]));
+    let reach = case.dice.pick(&["1", "1", "3", "(1 + m % 3)"]);
+    case.either_way(|case| {
+        let sum = case.variable(&Value::any("0", total_type));
+        case.repeat("k", "m", |case| {
+            case.repeat("t", reach, |case| {
+                let term = case.summand(&[at(&row, "i + t", ty), weight]);
+                case.fold(&sum, &term, 90);
+            });
+        });
+        case.put(&out, &sum);
+    });
+}
+
+fn delay_line(case: &mut Loop) {
+    let ty = case.theme;
+    let (advance, length) = case.dice.pick(&[
+        ("if (++@->at >= @->size) @->at = 0;", "(13 * m + 1)"),
+        ("if (++@->at == @->size) @->at = 0;", "(13 * m + 1)"),
+        ("@->at = (@->at + 1) % @->size;", "(13 * m + 1)"),
+        ("@->at = (@->at + 1) & (@->size - 1);", "(1 << m % 10)"),
+    ]);
+    let (line, gain) = (case.aliased_buffer(ty, length), case.scalar(ty));
+    let index = case.dice.pick(&[I32, U32]);
+    let s = case.object(
+        &format!("{ty} *line, gain; {index} at, size;"),
+        &format!("{line}, {gain}, random_below({length}), {length}"),
+    );
+    case.inspection.push("record(I32, &object.at);".to_owned());
+    let (x, out) = (case.next_input(ty), case.next_output(ty));
+    let entry = at(&format!("{s}->line"), format!("{s}->at"), ty);
+    let gain = Value::any(format!("{s}->gain"), ty);
+    case.repeat("i", "n", |case| {
+        let delayed = case.variable(&entry);
+        case.put(&entry, &x.plus(&delayed.times(&gain)));
+        emit!(case, "{}", advance.replace('@', &s));
+        case.put(&out, &delayed);
+    });
+}
+
+/// A window over pixels of `n` channels, which may lie partly or wholly outside.
+fn bordered_channels(case: &mut Loop) {
+    case.most_trips = 40;
+    let ty = case.theme;
+    let (image, weights) = (case.buffer(ty, "25 * n"), case.buffer(ty, "16 * n"));
+    let [left, top] = [(); 2].map(|()| case.parameter(I32, "random_below(11) - 5"));
+    let (side, size) = (case.parameter(I32, "5"), case.parameter(I32, "m % 5"));
+    let step = case.dice.pick(&["1", "1", "2", "-1"]);
+    let height = case.dice.pick(&["1", &size]);
+    let outside = case.dice.pick(&[
+        format!("x < 0 || x >= {side} || y < 0 || y >= {side}"),
+        format!("(unsigned)x >= {side} || (unsigned)y >= {side}"),
+    ]);
+    let total_type = case.total_type(ty);
+    let out = case.next_output(total_type);
+    let pixel = at(&image, format!("(y * {side} + x) * n + i"), ty);
+    let term = pixel.times(&at(&weights, format!("(r * {size} + k) * n + i"), ty));
+    case.repeat("i", "n", |case| {
+        let sum = case.variable(&Value::any("0", total_type));
+        case.repeat("r", height, |case| {
+            case.repeat("k", &size, |case| {
+                emit!(case, "int y = {top} + r, x = {left} + {step} * k;");
+                emit!(case, "if ({outside}) continue;");
+                case.fold(&sum, &term, 90);
+            });
+        });
+        case.put(&out, &sum);
+    });
+}
+
+fn cursor_through_nest(case: &mut Loop) {
+    case.most_trips = 200;
+    let (ty, rows) = (case.theme, rows_of(case));
+    let (packed, count) = (case.buffer(ty, "n * (m % 5)"), case.parameter(I32, "m % 5"));
+    let plane = at(&format!("{rows}[c]"), "i", ty);
+    let cursor = Value::any(format!("*{packed}++"), ty);
+    case.repeat("i", "n", |case| case.repeat("c", count, |case| case.assign(&cursor, &[plane])));
+}
+
+fn transposition(case: &mut Loop) {
+    case.most_trips = 60;
+    let (from, to) = (case.theme, case.dice.pick(&[case.theme, case.theme, I16, F32]));
+    let (source, target) = (case.buffer(from, "n * m"), case.buffer(to, "n * m"));
+    // A pitch that is too small makes rows overlap.
+    let pitch = |case: &mut Loop, full| {
+        case.parameter(I32, format!("random_below(4) ? {full} : {full} / 2"))
+    };
+    let (along, down) = (format!("r * {} + i", pitch(case, "n")), pitch(case, "m"));
+    let down = format!("{} * {down} + r", case.dice.pick(&["i", "i", "(n - 1 - i)"]));
+    let (read, written) = if case.dice.percent(50) { (along, down) } else { (down, along) };
+    let (x, out) = (at(&source, read, from), at(&target, written, to));
+    case.repeat("r", "m", |case| case.repeat("i", "n", |case| case.put(&out, &x)));
+}
+
+/// `c[i] += a[k] * b[k][i]`, where `c` may be a row of `b`.
+fn sums_in_memory(case: &mut Loop) {
+    case.most_trips = 60;
+    let ty = case.dice.pick(&[F32, F32, U32]);
+    let pitch = case.dice.pick(&["n", "64"]);
+    let matrix = case.buffer(ty, format!("(m + 1) * {pitch}"));
+    let factor = at(&case.buffer(ty, "m"), "k", ty);
+    let out = match case.dice.between(0..=2) {
+        0 => at(&matrix, format!("{} * {pitch} + i", case.parameter(I32, "m - (m > 6)")), ty),
+        _ => case.next_output(ty),
+    };
+    let term = factor.times(&at(&matrix, format!("k * {pitch} + i"), ty));
+    case.repeat("i", "n", |case| {
+        if case.dice.percent(60) {
+            emit!(case, "{out} = 0;");
+        }
+        case.repeat("k", "m", |case| case.fold(&out, &term, 100));
+    });
+}
+
+fn limit_in_a_field(case: &mut Loop) {
+    let ty = case.dice.pick(&[U8, U8, U32]);
+    let (source, target) = (case.aliased_buffer(ty, "n"), case.aliased_buffer(ty, "n"));
+    let s = case.object("unsigned length;", "n");
+    let element = |array: &str, offset| at(array, format!("i + {offset}"), ty);
+    if case.dice.percent(50) {
+        let x = element(&source, 0);
+        return case.nested(format!("for (unsigned i = 0; i < {s}->length; i++)"), |case| {
+            let test = case.test(std::slice::from_ref(&x));
+            case.nested(format!("if {test}"), |case| case.assign(&element(&target, 0), &[x]));
+        });
+    }
+    let step = case.dice.between(1..=4);
+    case.nested(format!("for (unsigned i = 0; i + {step} <= {s}->length; i += {step})"), |case| {
+        for offset in 0..step {
+            case.put(&element(&target, offset), &element(&source, offset));
+        }
+    });
+}
+
+/// Each neighbour is read only if those before it match. The buffer ends with the match.
+fn start_code(case: &mut Loop) {
+    case.most_trips = 0;
+    let (ty, length) = (case.dice.pick(&[U8, U8, I16]), case.dice.between(2..=4));
+    let text = case.buffer(ty, format!("n + {length}"));
+    case.prepare([
+        format!("for (int i = 0; i < n; i++) {text}[i] &= 3;"),
+        format!("for (int k = 0; k < {length}; k++) {text}[n + k] = k == {length} - 1 ? 7 : 0;"),
+    ]);
+    let tests: Vec<_> = (0..length)
+        .map(|k| format!("{text}[i + {k}] == {}", if k == length - 1 { 7 } else { 0 }))
+        .collect();
+    let (found, limit) = (case.result(I32, -1), case.dice.pick(&["", "i < n", "i < n + 50"]));
+    case.nested(format!("for (int i = 0; {limit}; i++)"), |case| {
+        emit!(case, "if ({}) {{ {found} = i; break; }}", tests.join(" && "));
+    });
+}
+
+fn search_with_fields(case: &mut Loop) {
+    let ty = case.integer_theme();
+    let values = case.aliased_buffer(ty, "n");
+    case.prepare([format!("for (int i = random_below(n + 1); i < n; i++) {values}[i] &= 7;")]);
+    let s = case.object(&format!("{ty} *values, floor;"), &format!("{values}, 7"));
+    let last = case.result(I32, 0);
+    emit!(case, "for ({last} = n - 1; {last} >= 0; {last}--)");
+    emit!(case, "  if ({s}->values[{last}] > {s}->floor) break;");
+}
+
+/// Remainders whose quotient is mostly, but not always, 0 or 1.
+fn polygon(case: &mut Loop) {
+    let (ty, index) = (case.theme, case.dice.pick(&[I32, U32]));
+    let (corners, out) = (case.buffer(ty, "n"), case.next_output(ty));
+    let any = case.parameter(index, "random_below(4 * n + 1) - n");
+    let (total, other) = (case.result(U32, 0), case.dice.pick(&["i + 1", "i + 3", "i + n - 1"]));
+    case.nested(format!("for ({index} i = 0; i < n; i++)"), |case| {
+        case.put(&out, &at(&corners, format!("({other}) % n"), ty));
+    });
+    emit!(case, "if (n) {total} = ({any} + 1) % n + 3 * (({any} + 2) % -n);");
+}
+
+fn unpacked_bits(case: &mut Loop) {
+    let (ty, bits) = (case.theme, case.buffer(U8, "(n + 7) / 8"));
+    let (out, ink, paper) = (case.next_output(ty), case.scalar(ty), case.scalar(ty));
+    let is_set = case.dice.pick(&[
+        format!("{bits}[i >> 3] & 0x80 >> (i & 7)"),
+        format!("{bits}[i / 8] >> i % 8 & 1"),
+    ]);
+    case.repeat("i", "n", |case| {
+        emit!(case, "if ({is_set}) {out} = {ink};");
+        if case.dice.percent(60) {
+            emit!(case, "else {out} = {paper};");
+        }
+    });
+}
