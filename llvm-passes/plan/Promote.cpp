@@ -637,7 +637,7 @@ bool promoteIn(Loop &L, const PassContext &Context) {
 }
 
 /// True for a nest that might fill lanes, were it not that each of its stores
-/// makes it load anew where the next one goes, or how long an inner loop is.
+/// makes it load anew where an access goes, or how long an inner loop is.
 /// Those only read.
 bool losesItsPlace(Loop &L, const PassContext &Context) {
   constexpr unsigned MostLoops = 4;
@@ -653,20 +653,22 @@ bool losesItsPlace(Loop &L, const PassContext &Context) {
     return Load && L.contains(Load) &&
            L.isLoopInvariant(Load->getPointerOperand());
   };
-  bool IsLost = false;
+  bool Stores = false;
   for (BasicBlock *Block : L.blocks())
-    for (Instruction &I : make_filter_range(*Block, IsaPred<StoreInst>)) {
+    if (any_of(*Block, IsaPred<StoreInst>)) {
       if (Context.get<LoopAnalysis>().getLoopFor(Block) != &L)
         return false;
-      IsLost |=
-          !Evolution.hasLoopInvariantBackedgeTakenCount(&L) ||
-          SCEVExprContains(Evolution.getSCEV(I.getOperand(1)), IsReloaded);
+      Stores = true;
     }
+  bool IsLost = !Evolution.hasLoopInvariantBackedgeTakenCount(&L);
+  for (const Access &Made : accessesOf(L, Context.get<LoopAnalysis>()))
+    IsLost |= SCEVExprContains(Evolution.getSCEV(Made.pointer()), IsReloaded);
   for (const Loop *Inner : L)
     if (const SCEV *Repeats = Evolution.getBackedgeTakenCount(Inner);
         !isa<SCEVCouldNotCompute>(Repeats))
       IsLost |= SCEVExprContains(Repeats, IsReloaded);
-  return IsLost && alwaysGoesOn(L, Context.get<LoopAnalysis>(), Evolution);
+  return Stores && IsLost &&
+         alwaysGoesOn(L, Context.get<LoopAnalysis>(), Evolution);
 }
 
 PreservedAnalyses run(PassContext &Context) {
@@ -674,8 +676,12 @@ PreservedAnalyses run(PassContext &Context) {
   for (Loop *L : Context.get<LoopAnalysis>().getLoopsInPreorder())
     if (L->isInnermost() || losesItsPlace(*L, Context))
       Changed |= promoteIn(*L, Context);
+  // Asking for a plan may have given a loop its canonical form.
   if (!Changed)
-    return PreservedAnalyses::all();
+    return PreservedAnalyses::none()
+        .preserve<LoopAnalysis>()
+        .preserve<DominatorTreeAnalysis>()
+        .preserve<ScalarEvolutionAnalysis>();
   removeUnreachableBlocks(Context.function());
   Context.analyses().invalidate(Context.function(), PreservedAnalyses::none());
   FunctionPassManager Cleanup;

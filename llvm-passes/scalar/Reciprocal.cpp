@@ -154,18 +154,37 @@ bool seemsToWrapOnce(BinaryOperator &Division, ScalarEvolution &Evolution) {
   if (const auto *Counter = dyn_cast<SCEVAddRecExpr>(Dividend)) {
     const SCEV *Repeats =
         Evolution.getSymbolicMaxBackedgeTakenCount(Counter->getLoop());
+    const auto IsMultiple = [&](const SCEV *Part) {
+      return isa<SCEVMulExpr>(Part) && Evolution.hasOperand(Part, Size);
+    };
     return Counter->getOperand(1)->isOne() &&
            !isa<SCEVCouldNotCompute>(Repeats) &&
-           Evolution.hasOperand(Repeats, Size);
+           Evolution.hasOperand(Repeats, Size) &&
+           !SCEVExprContains(Repeats, IsMultiple);
   }
-  // A place in a ring, a few steps on, or back from a whole turn.
+  // A place in a ring is a variable or a field, and no element of an array.
+  const auto IsPlace = [&](const SCEV *Part) {
+    const auto *Unknown = dyn_cast<SCEVUnknown>(Part);
+    const Value *V = Unknown ? Unknown->getValue() : nullptr;
+    return isa_and_nonnull<PHINode, Argument>(V) ||
+           (isa_and_nonnull<LoadInst>(V) &&
+            !isa<GEPOperator>(getLoadStorePointerOperand(V)
+                                  ->stripInBoundsConstantOffsets()) &&
+            !Evolution.containsAddRecurrence(Evolution.getSCEV(
+                cast<LoadInst>(Unknown->getValue())->getPointerOperand())));
+  };
+  // It takes a few steps on, or back from a whole turn.
   const auto *Sum = dyn_cast<SCEVAddExpr>(Dividend);
-  if (!Sum || Sum->getNumOperands() > 3)
-    return false;
-  const auto *Steps = dyn_cast<SCEVConstant>(Sum->getOperand(0));
-  return is_contained(Sum->operands(), Size) ||
-         (Steps && Steps->getAPInt().ule(SmallStep) &&
-          Sum->getNumOperands() == 2 && !isa<SCEVMulExpr>(Sum->getOperand(1)));
+  return Sum &&
+         Sum->getNumOperands() <= 2U + is_contained(Sum->operands(), Size) &&
+         all_of(Sum->operands(),
+                [&](const SCEV *Part) {
+                  const auto *Steps = dyn_cast<SCEVConstant>(Part);
+                  return Steps ? Steps->getAPInt().abs().ule(SmallStep)
+                               : Part == Size || IsPlace(Part);
+                }) &&
+         (isa<SCEVConstant>(Sum->getOperand(0)) ||
+          is_contained(Sum->operands(), Size));
 }
 
 void replaceDivision(BinaryOperator &Division,

@@ -26,6 +26,10 @@ Value *opaque(IRBuilder<> &Builder, Value *Register) {
   return Call;
 }
 
+Value *ownCopy(IRBuilder<> &Builder, Value *Word) {
+  return barrier(Builder, Word->getType(), "mov $0, $1", "=r,r,", Word);
+}
+
 CallInst *barrier(IRBuilder<> &Builder, Type *Result, StringRef Text,
                   std::string Constraints, ArrayRef<Value *> Inputs) {
   SmallVector<Type *> Types;

@@ -14,6 +14,10 @@ constexpr llvm::StringLiteral OpaqueText = "@ opaque";
 /// \p Register, with its value hidden until instructions have been selected.
 llvm::Value *opaque(llvm::IRBuilder<> &Builder, llvm::Value *Register);
 
+/// \p Word in a register of its own, which stays there if the original is
+/// spilled.
+llvm::Value *ownCopy(llvm::IRBuilder<> &Builder, llvm::Value *Word);
+
 /// Calls assembly that no memory access and no other such call may cross.
 llvm::CallInst *barrier(llvm::IRBuilder<> &Builder, llvm::Type *Result,
                         llvm::StringRef Text, std::string Constraints,

@@ -235,6 +235,9 @@ RULE(by_minus_7, s32, s32, a / -7)
 // CHECK-LABEL: {{^}}by_8_s16:
 // CHECK: vshr.s16
 RULE(by_8_s16, s16, s16, a / 8)
+// CHECK-LABEL: {{^}}nudged:
+// CHECK: vrshrn.i32
+RULE(nudged, s16, s16, (a * b + (a * b >= 0 ? 1 << 14 : 1 - (1 << 14))) / 32768)
 // CHECK-LABEL: {{^}}modulo_100:
 // CHECK: vmull.u32
 RULE(modulo_100, u32, u32, a % 100)

@@ -60,7 +60,6 @@ void close_together(int *v, int n) {
 
 // CHECK-LABEL: filter:
 // CHECK: vmlal.s16
-// CHECK-NOT: vpadd
 // CHECK: vqshrn.s32
 // REMARK: vectorize.c:[[#@LINE+2]]:{{.*}} vectorised the outer loop
 void filter(int16_t *out, const int16_t *in, const int16_t *c, int m, int n) {

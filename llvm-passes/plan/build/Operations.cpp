@@ -3,6 +3,7 @@
 #include "plan/build/Translator.h"
 
 #include "analysis/Library.h"
+#include "plan/ir/graph/Spellings.h"
 #include "llvm/IR/IntrinsicInst.h"
 
 using namespace llvm;
@@ -219,6 +220,11 @@ Node *Translator::intrinsic(IntrinsicInst &I) {
   }
   case Intrinsic::ctlz:
     return Unary(Op::LeadingZeros, Bits);
+  case Intrinsic::bitreverse:
+    return Bits == laneWith(Bits) && Bits <= WordBits
+               ? reverseBits(G, translate(I.getOperand(0)), Bits)
+               : fail(Reason::NoInstruction,
+                      "it reverses a value of an odd width");
   case Intrinsic::bswap:
     return Unary(Op::SwapBytes, lowMask(Bits));
   case Intrinsic::fptosi_sat:
@@ -229,7 +235,26 @@ Node *Translator::intrinsic(IntrinsicInst &I) {
   }
 }
 
+/// The sum or difference \p I, or whether that has overflowed. Then it differs
+/// from the saturated one.
+Node *Translator::checked(WithOverflowInst &I, bool WantsFlag) {
+  const IntType Type{bitsOf(I.getLHS()), I.isSigned()};
+  if (Type.Bits > WordBits)
+    return fail(Reason::NoInstruction, "it checks 64 bits for an overflow");
+  Node *A = number(I.getLHS(), Type.Signed);
+  Node *B = number(I.getRHS(), Type.Signed);
+  Node *Exact = I.getBinaryOp() == Instruction::Add ? G.add(A, B) : G.sub(A, B);
+  return WantsFlag ? G.bitNot(G.equal(
+                         G.wrap(G.clamp(Exact, Interval::of(Type)), Type),
+                         G.wrap(Exact, Type)))
+                   : Exact;
+}
+
 Node *Translator::operation(Instruction &I) {
+  if (auto *Part = dyn_cast<ExtractValueInst>(&I))
+    if (auto *Checked = dyn_cast<WithOverflowInst>(Part->getOperand(0));
+        Checked && Checked->getBinaryOp() != Instruction::Mul)
+      return checked(*Checked, Part->getIndices()[0] == 1);
   if (auto *Call = dyn_cast<IntrinsicInst>(&I))
     return intrinsic(*Call);
   if (const Intrinsic::ID Function = mathsFunctionOf(I))

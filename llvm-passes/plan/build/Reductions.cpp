@@ -119,23 +119,36 @@ private:
   DenseMap<Node *, Form> Forms;
 };
 
+/// Where \p Next is the invariant \p Other rather than the phi. Null if it may
+/// be anything else.
+Node *whereSet(Graph &G, Node *Next, const Carried &Phi, Node *&Other,
+               unsigned Depth = 0) {
+  constexpr unsigned MostDepth = 4;
+  if (Next->unwrapped(Phi.bits()) == Phi.Self)
+    return G.constant(0);
+  if (Next->isConstant() || Next->is(Op::Invariant)) {
+    Other = Other ? Other : Next;
+    return Other == Next ? G.constant(-1) : nullptr;
+  }
+  Next = Next->unwrapped(Phi.bits());
+  if (!Next->is(Op::Select) || (*Next)[0]->Recurrent || Depth == MostDepth)
+    return nullptr;
+  Node *IfTrue = whereSet(G, (*Next)[1], Phi, Other, Depth + 1);
+  Node *IfFalse = whereSet(G, (*Next)[2], Phi, Other, Depth + 1);
+  return IfTrue && IfFalse ? G.bitOr(G.bitAnd((*Next)[0], IfTrue),
+                                     G.bitAnd(G.bitNot((*Next)[0]), IfFalse))
+                           : nullptr;
+}
+
 /// `if (mask) found = invariant;`
 std::optional<Reduction> asAny(Graph &G, const Carried &Phi) {
-  Node *Next = Phi.Next->unwrapped(Phi.bits());
-  if (!Next->is(Op::Select) || (*Next)[0]->Recurrent)
-    return std::nullopt;
-  for (const unsigned Kept : {1, 2}) {
-    Node *Other = (*Next)[3 - Kept];
-    if ((*Next)[Kept]->unwrapped(Phi.bits()) != Phi.Self ||
-        !(Other->isConstant() || Other->is(Op::Invariant)))
-      continue;
-    Node *Mask = Kept == 2 ? (*Next)[0] : G.bitNot((*Next)[0]);
+  Node *Other = nullptr;
+  if (Node *Mask = whereSet(G, Phi.Next, Phi, Other); Mask && Other)
     return Reduction{.Phi = Phi.Phi,
                      .Kind = Op::Or,
                      .Term = Mask,
                      .Type = Mask->Range.laneType(),
                      .IfAny = Other};
-  }
   return std::nullopt;
 }
 

@@ -90,7 +90,8 @@ Node *asPieces(Graph &G, Node *Index, ArrayRef<Wide> Entries, unsigned Bits,
   return G.add(Level, G.mul(Index, Slope));
 }
 
-/// Null unless \p Entries count the ones of their index, or follow its length.
+/// Null unless \p Entries count the ones of their index, reverse them, or
+/// follow its length.
 Node *asBitCount(Graph &G, Node *Index, ArrayRef<Wide> Entries, unsigned Bits) {
   const auto Are = [&](auto Formula) {
     return all_of(enumerate(Entries), [&](const auto &Entry) {
@@ -106,6 +107,9 @@ Node *asBitCount(Graph &G, Node *Index, ArrayRef<Wide> Entries, unsigned Bits) {
   const unsigned Width = Index->Range.laneType().Bits;
   if (Are([](size_t Place) { return Wide(popcount(Place)); }))
     return Count(Op::CountOnes, Width);
+  if (Entries.size() == 1U << NarrowestLane &&
+      Are([](size_t Place) { return llvm::reverseBits(uint8_t(Place)); }))
+    return reverseBits(G, Index, NarrowestLane);
   const Wide Longest = bit_width(Entries.size() - 1);
   if (Are([&](size_t Place) {
         return Entries.back() + Longest - bit_width(Place);

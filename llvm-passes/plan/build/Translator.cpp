@@ -56,8 +56,8 @@ Node *Translator::translate(Value *V) {
                 "it computes with vectors or very wide values");
   auto *I = dyn_cast<Instruction>(V);
   Node *Result = nullptr;
-  if (const auto Fixed = N.Settled.find(V); Fixed != N.Settled.end()) {
-    Result = G.constant(Fixed->second ? -1 : 0);
+  if (Value *Outcome = N.Settled.lookup(V)) {
+    Result = invariant(Outcome);
   } else if (!I || !N.Root.contains(I)) {
     Result = invariant(V);
   } else {

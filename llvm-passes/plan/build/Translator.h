@@ -54,6 +54,7 @@ private:
   Node *operation(llvm::Instruction &I);
   Node *conversion(llvm::Instruction &I);
   Node *comparison(llvm::CmpInst &I);
+  Node *checked(llvm::WithOverflowInst &I, bool WantsFlag);
   Node *intrinsic(llvm::IntrinsicInst &I);
   Node *funnelShift(llvm::IntrinsicInst &I);
   Node *factor(llvm::Value *V, const Node *Other);

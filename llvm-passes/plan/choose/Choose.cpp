@@ -93,6 +93,11 @@ Verdict requireApart(Plan &P) {
       P.Conditions.emplace_back(condition::RowsApart{Pair});
       continue;
     }
+    if (!P.Risks.needsGuard() && !P.takesRounds() && !Pair.IsRetyped &&
+        P.Overlap.mayTrail(Pair)) {
+      P.Conditions.emplace_back(condition::Trails{Pair});
+      continue;
+    }
     unsigned Window = P.window();
     if (P.Body->hasMaskedStores())
       Window = std::max(Window, P.Capacity);
@@ -220,7 +225,11 @@ double setUpCycles(const Plan &P) {
       any_of(P.Body->Reductions, std::mem_fn(&Reduction::isFloatExtreme)) ||
       !P.Body->Scans.empty() || !P.Body->Winners.empty() || P.Body->Doubt ||
       P.Body->hasMaskedStores();
+  constexpr double UsualRows = 16;
+  const auto TestsRows = [](const Suspect &Pair) { return Pair.Other->Row; };
   return SetUpCycles + CyclesPerTest * P.Overlap.pairs() +
+         CyclesPerTest * UsualRows *
+             double(count_if(P.Overlap.Suspects, TestsRows)) +
          ContestCycles * double(P.Body->Winners.size()) +
          (P.Body->hasMaskedStores() ? CommitCycles : 0) +
          (P.takesRounds() && !P.Finder

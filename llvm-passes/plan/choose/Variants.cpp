@@ -26,8 +26,8 @@ constexpr double WorthCopying = 1.4;
 constexpr unsigned MostInstructions = 400;
 
 /// Each sees what those before it have left.
-const Reshape *const Reshapes[] = {&SpellOut, &SeparateLoads, &SeparateStores,
-                                   &CountBins, &Segments};
+const Reshape *const Reshapes[] = {&SpellOut, &Segments, &SeparateLoads,
+                                   &SeparateStores, &CountBins};
 
 Attempt planned(Loop &L, const PassContext &Context, const Limits &Allowed,
                 const Guess &Guessed = {}) {
@@ -71,9 +71,7 @@ bool tryOnCopy(Loop &L, Value *Condition, double Cycles,
                const PassContext &Context, const Limits &Allowed,
                function_ref<Form(Loop &)> Change) {
   BasicBlock *Fork = L.getLoopPreheader();
-  const SCEV *Repeats = L.isInnermost() && isa<Constant>(Condition)
-                            ? repeatsOf(L, Context)
-                            : nullptr;
+  const SCEV *Repeats = L.isInnermost() ? repeatsOf(L, Context) : nullptr;
   // Short runs stay with the loop as it was written.
   Value *Length = Repeats && !isa<SCEVConstant>(Repeats)
                       ? computeBefore(Repeats, L, Context)
@@ -104,10 +102,12 @@ bool tryOnCopy(Loop &L, Value *Condition, double Cycles,
   IRBuilder<> Builder(Choice);
 
   if (Length) {
-    Condition = Builder.CreateICmpUGE(
-        Length, Builder.getInt32(std::max(MinTrips, 1U) - 1));
-    if (Pays)
+    if (Pays && isa<Constant>(Condition))
       leaveAlone(*BackEdge);
+    Condition = Builder.CreateAnd(
+        Builder.CreateICmpUGE(Length,
+                              Builder.getInt32(std::max(MinTrips, 1U) - 1)),
+        Condition);
   }
   if (!Pays)
     RecursivelyDeleteTriviallyDeadInstructions(
@@ -171,16 +171,17 @@ bool interchange(Plan &P, const PassContext &Context, const Limits &Allowed) {
 }
 
 bool trim(Loop &L, const PassContext &Context, const Limits &Allowed) {
-  if (!Trim::suits(L, Context))
+  if (findOptionMDForLoop(&L, TrimmedMark) || !Trim::suits(L, Context))
     return false;
   const DebugLoc Location = L.getStartLoc();
-  addStringMetadataToLoop(&L, ReshapedMark, 1);
+  addStringMetadataToLoop(&L, TrimmedMark, 0);
   SmallVector<WeakVH> BackEdges;
   for (const Loop *Each : L.getLoopsInPreorder())
     BackEdges.emplace_back(Each->getLoopLatch()->getTerminator());
   const auto Cut = [&](Loop &Copy) {
     BasicBlock *Header = Copy.getHeader();
     BasicBlock *Fork = Copy.getLoopPreheader()->getSinglePredecessor();
+    addStringMetadataToLoop(&Copy, TrimmedMark, 1);
     return Form{Header, 0, Trim::apply(Copy, *Fork->getTerminator(), Context)};
   };
   if (!tryOnCopy(L, ConstantInt::getTrue(L.getHeader()->getContext()), INFINITY,
@@ -275,8 +276,9 @@ bool reshape(Attempt &Plain, const PassContext &Context,
     }
     return Form{Header};
   };
-  if (tryOnCopy(L, ConstantInt::getTrue(L.getHeader()->getContext()),
-                cyclesToBeat(L, Context, Allowed), Context, Allowed, ApplyAll))
+  const double Cycles = cyclesToBeat(L, Context, Allowed);
+  if (tryOnCopy(L, hasLongRings(L, Context), Cycles, Context, Allowed,
+                ApplyAll))
     Context.applied(Location, "Reshaped", join(Effects, "; "));
   return true;
 }

@@ -16,6 +16,13 @@ struct Violation {
         .emit(Expander, Builder);
   }
 
+  Value *operator()(const condition::Trails &Trails) const {
+    Value *Overtakes =
+        P.Overlap.overtaking(Trails.Pair).emit(Expander, Builder);
+    return Builder.CreateAnd((*this)(condition::Apart{Trails.Pair, 0}),
+                             Overtakes);
+  }
+
   Value *operator()(const condition::RowsApart &Apart) const {
     const auto Expanded = [&](const SCEV *S) {
       return Expander.expandCodeFor(S, nullptr, Builder.GetInsertPoint());

@@ -11,7 +11,7 @@ namespace cortune::plan {
 
 void emitIteration(const Loop &L, PhiValues &State, bool EndsAtLatch,
                    IRBuilder<> &Builder,
-                   const DenseMap<Value *, bool> &Settled) {
+                   const DenseMap<Value *, Value *> &StandIns) {
   BasicBlock *Header = L.getHeader();
   ValueToValueMapTy Copies;
   SmallVector<BasicBlock *> Blocks;
@@ -26,8 +26,8 @@ void emitIteration(const Loop &L, PhiValues &State, bool EndsAtLatch,
     Copies[&Phi] = State[&Phi];
     Copy->eraseFromParent();
   }
-  for (const auto &[Condition, Outcome] : Settled)
-    Copies[Condition] = Builder.getInt1(Outcome);
+  for (const auto &[Original, StandIn] : StandIns)
+    Copies[Original] = StandIn;
   remapInstructionsInBlocks(Blocks, Copies);
   SmallVector<MDNode *> Scopes;
   identifyNoAliasScopesToClone(L.getBlocks(), Scopes);
@@ -74,16 +74,34 @@ void leaveShortRuns(const Loop &L, Value *Count, unsigned Least,
   Value *IsShort = Builder.CreateICmpULT(Count, Builder.getInt32(Least));
   if (IsShort == Builder.getFalse())
     return;
-  BasicBlock *Before = Builder.GetInsertBlock();
   BasicBlock *Long = newBlock(Builder, "neon.long");
   BasicBlock *Short = newBlock(Builder, "short");
   Builder.CreateCondBr(IsShort, Short, Long);
   Builder.SetInsertPoint(Short);
-  const PhiValues Phis = carry(State, Before, Builder);
-  emitIteration(L, State, /*EndsAtLatch=*/true, Builder,
-                DenseMap<Value *, bool>());
+  // What the vector code spills would be reloaded in each iteration.
+  DenseMap<Value *, Value *> Copies;
+  const auto Copy = [&](Value *V) {
+    if (!isa<Instruction, Argument>(V) ||
+        !(V->getType()->isPointerTy() || V->getType()->isIntegerTy(WordBits)))
+      return V;
+    Value *&Own = Copies[V];
+    return Own ? Own : Own = ownCopy(Builder, V);
+  };
+  for (auto &[Phi, Start] : State)
+    Start = Copy(Start);
+  for (BasicBlock *Block : L.blocks())
+    for (Instruction &I : *Block)
+      if (!isa<PHINode>(I))
+        for (Value *Operand : I.operand_values())
+          if (L.isLoopInvariant(Operand))
+            Copy(Operand);
+  BasicBlock *Header = newBlock(Builder, "short.loop");
+  Builder.CreateBr(Header);
+  Builder.SetInsertPoint(Header);
+  const PhiValues Phis = carry(State, Short, Builder);
+  emitIteration(L, State, /*EndsAtLatch=*/true, Builder, Copies);
   addIncoming(Phis, State, Builder);
-  leaveAlone(*Builder.CreateBr(Short));
+  leaveAlone(*Builder.CreateBr(Header));
   Builder.SetInsertPoint(Long);
 }
 

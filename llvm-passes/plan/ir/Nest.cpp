@@ -81,7 +81,7 @@ const SCEVAddRecExpr *Nest::recurrenceIf(Value *V, Predicates &Needed) {
     return nullptr;
   const SCEV *Plain = evolutionOf(V);
   const auto *Recurrence =
-      Root.isInnermost() && !leavesEarly()
+      !leavesEarly()
           ? Evolution.convertSCEVToAddRecWithPredicates(Plain, &Root, Needed)
           : dyn_cast<SCEVAddRecExpr>(Plain);
   return Recurrence && Recurrence->isAffine() &&
@@ -174,7 +174,7 @@ bool Nest::settle(Value *Condition, bool Stays) {
   if (!Test || !Test->expires() || !isAvailable(Test->lifetime(Evolution)))
     return false;
   Bounds.insert(Test->lifetime(Evolution));
-  Settled[Condition] = Stays;
+  Settled[Condition] = ConstantInt::getBool(Condition->getContext(), Stays);
   return true;
 }
 
@@ -342,7 +342,7 @@ Verdict Nest::analyse() {
   }
   if (Root.isInnermost() && !leavesEarly())
     findDetours();
-  if ((Root.isInnermost() || findOptionMDForLoop(&Root, ReshapedMark)) &&
+  if ((Root.isInnermost() || getIntLoopAttribute(&Root, TrimmedMark) != 0) &&
       !leavesEarly())
     assumeLoaded();
   MaxTrips = Evolution.getSmallConstantMaxTripCount(&Root);

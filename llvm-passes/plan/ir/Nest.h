@@ -104,7 +104,7 @@ public:
   /// If it leaves early: no counted exit comes before the least of these.
   llvm::SmallSetVector<const llvm::SCEV *, 2> Bounds;
   /// The conditions of those exits, with their values until then.
-  llvm::DenseMap<llvm::Value *, bool> Settled;
+  llvm::DenseMap<llvm::Value *, llvm::Value *> Settled;
   /// For each loop, its iterations less one, in 32 bits. Only a bound if it
   /// leaves early.
   llvm::MapVector<const llvm::Loop *, const llvm::SCEV *> Repeats;

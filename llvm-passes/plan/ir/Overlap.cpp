@@ -248,6 +248,42 @@ OverlapTest Overlaps::hazard(const Suspect &Pair, unsigned Window) const {
              : contact(Pair);
 }
 
+bool Overlaps::mayTrail(const Suspect &Pair) const {
+  const int64_t Ahead = Pair.Other->stride().value_or(0);
+  const int64_t Behind = Pair.Writer->stride().value_or(0);
+  return N.Root.isInnermost() && !N.leavesEarly() && shareObject(Pair) &&
+         !Pair.Other->writes() && Ahead * Behind > 0 && Ahead != Behind;
+}
+
+// The reader's lead changes in equal steps, so it is least at one of the ends.
+OverlapTest Overlaps::overtaking(const Suspect &Pair) const {
+  const Walk &Writer = *Pair.Writer;
+  const Walk &Reader = *Pair.Other;
+  const int64_t Stride = Reader.stride().value_or(0);
+  int64_t Needed = std::numeric_limits<int64_t>::min();
+  for (const Reference &X : Writer.References)
+    for (const Reference &Y : Reader.References)
+      if (X.Writes)
+        Needed = std::max(
+            Needed, (Stride > 0 ? X.end() - Y.Offset : Y.end() - X.Offset) -
+                        (X.Order < Y.Order ? 0 : std::abs(Stride)));
+  ScalarEvolution &SE = N.Evolution;
+  Type *Word = Writer.Step->getType();
+  const SCEV *First =
+      SE.getMinusSCEV(addressOf(Reader, 0), addressOf(Writer, 0));
+  const SCEV *Last = SE.getAddExpr(
+      First, SE.getMulExpr(SE.getMinusSCEV(Reader.Step, Writer.Step),
+                           N.Repeats.lookup(&N.Root)));
+  const SCEV *Lead = Stride > 0
+                         ? SE.getSMinExpr(First, Last)
+                         : SE.getNegativeSCEV(SE.getSMaxExpr(First, Last));
+  // With this bias, the unsigned order is the signed one.
+  const auto Biased = [&](const SCEV *S) {
+    return SE.getAddExpr(S, SE.getConstant(Word, INT32_MIN, true));
+  };
+  return {Biased(Lead), Biased(SE.getConstant(Word, Needed, true))};
+}
+
 bool Overlaps::allowsRepeats() const {
   return none_of(Memory.Walks,
                  [](const Walk &W) { return W.writes() && W.reads(); }) &&

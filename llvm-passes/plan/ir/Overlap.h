@@ -46,6 +46,10 @@ public:
   /// Tests for any store to what the other walk touches, which covers that. If
   /// that has a Row, the pointer is yet to be taken from the test's Value.
   OverlapTest contact(const Suspect &Pair) const;
+  /// True for an array that is packed or widened in place.
+  bool mayTrail(const Suspect &Pair) const;
+  /// Tests there for a store that comes to a place before its last load.
+  OverlapTest overtaking(const Suspect &Pair) const;
   /// True if stores that pass the first test may overwrite what the loop reads.
   static bool mayOverwrite(const Suspect &Pair);
   bool shareObject(const Suspect &Pair) const;

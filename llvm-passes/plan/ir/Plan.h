@@ -30,6 +30,10 @@ struct Apart {
   Suspect Pair;
   unsigned Window;
 };
+/// The stores stay behind the loads, or else clear of them.
+struct Trails {
+  Suspect Pair;
+};
 /// No store reaches any of the rows of the other walk.
 struct RowsApart {
   Suspect Pair;
@@ -56,9 +60,9 @@ struct Aligned {
 } // namespace condition
 
 using Condition =
-    std::variant<condition::Apart, condition::RowsApart, condition::NoWrap,
-                 condition::HasValue, condition::InRange, condition::InPage,
-                 condition::Aligned>;
+    std::variant<condition::Apart, condition::Trails, condition::RowsApart,
+                 condition::NoWrap, condition::HasValue, condition::InRange,
+                 condition::InPage, condition::Aligned>;
 
 /// Finds how many iterations pass before one leaves the loop.
 struct Search {

@@ -93,6 +93,10 @@ struct Printer {
              ? formatv(" within {0} iterations", Apart.Window).str()
              : "");
   }
+  void operator()(const condition::Trails &Trails) const {
+    line("if {0} stays behind {1}", named(Trails.Pair.Writer),
+         named(Trails.Pair.Other));
+  }
   void operator()(const condition::RowsApart &Apart) const {
     line("if {0} and each row of {1} are apart", named(Apart.Pair.Writer),
          named(Apart.Pair.Other));

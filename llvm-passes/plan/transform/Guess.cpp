@@ -28,6 +28,10 @@ SmallVector<int64_t, 3> likelySteps(const Walk &W) {
 
 SmallVector<Guess, 3> guessSteps(const Footprint &Memory) {
   using namespace SCEVPatternMatch;
+  const auto GoesAlongRow = [](const SCEV *Part) {
+    return Part->getType()->isPointerTy() &&
+           match(Part, m_scev_AffineAddRec(m_SCEV(), m_SCEVConstant()));
+  };
   SmallVector<Guess, 3> Guesses;
   for (const Walk &W : Memory.Walks) {
     // A vector that each row meets again makes this a matrix, of any width.
@@ -50,7 +54,7 @@ SmallVector<Guess, 3> guessSteps(const Footprint &Memory) {
     if (!Unknown || Unit <= 0 || W.High <= W.Low ||
         !isa<Argument, LoadInst>(Unknown->getValue()) ||
         Unknown->getType()->getIntegerBitWidth() < NarrowestLane ||
-        match(W.Start, m_scev_AffineAddRec(m_SCEV(), m_SCEVConstant())))
+        SCEVExprContains(W.Start, GoesAlongRow))
       return {};
     SmallVector<int64_t, 3> Steps = likelySteps(W);
     erase_if(Steps, [&](int64_t Step) {

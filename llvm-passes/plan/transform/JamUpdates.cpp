@@ -120,7 +120,13 @@ LoadInst *updatedBy(StoreInst &Store, const Loop &Inner,
 /// other way round.
 bool transposes(StoreInst &Store, Loop &Inner, const PassContext &Context) {
   const std::optional<Steps> To = Steps::of(Store, Inner, Context);
+  auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
+  const auto ReadsBack = [&](Instruction &I) {
+    return isa<LoadInst>(I) && Evolution.getSCEV(I.getOperand(0)) ==
+                                   Evolution.getSCEV(Store.getPointerOperand());
+  };
   return To && To->Bytes <= WordBits / 8 &&
+         none_of(*Inner.getHeader(), ReadsBack) &&
          any_of(*Inner.getHeader(), [&](Instruction &I) {
            const auto From =
                isa<LoadInst>(I) ? Steps::of(I, Inner, Context) : std::nullopt;

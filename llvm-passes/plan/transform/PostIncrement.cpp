@@ -428,8 +428,11 @@ bool rewriteLoop(Loop &L, const PassContext &Context) {
     return true;
   }
   const auto Budget = static_cast<unsigned>(Context[Registers]);
-  if (Plan.registers() > Budget)
-    Plan.joinRows();
+  // Lanes that lie a variable step apart need only one pointer and that step.
+  Planner Joined = Plan;
+  Joined.joinRows();
+  if (Plan.registers() > Budget || 3 * Joined.registers() <= Plan.registers())
+    Plan.Chains = std::move(Joined.Chains);
   if (Plan.registers() > Budget) {
     Context.declined(L, Reason::Registers,
                      "its pointers and strides would need " +

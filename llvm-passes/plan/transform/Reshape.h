@@ -29,6 +29,8 @@ extern const Reshape SeparateStores;
 extern const Reshape CountBins;
 /// Tests on counters, and rings, leave a loop that runs while they stand still.
 extern const Reshape Segments;
+/// Computes in the preheader whether the rings of \p L are worth segments.
+llvm::Value *hasLongRings(llvm::Loop &L, const PassContext &Context);
 
 /// A loop that walks down columns and the loop around it change places.
 struct Interchange {

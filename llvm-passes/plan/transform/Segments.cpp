@@ -593,7 +593,7 @@ BasicBlock *apply(Loop &L, const PassContext &Context) {
   PlainLoop Inside(Builder, Builder.getInt32(0), "segment.loop");
   const PhiValues Phis = carry(State, Before, Builder);
   emitIteration(L, State, /*EndsAtLatch=*/false, Builder,
-                DenseMap<Value *, bool>());
+                DenseMap<Value *, Value *>());
   addIncoming(Phis, State, Builder);
   BasicBlock *Latch = Builder.GetInsertBlock();
   Value *Next = Builder.CreateNUWAdd(Inside.Phi, Builder.getInt32(1));
@@ -632,6 +632,35 @@ BasicBlock *apply(Loop &L, const PassContext &Context) {
 }
 
 } // namespace
+
+Value *hasLongRings(Loop &L, const PassContext &Context) {
+  auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
+  SmallSetVector<Value *, 2> Sizes;
+  for (PHINode &Phi : L.getHeader()->phis())
+    if (unwrappedNext(Phi, L)) {
+      auto *Next =
+          cast<Instruction>(Phi.getIncomingValueForBlock(L.getLoopLatch()));
+      Sizes.insert_range((isa<SelectInst>(Next)
+                              ? cast<Instruction>(Next->getOperand(0))
+                              : Next)
+                             ->operand_values());
+    }
+  for (BasicBlock *Block : L.blocks())
+    for (Instruction &I : *Block)
+      if (Value *Size = ringSizeOf(I, L);
+          Size && isa<SCEVAddRecExpr>(Evolution.getSCEV(I.getOperand(0))))
+        Sizes.insert(Size);
+  IRBuilder<> Builder(L.getLoopPreheader()->getTerminator());
+  Value *AreLong = Builder.getTrue();
+  for (Value *Size : Sizes)
+    if (L.isLoopInvariant(Size) && !isa<Constant>(Size) &&
+        Size->getType()->isIntegerTy(WordBits))
+      AreLong = Builder.CreateAnd(
+          Builder.CreateICmpUGE(Builder.CreateFreeze(Size),
+                                Builder.getInt32(SmallestRing - 1)),
+          AreLong);
+  return AreLong;
+}
 
 const Reshape Segments{"split where its tests on counters change", suits,
                        apply};

@@ -398,6 +398,7 @@ void Transfers::scatter(ArrayRef<Pack> Members, unsigned Bits, int64_t Offset,
   VectorType *Half = Ops.type(Bits, DoubleBits / Bits);
   const unsigned AtOnce = PerHalf == 1 ? 1 : MaxStructure;
   Value *Hidden = nullptr;
+  Value *Before = nullptr;
   for (unsigned Lane = 0; Lane < Ops.Lanes; ++Lane) {
     const unsigned Place = Lane % PerHalf * (Members[0].Bits / Bits);
     for (unsigned First = 0; First < Members.size(); First += AtOnce) {
@@ -408,7 +409,10 @@ void Transfers::scatter(ArrayRef<Pack> Members, unsigned Bits, int64_t Offset,
             Ops.halves(Member.Parts)[Lane / PerHalf], Half));
       if (Arguments.size() == 2) {
         // Seeing the address grow, LLVM would store through a core register.
-        Arguments[0] = opaque(Builder, Arguments[0]);
+        // Each multiple of a variable step would take a register.
+        if (Before && !At.Along->stride() && !Mirrored)
+          Arguments[0] = Builder.CreatePtrAdd(Before, At.Step);
+        Before = Arguments[0] = opaque(Builder, Arguments[0]);
         // So it would on seeing two neighbouring words of a Q register.
         if (2 * Bits == DoubleBits && PerHalf == 2) {
           Hidden = Place == 0 ? opaque(Builder, Arguments[1]) : Hidden;

@@ -203,4 +203,19 @@ Node *respell(Graph &G, Node *N, unsigned Bits) {
   return Found ? Found : N;
 }
 
+Node *reverseBits(Graph &G, Node *N, unsigned Bits) {
+  constexpr unsigned ByteBits = 8;
+  N = G.wrap(N, {Bits, false});
+  if (Bits > ByteBits)
+    N = G.make({.Kind = Op::SwapBytes,
+                .Operands = {N},
+                .Bits = Bits,
+                .Range = {0, lowMask(Bits)}});
+  for (unsigned Width = ByteBits / 2; Width != 0; Width /= 2) {
+    Node *Low = G.constant(lowMask(Bits) / (powerOfTwo(Width) + 1));
+    N = G.bitOr(G.shl(G.bitAnd(N, Low), Width), G.bitAnd(G.shr(N, Width), Low));
+  }
+  return N;
+}
+
 } // namespace cortune::plan

@@ -12,6 +12,9 @@ Node *respell(Graph &G, Node *N, unsigned Bits);
 /// True where \p N is one of \p Values, which rise.
 Node *isAmong(Graph &G, Node *N, llvm::ArrayRef<Wide> Values);
 
+/// The low \p Bits of \p N in the opposite order. They are 8, 16 or 32.
+Node *reverseBits(Graph &G, Node *N, unsigned Bits);
+
 } // namespace cortune::plan
 
 #endif

@@ -1,7 +1,7 @@
 //! Habits of libraries: rows by pointer, rings and limits in structs, cursors that pass through nests.
 
 use super::Forms;
-use super::parts::{at, emit};
+use super::parts::{INTEGERS, at, emit};
 use crate::generator::Loop;
 use crate::generator::value::Type::*;
 use crate::generator::value::Value;
@@ -18,6 +18,9 @@ pub const FORMS: Forms = &[
     (1, search_with_fields),
     (1, polygon),
     (1, unpacked_bits),
+    (3, resized_in_place),
+    (2, checked_sum),
+    (1, reversed_bits),
 ];
 
 /// Declares `rows`: `MOST_INNER_TRIPS` pointers, each to `n + 2` elements of one buffer.
@@ -228,4 +231,54 @@ fn unpacked_bits(case: &mut Loop) {
             emit!(case, "else {out} = {paper};");
         }
     });
+}
+
+/// One array is read and written in different steps, from places that may or may not be safe.
+fn resized_in_place(case: &mut Loop) {
+    let ty = case.theme;
+    let array = case.buffer(ty, "4 * n + 12");
+    let [from, to] = [(); 2].map(|()| case.dice.between(1..=4));
+    let [source, target] = [from, to].map(|step| {
+        let start = case.parameter(I32, "random_below(2) * random_below(9)");
+        format!("{} + {step} * i", case.dice.pick(&["0", "0", "2", &start]))
+    });
+    let members: Vec<_> = (0..from).map(|k| at(&array, format!("{source} + {k}"), ty)).collect();
+    let header = match case.dice.percent(85) == (from >= to) {
+        true => "for (int i = 0; i < n; i++)",
+        false => "for (int i = n - 1; i >= 0; i--)",
+    };
+    case.nested(header, |case| {
+        let reads_first = case.dice.percent(50);
+        let members: Vec<_> =
+            members.into_iter().map(|x| if reads_first { case.variable(&x) } else { x }).collect();
+        for k in 0..to {
+            case.assign(&at(&array, format!("{target} + {k}"), ty), &members);
+        }
+    });
+}
+
+fn checked_sum(case: &mut Loop) {
+    let ty = case.dice.pick(&INTEGERS);
+    let (x, y, out) = (case.next_input(ty), case.next_input(ty), case.next_output(ty));
+    let (spare, seen, count) = (case.scalar(ty), case.result(I32, 0), case.result(I32, 0));
+    let test = format!("__builtin_{}_overflow({x}, {y}, &sum)", case.dice.pick(&["add", "sub"]));
+    let consequence = case.dice.pick(&[
+        format!("sum = {spare};"),
+        format!("{count}++;"),
+        format!("{seen} = 1; else if (sum == {spare}) {seen} = 1;"),
+        format!("{seen} = 1; else if (sum > {spare}) {seen} = 2;"),
+    ]);
+    case.either_way(|case| {
+        emit!(case, "{ty} sum;");
+        emit!(case, "if ({test}) {consequence}");
+        emit!(case, "{out} = sum;");
+    });
+}
+
+fn reversed_bits(case: &mut Loop) {
+    let (ty, bits) = case.dice.pick(&[(U8, 8), (U16, 16), (U32, 32), (U64, 64)]);
+    let from = case.dice.pick(&[ty, ty, I8, I32]);
+    let (x, out) = (case.next_input(from), case.next_output(ty));
+    let reversed = Value::any(format!("__builtin_bitreverse{bits}({x})"), ty);
+    case.either_way(|case| case.assign(&out, &[reversed]));
 }

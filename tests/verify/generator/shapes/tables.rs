@@ -111,7 +111,8 @@ fn clamp(case: &mut Loop) {
 
 /// Counts of bits, and case maps and classes as in `ctype.h`.
 fn characters(case: &mut Loop) {
-    let rules: [fn(u8) -> u8; 12] = [
+    let rules: [fn(u8) -> u8; 13] = [
+        u8::reverse_bits,
         |c| c.count_ones() as u8,
         |c| c.leading_zeros() as u8,
         |c| 8 - c.leading_zeros() as u8,
