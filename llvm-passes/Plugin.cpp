@@ -34,7 +34,7 @@ bool parsePass(StringRef Text, FunctionPassManager &Passes,
     WithColor::error() << toString(std::move(Failure)) << '\n';
     return false;
   }
-  Passes.addPass(IRPass(std::move(Given), Text));
+  Passes.addPass(irPass(std::move(Given), Text));
   return true;
 }
 
@@ -46,9 +46,20 @@ bool parseLoopPass(StringRef Text, LoopPassManager &Passes,
   return true;
 }
 
+/// For `-print-after` and its like.
+void registerNames(PassInstrumentationCallbacks &Callbacks) {
+  for (const PassInfo *Pass : allPasses())
+    if (!Pass->isMachinePass())
+      Callbacks.addClassToPassName(Pass->Name, Pass->Name);
+  Callbacks.addClassToPassName(plan::StreamsPass::name(),
+                               plan::StreamsPass::Name);
+}
+
 } // namespace
 
 void registerWith(PassBuilder &Builder) {
+  if (auto *Callbacks = Builder.getPassInstrumentationCallbacks())
+    registerNames(*Callbacks);
   Builder.registerPipelineParsingCallback(parseLoopPass);
   Builder.registerPipelineParsingCallback(parsePass);
   registerPipelineSettings(Builder);

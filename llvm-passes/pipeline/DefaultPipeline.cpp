@@ -90,10 +90,7 @@ FunctionPassManager passesNamed(ArrayRef<StringLiteral> Names,
     Settings Defaults(*findPass(Pass));
     if (!Parameters.empty())
       cantFail(Defaults.apply(Parameters));
-    if (Defaults.pass().IsRequired)
-      Passes.addPass(RequiredIRPass(Defaults, Name));
-    else
-      Passes.addPass(IRPass(Defaults, Name));
+    Passes.addPass(irPass(Defaults, Name, Defaults.pass().IsRequired));
   }
   return Passes;
 }

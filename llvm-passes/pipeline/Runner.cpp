@@ -17,6 +17,7 @@
 #include "pipeline/Record.h"
 #include "pipeline/Required.h"
 
+#include "support/Registry.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/PassInstrumentation.h"
@@ -116,12 +117,12 @@ struct Host {
       Names = skippedIn(**F);
     else if (const auto *const *L = any_cast<const Loop *>(&Unit))
       Names = skippedIn(*(*L)->getHeader()->getParent());
-    if (Names.empty())
+    if (Names.empty() || findPass(ClassName))
       return true;
     StringRef Name =
         Builder.getPassInstrumentationCallbacks()->getPassNameForClassName(
             ClassName);
-    // Adaptors and our own passes have no name here.
+    // Adaptors have no name here.
     return Name.empty() || !is_contained(split(Names, ','), Name);
   }
 

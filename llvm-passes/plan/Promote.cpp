@@ -637,8 +637,8 @@ bool promoteIn(Loop &L, const PassContext &Context) {
 }
 
 /// True for a nest that might fill lanes, were it not that each of its stores
-/// makes it load anew where an access goes, or how long an inner loop is.
-/// Those only read.
+/// makes it load anew where an access goes, or how long an inner loop is,
+/// or that it reads a field under a condition. Its inner loops only read.
 bool losesItsPlace(Loop &L, const PassContext &Context) {
   constexpr unsigned MostLoops = 4;
   auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
@@ -653,6 +653,13 @@ bool losesItsPlace(Loop &L, const PassContext &Context) {
     return Load && L.contains(Load) &&
            L.isLoopInvariant(Load->getPointerOperand());
   };
+  const auto IsGuardedField = [&](const Access &Made) {
+    const BasicBlock *Block = Made.Inst->getParent();
+    const BasicBlock *Latch =
+        Context.get<LoopAnalysis>().getLoopFor(Block)->getLoopLatch();
+    return !Made.Writes && L.isLoopInvariant(Made.pointer()) && Latch &&
+           !Context.get<DominatorTreeAnalysis>().dominates(Block, Latch);
+  };
   bool Stores = false;
   for (BasicBlock *Block : L.blocks())
     if (any_of(*Block, IsaPred<StoreInst>)) {
@@ -662,7 +669,8 @@ bool losesItsPlace(Loop &L, const PassContext &Context) {
     }
   bool IsLost = !Evolution.hasLoopInvariantBackedgeTakenCount(&L);
   for (const Access &Made : accessesOf(L, Context.get<LoopAnalysis>()))
-    IsLost |= SCEVExprContains(Evolution.getSCEV(Made.pointer()), IsReloaded);
+    IsLost |= SCEVExprContains(Evolution.getSCEV(Made.pointer()), IsReloaded) ||
+              IsGuardedField(Made);
   for (const Loop *Inner : L)
     if (const SCEV *Repeats = Evolution.getBackedgeTakenCount(Inner);
         !isa<SCEVCouldNotCompute>(Repeats))

@@ -121,13 +121,26 @@ bool rewrite(SelectInst &Choice, const PassContext &Context) {
   return true;
 }
 
+/// `(a > b) - (a < b)` is a clamp too, whose range LLVM does not know.
+bool boundSigns(Function &F) {
+  bool Changed = false;
+  for (Instruction &I : instructions(F))
+    if (auto *Sign = dyn_cast<CmpIntrinsic>(&I); Sign && !Sign->getRange()) {
+      const unsigned Bits = Sign->getType()->getScalarSizeInBits();
+      Sign->addRangeRetAttr({APInt::getAllOnes(Bits), APInt(Bits, 2)});
+      Changed = true;
+    }
+  return Changed;
+}
+
 PreservedAnalyses run(PassContext &Context) {
+  const bool HasSigns = boundSigns(Context.function());
   SmallVector<WeakTrackingVH> Replaced;
   for (Instruction &I : instructions(Context.function()))
     if (auto *Choice = dyn_cast<SelectInst>(&I);
         Choice && rewrite(*Choice, Context))
       Replaced.push_back(Choice);
-  if (Replaced.empty())
+  if (Replaced.empty() && !HasSigns)
     return PreservedAnalyses::all();
   RecursivelyDeleteTriviallyDeadInstructionsPermissive(Replaced);
   return PreservedAnalyses::none().preserveSet<CFGAnalyses>();

@@ -1,11 +1,45 @@
 #include "support/IRPass.h"
 
 #include "support/Testing.h"
-#include "llvm/Support/TimeProfiler.h"
 
 using namespace llvm;
 
 namespace cortune {
+namespace {
+
+/// LLVM names a pass after its type. Our passes share this one, and so speak
+/// the pass manager's own interface.
+class IRPass : public detail::PassConcept<Function, FunctionAnalysisManager> {
+public:
+  IRPass(Settings Given, StringRef Text, bool AlwaysRuns)
+      : Given(std::move(Given)), Text(Text), AlwaysRuns(AlwaysRuns) {}
+
+  PreservedAnalyses run(Function &F,
+                        FunctionAnalysisManager &Analyses) override {
+    std::optional<PassContext> Context = contextFor(Given, F, Analyses);
+    return Context ? verified(F, Analyses, Given.pass().Run(*Context), name())
+                   : PreservedAnalyses::all();
+  }
+  void printPipeline(raw_ostream &Out,
+                     function_ref<StringRef(StringRef)> /*Names*/) override {
+    Out << Text;
+  }
+  StringRef name() const override { return Given.pass().Name; }
+  bool isRequired() const override { return AlwaysRuns; }
+
+private:
+  Settings Given;
+  std::string Text;
+  bool AlwaysRuns;
+};
+
+struct Holder : FunctionPassManager {
+  explicit Holder(std::unique_ptr<IRPass> Pass) {
+    Passes.push_back(std::move(Pass));
+  }
+};
+
+} // namespace
 
 std::optional<PassContext> contextFor(const Settings &Given, Function &F,
                                       FunctionAnalysisManager &Analyses) {
@@ -26,13 +60,8 @@ PreservedAnalyses verified(Function &F, FunctionAnalysisManager &Analyses,
   return Kept;
 }
 
-PreservedAnalyses IRPass::run(Function &F,
-                              FunctionAnalysisManager &Analyses) const {
-  const TimeTraceScope Timed(Given.pass().Name, F.getName());
-  std::optional<PassContext> Context = contextFor(Given, F, Analyses);
-  return Context ? verified(F, Analyses, Given.pass().Run(*Context),
-                            Given.pass().Name)
-                 : PreservedAnalyses::all();
+FunctionPassManager irPass(Settings Given, StringRef Text, bool AlwaysRuns) {
+  return Holder(std::make_unique<IRPass>(std::move(Given), Text, AlwaysRuns));
 }
 
 } // namespace cortune

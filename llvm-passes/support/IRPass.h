@@ -17,30 +17,11 @@ llvm::PreservedAnalyses verified(llvm::Function &F,
                                  llvm::PreservedAnalyses Kept,
                                  llvm::StringRef Pass);
 
-class IRPass : public llvm::PassInfoMixin<IRPass> {
-public:
-  IRPass(Settings Given, llvm::StringRef Text)
-      : Given(std::move(Given)), Text(Text) {}
-
-  llvm::PreservedAnalyses run(llvm::Function &F,
-                              llvm::FunctionAnalysisManager &Analyses) const;
-
-  void printPipeline(
-      llvm::raw_ostream &Out,
-      llvm::function_ref<llvm::StringRef(llvm::StringRef)> /*Names*/) const {
-    Out << Text;
-  }
-
-private:
-  Settings Given;
-  std::string Text;
-};
-
-/// Runs even where a pipeline's own list of passes replaces the default order.
-struct RequiredIRPass : IRPass {
-  using IRPass::IRPass;
-  static bool isRequired() { return true; }
-};
+/// The pass of \p Given, which a pipeline spells as \p Text. One that \p
+/// AlwaysRuns does so even where a pipeline's own list of passes replaces the
+/// default order.
+llvm::FunctionPassManager irPass(Settings Given, llvm::StringRef Text,
+                                 bool AlwaysRuns = false);
 
 } // namespace cortune
 

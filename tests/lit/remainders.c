@@ -13,7 +13,7 @@ void advance(struct queue *q) { q->head = (q->head + 1) % q->size; }
 void outline(void (*draw)(int, int), int n) {
   for (int i = 0; i < n; i++)
     // CHECK: :[[@LINE+1]]:{{.*}} subtracts once
-    draw(i, (i + 1) % n);
+    draw(i, (i + 3) % n);
 }
 
 void of_data(unsigned *values, unsigned modulus, int n) {

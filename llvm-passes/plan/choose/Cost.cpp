@@ -44,6 +44,8 @@ double commitCycles(const Kernel &K, const Core &Cpu) {
       Cycles += CyclesPerBit / 2 + 2.0 * Cpu.BranchPenalty / WordBits;
     if (Buffer.What == Scratch::Holds::NewValues)
       Cycles += CyclesPerStore / 2;
+    if (Buffer.What == Scratch::Holds::OneValue)
+      Cycles += CyclesPerStore / 4;
   }
   return Cycles;
 }

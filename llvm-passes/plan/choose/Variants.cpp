@@ -3,6 +3,7 @@
 #include "analysis/Loops.h"
 #include "plan/build/Build.h"
 #include "plan/choose/Choose.h"
+#include "plan/ir/Print.h"
 #include "plan/transform/Channels.h"
 #include "plan/transform/Distribute.h"
 #include "plan/transform/Reshape.h"
@@ -26,8 +27,8 @@ constexpr double WorthCopying = 1.4;
 constexpr unsigned MostInstructions = 400;
 
 /// Each sees what those before it have left.
-const Reshape *const Reshapes[] = {&SpellOut, &Segments, &SeparateLoads,
-                                   &SeparateStores, &CountBins};
+const Reshape *const Reshapes[] = {&CountBins, &SpellOut, &Segments,
+                                   &SeparateLoads, &SeparateStores};
 
 Attempt planned(Loop &L, const PassContext &Context, const Limits &Allowed,
                 const Guess &Guessed = {}) {
@@ -94,6 +95,8 @@ bool tryOnCopy(Loop &L, Value *Condition, double Cycles,
     const Attempt Result = planned(*Changed, Context, Allowed);
     Pays = WorthCopying * (Result.cycles() + Besides) < Cycles;
     MinTrips = Result.P->MinTrips;
+    if (Result.Refused)
+      printIfAsked(*Result.P, *Result.Refused);
   }
   if (Pays)
     addStringMetadataToLoop(Changed, ReshapedMark, 1);
@@ -117,6 +120,15 @@ bool tryOnCopy(Loop &L, Value *Condition, double Cycles,
                                   : testing::mayFail(Builder, Condition),
          Context);
   return Pays;
+}
+
+Value *testReshapes(Loop &Copy, BasicBlock &Fork, const PassContext &Context) {
+  IRBuilder<> Builder(Fork.getTerminator());
+  Value *Holds = Builder.getTrue();
+  for (const Reshape *Each : Reshapes)
+    if (Each->Test)
+      Holds = Builder.CreateAnd(Holds, Each->Test(Copy, Fork, Context));
+  return Holds;
 }
 
 bool mayBeCured(const Verdict &Refused) {
@@ -265,19 +277,22 @@ bool reshape(Attempt &Plain, const PassContext &Context,
   const DebugLoc Location = P.Control.Location;
   addStringMetadataToLoop(&L, ReshapedMark, 1);
   SmallVector<StringRef> Effects;
+  Value *Always = ConstantInt::getTrue(L.getHeader()->getContext());
   const auto ApplyAll = [&](Loop &Copy) {
-    BasicBlock *Header = Copy.getHeader();
+    BasicBlock *Fork = Copy.getLoopPreheader()->getSinglePredecessor();
+    Form Result{Copy.getHeader(), 0, Always};
     for (const Reshape *Each : Reshapes) {
-      Loop *Now = Header ? reanalysed(Header, Context) : nullptr;
+      Loop *Now = Result.Header ? reanalysed(Result.Header, Context) : nullptr;
+      if (Now && Each == Reshapes[0])
+        Result.Holds = testReshapes(*Now, *Fork, Context);
       if (!Now || !Each->Suits(*Now, Context))
         continue;
-      Header = Each->Apply(*Now, Context);
+      Result.Header = Each->Apply(*Now, Context);
       Effects.push_back(Each->Effect);
     }
-    return Form{Header};
+    return Result;
   };
-  const double Cycles = cyclesToBeat(L, Context, Allowed);
-  if (tryOnCopy(L, hasLongRings(L, Context), Cycles, Context, Allowed,
+  if (tryOnCopy(L, Always, cyclesToBeat(L, Context, Allowed), Context, Allowed,
                 ApplyAll))
     Context.applied(Location, "Reshaped", join(Effects, "; "));
   return true;

@@ -1,6 +1,7 @@
 #include "plan/emit/Buffers.h"
 
 #include "plan/emit/neon/Carries.h"
+#include "plan/ir/graph/Scalars.h"
 #include "support/Blocks.h"
 #include "support/FloatStatus.h"
 #include "llvm/ADT/SmallVectorExtras.h"
@@ -110,16 +111,26 @@ void Buffers::begin(Value *From, Value *Iterations) {
   });
 }
 
+/// Null unless \p Buffer has no elements, as its store has just this value.
+Value *Buffers::onlyValue(const Placed &Buffer) {
+  return Buffer.What == Holds::OneValue
+             ? wordOf(Builder, *Buffer.For->Value, nullptr)
+             : nullptr;
+}
+
 /// Stores element \p Index after \p From in \p Buffer, that many steps from \p
 /// To.
 void Buffers::storeOne(const Placed &Buffer, Value *From, Value *To,
                        Value *Index) {
   const Store &Made = *Buffer.For;
   Type *Element = Builder.getIntNTy(Made.Bits);
-  Value *Contents = Builder.CreateAlignedLoad(
-      Element,
-      Builder.CreatePtrAdd(From, scaled(Builder, Index, Buffer.Bits / 8)),
-      Align(Made.Bits / 8));
+  Value *Contents = onlyValue(Buffer);
+  Contents = Contents ? Builder.CreateTrunc(Contents, Element)
+                      : Builder.CreateAlignedLoad(
+                            Element,
+                            Builder.CreatePtrAdd(
+                                From, scaled(Builder, Index, Buffer.Bits / 8)),
+                            Align(Made.Bits / 8));
   const bool IsAligned = forbidsMisalignment(P.function());
   Builder.CreateAlignedStore(
       Contents, advanced(Builder, To, ValueOf(Made.To->Step), Index),
@@ -167,9 +178,10 @@ void Buffers::storeEach(ArrayRef<Move> Stores, Value *Word) {
   for (const auto &[Each, Phis] : zip_equal(Stores, Pointers)) {
     const auto [From, To] = Phis;
     const unsigned Bits = Each.Buffer->Bits;
-    const unsigned PerGroup = std::min(AtOnce, QuadBits / Bits);
+    Value *Only = onlyValue(*Each.Buffer);
+    const unsigned PerGroup = Only ? AtOnce : std::min(AtOnce, QuadBits / Bits);
     for (unsigned Group = 0; Group < AtOnce; Group += PerGroup) {
-      SmallVector<Value *> Values;
+      SmallVector<Value *> Values(Only ? PerGroup : 0, Only);
       for (unsigned Bit = Group * Bits; Values.size() < PerGroup; Bit += Bits)
         Values.push_back(Builder.CreateLShr(
             Builder.CreateAlignedLoad(
@@ -193,6 +205,25 @@ void Buffers::storeEach(ArrayRef<Move> Stores, Value *Word) {
   Value *Next = Builder.CreateAdd(Index.Phi, Builder.getInt32(AtOnce));
   Index.repeatWhile(Builder.CreateICmpNE(Next, Builder.getInt32(WordBits)),
                     Next);
+}
+
+/// Stores a word's worth of neighbouring elements.
+void Buffers::storeAll(const Move &Each) {
+  const unsigned Bits = Each.Buffer->For->Bits;
+  Value *Only = onlyValue(*Each.Buffer);
+  if (Only)
+    Only = Builder.CreateVectorSplat(
+        QuadBits / Bits, Builder.CreateTrunc(Only, Builder.getIntNTy(Bits)));
+  for (unsigned Chunk = 0; Chunk < WordBits * Bits / QuadBits; ++Chunk)
+    if (Only)
+      Builder.CreateAlignedStore(
+          Builder.CreateBitCast(
+              Only, FixedVectorType::get(Builder.getInt8Ty(), QuadBytes)),
+          Builder.CreateConstGEP1_32(Only->getType(), Each.To, Chunk),
+          Align(1));
+    else
+      copyChunk(Builder, Each.To, Each.From, Builder.getInt32(Chunk),
+                QuadBytes);
 }
 
 /// Goes from one set bit of \p Word to the next.
@@ -228,24 +259,23 @@ void Buffers::commit(const Placed &Mask) {
 
   SmallVector<Move, 2> Stores;
   for (const Placed &Buffer : All)
-    if (Buffer.What == Holds::NewValues && Buffer.For->Mask == Mask.For->Mask)
+    if (is_contained({Holds::NewValues, Holds::OneValue}, Buffer.What) &&
+        Buffer.For->Mask == Mask.For->Mask)
       Stores.push_back({&Buffer, placeIn(Buffer, Words.Phi),
                         address(*Buffer.Of, Buffer.For->Offset, Words.Phi)});
   const auto IsDense = [](const Move &Each) {
-    return Each.Buffer->Of->stride() == Each.Buffer->Bits / 8;
+    return Each.Buffer->Of->stride() == Each.Buffer->For->Bits / 8;
   };
   const auto IsNear = [](const Move &Each) {
-    return Each.Buffer->Bits <= WordBits &&
+    return Each.Buffer->For->Bits <= WordBits &&
            std::abs(Each.Buffer->Of->stride().value_or(SmallestPage)) <=
                LongestStep;
   };
   if (all_of(Stores, IsDense)) {
     BasicBlock *Mixed = newBlock(Builder, "neon.mixed");
     Unless(Builder.CreateICmpNE(Bits, All32), Mixed);
-    for (const auto &[Buffer, From, To] : Stores)
-      for (unsigned Chunk = 0; Chunk < WordBits * Buffer->Bits / QuadBits;
-           ++Chunk)
-        copyChunk(Builder, To, From, Builder.getInt32(Chunk), QuadBytes);
+    for (const Move &Each : Stores)
+      storeAll(Each);
     Builder.CreateBr(Done);
     Builder.SetInsertPoint(Mixed);
   }

@@ -49,6 +49,8 @@ private:
   void copy(const Placed &Buffer, bool Restores);
   void storeOne(const Placed &Buffer, llvm::Value *From, llvm::Value *To,
                 llvm::Value *Index);
+  llvm::Value *onlyValue(const Placed &Buffer);
+  void storeAll(const Move &Each);
   void storeEach(llvm::ArrayRef<Move> Stores, llvm::Value *Word);
   void storeSet(llvm::ArrayRef<Move> Stores, llvm::Value *Word);
   void commit(const Placed &Mask);

@@ -122,6 +122,8 @@ struct Scratch {
     OldValues,
     /// What a store with a mask writes, once the strip has passed.
     NewValues,
+    /// The same, if that is always one value. It takes no room.
+    OneValue,
     /// That mask.
     Mask
   };

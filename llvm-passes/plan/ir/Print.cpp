@@ -183,6 +183,12 @@ std::string scheduleOf(const Plan &P) {
 
 } // namespace
 
+void printIfAsked(const Plan &P, const Refusal &Refused) {
+  if (PrintPlans)
+    errs() << "no plan for a copy in " << P.function().getName() << ": "
+           << Refused.Text << '\n';
+}
+
 void printIfAsked(const Plan &P) {
   if (!PrintPlans)
     return;

@@ -10,6 +10,8 @@ namespace cortune::plan {
 /// Under `-cortune-print-plans`, writes all of the chosen plan \p P to standard
 /// error.
 void printIfAsked(const Plan &P);
+/// The same for a reshaped copy that is dropped, which no remark tells of.
+void printIfAsked(const Plan &P, const Refusal &Refused);
 
 } // namespace cortune::plan
 

@@ -5,6 +5,7 @@
 
 #include "plan/transform/Reshape.h"
 
+#include "analysis/Extent.h"
 #include "analysis/Loops.h"
 #include "analysis/Streams.h"
 #include "llvm/IR/PatternMatch.h"
@@ -18,6 +19,7 @@ namespace cortune::plan {
 namespace {
 
 constexpr unsigned MostBins = 8;
+constexpr unsigned MostTests = 6;
 
 /// `Table[...] += Amount`.
 struct Tally {
@@ -60,34 +62,79 @@ std::optional<Tally> tallyOf(Instruction &I, Loop &L,
       Evolution.getMinTrailingZeros(Evolution.removePointerBase(Address)) <
           Log2_64(Bytes))
     return std::nullopt;
-  const auto ObjectOf = [&](Value *Pointer) {
-    const auto *Object = dyn_cast<SCEVUnknown>(
-        Evolution.getPointerBase(Evolution.getSCEV(Pointer)));
-    return Object ? Object->getValue() : Pointer;
-  };
-  for (const Access &Other : accessesOf(L, Context.get<LoopAnalysis>()))
-    if (Other.Inst != Load && Other.Inst != Store &&
-        !Context.get<AAManager>().isNoAlias(
-            MemoryLocation::getBeforeOrAfter(ObjectOf(Other.pointer()),
-                                             Other.Inst->getAAMetadata()),
-            MemoryLocation::getBeforeOrAfter(Base->getValue(),
-                                             I.getAAMetadata())))
-      return std::nullopt;
   return Tally{cast<LoadInst>(Load), Store, Amount,
                Base->getValue(),     Low,   unsigned((High - Low) / Bytes)};
 }
 
-std::optional<Tally> findTally(Loop &L, const PassContext &Context) {
-  if (L.isInnermost() && L.getExitBlock() && isTransparent(L))
-    for (BasicBlock *Block : L.blocks())
-      for (Instruction &I : *Block)
-        if (const std::optional<Tally> Found = tallyOf(I, L, Context))
-          return Found;
-  return std::nullopt;
+/// The tallies of a loop, and what must be apart for them to wait until its
+/// end.
+struct Histograms {
+  static Histograms of(Loop &L, const PassContext &Context);
+  /// False if no test could keep \p Bins and \p Other apart.
+  bool separate(const Access &Bins, const Access &Other, Loop &L,
+                const PassContext &Context);
+
+  SmallVector<Tally, 2> Tallies;
+  SmallVector<std::pair<Extent, Extent>> Apart;
+};
+
+bool Histograms::separate(const Access &Bins, const Access &Other, Loop &L,
+                          const PassContext &Context) {
+  auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
+  const auto ObjectOf = [&](const Access &Made) {
+    const auto *Object = dyn_cast<SCEVUnknown>(
+        Evolution.getPointerBase(Evolution.getSCEV(Made.pointer())));
+    return MemoryLocation::getBeforeOrAfter(Object ? Object->getValue()
+                                                   : Made.pointer(),
+                                            Made.Inst->getAAMetadata());
+  };
+  if (Context.get<AAManager>().isNoAlias(ObjectOf(Bins), ObjectOf(Other)))
+    return true;
+  const std::optional<Extent> Own = Extent::of(Bins, L, Context);
+  const std::optional<Extent> Theirs = Extent::of(Other, L, Context);
+  if (!Own || !Theirs || Own->moves() || !repeatsOf(L, Context))
+    return false;
+  if (const auto Distance =
+          constantDistance(Own->Base, Theirs->Base, Evolution);
+      Distance && !Theirs->moves())
+    return *Distance + Theirs->Low >= Own->High ||
+           *Distance + Theirs->High <= Own->Low;
+  if (none_of(Apart, [&](std::pair<Extent, Extent> &Pair) {
+        return absorb(Pair, {*Own, *Theirs}, Evolution);
+      }))
+    Apart.emplace_back(*Own, *Theirs);
+  return Apart.size() <= MostTests;
+}
+
+Histograms Histograms::of(Loop &L, const PassContext &Context) {
+  Histograms Found;
+  if (!L.isInnermost() || !L.getExitBlock() || !isTransparent(L))
+    return Found;
+  const auto Accesses = accessesOf(L, Context.get<LoopAnalysis>());
+  for (const Access &Made : Accesses) {
+    const std::optional<Tally> Own = tallyOf(*Made.Inst, L, Context);
+    if (!Own)
+      continue;
+    for (const Access &Other : Accesses)
+      if (Other.Inst != Own->Load && Other.Inst != Own->Store &&
+          !Found.separate(Made, Other, L, Context))
+        return {};
+    Found.Tallies.push_back(*Own);
+  }
+  return Found;
 }
 
 bool suits(Loop &L, const PassContext &Context) {
-  return findTally(L, Context).has_value();
+  return !Histograms::of(L, Context).Tallies.empty();
+}
+
+Value *test(Loop &L, BasicBlock &Fork, const PassContext &Context) {
+  SCEVExpander Expander(Context.get<ScalarEvolutionAnalysis>(), "bins");
+  ApartTest Test(Fork, repeatsOf(L, Context), Expander);
+  Test.require(ConstantInt::getTrue(L.getHeader()->getContext()));
+  for (const auto &[Bins, Other] : Histograms::of(L, Context).Apart)
+    Test.require(Bins, Other);
+  return Test.result();
 }
 
 void replace(const Tally &Found, Loop &L, const PassContext &Context) {
@@ -135,17 +182,22 @@ void replace(const Tally &Found, Loop &L, const PassContext &Context) {
 
 BasicBlock *apply(Loop &L, const PassContext &Context) {
   BasicBlock *Header = L.getHeader();
-  for (Loop *Now = &L; Now; Now = reanalysed(Header, Context)) {
-    const std::optional<Tally> Found = findTally(*Now, Context);
-    if (!Found)
-      return Header;
-    replace(*Found, *Now, Context);
+  Loop *Now = &L;
+  for (const Tally &Each : Histograms::of(L, Context).Tallies) {
+    const std::optional<Tally> Fresh = tallyOf(*Each.Store, *Now, Context);
+    if (!Fresh)
+      return nullptr;
+    replace(*Fresh, *Now, Context);
+    Now = reanalysed(Header, Context);
+    if (!Now)
+      return nullptr;
   }
-  return nullptr;
+  return Header;
 }
 
 } // namespace
 
-const Reshape CountBins{"gave each bin of its histogram a sum", suits, apply};
+const Reshape CountBins{"gave each bin of its histogram a sum", suits, apply,
+                        test};
 
 } // namespace cortune::plan

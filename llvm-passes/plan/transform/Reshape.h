@@ -15,6 +15,10 @@ struct Reshape {
   /// Returns the header of the loop that is to be planned, or null if it gave
   /// up. It may leave any analysis stale.
   llvm::BasicBlock *(*Apply)(llvm::Loop &L, const PassContext &Context);
+  /// If set, it computes at the end of \p Fork when the copy \p L is to run.
+  /// It sees that before any change.
+  llvm::Value *(*Test)(llvm::Loop &L, llvm::BasicBlock &Fork,
+                       const PassContext &Context) = nullptr;
 };
 
 /// Small copies, SIMD32 intrinsics and their inline assembly become plain IR.
@@ -25,12 +29,11 @@ bool hasOnlySpeltCalls(const llvm::Loop &L);
 extern const Reshape SeparateLoads;
 /// A store that LLVM has merged from the arms of a branch goes back there.
 extern const Reshape SeparateStores;
-/// A histogram of a few bins becomes as many sums.
+/// A histogram of a few bins becomes as many sums. Its test holds only for the
+/// loop as it was, so it comes first.
 extern const Reshape CountBins;
 /// Tests on counters, and rings, leave a loop that runs while they stand still.
 extern const Reshape Segments;
-/// Computes in the preheader whether the rings of \p L are worth segments.
-llvm::Value *hasLongRings(llvm::Loop &L, const PassContext &Context);
 
 /// A loop that walks down columns and the loop around it change places.
 struct Interchange {

@@ -631,9 +631,7 @@ BasicBlock *apply(Loop &L, const PassContext &Context) {
   return foldTests(Inside.Phi->getParent(), StandIns, Context);
 }
 
-} // namespace
-
-Value *hasLongRings(Loop &L, const PassContext &Context) {
+Value *hasLongRings(Loop &L, BasicBlock &Fork, const PassContext &Context) {
   auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
   SmallSetVector<Value *, 2> Sizes;
   for (PHINode &Phi : L.getHeader()->phis())
@@ -650,7 +648,7 @@ Value *hasLongRings(Loop &L, const PassContext &Context) {
       if (Value *Size = ringSizeOf(I, L);
           Size && isa<SCEVAddRecExpr>(Evolution.getSCEV(I.getOperand(0))))
         Sizes.insert(Size);
-  IRBuilder<> Builder(L.getLoopPreheader()->getTerminator());
+  IRBuilder<> Builder(Fork.getTerminator());
   Value *AreLong = Builder.getTrue();
   for (Value *Size : Sizes)
     if (L.isLoopInvariant(Size) && !isa<Constant>(Size) &&
@@ -662,7 +660,9 @@ Value *hasLongRings(Loop &L, const PassContext &Context) {
   return AreLong;
 }
 
-const Reshape Segments{"split where its tests on counters change", suits,
-                       apply};
+} // namespace
+
+const Reshape Segments{"split where its tests on counters change", suits, apply,
+                       hasLongRings};
 
 } // namespace cortune::plan

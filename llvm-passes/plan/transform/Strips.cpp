@@ -1,6 +1,7 @@
 #include "plan/transform/Strips.h"
 
 #include "analysis/Loops.h"
+#include "plan/ir/graph/Scalars.h"
 #include "support/StackBuffer.h"
 
 using namespace llvm;
@@ -48,7 +49,11 @@ void planBuffers(Kernel &K, const Plan &P) {
   for (const Store &Made : K.Stores) {
     if (!Made.Mask)
       continue;
-    K.Buffers.push_back({Holds::NewValues, Made.To, &Made, Made.Bits});
+    if (!Made.Value->Varying && !Made.Value->Scope && Made.Bits <= WordBits &&
+        followsFromCounters(*Made.Value))
+      K.Buffers.push_back({Holds::OneValue, Made.To, &Made, 0});
+    else
+      K.Buffers.push_back({Holds::NewValues, Made.To, &Made, Made.Bits});
     if (Masks.insert(Made.Mask).second)
       K.Buffers.push_back({Holds::Mask, Made.To, &Made, 1});
   }

@@ -2,6 +2,7 @@
 
 #include "analysis/Loops.h"
 #include "analysis/Streams.h"
+#include "plan/ir/Footprint.h"
 #include "llvm/Analysis/AssumptionCache.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
@@ -123,6 +124,17 @@ SmallVector<WeakVH> countCycles(Loop &L, unsigned Period,
   return Phis;
 }
 
+/// True if \p Made reads a table of a known size.
+bool looksUp(const Access &Made, const Loop &L, ScalarEvolution &Evolution) {
+  const auto *Base = dyn_cast<SCEVUnknown>(
+      Evolution.getPointerBase(Evolution.getSCEV(Made.pointer())));
+  if (!isa<LoadInst>(Made.Inst) || !Base ||
+      !Evolution.isLoopInvariant(Base, &L))
+    return false;
+  const auto [Low, High] = extentOf(*Made.Inst, *Base->getValue(), Evolution);
+  return std::max(-Low, High) < Boundless;
+}
+
 bool unrollIfSubsampled(Loop &L, const PassContext &Context) {
   if (!L.isInnermost() || !mayGrow(L) || isRemainder(L) ||
       hasUnrollTransformation(&L) == TM_ForcedByUser ||
@@ -132,8 +144,9 @@ bool unrollIfSubsampled(Loop &L, const PassContext &Context) {
   auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
   unsigned Period = 1;
   for (const Access &Made : accessesOf(L, Loops))
-    if (Period != 0)
-      Period = std::lcm(Period, periodOf(Made.pointer(), L, Evolution));
+    if (const unsigned Own = periodOf(Made.pointer(), L, Evolution);
+        Own != 0 || !looksUp(Made, L, Evolution))
+      Period = std::lcm(Period, Own);
   if (Period < 2 || Period > MaxCycle || hasCalls(L, Context) ||
       sizeOf(L, Context) > MaxSize || !canonicalize(L, Context) ||
       L.getExitingBlock() != L.getLoopLatch())

@@ -466,7 +466,7 @@ Value *Stage::countPassed(Value *Counts) {
 
 void Stage::fillBuffer(const Scratch &Buffer, Value *First) {
   using Holds = Scratch::Holds;
-  if (Buffer.What == Holds::Snapshot)
+  if (Buffer.What == Holds::Snapshot || Buffer.What == Holds::OneValue)
     return;
   const int Bytes = int(Ops.Lanes * Buffer.Bits / 8);
   const Align Alignment =
