@@ -9,7 +9,8 @@
 //   vmla.f32 q0, q3, q4
 //
 // waits longer than a vadd would, which matters if the block has too little
-// else to do.
+// else to do. On the VFP, a sum that is needed again would have to be copied
+// first, and the multiplication would wait for that.
 
 #include "machine/common/MachinePass.h"
 #include "machine/common/Ssa.h"
@@ -79,11 +80,12 @@ int waitFor(const Target &T, const Chain &Links) {
 }
 
 void split(const Target &T, MachineInstr &MI) {
-  // VMLAslfq becomes VMULslfq and VADDfq.
+  // VMLAslfq becomes VMULslfq and VADDfq, and VMLAS becomes VMULS and VADDS.
   const StringRef Name = T.name(MI);
   const StringRef Combine = Name.starts_with("VMLA") ? "VADD" : "VSUB";
-  const unsigned Multiply = T.opcode(("VMUL" + Name.drop_front(4)).str());
-  const unsigned Add = T.opcode((Combine + Name.take_back(2)).str());
+  const StringRef Form = Name.drop_front(4);
+  const unsigned Multiply = T.opcode(("VMUL" + Form).str());
+  const unsigned Add = T.opcode((Combine + Form.take_back(2)).str());
   const Register Product = T.MRI.createVirtualRegister(
       T.TII.getRegClass(T.TII.get(Multiply), SumOperand));
 
@@ -106,12 +108,31 @@ void split(const Target &T, MachineInstr &MI) {
   MI.eraseFromParent();
 }
 
+/// Splits the VFP's instructions whose accumulator outlives them in \p Block.
+bool avoidCopies(const Target &T, MachineBasicBlock &Block) {
+  DenseSet<Register> ReadLater;
+  SmallVector<MachineInstr *> Copying;
+  for (MachineInstr &MI : reverse(Block)) {
+    if (is_contained({"VMLAS", "VMLSS", "VMLAD", "VMLSD"}, T.name(MI)) &&
+        conditionOf(MI) == Always &&
+        ReadLater.contains(MI.getOperand(AccumulatorOperand).getReg()))
+      Copying.push_back(&MI);
+    if (!MI.isDebugInstr())
+      for (const MachineOperand &MO : MI.all_uses())
+        ReadLater.insert(MO.getReg());
+  }
+  for (MachineInstr *MI : Copying)
+    split(T, *MI);
+  return !Copying.empty();
+}
+
 bool run(Context &Pass) {
   const Target &T = Pass.target();
   if (T.MF.getFunction().hasOptSize())
     return false;
   bool Changed = false;
   for (MachineBasicBlock &Block : T.MF) {
+    Changed |= avoidCopies(T, Block);
     SmallVector<Chain> Chains = chainsOf(T, Block);
     if (Chains.empty())
       continue;

@@ -49,6 +49,9 @@ struct Features : FunctionPass {
       List += ",+disable-postra-scheduler";
     if (runs("cortune-accumulate", F))
       List += ",-slowfpvmlx,-vmlx-hazards,-expand-fp-mlx,-vmlx-forwarding";
+    // LLVM would copy a float with two vext, each of which waits for the VFP.
+    if (Core::of(F, Machine.getTargetCPU()).Neon.ExcludesVfp)
+      List += ",-neon-fpmovs";
     F.addFnAttr("target-features", StringRef(List).ltrim(','));
     return true;
   }

@@ -61,6 +61,7 @@ constexpr std::initializer_list<StringLiteral> AtEnd = {
     "cortune-shifts",
     "cortune-round",
     "cortune-equal-bytes",
+    "cortune-byte-sums",
     "cortune-long-words",
     "cortune-states",
     "cortune-reuse",

@@ -17,9 +17,11 @@
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/PatternMatch.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/Local.h"
 #include "llvm/Transforms/Utils/LoopRotationUtils.h"
 #include "llvm/Transforms/Utils/ScalarEvolutionExpander.h"
+#include "llvm/Transforms/Utils/SimplifyIndVar.h"
 
 using namespace llvm;
 using namespace llvm::PatternMatch;
@@ -268,6 +270,47 @@ bool rotateSearch(Loop &L, const PassContext &Context) {
   return true;
 }
 
+/// LLVM widens a `short` counter only if it is an index. Otherwise each test of
+/// it takes an extension.
+bool widenCounters(Loop &L, const PassContext &Context) {
+  auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
+  Type *Word = Type::getInt32Ty(L.getHeader()->getContext());
+  const auto WideningOf = [&](PHINode &Phi) -> std::optional<WideIVInfo> {
+    if (!Phi.getType()->isIntegerTy(8) && !Phi.getType()->isIntegerTy(16))
+      return std::nullopt;
+    const SCEV *Narrow = Evolution.getSCEV(&Phi);
+    for (const bool Signed : {false, true})
+      if (isa<SCEVAddRecExpr>(Signed
+                                  ? Evolution.getSignExtendExpr(Narrow, Word)
+                                  : Evolution.getZeroExtendExpr(Narrow, Word)))
+        return WideIVInfo{&Phi, Word, Signed};
+    return std::nullopt;
+  };
+  if (none_of(L.getHeader()->phis(), WideningOf))
+    return false;
+  if (!canonicalize(L, Context))
+    return true;
+  SmallVector<WideIVInfo> Counters;
+  for (PHINode &Phi : L.getHeader()->phis())
+    if (const std::optional<WideIVInfo> Found = WideningOf(Phi))
+      Counters.push_back(*Found);
+  SmallVector<WeakTrackingVH> Dead;
+  {
+    SCEVExpander Expander(Evolution, "wide");
+    Expander.disableCanonicalMode();
+    unsigned Uncounted = 0;
+    for (const WideIVInfo &Counter : Counters)
+      createWideIV(Counter, &Context.get<LoopAnalysis>(), &Evolution, Expander,
+                   &Context.get<DominatorTreeAnalysis>(), Dead, Uncounted,
+                   Uncounted, /*HasGuards=*/false,
+                   /*UsePostIncrementRanges=*/true);
+  }
+  Evolution.forgetTopmostLoop(&L);
+  RecursivelyDeleteTriviallyDeadInstructionsPermissive(Dead);
+  DeleteDeadPHIs(L.getHeader());
+  return true;
+}
+
 bool count(Loop &L, const PassContext &Context) {
   auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
   if (!L.getLoopLatch() || L.getExitingBlock() != L.getLoopLatch())
@@ -299,6 +342,8 @@ PreservedAnalyses run(PassContext &Context) {
   Kept.intersect(changeInnermostLoops(Context, [&](Loop &L) {
     return rotateSearch(L, Context) || count(L, Context);
   }));
+  Kept.intersect(changeInnermostLoops(
+      Context, [&](Loop &L) { return widenCounters(L, Context); }));
   const auto OutermostFirst = Context.get<LoopAnalysis>().getLoopsInPreorder();
   for (Loop *L : reverse(OutermostFirst))
     if (stepOverInnerLoops(*L, Context))

@@ -81,8 +81,12 @@ conflictsOf(const StreamPlan &P, Reordering Wanted,
                                Load.Inst->comesBefore(Store.Inst);
       if (MayCoincide && From == To)
         continue;
+      // Two rows of one matrix lie apart, but neighbours and look-ups do not.
       if (Conflicts.size() == MaxTests ||
-          Evolution.getPointerBase(From) == Evolution.getPointerBase(To))
+          (Evolution.getPointerBase(From) == Evolution.getPointerBase(To) &&
+           (!IsElementwise(*Loaded, From) || !IsElementwise(*Stored, To) ||
+            std::abs(Stored->Step) != Store.Bytes ||
+            constantDistance(From, To, Evolution))))
         return std::nullopt;
       Conflicts.push_back({*Loaded, *Stored, MayCoincide});
     }
