@@ -108,3 +108,26 @@ int hamming(const uint8_t *a, const uint8_t *b, int n) {
     distance += ones[a[i] ^ b[i]];
   return distance;
 }
+
+// CHECK-LABEL: {{^}}paint:
+// CHECK: vcgt.u8
+// CHECK: strmi [[INK:[a-z0-9]+]],
+// CHECK-NEXT: strhs [[INK]],
+void paint(uint32_t *out, const uint8_t *coverage, uint32_t ink, int n) {
+  for (int i = 0; i < n; i++)
+    if (coverage[i] > 100)
+      out[i] = ink;
+}
+
+// REMARK: :[[@LINE+2]]:{{.*}} gave each bin of its histogram a sum
+void slopes(int *counts, const uint8_t *in, int n) {
+  for (int i = 0; i < n; i++)
+    counts[1 + (in[i] > in[i + 1]) - (in[i] < in[i + 1])]++;
+}
+
+// CHECK-LABEL: {{^}}nibbles:
+// CHECK: vtbl.8
+void nibbles(uint8_t *out, const uint8_t *in, const uint8_t *palette, int n) {
+  for (int x = 0; x < n; x++)
+    out[x] = palette[x & 1 ? in[x >> 1] & 15 : in[x >> 1] >> 4];
+}

@@ -21,6 +21,9 @@ pub const FORMS: Forms = &[
     (3, resized_in_place),
     (2, checked_sum),
     (1, reversed_bits),
+    (2, sums_of_bytes),
+    (2, classes_of_slopes),
+    (1, row_from_row),
 ];
 
 /// Declares `rows`: `MOST_INNER_TRIPS` pointers, each to `n + 2` elements of one buffer.
@@ -281,4 +284,52 @@ fn reversed_bits(case: &mut Loop) {
     let (x, out) = (case.next_input(from), case.next_output(ty));
     let reversed = Value::any(format!("__builtin_bitreverse{bits}({x})"), ty);
     case.either_way(|case| case.assign(&out, &[reversed]));
+}
+
+/// Rows of a block, written out, with a test after each.
+fn sums_of_bytes(case: &mut Loop) {
+    case.most_trips = 40;
+    let [a, b, out] = [(); 3].map(|()| case.buffer(U8, "3 * n + 20"));
+    let (sum, limit) = (case.result(U32, 0), case.parameter(U32, "random_below(9000)"));
+    let is_distance = case.dice.percent(70);
+    case.nested(format!("for (short i = 0; i < n && {sum} < {limit}; i++)"), |case| {
+        for k in 0..case.dice.between(4..=17) {
+            let k = if case.dice.percent(95) { k } else { case.dice.between(0..=17) };
+            let other = if case.dice.percent(95) { k } else { 17 - k };
+            let (x, y) = (format!("{a}[3 * i + {k}]"), format!("{b}[i + {other}]"));
+            match is_distance {
+                true => emit!(case, "{sum} += __builtin_abs({x} - {y});"),
+                false => emit!(case, "{sum} += {x};"),
+            }
+            if case.dice.percent(4) {
+                emit!(case, "{out}[i] = {sum};");
+            }
+        }
+    });
+}
+
+/// Two histograms in one array, which may overlap each other or the input.
+fn classes_of_slopes(case: &mut Loop) {
+    let (ty, bin) = (case.dice.pick(&[U8, U8, I16, U32]), case.dice.pick(&[U8, U32]));
+    let (x, bins) = (case.buffer(ty, "n + 2"), case.buffer(bin, "12"));
+    let second = case.dice.pick(&["5", "5", "3", "m % 7"]);
+    let sign = |k| format!("({x}[i + 1] > {x}[i + {k}]) - ({x}[i + 1] < {x}[i + {k}])");
+    case.repeat("i", "n", |case| {
+        emit!(case, "int class = 2 + ({}) + ({});", sign(0), sign(2));
+        emit!(case, "{bins}[class]++;");
+        if case.dice.percent(50) {
+            emit!(case, "{bins}[{second} + class] += {x}[i];");
+        }
+    });
+}
+
+fn row_from_row(case: &mut Loop) {
+    let ty = case.dice.pick(&[F64, F64, U64]);
+    let (matrix, factor) = (case.buffer(ty, "3 * n"), case.scalar(ty));
+    let [target, source] = [(); 2].map(|()| {
+        let start =
+            case.parameter(I32, "random_below(2) ? random_below(3) * n : random_below(n + 1)");
+        at(&matrix, format!("{start} + i"), ty)
+    });
+    case.either_way(|case| case.put(&target, &target.minus(&source.times(&factor))));
 }
