@@ -27,6 +27,7 @@ constexpr std::initializer_list<StringLiteral> AfterFirstCleanup = {
     "cortune-odds",
     "cortune-errno",
     "cortune-short-loops",
+    "cortune-cycles",
 };
 
 /// Just before LLVM's vectorisers. Full LTO runs these before and after the
@@ -71,6 +72,7 @@ constexpr std::initializer_list<StringLiteral> AtEnd = {
     plan::StreamsPass::Name,
     "cortune-lanes",
     "cortune-postinc",
+    "cortune-batch-compares",
     "cortune-tested",
     "cortune-dispatch",
 };

@@ -5,6 +5,7 @@
 #include "plan/choose/Choose.h"
 #include "support/LoopMarks.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
+#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
 
 using namespace llvm;
@@ -61,7 +62,12 @@ bool servesOuterLoop(const Plan &P) {
   const bool OnlySums =
       none_of(P.Memory.Walks, [](const Walk &W) { return W.writes(); });
   const unsigned Members = OnlySums ? FullRow : MaxStructure;
-  return Outer && none_of(*Outer, isHeld) &&
+  const auto Calls = [](const BasicBlock *Block) {
+    return any_of(*Block, [](const Instruction &I) {
+      return isa<CallBase>(I) && !isa<IntrinsicInst>(I) && I.mayWriteToMemory();
+    });
+  };
+  return Outer && none_of(*Outer, isHeld) && none_of(Outer->blocks(), Calls) &&
          all_of(P.Memory.Walks, [&](const Walk &W) {
            const auto *Step =
                dyn_cast_or_null<SCEVConstant>(stepIn(W, *Outer, Evolution));

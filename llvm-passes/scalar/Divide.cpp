@@ -1,13 +1,15 @@
 // cortune-divide: makes fewer and cheaper calls of the division routines.
 //
 //  - A 64-bit division by a constant becomes a multiply.
-//  - A quotient and its remainder come from one call.
+//  - Outside loops, a quotient and its remainder come from one call. In them, a
+//    remainder is multiplied out, which is faster than libgcc's wrapper.
 //  - `(i + 1) % n` subtracts, and makes the call only if that is not enough.
 //  - A 64-bit division uses the 32-bit routine when its operands fit.
 
 #include "scalar/Reciprocal.h"
 #include "support/PassContext.h"
 #include "llvm/ADT/SetVector.h"
+#include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/MDBuilder.h"
 #include "llvm/IR/PatternMatch.h"
@@ -97,6 +99,38 @@ void subtractFirst(BinaryOperator &Remainder, const PassContext &Context) {
   Result->addIncoming(&Remainder, Slow->getParent());
 }
 
+void multiplyOut(BinaryOperator &Remainder) {
+  replaceDivision(Remainder, [&](IRBuilder<> &Builder, Value *Dividend) {
+    return Builder.CreateBinOp(isSignedDivision(Remainder) ? Instruction::SDiv
+                                                           : Instruction::UDiv,
+                               Dividend, Remainder.getOperand(1));
+  });
+}
+
+/// For the divisions of words that are left.
+void shortenCalls(const PassContext &Context) {
+  Function &F = Context.function();
+  Context.analyses().invalidate(F, PreservedAnalyses::none());
+  const bool WantsSpeed = !F.hasOptSize() &&
+                          !F.hasFnAttribute(Attribute::Cold) &&
+                          !F.getFnAttribute("target-features")
+                               .getValueAsString()
+                               .contains("+hwdiv");
+  SmallVector<BinaryOperator *> Divisions;
+  for (Instruction &I : instructions(F))
+    if (I.isIntDivRem() && I.getType()->isIntegerTy() &&
+        I.getType()->getIntegerBitWidth() <= WordBits &&
+        !isa<Constant>(I.getOperand(1)))
+      Divisions.push_back(cast<BinaryOperator>(&I));
+  for (BinaryOperator *Division : Divisions) {
+    if (!WantsSpeed || !Division->getType()->isIntegerTy(WordBits) ||
+        !Context.get<LoopAnalysis>().getLoopFor(Division->getParent()))
+      pairWithRemainder(*Division, Context);
+    else if (match(Division, m_IRem(m_Value(), m_Value())))
+      multiplyOut(*Division);
+  }
+}
+
 PreservedAnalyses run(PassContext &Context) {
   SmallVector<BinaryOperator *> Divisions;
   for (Instruction &I : instructions(Context.function()))
@@ -122,14 +156,17 @@ PreservedAnalyses run(PassContext &Context) {
         multiplyInstead(*Division, *Divisor, Context);
       continue;
     }
+    if (!isLong(*Division))
+      continue;
     pairWithRemainder(*Division, Context);
-    if (isLong(*Division) && !Context.function().hasOptSize() &&
+    if (!Context.function().hasOptSize() &&
         WithLongDivision.insert(Division->getParent()))
       Context.applied(*Division, "Narrow",
                       "divides in 32 bits if the operands fit");
   }
   for (BasicBlock *Block : WithLongDivision)
     bypassSlowDivision(Block, {{2 * WordBits, WordBits}});
+  shortenCalls(Context);
   return PreservedAnalyses::none();
 }
 

@@ -3,9 +3,11 @@
 #include "support/Assembly.h"
 #include "support/Blocks.h"
 #include "support/Testing.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/MDBuilder.h"
 #include "llvm/IR/PatternMatch.h"
+#include "llvm/Support/FormatVariadic.h"
 
 using namespace llvm;
 
@@ -22,18 +24,37 @@ bool isFarFromZero(Value *Operand) {
          !Constant->isZero() && !Constant->isDenormal();
 }
 
+/// The assembly of \p Test, whose operands join \p Inputs. Those are numbered
+/// after \p Outputs.
+std::string comparison(FCmpInst &Test, size_t Outputs,
+                       SmallVectorImpl<Value *> &Inputs,
+                       std::string &Constraints) {
+  const bool IsSingle = Test.getOperand(0)->getType()->isFloatTy();
+  const auto Named = [&](Value *Operand) {
+    if (!is_contained(Inputs, Operand)) {
+      Inputs.push_back(Operand);
+      Constraints += IsSingle ? "t," : "w,";
+    }
+    return formatv(IsSingle ? "${0}" : "${{{0}:P}",
+                   Outputs + (find(Inputs, Operand) - Inputs.begin()))
+        .str();
+  };
+  const std::string First = Named(Test.getOperand(0));
+  return formatv(
+      "vcmp.f{0} {1}, {2}\n\t", IsSingle ? 32 : 64, First,
+      PatternMatch::match(Test.getOperand(1), PatternMatch::m_AnyZeroFP())
+          ? "#0"
+          : Named(Test.getOperand(1)));
+}
+
 Value *readAtEnd(IRBuilder<> &Builder, FCmpInst *Test) {
   if (!Test)
     return barrier(Builder, Builder.getInt32Ty(), End, "=r,", {});
-  SmallVector<Value *, 2> Inputs(Test->operand_values());
-  const bool WithZero =
-      PatternMatch::match(Inputs[1], PatternMatch::m_AnyZeroFP());
-  if (WithZero)
-    Inputs.pop_back();
-  return barrier(
-      Builder, Builder.getInt32Ty(),
-      (Twine("vcmp.f32 $1, ") + (WithZero ? "#0" : "$2") + "\n\t" + End).str(),
-      std::string(WithZero ? "=r,t," : "=r,t,t,") + ComparisonFlags, Inputs);
+  SmallVector<Value *, 2> Inputs;
+  std::string Constraints = "=r,";
+  const std::string Text = comparison(*Test, 1, Inputs, Constraints);
+  return barrier(Builder, Builder.getInt32Ty(), Text + End.str(),
+                 Constraints + ComparisonFlags, Inputs);
 }
 
 } // namespace
@@ -125,17 +146,42 @@ Value *endStrip(IRBuilder<> &Builder, ArrayRef<Value *> Results, unsigned Flags,
 }
 
 Value *outcomeOf(IRBuilder<> &Builder, const FCmpInst &Test, Value *Status) {
-  // The flags N, Z, C and V after each relation, in the order of a predicate's
-  // bits.
-  constexpr unsigned FlagsAfter[] = {0b0110, 0b0010, 0b1000, 0b0011};
-  constexpr unsigned FlagsAt = 28;
-  unsigned Table = 0;
-  for (const auto [Relation, Flags] : enumerate(FlagsAfter))
-    Table |= (Test.getPredicate() >> Relation & 1) << Flags;
-  return Builder.CreateTrunc(
-      Builder.CreateLShr(Builder.getInt32(Table),
-                         Builder.CreateLShr(Status, FlagsAt)),
-      Builder.getInt1Ty());
+  // N, Z and V each stand for one relation, and none of them for "greater".
+  constexpr std::pair<CmpInst::Predicate, unsigned> Flags[] = {
+      {CmpInst::FCMP_OLT, 1U << 31},
+      {CmpInst::FCMP_OEQ, 1U << 30},
+      {CmpInst::FCMP_UNO, 1U << 28}};
+  const auto HoldsFor = [&](CmpInst::Predicate Relation) {
+    return (Test.getPredicate() & Relation) != 0;
+  };
+  const bool IfNone = HoldsFor(CmpInst::FCMP_OGT);
+  unsigned Others = 0;
+  for (const auto &[Relation, Flag] : Flags)
+    Others |= HoldsFor(Relation) != IfNone ? Flag : 0;
+  Value *Set = Builder.CreateAnd(Status, Others);
+  return IfNone ? Builder.CreateIsNull(Set) : Builder.CreateIsNotNull(Set);
+}
+
+SmallVector<Value *> compareAll(IRBuilder<> &Builder,
+                                ArrayRef<FCmpInst *> Tests) {
+  std::string Text;
+  std::string Outputs;
+  std::string Constraints;
+  SmallVector<Value *> Inputs;
+  for (const auto [Index, Test] : enumerate(Tests)) {
+    Text += comparison(*Test, Tests.size(), Inputs, Constraints) +
+            formatv("vmrs ${0}, fpscr\n\t", Index).str();
+    Outputs += "=r,";
+  }
+  const SmallVector<Type *> Words(Tests.size(), Builder.getInt32Ty());
+  Value *All = barrier(
+      Builder,
+      Tests.size() == 1 ? Words[0]
+                        : StructType::get(Builder.getContext(), Words),
+      StringRef(Text).rtrim(), Outputs + Constraints + ComparisonFlags, Inputs);
+  return map_to_vector(seq<unsigned>(Tests.size()), [&](unsigned Index) {
+    return Tests.size() == 1 ? All : Builder.CreateExtractValue(All, Index);
+  });
 }
 
 void rarely(IRBuilder<> &Builder, Value *Condition, function_ref<void()> Emit) {

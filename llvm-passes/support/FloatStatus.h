@@ -55,7 +55,10 @@ llvm::Value *endStrip(llvm::IRBuilder<> &Builder,
                       llvm::BasicBlock *Failed, llvm::BasicBlock *Passed,
                       bool MayFlushAsVfp = true,
                       llvm::FCmpInst *Test = nullptr);
-/// The result of that \p Test.
+/// The status after each of \p Tests. The core waits once for them all.
+llvm::SmallVector<llvm::Value *>
+compareAll(llvm::IRBuilder<> &Builder, llvm::ArrayRef<llvm::FCmpInst *> Tests);
+/// The result of \p Test, from the \p Status after its operands were compared.
 llvm::Value *outcomeOf(llvm::IRBuilder<> &Builder, const llvm::FCmpInst &Test,
                        llvm::Value *Status);
 

@@ -45,6 +45,16 @@ double exposedShare(Pipelining Iterations) {
   return Shares[static_cast<size_t>(Iterations)];
 }
 
+/// True for a few instructions that the code generator makes conditional, in
+/// place of the branch around them.
+bool isPredicated(const BasicBlock &Block) {
+  constexpr size_t MostInstructions = 4;
+  const BasicBlock *Fork = Block.getSinglePredecessor();
+  return Fork && succ_size(Fork) == 2 && Block.size() <= MostInstructions &&
+         is_contained(successors(Fork), Block.getSingleSuccessor()) &&
+         none_of(Block, IsaPred<CallBase, FPMathOperator>);
+}
+
 } // namespace
 
 Estimate estimate(BasicBlock &Block, const Core &Cpu, const Outlook &Later) {
@@ -63,13 +73,16 @@ Estimate estimate(BasicBlock &Block, const Core &Cpu, const Outlook &Later) {
                                           (Cycles - Bound));
   }
   const double Excess = std::max(0.0, pressureIn(Block) - DoubleRegisters);
-  return {Cycles + Excess * CyclesPerSpill, Code.size(), Excess > 0};
+  return {Cycles + Excess * CyclesPerSpill, Code.size(), unsigned(Excess)};
 }
 
 Estimate estimateIn(const Loop &Scope, BasicBlock &Block, const Core &Cpu,
                     const Outlook &Later) {
   Estimate Cost = estimate(Block, Cpu, Later);
-  if (succ_size(&Block) > 1 && !Scope.isLoopLatch(&Block))
+  if (any_of(successors(&Block),
+             [](const BasicBlock *Next) { return isPredicated(*Next); }))
+    Cost.Cycles = std::max(Cost.Cycles - 1, 1.0);
+  else if (succ_size(&Block) > 1 && !Scope.isLoopLatch(&Block))
     Cost.Cycles += MispredictedShare * Cpu.BranchPenalty;
   return Cost;
 }

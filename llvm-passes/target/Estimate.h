@@ -21,12 +21,13 @@ struct Estimate {
   void add(const Estimate &Part, double Runs) {
     Cycles += Runs * Part.Cycles;
     Instructions += Part.Instructions;
-    Spills |= Part.Spills;
+    Spills = std::max(Spills, Part.Spills);
   }
 
   double Cycles = 0;
   unsigned Instructions = 0;
-  bool Spills = false;
+  /// The D registers that are lacking.
+  unsigned Spills = 0;
 };
 
 /// If its branch is predicted.

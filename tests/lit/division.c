@@ -66,3 +66,13 @@ unsigned closed_form(unsigned step, unsigned n) {
     sum += step;
   return sum;
 }
+
+// CHECK-LABEL: digits:
+// CHECK: bl __aeabi_uidiv{{$}}
+// CHECK: mls
+void digits(unsigned *out, const unsigned *bases, unsigned value, int n) {
+  for (int i = 0; i < n; i++) {
+    out[i] = value % bases[i];
+    value /= bases[i];
+  }
+}

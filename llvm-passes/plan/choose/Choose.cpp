@@ -331,7 +331,13 @@ Verdict choose(Plan &P, const Limits &Allowed) {
     return refuse(
         Reason::OptimisedForSize,
         "the scalar loop would have to stay, which -Os does not allow");
-  if (rankOf(P.loop()) == Rank::Negligible && !replacesScalarLoop(P))
+  // A few instructions are too little to save at such a loss.
+  constexpr unsigned TinyLoop = 10;
+  constexpr double GreatGain = 4;
+  const bool IsBargain = Main.Instructions <= TinyLoop && !P.takesStrips() &&
+                         P.ScalarCycles >= GreatGain * P.VectorCycles;
+  if (rankOf(P.loop()) == Rank::Negligible && !replacesScalarLoop(P) &&
+      !IsBargain)
     return refuse(Reason::MinorLoop,
                   "it seems too rarely reached to repay a second loop");
   // A test costs little where the scalar loop stays anyway.

@@ -80,6 +80,10 @@ Width price(Plan &P, Kernel &K, unsigned Lanes, bool IsGuarded,
                  enterLanes(K, Starts, Folder), Buffers});
   const Estimate Cost = costOf(Emitted, P.Control, IsGuarded);
   Emitted.discard();
+  // The allocator takes about twice the room that the spilled values need.
+  constexpr unsigned MostSpills = StackBuffer::MaxBytes / (2 * DoubleBits / 8);
+  if (!Emitted.Failure && Cost.Spills > MostSpills)
+    Emitted.Failure = refuse(Reason::Stack, "its vectors would spill too much");
   return {Lanes,
           Cost.Cycles / Lanes + commitCycles(K, P.Control.Cpu),
           Cost.Instructions,

@@ -12,7 +12,7 @@ struct Width {
   /// For one iteration of the source.
   double Cycles = 0;
   unsigned Instructions = 0;
-  bool Spills = false;
+  unsigned Spills = 0;
   bool ReadsAhead = false;
   llvm::SmallSetVector<const Walk *, 2> LackHints = {};
   Verdict Failure = {};

@@ -130,7 +130,7 @@ struct Plan {
   unsigned Lanes = 0;
   unsigned TailLanes = 0;
   /// The main loop needs more registers than there are.
-  bool Spills = false;
+  unsigned Spills = 0;
   /// A minor loop gets a single, narrow vector loop.
   bool Compact = false;
   /// Between the two, steps that run at most once each, by falling lanes.

@@ -173,6 +173,7 @@ std::string scheduleOf(const Plan &P) {
       {"tail", P.TailLanes != P.Lanes ? P.TailLanes : 0},
       {"fields", P.Body->Way.FieldBits},
       {"strip", P.StripLength},
+      {"spills", P.Spills},
       {"from", P.MinTrips}};
   SmallVector<std::string> Words;
   for (const auto &[Name, Number] : Choices)

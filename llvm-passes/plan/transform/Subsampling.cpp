@@ -155,11 +155,20 @@ bool unrollIfSubsampled(Loop &L, const PassContext &Context) {
   Context.applied(L, "Subsampled",
                   "unrolled " + Twine(Period) +
                       " times, for a subsampled index");
+  unrollByPeriod(L, Period, countCycles(L, Period, Evolution), Context);
+  return true;
+}
+
+} // namespace
+
+void unrollByPeriod(Loop &L, unsigned Period, ArrayRef<WeakVH> Cycles,
+                    const PassContext &Context) {
+  auto &Loops = Context.get<LoopAnalysis>();
+  auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
   // A remainder loop can only be made in LCSSA form.
   formLCSSARecursively(*L.getOutermostLoop(),
                        Context.get<DominatorTreeAnalysis>(), &Loops,
                        &Evolution);
-  const SmallVector<WeakVH> Cycles(countCycles(L, Period, Evolution));
   UnrollLoopOptions Options{};
   Options.Count = Period;
   Options.Runtime = true;
@@ -170,16 +179,18 @@ bool unrollIfSubsampled(Loop &L, const PassContext &Context) {
       nullptr,
       /*PreserveLCSSA=*/true);
   if (Result != LoopUnrollResult::PartiallyUnrolled)
-    return true;
+    return;
   for (Value *Each : Cycles)
     if (auto *Phi = dyn_cast_or_null<PHINode>(Each))
       Phi->replaceAllUsesWith(
           Phi->getIncomingValueForBlock(L.getLoopPreheader()));
+  // What those decide is now the same in each iteration.
+  bool IsHoisted = false;
+  for (const Access &Made : accessesOf(L, Loops))
+    L.makeLoopInvariant(Made.pointer(), IsHoisted, nullptr, nullptr,
+                        &Evolution);
   Evolution.forgetLoop(&L);
-  return true;
 }
-
-} // namespace
 
 void unrollSubsampledLoops(const PassContext &Context) {
   bool Changed = false;
@@ -191,7 +202,6 @@ void unrollSubsampledLoops(const PassContext &Context) {
   Function &F = Context.function();
   Context.analyses().invalidate(F, PreservedAnalyses::none());
   InstCombinePass().run(F, Context.analyses());
-
   Context.analyses().invalidate(F, PreservedAnalyses::none());
 }
 

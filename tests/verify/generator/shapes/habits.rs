@@ -24,6 +24,8 @@ pub const FORMS: Forms = &[
     (2, sums_of_bytes),
     (2, classes_of_slopes),
     (1, row_from_row),
+    (4, state_goes_round),
+    (4, chained_comparisons),
 ];
 
 /// Declares `rows`: `MOST_INNER_TRIPS` pointers, each to `n + 2` elements of one buffer.
@@ -332,4 +334,60 @@ fn row_from_row(case: &mut Loop) {
         at(&matrix, format!("{start} + i"), ty)
     });
     case.either_way(|case| case.put(&target, &target.minus(&source.times(&factor))));
+}
+
+/// Some states start off their cycle, and some never come back.
+fn state_goes_round(case: &mut Loop) {
+    let (first, is_over, advance) = case.dice.pick(&[
+        (128, "!(state >>= 1)", "state = 128;"),
+        (32, "!(state >>= 1)", "state = 128;"),
+        (6, "(state -= 2) < 0", "state = 6;"),
+        (0, "++state == 3", "state = 0;"),
+        (1, "++state >= 8", "state = 0;"),
+        (1, "(state = !state)", ""),
+        (1, "(state = -state) > 0", ""),
+    ]);
+    let ty = case.integer_theme();
+    let (packed, x) = (case.buffer(U8, "n + 1"), case.next_input(ty));
+    let (state, held) = (Value::any("state", I32).within((-1, 128)), case.state(U32));
+    let (last, out) = (case.result(I32, 0), case.next_output(ty));
+    let (packs, depends) = (case.dice.percent(50), case.dice.percent(10));
+    emit!(case, "int state = {first};");
+    case.repeat("i", "n", |case| {
+        match packs {
+            true => case.assign(&held, &[held.clone(), x.clone(), state]),
+            false => case.assign(&out, &[at(&packed, 0, U8), state]),
+        }
+        let step = if packs {
+            format!("*{packed}++ = {held}; {held} = 0;")
+        } else {
+            format!("{packed}++;")
+        };
+        let also = if depends { format!(" || {x} == 1") } else { String::new() };
+        emit!(case, "if (({is_over}){also}) {{ {step} {advance} }}");
+    });
+    emit!(case, "{last} = state;");
+}
+
+/// As in clipping, where each test is reached only by some of the elements.
+fn chained_comparisons(case: &mut Loop) {
+    let ty = case.dice.pick(&[F32, F32, F64]);
+    let mut operands = vec![case.next_input(ty), case.next_input(ty), case.scalar(ty)];
+    operands.push(operands[0].plus(&operands[2]));
+    let (out, outcomes) = (case.next_output(ty), case.state(U32));
+    case.repeat("i", "n", |case| {
+        for _ in 0..case.dice.between(2..=7) {
+            let [a, b] = [(); 2].map(|()| case.dice.pick(&operands));
+            let b = if case.dice.percent(20) { "0".to_owned() } else { b.to_string() };
+            let relation = case.dice.pick(&["<", "<=", ">", ">=", "==", "!="]);
+            let test = match case.dice.between(0..=9) {
+                0 => format!("__builtin_isunordered({a}, ({ty}){b})"),
+                1 => format!("__builtin_islessgreater({a}, ({ty}){b})"),
+                2..5 => format!("!({a} {relation} {b})"),
+                _ => format!("{a} {relation} {b}"),
+            };
+            let effect = case.dice.pick(&["continue;", "", &format!("{out} = {a};")]);
+            emit!(case, "if ({test}) {{ {outcomes} = {outcomes} * 31 + i; {effect} }}");
+        }
+    });
 }
