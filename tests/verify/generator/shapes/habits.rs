@@ -386,7 +386,8 @@ fn chained_comparisons(case: &mut Loop) {
                 2..5 => format!("!({a} {relation} {b})"),
                 _ => format!("{a} {relation} {b}"),
             };
-            let effect = case.dice.pick(&["continue;", "", &format!("{out} = {a};")]);
+            let store = format!("{out} = {a};");
+            let effect = case.dice.pick(&["continue;", "", &store]);
             emit!(case, "if ({test}) {{ {outcomes} = {outcomes} * 31 + i; {effect} }}");
         }
     });
