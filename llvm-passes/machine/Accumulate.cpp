@@ -108,6 +108,33 @@ void split(const Target &T, MachineInstr &MI) {
   MI.eraseFromParent();
 }
 
+/// Takes a factor's negation into \p MI. LLVM does that for a plain product,
+/// and it shows when rounding up or down.
+bool foldNegation(const Target &T, MachineInstr &MI) {
+  if (!is_contained({"VMLAS", "VMLSS", "VMLAD", "VMLSD", "VNMLAS", "VNMLSS",
+                     "VNMLAD", "VNMLSD"},
+                    T.name(MI)))
+    return false;
+  std::string Name = T.name(MI).str();
+  for (const unsigned Side : {0, 1}) {
+    MachineOperand &Factor = MI.getOperand(FirstFactorOperand + Side);
+    const MachineInstr *Negation = producerOf(T, Factor.getReg());
+    if (!Negation || Factor.getSubReg() != 0 ||
+        T.name(*Negation) != std::string("VNEG") + Name.back() ||
+        conditionOf(*Negation) != Always ||
+        !Negation->getOperand(1).getReg().isVirtual())
+      continue;
+    Factor.setReg(Negation->getOperand(1).getReg());
+    Factor.setSubReg(Negation->getOperand(1).getSubReg());
+    T.MRI.clearKillFlags(Factor.getReg());
+    char &Direction = Name[Name.size() - 2];
+    Direction = Direction == 'A' ? 'S' : 'A';
+    MI.setDesc(T.TII.get(T.opcode(Name)));
+    return true;
+  }
+  return false;
+}
+
 /// Splits the VFP's instructions whose accumulator outlives them in \p Block.
 bool avoidCopies(const Target &T, MachineBasicBlock &Block) {
   DenseSet<Register> ReadLater;
@@ -128,9 +155,12 @@ bool avoidCopies(const Target &T, MachineBasicBlock &Block) {
 
 bool run(Context &Pass) {
   const Target &T = Pass.target();
-  if (T.MF.getFunction().hasOptSize())
-    return false;
   bool Changed = false;
+  for (MachineBasicBlock &Block : T.MF)
+    for (MachineInstr &MI : Block)
+      Changed |= foldNegation(T, MI);
+  if (T.MF.getFunction().hasOptSize())
+    return Changed;
   for (MachineBasicBlock &Block : T.MF) {
     Changed |= avoidCopies(T, Block);
     SmallVector<Chain> Chains = chainsOf(T, Block);
