@@ -113,7 +113,10 @@ bool Batch::canHave(Value *V, SmallSetVector<Instruction *, 8> &Moved,
   using namespace PatternMatch;
   auto *I = dyn_cast<Instruction>(V);
   const auto &Tree = Context.get<DominatorTreeAnalysis>();
-  if (!I || Tree.dominates(I, &Leader) || Moved.contains(I))
+  const auto IsThere = [&](Value *Part) {
+    return !isa<Instruction>(Part) || Tree.dominates(Part, &Leader);
+  };
+  if (!I || IsThere(I) || Moved.contains(I))
     return true;
   if (Depth == MostMoved || !Passed.contains(I) || Stale.contains(I))
     return false;
@@ -122,7 +125,8 @@ bool Batch::canHave(Value *V, SmallSetVector<Instruction *, 8> &Moved,
       isa<LoadInst>(I)
           ? cast<LoadInst>(I)->isSimple() &&
                 (RunsAnyway ||
-                 isSafeToSpeculativelyExecute(I, &Leader, nullptr, &Tree))
+                 (IsThere(I->getOperand(0)->stripInBoundsConstantOffsets()) &&
+                  isSafeToSpeculativelyExecute(I, &Leader, nullptr, &Tree)))
           : isa<GetElementPtrInst, UnaryOperator>(I) ||
                 match(I, m_FAbs(m_Value())) ||
                 (RunsAnyway && I->getType()->isFloatingPointTy() &&

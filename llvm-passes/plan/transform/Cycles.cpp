@@ -33,47 +33,61 @@ constexpr Parameter MaxSize{"max-size", 320, 0, 2000,
                             "Instructions in the largest unrolled loop"};
 
 constexpr unsigned MaxCycle = 8;
-constexpr unsigned MaxDepth = 6;
 
-/// The value of \p V in an iteration that \p Phi begins as \p Now; null if more
-/// than that decides.
-Constant *valueOf(Value *V, const PHINode &Phi, Constant *Now,
-                  const DominatorTree &Tree, unsigned Depth = 0) {
-  auto *I = dyn_cast<Instruction>(V);
-  if (V == &Phi || !I)
-    return V == &Phi ? Now : dyn_cast<ConstantInt>(V);
-  if (Depth == MaxDepth || !Tree.dominates(Phi.getParent(), I->getParent()))
-    return nullptr;
-  const auto Of = [&](Value *Part) {
-    return valueOf(Part, Phi, Now, Tree, Depth + 1);
-  };
-  if (auto *Merge = dyn_cast<PHINode>(I)) {
-    if (Merge->getParent() == Phi.getParent())
-      return nullptr;
-    BasicBlock *Fork = Tree[Merge->getParent()]->getIDom()->getBlock();
-    auto *Branch = dyn_cast<BranchInst>(Fork->getTerminator());
-    Constant *Holds = Branch && Branch->isConditional()
-                          ? Of(Branch->getCondition())
-                          : nullptr;
-    if (!Holds)
-      return nullptr;
-    const auto Follows = [&](const Use &Way, bool Outcome) {
-      return Tree.dominates({Fork, Branch->getSuccessor(Outcome ? 0 : 1)}, Way);
-    };
-    SmallSetVector<Constant *, 2> Possible;
-    for (const Use &Way : Merge->incoming_values())
-      if (!Follows(Way, Holds->isNullValue()))
-        Possible.insert(Of(Way));
-    return Possible.size() == 1 ? Possible.front() : nullptr;
+/// An iteration that a phi begins as a constant.
+class Iteration {
+public:
+  Iteration(PHINode &Phi, Constant *Now, const DominatorTree &Tree)
+      : Header(Phi.getParent()), Tree(Tree), Known{{&Phi, Now}} {}
+
+  /// Null if more than that phi decides.
+  Constant *valueOf(Value *V) {
+    auto *I = dyn_cast<Instruction>(V);
+    if (!I || !Tree.dominates(Header, I->getParent()))
+      return dyn_cast<ConstantInt>(V);
+    if (const auto [Entry, IsNew] = Known.try_emplace(I); !IsNew)
+      return Entry->second;
+    Constant *Result = isa<PHINode>(I) ? merged(*cast<PHINode>(I)) : folded(*I);
+    return Known[I] = Result;
   }
+
+private:
+  Constant *merged(PHINode &Merge);
+  Constant *folded(Instruction &I);
+
+  const BasicBlock *Header;
+  const DominatorTree &Tree;
+  DenseMap<const Instruction *, Constant *> Known;
+};
+
+Constant *Iteration::merged(PHINode &Merge) {
+  if (Merge.getParent() == Header)
+    return nullptr;
+  BasicBlock *Fork = Tree[Merge.getParent()]->getIDom()->getBlock();
+  auto *Branch = dyn_cast<BranchInst>(Fork->getTerminator());
+  Constant *Holds = Branch && Branch->isConditional()
+                        ? valueOf(Branch->getCondition())
+                        : nullptr;
+  if (!Holds)
+    return nullptr;
+  const BasicBlockEdge Untaken(
+      Fork, Branch->getSuccessor(Holds->isNullValue() ? 0 : 1));
+  SmallSetVector<Constant *, 2> Possible;
+  for (const Use &Way : Merge.incoming_values())
+    if (!Tree.dominates(Untaken, Way))
+      Possible.insert(valueOf(Way));
+  return Possible.size() == 1 ? Possible.front() : nullptr;
+}
+
+Constant *Iteration::folded(Instruction &I) {
   if (!isa<BinaryOperator, CastInst, ICmpInst, SelectInst>(I))
     return nullptr;
   SmallVector<Constant *, 3> Operands;
-  for (Value *Operand : I->operand_values())
-    if (!Operands.emplace_back(Of(Operand)))
+  for (Value *Operand : I.operand_values())
+    if (!Operands.emplace_back(valueOf(Operand)))
       return nullptr;
   return dyn_cast_or_null<ConstantInt>(
-      ConstantFoldInstOperands(I, Operands, I->getDataLayout()));
+      ConstantFoldInstOperands(&I, Operands, I.getDataLayout()));
 }
 
 /// After how many iterations \p Phi is the constant again that it started as,
@@ -85,8 +99,8 @@ unsigned cycleOf(PHINode &Phi, const Loop &L, const DominatorTree &Tree) {
       Phi.getIncomingValueForBlock(L.getLoopPredecessor()));
   Constant *Now = First;
   for (unsigned Length = 1; Now && Length <= MaxCycle; ++Length) {
-    Now =
-        valueOf(Phi.getIncomingValueForBlock(L.getLoopLatch()), Phi, Now, Tree);
+    Now = Iteration(Phi, Now, Tree)
+              .valueOf(Phi.getIncomingValueForBlock(L.getLoopLatch()));
     if (Now == First)
       return Length;
   }
@@ -108,6 +122,11 @@ SmallVector<WeakVH> cyclesIn(Loop &L, unsigned &Period,
 
 bool unrollIfCyclic(Loop &L, const PassContext &Context) {
   constexpr unsigned ShortHeader = 8;
+  size_t Instructions = 0;
+  for (const BasicBlock *Block : L.blocks())
+    Instructions += Block->size();
+  if (Instructions > size_t(Context[MaxSize]))
+    return false;
   unsigned Period = 1;
   cyclesIn(L, Period, Context);
   if (Period < 2 || Period > MaxCycle || !mayGrow(L) ||

@@ -398,7 +398,8 @@ void Transfers::scatter(ArrayRef<Pack> Members, unsigned Bits, int64_t Offset,
   VectorType *Half = Ops.type(Bits, DoubleBits / Bits);
   const unsigned AtOnce = PerHalf == 1 ? 1 : MaxStructure;
   Value *Hidden = nullptr;
-  Value *Before = nullptr;
+  // For each store of a lane, its address in the lane before.
+  SmallVector<Value *> Before(Members.size());
   for (unsigned Lane = 0; Lane < Ops.Lanes; ++Lane) {
     const unsigned Place = Lane % PerHalf * (Members[0].Bits / Bits);
     for (unsigned First = 0; First < Members.size(); First += AtOnce) {
@@ -410,9 +411,9 @@ void Transfers::scatter(ArrayRef<Pack> Members, unsigned Bits, int64_t Offset,
       if (Arguments.size() == 2) {
         // Seeing the address grow, LLVM would store through a core register.
         // Each multiple of a variable step would take a register.
-        if (Before && !At.Along->stride() && !Mirrored)
-          Arguments[0] = Builder.CreatePtrAdd(Before, At.Step);
-        Before = Arguments[0] = opaque(Builder, Arguments[0]);
+        if (Before[First] && !At.Along->stride() && !Mirrored)
+          Arguments[0] = Builder.CreatePtrAdd(Before[First], At.Step);
+        Before[First] = Arguments[0] = opaque(Builder, Arguments[0]);
         // So it would on seeing two neighbouring words of a Q register.
         if (2 * Bits == DoubleBits && PerHalf == 2) {
           Hidden = Place == 0 ? opaque(Builder, Arguments[1]) : Hidden;

@@ -24,6 +24,7 @@ pub const FORMS: Forms = &[
     (2, sums_of_bytes),
     (2, classes_of_slopes),
     (1, row_from_row),
+    (2, strided_members),
     (4, state_goes_round),
     (4, chained_comparisons),
 ];
@@ -389,6 +390,22 @@ fn chained_comparisons(case: &mut Loop) {
             let store = format!("{out} = {a};");
             let effect = case.dice.pick(&["continue;", "", &store]);
             emit!(case, "if ({test}) {{ {outcomes} = {outcomes} * 31 + i; {effect} }}");
+        }
+    });
+}
+
+/// Records that lie a variable step apart.
+fn strided_members(case: &mut Loop) {
+    let (ty, members) = (case.dice.pick(&[U64, U64, U32, I16, U8, F32]), case.dice.between(1..=6));
+    let step = case.parameter(I32, format!("{members} + m % 3"));
+    let (records, x) = (case.own_buffer(ty, format!("({members} + 2) * n")), case.next_input(ty));
+    case.either_way(|case| {
+        let x = case.variable(&x);
+        for member in 0..members {
+            case.assign(
+                &at(&records, format!("i * {step} + {member}"), ty),
+                std::slice::from_ref(&x),
+            );
         }
     });
 }
