@@ -23,6 +23,7 @@ constexpr std::initializer_list<StringLiteral> AtStart = {
 /// Once variables are in registers, before inlining and loop passes.
 constexpr std::initializer_list<StringLiteral> AfterFirstCleanup = {
     "cortune-hot-code",
+    "cortune-one-entry",
     "cortune-keep-loops",
     "cortune-odds",
     "cortune-errno",

@@ -131,3 +131,12 @@ void nibbles(uint8_t *out, const uint8_t *in, const uint8_t *palette, int n) {
   for (int x = 0; x < n; x++)
     out[x] = palette[x & 1 ? in[x >> 1] & 15 : in[x >> 1] >> 4];
 }
+
+// REMARK: :[[@LINE+2]]:{{.*}} has a version for 2 channels
+void balance(int16_t *samples, const int *volumes, unsigned channels, int n) {
+  for (unsigned channel = 0; n > 0; n--, samples++) {
+    *samples = (int16_t)(*samples * volumes[channel] >> 14);
+    if (__builtin_expect(++channel >= channels, 0))
+      channel = 0;
+  }
+}

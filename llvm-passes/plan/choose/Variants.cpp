@@ -255,8 +255,8 @@ bool reshape(Attempt &Plain, const PassContext &Context,
   if (!mayBeCured(Plain.Refused) || !mayGrow(L) || isMinor(L))
     return false;
 
-  if (carryChosenLoads(P.Control) ||
-      (Plain.Refused && guessChannels(L, Context, Allowed)))
+  if (carryChosenLoads(P.Control) || ((Plain.Refused || L.isInnermost()) &&
+                                      guessChannels(L, Context, Allowed)))
     return true;
   if (Overlaps Order(P.Control, P.Memory);
       !Plain.Refused && !Order.analyse() && carryStoredLoads(P, Order))

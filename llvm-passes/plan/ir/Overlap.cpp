@@ -10,7 +10,7 @@ using namespace llvm;
 namespace cortune::plan {
 namespace {
 
-constexpr unsigned MaxSuspects = 24;
+constexpr unsigned MaxSuspects = 40;
 
 bool declaresScopes(const Nest &N) {
   return any_of(N.Blocks, [](const BasicBlock *Block) {

@@ -2,8 +2,11 @@
 
 #include "analysis/Loops.h"
 #include "analysis/Spans.h"
+#include "analysis/Streams.h"
 #include "plan/emit/Scalar.h"
+#include "plan/transform/Cycles.h"
 #include "plan/transform/Reshape.h"
+#include "plan/transform/Share.h"
 #include "llvm/Analysis/ConstantFolding.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -63,9 +66,41 @@ void hoistInvariants(Loop &L, const PassContext &Context) {
   }
 }
 
+/// The size of the one ring of \p L, if that holds settings which are only
+/// read, as in `x[i] *= gain[i % channels]`.
+Value *cyclesThrough(Loop &L, const PassContext &Context) {
+  constexpr unsigned SmallLoop = 40;
+  if (L.getExitingBlock() != L.getLoopLatch() || !isTransparent(L) ||
+      sizeOf(L, Context) > SmallLoop || !repeatsOf(L, Context))
+    return nullptr;
+  const auto Sizes = ringSizesOf(L, Context);
+  const auto Masks = [](const User *Reader) {
+    return cast<Instruction>(Reader)->isBitwiseLogicOp();
+  };
+  const auto IsIrregular = [&](const Access &Made) {
+    return Made.Writes &&
+           !isa<SCEVAddRecExpr>(
+               Context.get<ScalarEvolutionAnalysis>().getSCEV(Made.pointer()));
+  };
+  const auto StartsAnywhere = [&](PHINode &Phi) {
+    return !stepOf(Phi, L, Context) &&
+           !isa<Constant>(Phi.getIncomingValueForBlock(L.getLoopPreheader()));
+  };
+  return Sizes.size() == 1 && none_of(Sizes[0]->users(), Masks) &&
+                 none_of(L.getHeader()->phis(), StartsAnywhere) &&
+                 none_of(accessesOf(L, Context.get<LoopAnalysis>()),
+                         IsIrregular)
+             ? Sizes[0]
+             : nullptr;
+}
+
 } // namespace
 
 std::optional<Channels> Channels::of(Loop &L, const PassContext &Context) {
+  if (L.isInnermost()) {
+    Value *Size = cyclesThrough(L, Context);
+    return Size ? std::optional(Channels{Size, {2, 1}}) : std::nullopt;
+  }
   auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
   Loop *Inner = L.getSubLoops().size() == 1 ? L.getSubLoops()[0] : nullptr;
   if (!Inner || !Inner->isInnermost() || !Inner->getExitingBlock() ||
@@ -106,6 +141,7 @@ std::optional<Channels> Channels::of(Loop &L, const PassContext &Context) {
 BasicBlock *Channels::specialise(Loop &Copy, unsigned Number,
                                  const PassContext &Context) const {
   BasicBlock *Header = Copy.getHeader();
+  const bool HasRing = Copy.isInnermost();
   for (BasicBlock *Block : Copy.blocks())
     for (Instruction &I : *Block)
       for (Use &Operand : I.operands())
@@ -117,6 +153,11 @@ BasicBlock *Channels::specialise(Loop &Copy, unsigned Number,
           Operand = Fixed;
   simplifyBlocksOf(Copy);
   Loop *L = reanalysed(Header, Context);
+  if (L && HasRing) {
+    unrollByPeriod(*L, 2, Context);
+    if ((L = reanalysed(Header, Context)))
+      simplifyBlocksOf(*L);
+  }
   if (!L || L->isInnermost())
     return L ? Header : nullptr;
   constexpr unsigned MostTrips = 4;

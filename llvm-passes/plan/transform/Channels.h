@@ -18,7 +18,7 @@ namespace cortune::plan {
 
 struct Channels {
   /// If the one inner loop of the canonical loop \p L stores a record whose
-  /// length is its count.
+  /// length is its count, or if \p L has none and goes round the channels.
   static std::optional<Channels> of(llvm::Loop &L, const PassContext &Context);
 
   /// Makes \p Copy, a copy of that loop, serve only \p Number of them. Returns

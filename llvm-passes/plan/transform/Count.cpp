@@ -7,6 +7,7 @@
 // a trip count takes the loop. A step within one object does not wrap.
 
 #include "analysis/Loops.h"
+#include "plan/ir/Nest.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/AssumptionCache.h"
 #include "llvm/Analysis/LazyValueInfo.h"
@@ -270,6 +271,50 @@ bool rotateSearch(Loop &L, const PassContext &Context) {
   return true;
 }
 
+/// What \p Merge comes to without its branch, or null. That is `x` after
+/// `if (x != last) last = x`, and a choice after `if (unlikely(++at == n)) at =
+/// 0`.
+Value *withoutBranch(PHINode &Merge, const Loop &L) {
+  BasicBlock *IfTrue = nullptr;
+  BasicBlock *IfFalse = nullptr;
+  const BranchInst *Fork = GetIfCondition(Merge.getParent(), IfTrue, IfFalse);
+  auto *Test = Fork ? dyn_cast<ICmpInst>(Fork->getCondition()) : nullptr;
+  if (!Test || !Merge.getType()->isIntegerTy())
+    return nullptr;
+  Value *A = Merge.getIncomingValueForBlock(IfTrue);
+  Value *B = Merge.getIncomingValueForBlock(IfFalse);
+  const auto IsCompared = [&](Value *V) {
+    return is_contained(Test->operand_values(), V);
+  };
+  if (Test->isEquality() && A != B && IsCompared(A) && IsCompared(B))
+    return Test->getPredicate() == CmpInst::ICMP_EQ ? B : A;
+  const PHINode *Place = plan::phiUpdatedBy(&Merge, L);
+  const auto Wraps = [&](Value *Next, Value *First) {
+    return IsCompared(Next) && isa<Constant>(First) && Place &&
+           match(Next, m_Add(m_Specific(Place), m_ConstantInt()));
+  };
+  if (IfTrue->size() + IfFalse->size() != Fork->getParent()->size() + 1 ||
+      !is_contained({IfTrue, IfFalse}, Fork->getParent()) ||
+      (!Wraps(A, B) && !Wraps(B, A)))
+    return nullptr;
+  return IRBuilder<>(Merge.getParent(),
+                     Merge.getParent()->getFirstInsertionPt())
+      .CreateSelect(Test, A, B);
+}
+
+bool dropMerges(Loop &L, const PassContext &Context) {
+  bool Changed = false;
+  for (BasicBlock *Block : drop_begin(L.blocks()))
+    for (PHINode &Merge : make_early_inc_range(Block->phis()))
+      if (Value *Same = withoutBranch(Merge, L)) {
+        Context.get<ScalarEvolutionAnalysis>().forgetTopmostLoop(&L);
+        Merge.replaceAllUsesWith(Same);
+        Merge.eraseFromParent();
+        Changed = true;
+      }
+  return Changed;
+}
+
 /// LLVM widens a `short` counter only if it is an index. Otherwise each test of
 /// it takes an extension.
 bool widenCounters(Loop &L, const PassContext &Context) {
@@ -339,6 +384,9 @@ PreservedAnalyses run(PassContext &Context) {
     return L.getLoopLatch() && L.getLoopPredecessor() &&
            rejoinSteps(L, Context);
   });
+  Kept.intersect(changeInnermostLoops(Context, [&](Loop &L) {
+    return L.getLoopLatch() && dropMerges(L, Context);
+  }));
   Kept.intersect(changeInnermostLoops(Context, [&](Loop &L) {
     return rotateSearch(L, Context) || count(L, Context);
   }));

@@ -632,6 +632,19 @@ BasicBlock *apply(Loop &L, const PassContext &Context) {
 }
 
 Value *hasLongRings(Loop &L, BasicBlock &Fork, const PassContext &Context) {
+  IRBuilder<> Builder(Fork.getTerminator());
+  Value *AreLong = Builder.getTrue();
+  for (Value *Size : ringSizesOf(L, Context))
+    AreLong = Builder.CreateAnd(
+        Builder.CreateICmpUGE(Builder.CreateFreeze(Size),
+                              Builder.getInt32(SmallestRing - 1)),
+        AreLong);
+  return AreLong;
+}
+
+} // namespace
+
+SmallVector<Value *, 2> ringSizesOf(Loop &L, const PassContext &Context) {
   auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
   SmallSetVector<Value *, 2> Sizes;
   for (PHINode &Phi : L.getHeader()->phis())
@@ -648,19 +661,12 @@ Value *hasLongRings(Loop &L, BasicBlock &Fork, const PassContext &Context) {
       if (Value *Size = ringSizeOf(I, L);
           Size && isa<SCEVAddRecExpr>(Evolution.getSCEV(I.getOperand(0))))
         Sizes.insert(Size);
-  IRBuilder<> Builder(Fork.getTerminator());
-  Value *AreLong = Builder.getTrue();
-  for (Value *Size : Sizes)
-    if (L.isLoopInvariant(Size) && !isa<Constant>(Size) &&
-        Size->getType()->isIntegerTy(WordBits))
-      AreLong = Builder.CreateAnd(
-          Builder.CreateICmpUGE(Builder.CreateFreeze(Size),
-                                Builder.getInt32(SmallestRing - 1)),
-          AreLong);
-  return AreLong;
+  Sizes.remove_if([&](Value *Size) {
+    return !L.isLoopInvariant(Size) || isa<Constant>(Size) ||
+           !Size->getType()->isIntegerTy(WordBits);
+  });
+  return Sizes.takeVector();
 }
-
-} // namespace
 
 const Reshape Segments{"split where its tests on counters change", suits, apply,
                        hasLongRings};

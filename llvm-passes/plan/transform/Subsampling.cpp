@@ -3,16 +3,12 @@
 #include "analysis/Loops.h"
 #include "analysis/Streams.h"
 #include "plan/ir/Footprint.h"
-#include "llvm/Analysis/AssumptionCache.h"
+#include "plan/transform/Cycles.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
-#include "llvm/Analysis/TargetTransformInfo.h"
-#include "llvm/IR/Dominators.h"
 #include "llvm/IR/PatternMatch.h"
 #include "llvm/Transforms/InstCombine/InstCombine.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
-#include "llvm/Transforms/Utils/ScalarEvolutionExpander.h"
-#include "llvm/Transforms/Utils/UnrollLoop.h"
 
 #include <numeric>
 
@@ -23,27 +19,9 @@ namespace cortune::plan {
 namespace {
 
 constexpr unsigned MaxPeriod = 4;
-constexpr unsigned MaxCycle = 8;
 /// In instructions, before unrolling.
 constexpr unsigned MaxSize = 120;
 constexpr unsigned MaxAddressDepth = 6;
-
-/// The period of `counter % constant`, if \p I is that and it is short.
-unsigned cycleOf(Instruction &I, const Loop &L, ScalarEvolution &Evolution) {
-  Value *Index = nullptr;
-  const APInt *Constant = nullptr;
-  const bool IsMasked =
-      match(&I, m_And(m_Value(Index), m_LowBitMask(Constant)));
-  if (!IsMasked && !match(&I, m_URem(m_Value(Index), m_APInt(Constant))))
-    return 0;
-  const auto *Count = dyn_cast<SCEVAddRecExpr>(Evolution.getSCEV(Index));
-  const uint64_t Length = Constant->getLimitedValue(MaxCycle + 1) + IsMasked;
-  return Count && Count->getLoop() == &L &&
-                 Count->getStepRecurrence(Evolution)->isOne() &&
-                 Length <= MaxCycle && (IsMasked || Count->hasNoUnsignedWrap())
-             ? Length
-             : 0;
-}
 
 /// After how many iterations \p V has moved by the same amount again; 0 if that
 /// is not known.
@@ -87,43 +65,6 @@ unsigned periodOf(Value *V, const Loop &L, ScalarEvolution &Evolution,
   return Period;
 }
 
-/// Gives each `counter % constant` a phi of its own that goes round. It will
-/// stand still once the loop is unrolled by \p Period.
-SmallVector<WeakVH> countCycles(Loop &L, unsigned Period,
-                                ScalarEvolution &Evolution) {
-  SmallVector<WeakVH> Phis;
-  for (BasicBlock *Block : L.blocks()) {
-    for (Instruction &I : make_early_inc_range(*Block)) {
-      const unsigned Length = cycleOf(I, L, Evolution);
-      if (Length < 2 || Period % Length != 0)
-        continue;
-      IRBuilder<> Builder(L.getLoopPreheader()->getTerminator());
-      Constant *Size = ConstantInt::get(I.getType(), Length);
-      Value *First = Builder.CreateURem(
-          SCEVExpander(Evolution, "cycle")
-              .expandCodeFor(
-                  cast<SCEVAddRecExpr>(Evolution.getSCEV(I.getOperand(0)))
-                      ->getStart(),
-                  nullptr, Builder.GetInsertPoint()),
-          Size);
-      PHINode *Phi =
-          PHINode::Create(I.getType(), 2, "cycle", L.getHeader()->begin());
-      Phis.emplace_back(Phi);
-      Builder.SetInsertPoint(L.getLoopLatch()->getTerminator());
-      Value *Next = Builder.CreateAdd(Phi, ConstantInt::get(I.getType(), 1));
-      Phi->addIncoming(First, L.getLoopPreheader());
-      Phi->addIncoming(Builder.CreateSelect(Builder.CreateICmpEQ(Next, Size),
-                                            Constant::getNullValue(I.getType()),
-                                            Next),
-                       L.getLoopLatch());
-      Evolution.forgetValue(&I);
-      I.replaceAllUsesWith(Phi);
-      I.eraseFromParent();
-    }
-  }
-  return Phis;
-}
-
 /// True if \p Made reads a table of a known size.
 bool looksUp(const Access &Made, const Loop &L, ScalarEvolution &Evolution) {
   const auto *Base = dyn_cast<SCEVUnknown>(
@@ -155,42 +96,11 @@ bool unrollIfSubsampled(Loop &L, const PassContext &Context) {
   Context.applied(L, "Subsampled",
                   "unrolled " + Twine(Period) +
                       " times, for a subsampled index");
-  unrollByPeriod(L, Period, countCycles(L, Period, Evolution), Context);
+  unrollByPeriod(L, Period, Context);
   return true;
 }
 
 } // namespace
-
-void unrollByPeriod(Loop &L, unsigned Period, ArrayRef<WeakVH> Cycles,
-                    const PassContext &Context) {
-  auto &Loops = Context.get<LoopAnalysis>();
-  auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
-  // A remainder loop can only be made in LCSSA form.
-  formLCSSARecursively(*L.getOutermostLoop(),
-                       Context.get<DominatorTreeAnalysis>(), &Loops,
-                       &Evolution);
-  UnrollLoopOptions Options{};
-  Options.Count = Period;
-  Options.Runtime = true;
-  Options.AllowExpensiveTripCount = true;
-  const LoopUnrollResult Result = UnrollLoop(
-      &L, Options, &Loops, &Evolution, &Context.get<DominatorTreeAnalysis>(),
-      &Context.get<AssumptionAnalysis>(), &Context.get<TargetIRAnalysis>(),
-      nullptr,
-      /*PreserveLCSSA=*/true);
-  if (Result != LoopUnrollResult::PartiallyUnrolled)
-    return;
-  for (Value *Each : Cycles)
-    if (auto *Phi = dyn_cast_or_null<PHINode>(Each))
-      Phi->replaceAllUsesWith(
-          Phi->getIncomingValueForBlock(L.getLoopPreheader()));
-  // What those decide is now the same in each iteration.
-  bool IsHoisted = false;
-  for (const Access &Made : accessesOf(L, Loops))
-    L.makeLoopInvariant(Made.pointer(), IsHoisted, nullptr, nullptr,
-                        &Evolution);
-  Evolution.forgetLoop(&L);
-}
 
 void unrollSubsampledLoops(const PassContext &Context) {
   bool Changed = false;

@@ -13,12 +13,6 @@ namespace cortune::plan {
 /// Every access then moves in equal steps. This invalidates the analyses.
 void unrollSubsampledLoops(const PassContext &Context);
 
-/// Unrolls the canonical loop \p L, whose phis \p Cycles come back to their
-/// first values after \p Period iterations. They then stand still.
-void unrollByPeriod(llvm::Loop &L, unsigned Period,
-                    llvm::ArrayRef<llvm::WeakVH> Cycles,
-                    const PassContext &Context);
-
 } // namespace cortune::plan
 
 #endif

@@ -24,6 +24,9 @@ pub const FORMS: Forms = &[
     (2, sums_of_bytes),
     (2, classes_of_slopes),
     (1, row_from_row),
+    (2, channels_go_round),
+    (2, duffs_device),
+    (1, changes),
     (2, strided_members),
     (4, state_goes_round),
     (4, chained_comparisons),
@@ -346,6 +349,8 @@ fn state_goes_round(case: &mut Loop) {
         (0, "++state == 3", "state = 0;"),
         (1, "++state >= 8", "state = 0;"),
         (1, "(state = !state)", ""),
+        (1, "!(i & 3)", ""),
+        (1, "i % 3 == 2", ""),
         (1, "(state = -state) > 0", ""),
     ]);
     let ty = case.integer_theme();
@@ -407,5 +412,56 @@ fn strided_members(case: &mut Loop) {
                 std::slice::from_ref(&x),
             );
         }
+    });
+}
+
+fn channels_go_round(case: &mut Loop) {
+    let (ty, index) = (case.theme, case.dice.pick(&[I32, U32]));
+    let (gains, channels) = (case.buffer(ty, "4"), case.parameter(index, "1 + m % 4"));
+    let (x, out, at_end) = (case.next_input(ty), case.next_output(ty), case.result(index, 0));
+    let (place, advance) = case.dice.pick(&[
+        ("c", "if (++c >= @) c = 0;"),
+        ("c", "if (__builtin_expect(++c == @, 0)) c = 0;"),
+        ("c", "c = (c + 1) % @;"),
+        ("i % @", ""),
+    ]);
+    let gain = at(&gains, place.replace('@', &channels), ty);
+    emit!(case, "{index} c = 0;");
+    case.repeat("i", "n", |case| {
+        case.assign(&out, &[x, gain]);
+        emit!(case, "{}", advance.replace('@', &channels));
+    });
+    emit!(case, "{at_end} = c;");
+}
+
+fn duffs_device(case: &mut Loop) {
+    let (ty, ways) = (case.theme, case.dice.pick(&[2, 3, 4, 8]));
+    let (x, out, total) = (case.next_input(ty), case.next_output(ty), case.state(U32));
+    let step = case.block(|case| {
+        case.nested("", |case| {
+            let test = case.test(std::slice::from_ref(&x));
+            case.assign(&out, &[x]);
+            if case.dice.percent(40) {
+                emit!(case, "if {test} {total} += i;");
+            }
+            emit!(case, "i++;");
+        });
+    });
+    emit!(case, "int i = 0, left = (n + {ways} - 1) / {ways};");
+    emit!(case, "if (n) switch (n % {ways}) {{ do {{");
+    for entry in (1..=ways).rev() {
+        emit!(case, "case {}:", entry % ways);
+        case.body.extend(step.clone());
+    }
+    emit!(case, "}} while (--left); }}");
+}
+
+fn changes(case: &mut Loop) {
+    let ty = case.integer_theme();
+    let (x, last, count) = (case.next_input(ty), case.state(ty), case.result(U32, 0));
+    let (out, then) = (case.next_output(ty), case.dice.pick(&["", "^= 1", "|= 3"]));
+    case.repeat("i", "n", |case| {
+        emit!(case, "if ({x} != {last}) {{ {count} += i; {out} = {last}; {last} = {x}; }}");
+        emit!(case, "{last} {then};");
     });
 }
