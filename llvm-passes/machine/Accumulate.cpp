@@ -108,8 +108,8 @@ void split(const Target &T, MachineInstr &MI) {
   MI.eraseFromParent();
 }
 
-/// Takes a factor's negation into \p MI. LLVM does that for a plain product,
-/// and it shows when rounding up or down.
+/// Takes a factor's negation into \p MI. LLVM does that for a product in its
+/// block, and it shows when rounding up or down.
 bool foldNegation(const Target &T, MachineInstr &MI) {
   if (!is_contained({"VMLAS", "VMLSS", "VMLAD", "VMLSD", "VNMLAS", "VNMLSS",
                      "VNMLAD", "VNMLSD"},
@@ -119,7 +119,8 @@ bool foldNegation(const Target &T, MachineInstr &MI) {
   for (const unsigned Side : {0, 1}) {
     MachineOperand &Factor = MI.getOperand(FirstFactorOperand + Side);
     const MachineInstr *Negation = producerOf(T, Factor.getReg());
-    if (!Negation || Factor.getSubReg() != 0 ||
+    if (!Negation || Negation->getParent() != MI.getParent() ||
+        Factor.getSubReg() != 0 ||
         T.name(*Negation) != std::string("VNEG") + Name.back() ||
         conditionOf(*Negation) != Always ||
         !Negation->getOperand(1).getReg().isVirtual())

@@ -25,3 +25,20 @@ void starts_anywhere(unsigned char *out, const unsigned char *in, int shift,
       shift -= 2;
   }
 }
+
+// RUN: %clang -O2 -S -emit-llvm %s -o - | FileCheck %s --check-prefix=SAFE
+// SAFE-LABEL: @divides_only_if_it_may
+// SAFE-NOT: udiv
+// SAFE: icmp eq i32 %{{.*}}, 0
+// CHECK: :[[@LINE+4]]:{{.*}} unrolled 4 times, the period
+unsigned divides_only_if_it_may(unsigned char *out, unsigned a, unsigned b,
+                                unsigned n) {
+  unsigned sum = 0;
+  for (unsigned i = 0; i < n; i++) {
+    if (i % 4 == 0)
+      out[i] = 1;
+    if (b)
+      sum += (i + a / b) & 3;
+  }
+  return sum;
+}

@@ -71,6 +71,7 @@ void hoistInvariants(Loop &L, const PassContext &Context) {
 Value *cyclesThrough(Loop &L, const PassContext &Context) {
   constexpr unsigned SmallLoop = 40;
   if (L.getExitingBlock() != L.getLoopLatch() || !isTransparent(L) ||
+      hasUnrollTransformation(&L) != TM_Unspecified ||
       sizeOf(L, Context) > SmallLoop || !repeatsOf(L, Context))
     return nullptr;
   const auto Sizes = ringSizesOf(L, Context);

@@ -186,8 +186,8 @@ bool unrollIfCyclic(Loop &L, const PassContext &Context) {
   const unsigned Period = periodOfState(L, Context);
   if (Period < 2 || Period > MaxCycle || !mayGrow(L) ||
       hasUnrollTransformation(&L) != TM_Unspecified ||
-      (hasVectorizeTransformation(&L) & TM_Disable) || !L.getExitingBlock() ||
-      !isTransparent(L) || hasCalls(L, Context) ||
+      hasVectorizeTransformation(&L) != TM_Unspecified ||
+      !L.getExitingBlock() || !isTransparent(L) || hasCalls(L, Context) ||
       Period * sizeOf(L, Context) > unsigned(Context[MaxSize]))
     return false;
   auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
@@ -230,9 +230,11 @@ unsigned cycleOf(Instruction &I, const Loop &L, ScalarEvolution &Evolution) {
     return 0;
   const auto *Count = dyn_cast<SCEVAddRecExpr>(Evolution.getSCEV(Index));
   const uint64_t Length = Constant->getLimitedValue(MaxCycle + 1) + IsMasked;
-  return Count && Count->getLoop() == &L &&
+  return Count && Count->getLoop() == &L && Length <= MaxCycle &&
+                 SCEVExpander(Evolution, "cycle")
+                     .isSafeToExpand(Count->getStart()) &&
                  Count->getStepRecurrence(Evolution)->isOne() &&
-                 Length <= MaxCycle &&
+
                  (IsMasked ||
                   (I.getOpcode() == Instruction::URem
                        ? Count->hasNoUnsignedWrap()

@@ -44,10 +44,11 @@ CASE in_memory(struct Writer *w, const int *in, int n) {
 
 // TRY: overlap: through `restrict`
 CASE overlap(int *RESTRICT a, int *RESTRICT b, int *RESTRICT c, int *RESTRICT d,
-             int *RESTRICT e, int *RESTRICT f, int *RESTRICT g, int *RESTRICT h, int n) {
+             int *RESTRICT e, int *RESTRICT f, int *RESTRICT g, int *RESTRICT j,
+             int *RESTRICT k, int *RESTRICT h, int n) {
   for (int i = 0; i < n; i++) {
     a[i] += h[i], b[i] += h[i], c[i] += h[i], d[i] += h[i];
-    e[i] += h[i], f[i] += h[i], g[i] += h[i];
+    e[i] += h[i], f[i] += h[i], g[i] += h[i], j[i] += h[i], k[i] += h[i];
   }
 }
 
@@ -232,7 +233,8 @@ int main(void) {
     conditional_store(out, in, n);
     conditional_load(out, in, words[1], n);
     in_memory(&(struct Writer){bytes[0], 0}, in, n);
-    overlap(out, words[1], words[2], words[3], words[4], words[5], words[6], in, n / 2);
+    overlap(out, words[1], words[2], words[3], words[4], words[5], words[6],
+            words[1] + n / 2, words[2] + n / 2, in, n / 2);
     volatiles(out, in, n);
     length(text);
     bound(out, limit, n / N);
