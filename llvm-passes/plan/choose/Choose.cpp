@@ -226,10 +226,13 @@ double setUpCycles(const Plan &P) {
       !P.Body->Scans.empty() || !P.Body->Winners.empty() || P.Body->Doubt ||
       P.Body->hasMaskedStores();
   constexpr double UsualRows = 16;
-  const auto TestsRows = [](const Suspect &Pair) { return Pair.Other->Row; };
-  return SetUpCycles + CyclesPerTest * P.Overlap.pairs() +
-         CyclesPerTest * UsualRows *
-             double(count_if(P.Overlap.Suspects, TestsRows)) +
+  // A variable step adds a product and a choice of ends.
+  constexpr double StepTests = 2;
+  double Tests = P.Overlap.pairs();
+  for (const Suspect &Pair : P.Overlap.Suspects)
+    Tests += (Pair.Other->Row ? UsualRows : 0) +
+             (Pair.Writer->stride() && Pair.Other->stride() ? 0 : StepTests);
+  return SetUpCycles + CyclesPerTest * Tests +
          ContestCycles * double(P.Body->Winners.size()) +
          (P.Body->hasMaskedStores() ? CommitCycles : 0) +
          (P.takesRounds() && !P.Finder
@@ -318,8 +321,17 @@ Verdict choose(Plan &P, const Limits &Allowed) {
   const double Fallback = std::max(
       P.ScalarCycles, scalarCycles(P.Control, {.Iterations = Pipelining::None,
                                                .FloatsOnNeon = FloatsOnNeon}));
-  const double Gain = std::max(
-      LeastGain, Fallback - (Tail.Cycles < Fallback ? Tail : Main).Cycles);
+  // LLVM would write out a short loop, which then needs no counter.
+  constexpr uint64_t WrittenOut = 16;
+  constexpr double CounterCycles = 1.5;
+  const uint64_t Trips = fixedTrips(P);
+  const double Saved =
+      Trips != 0 && Trips <= WrittenOut && P.Overlap.pairs() != 0
+          ? CounterCycles
+          : 0;
+  const double Gain =
+      std::max(LeastGain, Fallback - Saved -
+                              (Tail.Cycles < Fallback ? Tail : Main).Cycles);
   if (!P.Body->isIdle())
     P.MinTrips = alignTo(
         std::max<unsigned>(P.MinTrips, std::ceil(setUpCycles(P) / Gain)),

@@ -11,7 +11,6 @@ using namespace llvm;
 namespace cortune::plan {
 namespace {
 
-constexpr unsigned FewestLanes = 4;
 /// More lanes mean more code and longer tails, so they must gain this much.
 constexpr double WorthWidening = 0.988;
 /// And a further share for each instruction, since a long body costs more code.

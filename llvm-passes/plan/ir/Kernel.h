@@ -8,6 +8,7 @@
 
 namespace cortune::plan {
 
+constexpr unsigned FewestLanes = 4;
 constexpr unsigned MostLanes = 32;
 constexpr Wide Infinity = 0x7f800000;
 /// Of a table in registers.

@@ -47,7 +47,15 @@ struct Choice {
 
 /// The outcome that \p Test seems to have away from the edges of the data.
 std::optional<bool> usualOutcome(ICmpInst &Test, const Loop &L,
-                                 const DominatorTree &Tree) {
+                                 const PassContext &Context) {
+  const auto &Tree = Context.get<DominatorTreeAnalysis>();
+  auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
+  const auto StepOf = [&](Value *V) {
+    const auto *Counter = V->getType()->isIntegerTy()
+                              ? dyn_cast<SCEVAddRecExpr>(Evolution.getSCEV(V))
+                              : nullptr;
+    return Counter ? Counter->getOperand(1) : nullptr;
+  };
   const auto IsArm = [&](const BasicBlock *Block) {
     return !Tree.dominates(Block, L.getLoopLatch()) &&
            (Block->getSinglePredecessor() || L.isInnermost());
@@ -81,10 +89,16 @@ std::optional<bool> usualOutcome(ICmpInst &Test, const Loop &L,
       return TouchesMemory(IfTrue) ||
              (!TouchesMemory(IfFalse) && IfTrue->getSinglePredecessor());
     }
-    if (auto *Select = dyn_cast<SelectInst>(Reader))
+    // Beyond an edge an index stands still, or runs back as in a mirror.
+    if (auto *Select = dyn_cast<SelectInst>(Reader)) {
+      const SCEV *Step = StepOf(Test.getOperand(0));
       return !L.isLoopInvariant(Select->getTrueValue()) &&
              (L.isLoopInvariant(Select->getFalseValue()) ||
-              Select->getTrueValue() == Test.getOperand(0));
+              Select->getTrueValue() == Test.getOperand(0) ||
+              (Step && StepOf(Select->getTrueValue()) == Step &&
+               StepOf(Select->getFalseValue()) ==
+                   Evolution.getNegativeSCEV(Step)));
+    }
   }
   return std::nullopt;
 }
@@ -143,8 +157,7 @@ public:
     for (BasicBlock *Block : L.blocks())
       for (Instruction &I : *Block)
         if (auto *Test = dyn_cast<ICmpInst>(&I))
-          UsualOutcomes[Test] =
-              usualOutcome(*Test, L, Context.get<DominatorTreeAnalysis>());
+          UsualOutcomes[Test] = usualOutcome(*Test, L, Context);
   }
 
   bool findsAny();

@@ -78,9 +78,42 @@ SmallVector<Instruction *> instructionsOf(const Loop &L) {
   return All;
 }
 
+/// LLVM makes such an access of a copy of three bytes.
+bool movesOddBytes(const Instruction &I) {
+  const Type *Made =
+      isa<LoadInst, StoreInst>(I) ? getLoadStoreType(&I) : nullptr;
+  return Made && Made->isIntegerTy(24) && !I.isVolatile() && !I.isAtomic();
+}
+
+void moveByBytes(Instruction &I) {
+  IRBuilder<> Builder(&I);
+  Type *Whole = getLoadStoreType(&I);
+  Value *Loaded = Builder.getInt32(0);
+  for (const unsigned Index : seq(Whole->getIntegerBitWidth() / 8)) {
+    Value *Place = Builder.CreatePtrAdd(getLoadStorePointerOperand(&I),
+                                        Builder.getInt32(Index));
+    if (isa<StoreInst>(I))
+      Builder.CreateStore(
+          Builder.CreateTrunc(
+              Builder.CreateLShr(I.getOperand(0), 8 * uint64_t(Index)),
+              Builder.getInt8Ty()),
+          Place);
+    else
+      Loaded = Builder.CreateOr(
+          Builder.CreateShl(
+              Builder.CreateZExt(Builder.CreateLoad(Builder.getInt8Ty(), Place),
+                                 Loaded->getType()),
+              8 * uint64_t(Index)),
+          Loaded);
+  }
+  if (isa<LoadInst>(I))
+    I.replaceAllUsesWith(Builder.CreateTrunc(Loaded, Whole));
+  I.eraseFromParent();
+}
+
 bool hasSpelling(Loop &L, const PassContext & /*Context*/) {
   return any_of(instructionsOf(L), [](Instruction *I) {
-    return SmallCall::of(*I) || isSimd32(*I);
+    return SmallCall::of(*I) || isSimd32(*I) || movesOddBytes(*I);
   });
 }
 
@@ -90,6 +123,8 @@ BasicBlock *spellOut(Loop &L, const PassContext & /*Context*/) {
       Small->replace();
     else if (isSimd32(*I))
       replaceSimd32(cast<CallInst>(*I));
+    else if (movesOddBytes(*I))
+      moveByBytes(*I);
   return L.getHeader();
 }
 

@@ -2,7 +2,7 @@
 
 #include "analysis/Loops.h"
 #include "analysis/Streams.h"
-#include "plan/ir/Footprint.h"
+#include "plan/ir/Plan.h"
 #include "plan/transform/Cycles.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
@@ -88,7 +88,10 @@ bool unrollIfSubsampled(Loop &L, const PassContext &Context) {
     if (const unsigned Own = periodOf(Made.pointer(), L, Evolution);
         Own != 0 || !looksUp(Made, L, Evolution))
       Period = std::lcm(Period, Own);
-  if (Period < 2 || Period > MaxCycle || hasCalls(L, Context) ||
+  // What is left must fill the lanes.
+  const unsigned Most = likelyMostTrips(L, Evolution);
+  if (Period < 2 || Period > MaxCycle ||
+      (Most != 0 && Most < FewestLanes * Period) || hasCalls(L, Context) ||
       sizeOf(L, Context) > MaxSize || !canonicalize(L, Context) ||
       L.getExitingBlock() != L.getLoopLatch())
     return false;

@@ -151,7 +151,7 @@ CASE look_up(int *restrict out, const int *in, int n) {
 CASE division(int *restrict out, const int *in, int n) {
   for (int i = 0, at = 0; i < n; i++) {
     out[i] = in[at];
-    EITHER(at = (at + 1) % in[i], at = at + 1 >= in[i] ? 0 : at + 1);
+    EITHER(at = (at + i) % in[i], at = at + i >= in[i] ? 0 : at + i);
   }
 }
 

@@ -362,13 +362,13 @@ void Packer::serve(Use &Reader) {
     Reader = Builder.CreateExtractElement(Words, Found->Lane);
     return;
   }
+  Value *Whole = fenced(Found->Vector);
   if (!After) {
-    Reader = Builder.CreateExtractElement(fenced(Found->Vector), Found->Lane);
+    Reader = Builder.CreateExtractElement(Whole, Found->Lane);
     return;
   }
   Builder.SetInsertPoint(At->getParent()->getFirstInsertionPt());
-  At->replaceAllUsesWith(
-      Builder.CreateExtractElement(Found->Vector, Found->Lane));
+  At->replaceAllUsesWith(Builder.CreateExtractElement(Whole, Found->Lane));
   At->eraseFromParent();
 }
 
