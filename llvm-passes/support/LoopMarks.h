@@ -32,6 +32,8 @@ constexpr const char *ReshapedMark = "cortune.loop.reshaped";
 constexpr const char *DistributedMark = "cortune.loop.distributed";
 /// The same, for trimming. It is 1 on the trimmed copy.
 constexpr const char *TrimmedMark = "cortune.loop.trimmed";
+/// The same, for dropping bounds checks.
+constexpr const char *UncheckedMark = "cortune.loop.unchecked";
 /// The loop was made of like statements after cortune-interleave had its turn.
 constexpr const char *RolledMark = "cortune.loop.rolled";
 /// The loop takes one strip, span or round of a run that may be long.

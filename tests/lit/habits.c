@@ -140,3 +140,18 @@ void balance(int16_t *samples, const int *volumes, unsigned channels, int n) {
       channel = 0;
   }
 }
+
+// REMARK: :[[@LINE+4]]:{{.*}} its bounds are checked before it
+// REMARK: :[[@LINE+3]]:{{.*}} vectorised the outer loop
+void checked(int *restrict out, const int16_t *image, unsigned length,
+             unsigned pitch, int rows, int n) {
+  for (int x = 0; x < n; x++) {
+    int sum = 0;
+    for (int y = 0; y < rows; y++) {
+      if (y * pitch + x >= length)
+        __builtin_trap();
+      sum += image[y * pitch + x];
+    }
+    out[x] = sum;
+  }
+}

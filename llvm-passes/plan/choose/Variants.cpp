@@ -182,19 +182,20 @@ bool interchange(Plan &P, const PassContext &Context, const Limits &Allowed) {
   return true;
 }
 
-bool trim(Loop &L, const PassContext &Context, const Limits &Allowed) {
-  if (findOptionMDForLoop(&L, TrimmedMark) || !Trim::suits(L, Context))
+bool narrow(Loop &L, const Narrowing &How, const PassContext &Context,
+            const Limits &Allowed) {
+  if (findOptionMDForLoop(&L, How.Mark) || !How.Suits(L, Context))
     return false;
   const DebugLoc Location = L.getStartLoc();
-  addStringMetadataToLoop(&L, TrimmedMark, 0);
+  addStringMetadataToLoop(&L, How.Mark, 0);
   SmallVector<WeakVH> BackEdges;
   for (const Loop *Each : L.getLoopsInPreorder())
     BackEdges.emplace_back(Each->getLoopLatch()->getTerminator());
   const auto Cut = [&](Loop &Copy) {
     BasicBlock *Header = Copy.getHeader();
     BasicBlock *Fork = Copy.getLoopPreheader()->getSinglePredecessor();
-    addStringMetadataToLoop(&Copy, TrimmedMark, 1);
-    return Form{Header, 0, Trim::apply(Copy, *Fork->getTerminator(), Context)};
+    addStringMetadataToLoop(&Copy, How.Mark, 1);
+    return Form{Header, 0, How.Apply(Copy, *Fork->getTerminator(), Context)};
   };
   if (!tryOnCopy(L, ConstantInt::getTrue(L.getHeader()->getContext()), INFINITY,
                  Context, Allowed, Cut))
@@ -202,8 +203,7 @@ bool trim(Loop &L, const PassContext &Context, const Limits &Allowed) {
   for (Value *BackEdge : BackEdges)
     if (BackEdge)
       leaveAlone(*cast<Instruction>(BackEdge));
-  Context.applied(Location, "Trimmed",
-                  "its inner loops skip the iterations that do nothing");
+  Context.applied(Location, "Trimmed", How.Effect);
   return true;
 }
 
@@ -265,7 +265,8 @@ bool reshape(Attempt &Plain, const PassContext &Context,
       sizeOf(L, Context) > MostInstructions)
     return false;
   if (Plain.Refused &&
-      (interchange(P, Context, Allowed) || trim(L, Context, Allowed)))
+      (interchange(P, Context, Allowed) || narrow(L, Trim, Context, Allowed) ||
+       narrow(L, CheckAhead, Context, Allowed)))
     return true;
 
   const auto Suits = [&](const Reshape *Each) {

@@ -46,13 +46,21 @@ struct Interchange {
   static llvm::BasicBlock *apply(Plan &P);
 };
 
-/// Inner loops lose the iterations that a test on their counter skips.
-struct Trim {
-  static bool suits(llvm::Loop &Nest, const PassContext &Context);
+/// Drops from a nest what a test before it shows to be needless.
+struct Narrowing {
+  llvm::StringLiteral Effect;
+  /// On a nest for which it was tried. It is 1 on the copy.
+  const char *Mark;
+  bool (*Suits)(llvm::Loop &Nest, const PassContext &Context);
   /// Returns the test under which that was right, computed before \p Place.
-  static llvm::Value *apply(llvm::Loop &Nest, llvm::Instruction &Place,
-                            const PassContext &Context);
+  llvm::Value *(*Apply)(llvm::Loop &Nest, llvm::Instruction &Place,
+                        const PassContext &Context);
 };
+
+/// Inner loops lose the iterations that a test on their counter skips.
+extern const Narrowing Trim;
+/// A nest loses its bounds checks.
+extern const Narrowing CheckAhead;
 
 /// These turn into phis the loads of what an earlier iteration has chosen or
 /// stored, and return whether there were any. That serves scalar code too.

@@ -158,15 +158,13 @@ Value *trim(Loop &Inner, ArrayRef<Border> Borders, IRBuilder<> &Builder,
   return Holds;
 }
 
-} // namespace
-
-bool Trim::suits(Loop &Nest, const PassContext &Context) {
+bool suits(Loop &Nest, const PassContext &Context) {
   return any_of(drop_begin(Nest.getLoopsInPreorder()), [&](Loop *Inner) {
     return !bordersOf(*Inner, Nest, Context).empty();
   });
 }
 
-Value *Trim::apply(Loop &Nest, Instruction &Place, const PassContext &Context) {
+Value *apply(Loop &Nest, Instruction &Place, const PassContext &Context) {
   IRBuilder<> Builder(&Place);
   Value *Holds = Builder.getTrue();
   const auto Loops = Nest.getLoopsInPreorder();
@@ -176,5 +174,10 @@ Value *Trim::apply(Loop &Nest, Instruction &Place, const PassContext &Context) {
   simplifyBlocksOf(Nest);
   return Holds;
 }
+
+} // namespace
+
+const Narrowing Trim{"its inner loops skip the iterations that do nothing",
+                     TrimmedMark, suits, apply};
 
 } // namespace cortune::plan

@@ -24,6 +24,7 @@ pub const FORMS: Forms = &[
     (2, sums_of_bytes),
     (2, classes_of_slopes),
     (1, row_from_row),
+    (3, checked_nest),
     (2, channels_go_round),
     (2, duffs_device),
     (1, changes),
@@ -464,4 +465,30 @@ fn changes(case: &mut Loop) {
         emit!(case, "if ({x} != {last}) {{ {count} += i; {out} = {last}; {last} = {x}; }}");
         emit!(case, "{last} {then};");
     });
+}
+
+/// Each index is checked, and the limit may lie within the nest's reach.
+fn checked_nest(case: &mut Loop) {
+    case.most_trips = 100;
+    let (ty, index) = (case.theme, case.dice.pick(&[U32, U32, I32]));
+    let (image, weights) = (case.buffer(ty, "(m + 1) * (n + 2)"), case.buffer(ty, "m"));
+    let pitch = case.parameter(I32, "n + m % 3");
+    let reach = "(m - 1) * (n + m % 3) + n";
+    let limit = format!("{reach} + (random_below(3) ? random_below(3) - 1 : -random_below(n + 1))");
+    let (limit, stopped) = (case.parameter(index, limit), case.result(I32, -1));
+    let row = case.dice.pick(&["k", "k", "(m - 1 - k)"]);
+    let relation = case.dice.pick(&[">=", ">=", ">", "=="]);
+    let total_type = case.total_type(ty);
+    let out = case.next_output(total_type);
+    let term = at(&image, "at", ty).times(&at(&weights, "k", ty));
+    case.either_way(|case| {
+        let sum = case.variable(&Value::any("0", total_type));
+        case.repeat("k", "m", |case| {
+            emit!(case, "{index} at = {row} * {pitch} + i;");
+            emit!(case, "if (at {relation} {limit}) {{ {stopped} = i; goto refused; }}");
+            case.fold(&sum, &term, 90);
+        });
+        case.put(&out, &sum);
+    });
+    emit!(case, "refused:;");
 }
