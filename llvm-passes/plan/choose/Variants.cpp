@@ -203,7 +203,7 @@ bool narrow(Loop &L, const Narrowing &How, const PassContext &Context,
   for (Value *BackEdge : BackEdges)
     if (BackEdge)
       leaveAlone(*cast<Instruction>(BackEdge));
-  Context.applied(Location, "Trimmed", How.Effect);
+  Context.applied(Location, "Simplified", How.Effect);
   return true;
 }
 

@@ -156,7 +156,8 @@ BasicBlock *Channels::specialise(Loop &Copy, unsigned Number,
   Loop *L = reanalysed(Header, Context);
   if (L && HasRing) {
     unrollByPeriod(*L, 2, Context);
-    if ((L = reanalysed(Header, Context)))
+    L = reanalysed(Header, Context);
+    if (L)
       simplifyBlocksOf(*L);
   }
   if (!L || L->isInnermost())
