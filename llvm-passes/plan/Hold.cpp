@@ -20,6 +20,7 @@ constexpr unsigned MostTrips = 150;
 constexpr unsigned FullRow = 8;
 /// An outer loop of more iterations can fill the lanes by itself.
 constexpr unsigned ShortOuterTrips = 16;
+constexpr unsigned MostNeighbours = 3;
 
 bool isHeld(const Loop *L) { return findOptionMDForLoop(L, HeldMark); }
 
@@ -48,32 +49,45 @@ const SCEV *stepIn(const Walk &W, const Loop &Outer,
              : nullptr;
 }
 
-/// True for the taps of a filter or the channels of a pixel: once the loop is
-/// unrolled, the long loop around it vectorises well.
-bool servesOuterLoop(const Plan &P) {
-  const Loop *Outer = P.loop().getParentLoop();
-  ScalarEvolution &Evolution = P.Control.Evolution;
-  for (; Outer; Outer = Outer->getParentLoop()) {
-    const unsigned Trips = Evolution.getSmallConstantTripCount(Outer);
-    if (Trips == 0 || Trips > ShortOuterTrips)
-      break;
-  }
+/// True if the accesses of \p P suit vectors along \p Outer.
+bool suitsLanesOf(const Loop &Outer, const Plan &P) {
   // Adding up one register's lanes costs more than separating eight members.
   const bool OnlySums =
       none_of(P.Memory.Walks, [](const Walk &W) { return W.writes(); });
   const unsigned Members = OnlySums ? FullRow : MaxStructure;
+  return all_of(P.Memory.Walks, [&](const Walk &W) {
+    const auto *Step =
+        dyn_cast_or_null<SCEVConstant>(stepIn(W, Outer, P.Control.Evolution));
+    return Step && Step->getAPInt().abs().ule(Members * W.References[0].Bytes);
+  });
+}
+
+/// True for the taps of a filter or the channels of a pixel: once the loop is
+/// unrolled, the long loop around it vectorises well.
+bool servesOuterLoop(const Plan &P, const Analyses &Known) {
+  const Loop *Outer = P.loop().getParentLoop();
+  for (; Outer; Outer = Outer->getParentLoop()) {
+    const unsigned Trips = P.Control.Evolution.getSmallConstantTripCount(Outer);
+    if (Trips == 0 || Trips > ShortOuterTrips)
+      break;
+  }
   const auto Calls = [](const BasicBlock *Block) {
     return any_of(*Block, [](const Instruction &I) {
       return isa<CallBase>(I) && !isa<IntrinsicInst>(I) && I.mayWriteToMemory();
     });
   };
-  return Outer && none_of(*Outer, isHeld) && none_of(Outer->blocks(), Calls) &&
-         all_of(P.Memory.Walks, [&](const Walk &W) {
-           const auto *Step =
-               dyn_cast_or_null<SCEVConstant>(stepIn(W, *Outer, Evolution));
-           return Step &&
-                  Step->getAPInt().abs().ule(Members * W.References[0].Bytes);
-         });
+  // A neighbour may be held only because it has just been inlined.
+  const auto StaysHeld = [&](Loop *Neighbour) {
+    if (!isHeld(Neighbour))
+      return false;
+    if (!Neighbour->isInnermost() || !Neighbour->isLoopSimplifyForm() ||
+        count_if(*Outer, isHeld) > MostNeighbours)
+      return true;
+    Plan Other(*Neighbour, Known);
+    return build(Other, /*MayRace=*/false) || !suitsLanesOf(*Outer, Other);
+  };
+  return Outer && suitsLanesOf(*Outer, P) && none_of(Outer->blocks(), Calls) &&
+         none_of(*Outer, StaysHeld);
 }
 
 /// Unrolling moves a small local array into registers, and folds a table.
@@ -99,7 +113,7 @@ bool gainsByUnrolling(const Plan &P) {
 
 bool isWorthHolding(Loop &L, const Analyses &Known) {
   Plan P(L, Known);
-  if (build(P, /*MayRace=*/false) || servesOuterLoop(P))
+  if (build(P, /*MayRace=*/false) || servesOuterLoop(P, Known))
     return false;
   const Settings Chosen = settingsFor(P);
   return Chosen.enabled() && !choose(P, limitsFrom(Chosen, &L)) &&

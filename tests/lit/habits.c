@@ -155,3 +155,27 @@ void checked(int *restrict out, const int16_t *image, unsigned length,
     out[x] = sum;
   }
 }
+
+static int both_passes(const uint8_t *p, int pitch) {
+  int t[4][4], total = 0;
+  for (int y = 0; y < 4; y++, p += pitch) {
+    const int a = p[0] + p[1], b = p[0] - p[1], c = p[2] + p[3], d = p[2] - p[3];
+    t[y][0] = a + c, t[y][1] = b + d, t[y][2] = a - c, t[y][3] = b - d;
+  }
+  for (int x = 0; x < 4; x++) {
+    const int a = t[0][x] + t[1][x], b = t[0][x] - t[1][x];
+    const int c = t[2][x] + t[3][x], d = t[2][x] - t[3][x];
+    total += __builtin_abs(a + c) + __builtin_abs(b + d) + __builtin_abs(a - c) +
+             __builtin_abs(b - d);
+  }
+  return total;
+}
+
+// Once they are inlined, both short loops give way to the long one.
+// REMARK: :[[@LINE+3]]:{{.*}} vectorised {{[0-9]+}} iterations
+int cost_of_blocks(const uint8_t *row, int pitch, int n) {
+  int total = 0;
+  for (int i = 0; i < n; i++)
+    total += both_passes(row + 4 * i, pitch);
+  return total;
+}
