@@ -13,7 +13,7 @@ install = $(if $(call missing,$(1)),$(SUDO) apt-get update && \
 	$(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends $(call missing,$(1)),@true)
 sources = $(shell find $(1) -name '*.cpp' -o -name '*.h' -o -name '*.c' -o -name '*.def')
 
-.PHONY: build packages setup test-setup checked-clang checked-plugin install demo bench test verify verify-generator coverage lint tidy format
+.PHONY: build packages setup test-packages test-setup checked-clang checked-plugin install demo bench test verify verify-generator coverage lint tidy format
 
 build: packages
 	cargo build $(CARGO_FLAGS)
@@ -24,8 +24,11 @@ packages:
 setup: build
 	cargo run $(CARGO_FLAGS) -- setup
 
-test-setup: setup
-	$(call install,$(TEST_PACKAGES))
+# Before the build, which would be stale if they brought newer headers.
+test-packages:
+	$(call install,$(PACKAGES) $(TEST_PACKAGES))
+
+test-setup: test-packages setup
 
 # The plugin with sanitizers, and a clang that can load it. The suites use both.
 CHECKED := target/checked
