@@ -1,5 +1,6 @@
 //! Builds and runs executables, remembering what cannot have changed.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -108,6 +109,15 @@ impl Executable {
     pub fn sample_profile(&self, workload: &Workload) -> Result<String> {
         let (_, measurement) = self.run(workload, true)?;
         cortune::target::sample_profile(&measurement.profile.expect("the run was profiled"))
+    }
+
+    pub fn cycles_by_function(&self, workload: &Workload) -> Result<BTreeMap<String, u64>> {
+        let (_, measurement) = self.run(workload, true)?;
+        let mut cycles = BTreeMap::new();
+        for function in measurement.profile.expect("the run was profiled").functions {
+            *cycles.entry(function.name).or_default() += function.cost.cycles;
+        }
+        Ok(cycles)
     }
 
     fn run(&self, workload: &Workload, is_profiled: bool) -> Result<(Output, Measurement)> {

@@ -1,5 +1,6 @@
 //! Whole runs of real programs, with the size of their code and the cost of compiling it.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -37,6 +38,9 @@ pub struct Args {
     /// Also build with a profile of the same workload
     #[arg(long)]
     guided: bool,
+    /// Also list the functions that take longer than under clang
+    #[arg(long, conflicts_with = "peers_only")]
+    losses: bool,
 }
 
 impl Args {
@@ -49,6 +53,7 @@ impl Args {
         let programs = self.programs()?;
         let is_sealed = self.half == Some(Half::Sealed) && !self.peers_only;
         ensure!(!is_sealed || options.keep.is_none(), "the sealed half's executables are not kept");
+        ensure!(!is_sealed || !self.losses, "the sealed half is not profiled");
         let mut failures = 0;
         for target in options.targets() {
             let measure = |program: &Program| {
@@ -104,6 +109,7 @@ impl Args {
 
         let mut row = Row { name: program.name.clone(), costs: Default::default() };
         let mut clangs_output = None;
+        let mut clangs_functions = BTreeMap::new();
         for (column, compiler) in contenders {
             let executable = build(program, &compiler, options).context(column)?;
             executable.keep(options.keep.as_deref(), &program.name, column)?;
@@ -125,11 +131,31 @@ impl Args {
                 let expected = reference.measure(&workload)?.output;
                 ensure!(sample.output == expected, "{column} gives a wrong output");
             }
+            if self.losses && column == CLANG {
+                clangs_functions = executable.cycles_by_function(&workload)?;
+            } else if self.losses && column == CORTUNE {
+                let title = format!("{target}: {}", program.name);
+                list_losses(&title, &clangs_functions, &executable.cycles_by_function(&workload)?);
+            }
             let (cycles, instructions) =
                 (sample.cycles as f64 / MILLION, sample.instructions as f64 / MILLION);
             row.costs.insert(column, Cost { cycles, instructions, build: Some(executable.cost) });
         }
         Ok(row)
+    }
+}
+
+/// Those of a twentieth of the function and a thousandth of the program, or more.
+fn list_losses(title: &str, clangs: &BTreeMap<String, u64>, ours: &BTreeMap<String, u64>) {
+    let total = clangs.values().sum::<u64>() as f64;
+    for (name, &before) in clangs {
+        let lost = ours.get(name).map_or(0, |after| after.saturating_sub(before)) as f64;
+        let (of_function, of_program) = (100.0 * lost / before as f64, 100.0 * lost / total);
+        if of_function >= 5.0 && of_program >= 0.1 {
+            eprintln!(
+                "{title} loses {of_program:.1}% in {name}, which takes {of_function:.0}% longer"
+            );
+        }
     }
 }
 

@@ -82,7 +82,8 @@ Estimate estimateIn(const Loop &Scope, BasicBlock &Block, const Core &Cpu,
   if (any_of(successors(&Block),
              [](const BasicBlock *Next) { return isPredicated(*Next); }))
     Cost.Cycles = std::max(Cost.Cycles - 1, 1.0);
-  else if (succ_size(&Block) > 1 && !Scope.isLoopLatch(&Block))
+  else if (succ_size(&Block) > 1 && !Scope.isLoopLatch(&Block) &&
+           !(succ_size(&Block) == 2 && Scope.isLoopExiting(&Block)))
     Cost.Cycles += MispredictedShare * Cpu.BranchPenalty;
   return Cost;
 }

@@ -5,6 +5,7 @@
 #include "plan/choose/Widths.h"
 #include "plan/emit/RunningTotals.h"
 #include "plan/emit/neon/Winners.h"
+#include "plan/transform/Front.h"
 #include "plan/transform/Strips.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
@@ -167,27 +168,19 @@ Verdict checkRounds(const Plan &P) {
   return std::nullopt;
 }
 
-/// The scalar front runs for about as long as a search takes to start and end,
-/// so that no length takes more than twice the least time.
-void planFront(Plan &P) {
-  constexpr unsigned LongestFront = 32;
-  constexpr unsigned MostCopies = 4;
-  constexpr unsigned MostInstructions = 48;
+void timeSearch(Plan &P) {
   const Core &Cpu = P.Control.Cpu;
   Search &S = *P.Finder;
   const double Overhead =
       RoundCycles + 3 * Cpu.BranchPenalty +
       Cpu.timing("to_core").Result * (S.Risks.needsGuard() ? 4 : 2);
-  size_t Size = 0;
-  for (const BasicBlock *Block : P.loop().blocks())
-    Size += Block->size();
-  S.FrontUnroll =
-      std::clamp<size_t>(bit_floor(MostInstructions / Size), 1, MostCopies);
-  const auto Front =
-      std::min(unsigned(std::ceil(Overhead / P.ScalarCycles)), LongestFront);
-  S.Front = alignTo(std::max(Front, P.Body->isIdle() ? P.Lanes + 1 : 1),
-                    S.FrontUnroll);
-  P.MinTrips = std::max({Front, P.TailLanes, S.Lanes});
+  // A body that works has loops of its own to enter and leave.
+  const double Start =
+      Overhead +
+      (P.Body->isIdle() ? 0 : setUpCycles(P) + 3 * Cpu.BranchPenalty);
+  S.Ahead = planFront(P, Start);
+  P.MinTrips = std::max(
+      {unsigned(std::ceil(Start / P.ScalarCycles)), P.TailLanes, S.Lanes});
   S.FirstSpan = alignTo(std::ceil(Overhead / 2 / S.Cycles), S.Lanes);
   for (const Walk *W : S.Walks)
     P.VectorCycles +=
@@ -197,10 +190,10 @@ void planFront(Plan &P) {
 
 bool isTooShort(const Plan &P) {
   const unsigned Likely = likelyMostTrips(P.loop(), P.Control.Evolution);
-  const unsigned Front = P.Finder ? P.Finder->Front : 0;
+  const unsigned Front = P.Finder ? P.Finder->Ahead.Length : 0;
   // A loop along a small array is on average half as long as that.
   const unsigned Slack = Likely == P.Control.MaxTrips ? 1 : 2;
-  return Likely != 0 && Likely < Slack * (P.MinTrips + P.KeepsLast) + 2 * Front;
+  return Likely != 0 && Likely < Slack * (P.MinTrips + P.KeepsLast) + Front;
 }
 
 } // namespace
@@ -296,7 +289,7 @@ Verdict choose(Plan &P, const Limits &Allowed) {
       P.ScalarCycles += static_cast<double>(W.References.size()) *
                         P.Control.Cpu.timing("from_core_lane").Issue;
   if (P.Finder)
-    planFront(P);
+    timeSearch(P);
   if (P.takesStrips())
     if (Verdict Refused = planStrips(P, Allowed))
       return Refused;

@@ -509,8 +509,15 @@ void Rewriter::countRound() {
     return Builder.CreateICmpULT(V, Builder.getInt32(Limit));
   };
   Replace(Base, Turns->Done);
+  // The scalar loop makes up for a front that would have left its page.
+  if (P.Finder && !P.Finder->Ahead.Early.empty())
+    bailOutIf(IsBelow(Base, P.Finder->Ahead.Length),
+              Builder.getInt32(P.Finder->Ahead.Length));
   Value *Room = Turns->room(
-      ValueOf, Builder.CreateBinaryIntrinsic(Intrinsic::usub_sat, Total, Base));
+      ValueOf,
+      N.leavesEarly() && N.Bounds.empty()
+          ? Total
+          : Builder.CreateBinaryIntrinsic(Intrinsic::usub_sat, Total, Base));
   Value *IsShort = IsBelow(Room, P.MinTrips + P.KeepsLast);
   if (!P.Finder) {
     bailOutIf(IsShort, Turns->longerPause(LongestWait));

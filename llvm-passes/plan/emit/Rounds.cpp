@@ -1,25 +1,12 @@
 #include "plan/emit/Rounds.h"
 
+#include "plan/emit/Front.h"
 #include "plan/emit/Scalar.h"
 #include "support/Blocks.h"
 
 using namespace llvm;
 
 namespace cortune::plan {
-
-/// No counted exit comes this soon.
-void Rounds::emitFront() {
-  BasicBlock *Entry = Builder.GetInsertBlock();
-  PlainLoop Left(Builder, Builder.getInt32(P.Finder->Front), "front");
-  const PhiValues Phis = carry(Starts, Entry, Builder);
-  for (unsigned Copy = 0; Copy < P.Finder->FrontUnroll; ++Copy)
-    emitIteration(P.loop(), Starts, /*EndsAtLatch=*/true, Builder,
-                  P.Control.Settled);
-  addIncoming(Phis, Starts, Builder);
-  Value *Fewer =
-      Builder.CreateSub(Left.Phi, Builder.getInt32(P.Finder->FrontUnroll));
-  Left.repeatWhile(Builder.CreateIsNotNull(Fewer), Fewer);
-}
 
 void Rounds::recordWitnesses(BasicBlock *Entry) {
   BasicBlock &Top = Entry->getParent()->getEntryBlock();
@@ -48,11 +35,14 @@ Rounds::Rounds(Plan &P, BasicBlock *Entry, BasicBlock *Again,
   Reached = PHINode::Create(Word, 2, "reached", ScalarEntry->begin());
   Budget = PHINode::Create(Word, 2, "budget", ScalarEntry->begin());
   Builder.SetInsertPoint(Entry);
-  const unsigned Front = P.Finder ? P.Finder->Front : 0;
-  leaveShortRuns(P.loop(), Total, Front + P.MinTrips + P.KeepsLast, Starts,
-                 Builder);
-  if (P.Finder)
-    emitFront();
+  unsigned Least = P.MinTrips + P.KeepsLast;
+  Value *Made = Builder.getInt32(0);
+  if (P.Finder) {
+    const Search::Front &Ahead = P.Finder->Ahead;
+    Made = emitFront(P, Total, Starts, Builder);
+    Least = std::max(Least + Ahead.Length + 2, Ahead.fewestTrips());
+  }
+  leaveShortRuns(P.loop(), Total, Least, Starts, Builder);
   BasicBlock *Before = Builder.CreateBr(Again)->getParent();
 
   Builder.SetInsertPoint(Latch);
@@ -67,7 +57,7 @@ Rounds::Rounds(Plan &P, BasicBlock *Entry, BasicBlock *Again,
   for (PHINode &Phi : Header->phis())
     Starts[&Phi] = Carry(Starts[&Phi], Phi.getIncomingValueForBlock(Latch));
   Builder.SetInsertPoint(Pause);
-  Done = Carry(Builder.getInt32(Front), Builder.CreateAdd(Reached, Budget));
+  Done = Carry(Made, Builder.CreateAdd(Reached, Budget));
   LastBudget = Carry(Builder.getInt32(2), Budget);
   annotate(*Builder.CreateBr(Again), "llvm.loop.unroll.disable");
 
@@ -83,23 +73,30 @@ Value *Rounds::roomOf(const Walk &W, const Invariants &ValueOf) {
                Builder.CreatePtrToInt(ValueOf(W.Start), Builder.getInt32Ty()),
                Number(Stride), Done),
       Number(W.Low));
-  Value *Touched = Builder.CreateSub(Next, Number(Stride));
+  Value *Touched = nullptr;
   if (AllocaInst *Slot = Witnessed.lookup(&W))
     Touched = Builder.CreatePtrToInt(
         Builder.CreateLoad(Builder.getPtrTy(), Slot), Builder.getInt32Ty());
-  Value *Offset = Builder.CreateSub(
-      Next, Builder.CreateAnd(Touched, Number(-SmallestPage)));
-  Constant *Last = Number(SmallestPage - (W.High - W.Low));
+  // From the start of that page.
+  Value *Offset =
+      Touched ? Builder.CreateSub(
+                    Next, Builder.CreateAnd(Touched, Number(-SmallestPage)))
+              : Builder.CreateAdd(
+                    Builder.CreateAnd(Builder.CreateSub(Next, Number(Stride)),
+                                      Number(SmallestPage - 1)),
+                    Number(Stride));
+  const int64_t Last = SmallestPage - (W.High - W.Low);
+  const int64_t Own = P.Finder && P.Finder->ReadsAhead ? 0 : std::abs(Stride);
   Value *Steps = Number(-1);
-  if (Stride != 0) {
-    Steps = Builder.CreateUDiv(Stride > 0 ? Builder.CreateSub(Last, Offset)
-                                          : Offset,
-                               Number(std::abs(Stride)));
-    if (!P.Finder || !P.Finder->ReadsAhead)
-      Steps = Builder.CreateAdd(Steps, Number(1));
-  }
-  Value *IsWithin = Builder.CreateICmpULE(Offset, Last);
-  if (Witnessed.contains(&W))
+  if (Stride != 0)
+    Steps = Builder.CreateUDiv(
+        Stride > 0 ? Builder.CreateBinaryIntrinsic(Intrinsic::usub_sat,
+                                                   Number(Last + Own), Offset)
+                   : Builder.CreateAdd(Offset, Number(Own)),
+        Number(std::abs(Stride)));
+  Value *IsWithin = Stride > 0 ? Builder.getTrue()
+                               : Builder.CreateICmpULE(Offset, Number(Last));
+  if (Touched)
     IsWithin = Builder.CreateAnd(IsWithin, Builder.CreateIsNotNull(Touched));
   return Builder.CreateSelect(IsWithin, Steps, Number(0));
 }

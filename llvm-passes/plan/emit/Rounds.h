@@ -45,8 +45,6 @@ public:
 
 private:
   void recordWitnesses(llvm::BasicBlock *Entry);
-
-  void emitFront();
   llvm::Value *roomOf(const Walk &W, const Invariants &ValueOf);
 
   Plan &P;

@@ -11,7 +11,8 @@ namespace cortune::plan {
 
 void emitIteration(const Loop &L, PhiValues &State, bool EndsAtLatch,
                    IRBuilder<> &Builder,
-                   const DenseMap<Value *, Value *> &StandIns) {
+                   const DenseMap<Value *, Value *> &StandIns,
+                   MutableArrayRef<Value *> Wanted) {
   BasicBlock *Header = L.getHeader();
   ValueToValueMapTy Copies;
   SmallVector<BasicBlock *> Blocks;
@@ -37,6 +38,7 @@ void emitIteration(const Loop &L, PhiValues &State, bool EndsAtLatch,
     Value *Copy = Copies.lookup(V);
     return Copy ? Copy : V;
   };
+  transform(Wanted, Wanted.begin(), CopyOf);
   SmallVector<Loop::Edge> Exits;
   L.getExitEdges(Exits);
   if (!EndsAtLatch)

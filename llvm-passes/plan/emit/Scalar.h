@@ -9,11 +9,12 @@ namespace cortune::plan {
 
 /// Appends one iteration of \p L to the builder's block, and leaves the builder
 /// where the next would begin. \p State holds the values of the phis. The copy
-/// has the loop's exits, but that of the latch only if it \p EndsAtLatch.
-void emitIteration(
-    const llvm::Loop &L, PhiValues &State, bool EndsAtLatch,
-    llvm::IRBuilder<> &Builder,
-    const llvm::DenseMap<llvm::Value *, llvm::Value *> &StandIns);
+/// has the loop's exits, but that of the latch only if it \p EndsAtLatch. Each
+/// of \p Wanted becomes its copy.
+void emitIteration(const llvm::Loop &L, PhiValues &State, bool EndsAtLatch,
+                   llvm::IRBuilder<> &Builder,
+                   const llvm::DenseMap<llvm::Value *, llvm::Value *> &StandIns,
+                   llvm::MutableArrayRef<llvm::Value *> Wanted = {});
 
 /// Turns each of \p State into a phi of the builder's block, which is entered
 /// from \p Before, and returns those.

@@ -66,6 +66,21 @@ using Condition =
 
 /// Finds how many iterations pass before one leaves the loop.
 struct Search {
+  /// A load that the front makes during the iteration before.
+  struct EarlyLoad {
+    llvm::LoadInst *Load;
+    int Stride;
+  };
+  /// The first iterations run as scalar code, so that a short search is quick.
+  struct Front {
+    /// A count below this does not repay entering it.
+    unsigned fewestTrips() const { return 3 * Copies + 2; }
+
+    unsigned Length = 0;
+    unsigned Copies = 1;
+    llvm::SmallVector<EarlyLoad, 2> Early = {};
+  };
+
   std::unique_ptr<Kernel> Body;
   llvm::SmallSetVector<const Walk *, 2> Walks = {};
   FloatRisks Risks = {};
@@ -75,9 +90,7 @@ struct Search {
   double Cycles = 0;
   /// The iterations before the core first hears of it.
   unsigned FirstSpan = 0;
-  /// The first iterations run as scalar code, so that a short search is quick.
-  unsigned Front = 0;
-  unsigned FrontUnroll = 1;
+  Front Ahead = {};
 };
 
 struct Plan {

@@ -167,7 +167,7 @@ struct Printer {
 
 std::string scheduleOf(const Plan &P) {
   const std::pair<StringLiteral, unsigned> Choices[] = {
-      {"front", P.Finder ? P.Finder->Front : 0},
+      {"front", P.Finder ? P.Finder->Ahead.Length : 0},
       {"search", P.Finder ? P.Finder->Lanes : 0},
       {"lanes", P.Body->isIdle() ? 0 : P.Lanes},
       {"tail", P.TailLanes != P.Lanes ? P.TailLanes : 0},
