@@ -87,6 +87,13 @@ private:
     return holderOf(Def->getOperand(1).getReg());
   }
 
+  /// The allocator builds a small constant anew, rather than hold it.
+  bool isRebuilt(const MachineInstr &Def) const {
+    return Def.getParent() != Code.front()->getParent() &&
+           Def.isMoveImmediate() && Def.isAsCheapAsAMove() &&
+           sizeOf(Def.getOperand(0).getReg()).Vector == 0;
+  }
+
   bool isUsedElsewhere(Register Reg) const {
     return any_of(
         T.MRI.use_nodbg_instructions(Reg),
@@ -101,7 +108,9 @@ private:
       const MachineBasicBlock *Block = Code.front()->getParent();
       Readers.emplace_back();
       Dataflow::Value &Value = Flow.Values.emplace_back();
-      Value.Size = !Def || Def->isImplicitDef() ? Demand() : sizeOf(Holder);
+      Value.Size = !Def || Def->isImplicitDef() || isRebuilt(*Def)
+                       ? Demand()
+                       : sizeOf(Holder);
       // What comes from another block may be wanted again, in a loop.
       Value.Lasts =
           !Def || Def->getParent() != Block || isUsedElsewhere(Holder);

@@ -190,10 +190,17 @@ void timeSearch(Plan &P) {
 
 bool isTooShort(const Plan &P) {
   const unsigned Likely = likelyMostTrips(P.loop(), P.Control.Evolution);
-  const unsigned Front = P.Finder ? P.Finder->Ahead.Length : 0;
   // A loop along a small array is on average half as long as that.
-  const unsigned Slack = Likely == P.Control.MaxTrips ? 1 : 2;
-  return Likely != 0 && Likely < Slack * (P.MinTrips + P.KeepsLast) + Front;
+  unsigned Slack = Likely == P.Control.MaxTrips ? 1 : 2;
+  unsigned Least = P.MinTrips + P.KeepsLast;
+  if (P.Finder) {
+    // A length that fits a byte seldom comes near its limit.
+    constexpr unsigned UnusedRange = 8;
+    Least += P.Finder->Ahead.Length;
+    if (none_of(P.Control.Bounds, IsaPred<SCEVConstant>))
+      Slack = UnusedRange;
+  }
+  return Likely != 0 && Likely < Slack * Least;
 }
 
 } // namespace

@@ -30,11 +30,14 @@ Value *staysInPages(const Search::Front &Ahead, ArrayRef<Value *> Touched,
   return testing::mayFail(Builder, Stays);
 }
 
-/// Makes \p Length iterations, a positive multiple of the copies. No counted
+/// Returns how many of the iterations that are \p Left it makes. No counted
 /// exit comes this soon.
-void emitUnrolled(const Plan &P, Value *Length, ArrayRef<Value *> Touched,
-                  PhiValues &State, IRBuilder<> &Builder) {
+Value *emitUnrolled(const Plan &P, Value *Left, ArrayRef<Value *> Touched,
+                    PhiValues &State, IRBuilder<> &Builder) {
   const Search::Front &Ahead = P.Finder->Ahead;
+  Value *Length = Builder.CreateBinaryIntrinsic(
+      Intrinsic::umin, Builder.CreateAnd(Left, -Ahead.Copies),
+      Builder.getInt32(Ahead.Length));
   BasicBlock *Before = Builder.GetInsertBlock();
   PlainLoop Made(Builder, Builder.getInt32(0), "front");
   const PhiValues Phis = carry(State, Before, Builder);
@@ -61,6 +64,7 @@ void emitUnrolled(const Plan &P, Value *Length, ArrayRef<Value *> Touched,
   addIncoming(Phis, State, Builder);
   Value *More = Builder.CreateAdd(Made.Phi, Builder.getInt32(Ahead.Copies));
   Made.repeatWhile(Builder.CreateICmpNE(More, Length), More);
+  return Length;
 }
 
 } // namespace
@@ -68,45 +72,27 @@ void emitUnrolled(const Plan &P, Value *Length, ArrayRef<Value *> Touched,
 Value *emitFront(const Plan &P, Value *Total, PhiValues &State,
                  IRBuilder<> &Builder) {
   const Search::Front &Ahead = P.Finder->Ahead;
-  const unsigned Lead = Ahead.Early.empty() ? 0 : 1;
-  BasicBlock *End = newBlock(Builder, "front.end");
-  IRBuilder<> Joiner(End);
-  PHINode *Done = Joiner.CreatePHI(Total->getType(), 3);
-  PhiValues Joined;
-  for (const auto &[Phi, Start] : State)
-    Joined[Phi] = Joiner.CreatePHI(Start->getType(), 3);
-  const auto Reach = [&](Value *Iterations) {
-    Done->addIncoming(Iterations, Builder.GetInsertBlock());
-    addIncoming(Joined, State, Builder);
-  };
-  const auto GoOnIf = [&](Value *Condition, unsigned Iterations) {
-    Reach(Builder.getInt32(Iterations));
-    BasicBlock *Next = newBlock(Builder, "front.go");
-    Builder.CreateCondBr(Condition, Next, End);
-    Builder.SetInsertPoint(Next);
-  };
+  if (Ahead.Early.empty())
+    return emitUnrolled(P, Total, {}, State, Builder);
 
-  GoOnIf(Builder.CreateICmpUGE(Total, Builder.getInt32(Ahead.fewestTrips())),
-         0);
   SmallVector<Value *, 2> Touched;
   for (const Search::EarlyLoad &Each : Ahead.Early)
     Touched.push_back(Each.Load->getPointerOperand());
-  if (Lead != 0) {
-    emitIteration(P.loop(), State, /*EndsAtLatch=*/true, Builder,
-                  P.Control.Settled, Touched);
-    GoOnIf(staysInPages(Ahead, Touched, Builder), Lead);
-  }
-  Value *Length = Builder.CreateBinaryIntrinsic(
-      Intrinsic::umin,
-      Builder.CreateAnd(Builder.CreateSub(Total, Builder.getInt32(Lead + 1)),
-                        -Ahead.Copies),
-      Builder.getInt32(Ahead.Length));
-  emitUnrolled(P, Length, Touched, State, Builder);
-  Reach(Builder.CreateAdd(Length, Builder.getInt32(Lead)));
-  Builder.CreateBr(End);
-  Builder.SetInsertPoint(End);
-  State = Joined;
-  return Done;
+  emitIteration(P.loop(), State, /*EndsAtLatch=*/true, Builder,
+                P.Control.Settled, Touched);
+  const Junction End(State, Builder, "front.end");
+  PHINode *Made = PHINode::Create(Total->getType(), 2, "", End.Block);
+  Value *One = Builder.getInt32(1);
+  Made->addIncoming(One, Builder.GetInsertBlock());
+  leaveIf(Builder, Builder.CreateNot(staysInPages(Ahead, Touched, Builder)),
+          End.reach(State, Builder));
+  Value *Length =
+      emitUnrolled(P, Builder.CreateSub(Total, One), Touched, State, Builder);
+  Made->addIncoming(Builder.CreateAdd(Length, One), Builder.GetInsertBlock());
+  Builder.CreateBr(End.reach(State, Builder));
+  Builder.SetInsertPoint(End.Block);
+  State = End.Phis;
+  return Made;
 }
 
 } // namespace cortune::plan

@@ -17,7 +17,8 @@
 namespace cortune::plan {
 
 /// Appends it to the builder's block, and returns how many of the \p Total
-/// iterations it has made. \p State holds the values of the loop's phis.
+/// iterations it has made. They must be enough to enter it. \p State holds the
+/// values of the loop's phis.
 llvm::Value *emitFront(const Plan &P, llvm::Value *Total, PhiValues &State,
                        llvm::IRBuilder<> &Builder);
 

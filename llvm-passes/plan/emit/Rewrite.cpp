@@ -560,8 +560,8 @@ void Rewriter::enter() {
     countRound();
     Builder.CreateBr(Testing);
   } else if (P.Body->hasMaskedStores()) {
-    leaveShortRuns(N.Root, Count, P.MinTrips + P.KeepsLast, Initial.Values,
-                   Builder);
+    ShortRuns(N.Root, Builder)
+        .take(Count, P.MinTrips + P.KeepsLast, Initial.Values);
     Builder.CreateBr(Testing);
   } else {
     resume(Initial, nullptr);

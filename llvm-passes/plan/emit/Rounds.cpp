@@ -35,14 +35,15 @@ Rounds::Rounds(Plan &P, BasicBlock *Entry, BasicBlock *Again,
   Reached = PHINode::Create(Word, 2, "reached", ScalarEntry->begin());
   Budget = PHINode::Create(Word, 2, "budget", ScalarEntry->begin());
   Builder.SetInsertPoint(Entry);
+  ShortRuns Short(P.loop(), Builder);
   unsigned Least = P.MinTrips + P.KeepsLast;
   Value *Made = Builder.getInt32(0);
   if (P.Finder) {
-    const Search::Front &Ahead = P.Finder->Ahead;
+    Short.take(Total, P.Finder->Ahead.fewestTrips(), Starts);
     Made = emitFront(P, Total, Starts, Builder);
-    Least = std::max(Least + Ahead.Length + 2, Ahead.fewestTrips());
+    Least += P.Finder->Ahead.Length + 1;
   }
-  leaveShortRuns(P.loop(), Total, Least, Starts, Builder);
+  Short.take(Total, Least, Starts);
   BasicBlock *Before = Builder.CreateBr(Again)->getParent();
 
   Builder.SetInsertPoint(Latch);

@@ -71,15 +71,23 @@ void simplifyBlocksOf(const Loop &L) {
   EliminateUnreachableBlocks(*L.getHeader()->getParent());
 }
 
-void leaveShortRuns(const Loop &L, Value *Count, unsigned Least,
-                    PhiValues State, IRBuilder<> &Builder) {
+void ShortRuns::take(Value *Count, unsigned Least, const PhiValues &State) {
   Value *IsShort = Builder.CreateICmpULT(Count, Builder.getInt32(Least));
   if (IsShort == Builder.getFalse())
     return;
   BasicBlock *Long = newBlock(Builder, "neon.long");
-  BasicBlock *Short = newBlock(Builder, "short");
-  Builder.CreateCondBr(IsShort, Short, Long);
-  Builder.SetInsertPoint(Short);
+  if (!Entry) {
+    const IRBuilderBase::InsertPointGuard Fork(Builder);
+    Entry.emplace(State, Builder, "short");
+    emit();
+  }
+  Builder.CreateCondBr(IsShort, Entry->reach(State, Builder), Long);
+  Builder.SetInsertPoint(Long);
+}
+
+void ShortRuns::emit() {
+  PhiValues State = Entry->Phis;
+  Builder.SetInsertPoint(Entry->Block);
   // What the vector code spills would be reloaded in each iteration.
   DenseMap<Value *, Value *> Copies;
   const auto Copy = [&](Value *V) {
@@ -100,11 +108,23 @@ void leaveShortRuns(const Loop &L, Value *Count, unsigned Least,
   BasicBlock *Header = newBlock(Builder, "short.loop");
   Builder.CreateBr(Header);
   Builder.SetInsertPoint(Header);
-  const PhiValues Phis = carry(State, Short, Builder);
+  const PhiValues Phis = carry(State, Entry->Block, Builder);
   emitIteration(L, State, /*EndsAtLatch=*/true, Builder, Copies);
   addIncoming(Phis, State, Builder);
   leaveAlone(*Builder.CreateBr(Header));
-  Builder.SetInsertPoint(Long);
+}
+
+Junction::Junction(const PhiValues &Like, IRBuilder<> &Builder,
+                   const Twine &Name)
+    : Block(newBlock(Builder, Name)) {
+  for (const auto &[Phi, Start] : Like)
+    Phis[Phi] = PHINode::Create(Start->getType(), 2, "", Block);
+}
+
+BasicBlock *Junction::reach(const PhiValues &State,
+                            IRBuilder<> &Builder) const {
+  addIncoming(Phis, State, Builder);
+  return Block;
 }
 
 PhiValues carry(PhiValues &State, BasicBlock *Before, IRBuilder<> &Builder) {

@@ -24,6 +24,19 @@ PhiValues carry(PhiValues &State, llvm::BasicBlock *Before,
 void addIncoming(const PhiValues &Phis, const PhiValues &Values,
                  llvm::IRBuilder<> &Builder);
 
+/// A block that is entered from several others, each with its own state.
+struct Junction {
+  Junction(const PhiValues &Like, llvm::IRBuilder<> &Builder,
+           const llvm::Twine &Name);
+
+  /// Records an edge from the builder's block, and returns its target.
+  llvm::BasicBlock *reach(const PhiValues &State,
+                          llvm::IRBuilder<> &Builder) const;
+
+  llvm::BasicBlock *Block;
+  PhiValues Phis;
+};
+
 /// Makes \p L go to \p Pause once it has run \p Budget iterations, or 2^32 for
 /// 0. Returns its new back edge.
 llvm::Instruction *pauseAfter(llvm::Loop &L, llvm::Value *Budget,
@@ -33,10 +46,23 @@ llvm::Instruction *pauseAfter(llvm::Loop &L, llvm::Value *Budget,
 /// off.
 void simplifyBlocksOf(const llvm::Loop &L);
 
-/// Sends runs of a \p Count below \p Least to a plain copy of \p L, which
-/// neither counts a budget nor shares its registers with the vector code.
-void leaveShortRuns(const llvm::Loop &L, llvm::Value *Count, unsigned Least,
-                    PhiValues State, llvm::IRBuilder<> &Builder);
+/// A plain copy of a loop, which neither counts a budget nor shares its
+/// registers with the vector code.
+class ShortRuns {
+public:
+  ShortRuns(const llvm::Loop &L, llvm::IRBuilder<> &Builder)
+      : L(L), Builder(Builder) {}
+
+  /// Goes on there from \p State, if \p Count is below \p Least.
+  void take(llvm::Value *Count, unsigned Least, const PhiValues &State);
+
+private:
+  void emit();
+
+  const llvm::Loop &L;
+  llvm::IRBuilder<> &Builder;
+  std::optional<Junction> Entry;
+};
 
 } // namespace cortune::plan
 
