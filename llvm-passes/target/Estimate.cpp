@@ -6,6 +6,8 @@
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/Dominators.h"
 
+#include <cmath>
+
 using namespace llvm;
 
 namespace cortune {
@@ -55,6 +57,22 @@ bool isPredicated(const BasicBlock &Block) {
          none_of(Block, IsaPred<CallBase, FPMathOperator>);
 }
 
+/// The fewest cycles from the header of the innermost loop \p L to the end of
+/// \p Block, with no branch mispredicted.
+double quickestWay(BasicBlock &Block, const Loop &L, const Core &Cpu,
+                   Outlook Later, DenseMap<BasicBlock *, double> &Known) {
+  if (const auto [Found, IsNew] = Known.try_emplace(&Block, INFINITY); !IsNew)
+    return Found->second;
+  if (&Block == L.getHeader())
+    return Known[&Block] = estimate(Block, Cpu, Later).Cycles;
+  double Before = INFINITY;
+  for (BasicBlock *From : predecessors(&Block))
+    if (L.contains(From))
+      Before = std::min(Before, quickestWay(*From, L, Cpu, Later, Known));
+  Later.Preloads = 0;
+  return Known[&Block] = Before + estimate(Block, Cpu, Later).Cycles;
+}
+
 } // namespace
 
 Estimate estimate(BasicBlock &Block, const Core &Cpu, const Outlook &Later) {
@@ -86,6 +104,17 @@ Estimate estimateIn(const Loop &Scope, BasicBlock &Block, const Core &Cpu,
            !(succ_size(&Block) == 2 && Scope.isLoopExiting(&Block)))
     Cost.Cycles += MispredictedShare * Cpu.BranchPenalty;
   return Cost;
+}
+
+double allowForEvenData(double Cycles, const Loop &L, const Core &Cpu,
+                        const Outlook &Later) {
+  constexpr unsigned MostBlocks = 64;
+  if (!L.isInnermost() || !L.getLoopLatch() || L.getNumBlocks() == 1 ||
+      L.getNumBlocks() > MostBlocks)
+    return Cycles;
+  DenseMap<BasicBlock *, double> Known;
+  return std::sqrt(Cycles * std::min(Cycles, quickestWay(*L.getLoopLatch(), L,
+                                                         Cpu, Later, Known)));
 }
 
 Estimate estimate(const Loop &L, const DominatorTree &Tree, const Core &Cpu,

@@ -38,6 +38,12 @@ Estimate estimate(llvm::BasicBlock &Block, const Core &Cpu,
 Estimate estimateIn(const llvm::Loop &Scope, llvm::BasicBlock &Block,
                     const Core &Cpu, const Outlook &Later);
 
+/// The branches of \p L may go any way, at \p Cycles an iteration, or always
+/// the quickest, as on an image that is mostly transparent. Gives the geometric
+/// mean of the two.
+double allowForEvenData(double Cycles, const llvm::Loop &L, const Core &Cpu,
+                        const Outlook &Later);
+
 /// For the innermost loop \p L.
 Estimate estimate(const llvm::Loop &L, const llvm::DominatorTree &Tree,
                   const Core &Cpu, Outlook Later = {});

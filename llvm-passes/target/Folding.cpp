@@ -74,6 +74,25 @@ bool endsLoop(const ICmpInst &Test) {
          match(Test.getOperand(0), m_Add(m_Value(), m_ConstantInt()));
 }
 
+/// True for a counter times something from another block, as in an address,
+/// which becomes a counter itself.
+bool scalesCounter(const Instruction &Product) {
+  return !Product.getType()->isVectorTy() &&
+         any_of(std::array{0, 1},
+                [&](unsigned Side) {
+                  const auto *Phi = dyn_cast<PHINode>(Product.getOperand(Side));
+                  const auto *Scale =
+                      dyn_cast<Instruction>(Product.getOperand(1 - Side));
+                  return Phi && Phi->getParent() == Product.getParent() &&
+                         (!Scale || Scale->getParent() != Phi->getParent()) &&
+                         any_of(Phi->incoming_values(), [&](Value *Next) {
+                           return match(
+                               Next, m_Add(m_Specific(Phi), m_ConstantInt()));
+                         });
+                }) &&
+         all_of(Product.users(), IsaPred<GetElementPtrInst>);
+}
+
 bool isMarker(const CallInst &Call) {
   if (const auto *Assembly = dyn_cast<InlineAsm>(Call.getCalledOperand()))
     return Assembly->getAsmString().empty() ||
@@ -142,6 +161,7 @@ bool isFree(const Instruction &I) {
     return endsLoop(cast<ICmpInst>(I));
   default:
     return (isa<CallInst>(I) && isMarker(cast<CallInst>(I))) ||
+           (I.getOpcode() == Instruction::Mul && scalesCounter(I)) ||
            (I.hasOneUse() && absorbedBy(*I.user_back()) == &I);
   }
 }

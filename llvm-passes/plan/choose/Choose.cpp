@@ -188,6 +188,19 @@ void timeSearch(Plan &P) {
   P.VectorCycles += S.Cycles;
 }
 
+double roundCycles(const Plan &P) {
+  return RoundCycles + 2 * P.Control.Cpu.BranchPenalty;
+}
+
+/// Some rounds pass before the scalar loop has touched a conditional page.
+double waitingCycles(const Plan &P) {
+  constexpr int Rounds = 3;
+  return !P.Finder && any_of(P.Memory.Walks,
+                             [](const Walk &W) { return !W.Witnesses.empty(); })
+             ? Rounds * roundCycles(P)
+             : 0;
+}
+
 bool isTooShort(const Plan &P) {
   const unsigned Likely = likelyMostTrips(P.loop(), P.Control.Evolution);
   // A loop along a small array is on average half as long as that.
@@ -215,12 +228,6 @@ double setUpCycles(const Plan &P) {
   constexpr double ContestCycles = 80;
   // The least that is committed is a word of the mask.
   constexpr double CommitCycles = 110;
-  // Some rounds pass before the scalar loop has touched a conditional page.
-  constexpr int RoundsToWitness = 4;
-  const int Rounds =
-      any_of(P.Memory.Walks, [](const Walk &W) { return !W.Witnesses.empty(); })
-          ? RoundsToWitness
-          : 1;
   const bool Waits =
       any_of(P.Body->Reductions, std::mem_fn(&Reduction::isFloatExtreme)) ||
       !P.Body->Scans.empty() || !P.Body->Winners.empty() || P.Body->Doubt ||
@@ -235,9 +242,7 @@ double setUpCycles(const Plan &P) {
   return SetUpCycles + CyclesPerTest * Tests +
          ContestCycles * double(P.Body->Winners.size()) +
          (P.Body->hasMaskedStores() ? CommitCycles : 0) +
-         (P.takesRounds() && !P.Finder
-              ? Rounds * (RoundCycles + 2 * P.Control.Cpu.BranchPenalty)
-              : 0) +
+         (P.takesRounds() && !P.Finder ? roundCycles(P) : 0) +
          (P.takesStrips() ? StripCycles : 0) +
          P.Control.Cpu.timing("fpscr_to_core").Result * StatusReads +
          Transfer * int(Waits) +
@@ -309,7 +314,15 @@ Verdict choose(Plan &P, const Limits &Allowed) {
     Required *= MinorSpeedup;
   else if (P.Risks.needsGuard() || P.Finder)
     Required *= GuardedSpeedup;
-  if (P.ScalarCycles < Required * P.VectorCycles)
+  // Short runs are left to the scalar loop, which is then not pipelined.
+  const Outlook Plain{.Iterations = Pipelining::None,
+                      .FloatsOnNeon = FloatsOnNeon};
+  const double Fallback =
+      std::max(P.ScalarCycles, scalarCycles(P.Control, Plain));
+  const double Even =
+      allowForEvenData(Fallback, P.loop(), P.Control.Cpu, Plain);
+  if (P.ScalarCycles < Required * P.VectorCycles ||
+      Even < std::min(Required, 1.0) * P.VectorCycles)
     return Gathers ? refuse(Reason::IrregularAddress,
                             "its look-ups go lane by lane, and leave too "
                             "little to gain")
@@ -317,10 +330,6 @@ Verdict choose(Plan &P, const Limits &Allowed) {
                             "the vector loop would gain too little");
 
   constexpr double LeastGain = 0.1;
-  // Short runs are left to the scalar loop, which is then not pipelined.
-  const double Fallback = std::max(
-      P.ScalarCycles, scalarCycles(P.Control, {.Iterations = Pipelining::None,
-                                               .FloatsOnNeon = FloatsOnNeon}));
   // LLVM would write out a short loop, which then needs no counter.
   constexpr uint64_t WrittenOut = 16;
   constexpr double CounterCycles = 1.5;
@@ -329,13 +338,18 @@ Verdict choose(Plan &P, const Limits &Allowed) {
       Trips != 0 && Trips <= WrittenOut && P.Overlap.pairs() != 0
           ? CounterCycles
           : 0;
+  const double Usual =
+      Fallback - Saved - (Tail.Cycles < Even ? Tail : Main).Cycles;
   const double Gain =
-      std::max(LeastGain, Fallback - Saved -
-                              (Tail.Cycles < Fallback ? Tail : Main).Cycles);
-  if (!P.Body->isIdle())
-    P.MinTrips = alignTo(
-        std::max<unsigned>(P.MinTrips, std::ceil(setUpCycles(P) / Gain)),
-        P.TailLanes);
+      std::max({LeastGain, Usual / 2, Usual - (Fallback - Even)});
+  const auto Repaying = [&](double Cycles) -> unsigned {
+    return P.Body->isIdle() ? P.MinTrips
+                            : alignTo(std::max<unsigned>(
+                                          P.MinTrips, std::ceil(Cycles / Gain)),
+                                      P.TailLanes);
+  };
+  P.MinRound = Repaying(setUpCycles(P));
+  P.MinTrips = Repaying(setUpCycles(P) + waitingCycles(P));
   if (isTooShort(P))
     return refuse(Reason::FewTrips,
                   "it runs too few iterations to repay the set-up");

@@ -64,6 +64,8 @@ struct Form {
   double Besides = 0;
   /// If set, it takes the place of the condition.
   Value *Holds = nullptr;
+  /// The cycles that a run spends outside the loop to plan.
+  int SetUp = 0;
 };
 
 /// Lets \p Change work on a copy of \p L, and keeps that where \p Condition
@@ -85,7 +87,7 @@ bool tryOnCopy(Loop &L, Value *Condition, double Cycles,
   if (!isa<Constant>(Condition))
     for (Loop *Each : L.getLoopsInPreorder())
       setRank(*Each, std::min(rankOf(*Each), Rank::Middling));
-  const auto [Header, Besides, Holds] = Change(Copy);
+  const auto [Header, Besides, Holds, SetUp] = Change(Copy);
   if (Holds)
     Condition = Holds;
   Loop *Changed = Header ? reanalysed(Header, Context) : nullptr;
@@ -94,7 +96,11 @@ bool tryOnCopy(Loop &L, Value *Condition, double Cycles,
   if (Changed) {
     const Attempt Result = planned(*Changed, Context, Allowed);
     Pays = WorthCopying * (Result.cycles() + Besides) < Cycles;
-    MinTrips = Result.P->MinTrips;
+    if (Pays)
+      MinTrips =
+          Result.P->MinTrips +
+          unsigned(SetUp /
+                   std::max(Result.P->ScalarCycles - Result.cycles(), 1.0));
     if (Result.Refused)
       printIfAsked(*Result.P, *Result.Refused);
   }
@@ -289,6 +295,7 @@ bool reshape(Attempt &Plain, const PassContext &Context,
       if (!Now || !Each->Suits(*Now, Context))
         continue;
       Result.Header = Each->Apply(*Now, Context);
+      Result.SetUp += Each->SetUpCycles;
       Effects.push_back(Each->Effect);
     }
     return Result;

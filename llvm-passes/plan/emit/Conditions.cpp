@@ -108,10 +108,15 @@ void RowTest::emit(IRBuilder<> &Builder,
 
 Tests emitTests(Plan &P, const Invariants &ValueOf, SCEVExpander &Expander,
                 IRBuilder<> &Builder) {
-  Tests Result{Builder.getFalse(), Builder.getFalse()};
+  Tests Result{Builder.getFalse(), Builder.getFalse(), Builder.getFalse()};
   const Violation Violated{P, ValueOf, Expander, Builder, Result.Rows};
-  for (const Condition &Each : P.Conditions)
-    Result.Fail = Builder.CreateOr(std::visit(Violated, Each), Result.Fail);
+  for (const Condition &Each : P.Conditions) {
+    Value *&Any = !P.Control.Guesses.empty() &&
+                          std::holds_alternative<condition::HasValue>(Each)
+                      ? Result.WrongGuess
+                      : Result.Fail;
+    Any = Builder.CreateOr(std::visit(Violated, Each), Any);
+  }
   for (const Suspect &Pair : P.Overlap.Suspects)
     if (Overlaps::mayOverwrite(Pair) &&
         any_of(P.Body->Buffers, [&](const Scratch &Buffer) {

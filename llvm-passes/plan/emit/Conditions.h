@@ -23,6 +23,8 @@ struct RowTest {
 };
 
 struct Tests {
+  /// That is common, so it is tested first.
+  llvm::Value *WrongGuess;
   /// Some condition does not hold.
   llvm::Value *Fail;
   /// The strips must take their snapshots.

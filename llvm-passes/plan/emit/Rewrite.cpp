@@ -466,7 +466,7 @@ void Rewriter::emitStrips() {
   Builder.SetInsertPoint(Undone);
   Value *Retreat = Turns ? Turns->forEver() : nullptr;
   if (K.DoubtsByChance)
-    Retreat = Turns->longerPause(LongestRetreat, Length);
+    Retreat = Turns->longerPause(1, LongestRetreat, Length);
   // Lanes that have seen no term are neutral only in their own, narrow type.
   resume(Initial, Retreat);
   if (HasStrips) {
@@ -518,9 +518,9 @@ void Rewriter::countRound() {
       N.leavesEarly() && N.Bounds.empty()
           ? Total
           : Builder.CreateBinaryIntrinsic(Intrinsic::usub_sat, Total, Base));
-  Value *IsShort = IsBelow(Room, P.MinTrips + P.KeepsLast);
+  Value *IsShort = IsBelow(Room, P.MinRound + P.KeepsLast);
   if (!P.Finder) {
-    bailOutIf(IsShort, Turns->longerPause(LongestWait));
+    bailOutIf(IsShort, Turns->longerPause(2, LongestWait));
     return Replace(Count, Room);
   }
   bailOutIf(IsShort, Builder.getInt32(P.MinTrips + 2));
@@ -546,7 +546,7 @@ void Rewriter::enter() {
     Initial.Values = Turns->Starts;
     BackEdge = Turns->BackEdge;
   }
-  Builder.SetInsertPoint(ScalarEntry->getTerminator());
+  Builder.SetInsertPoint(ScalarEntry->getFirstNonPHIIt());
   Resumed = newPhis(Initial.Values);
   for (PHINode &Phi : Header->phis())
     if (Value *Start = Resumed.lookup(&Phi))
@@ -560,8 +560,9 @@ void Rewriter::enter() {
     countRound();
     Builder.CreateBr(Testing);
   } else if (P.Body->hasMaskedStores()) {
-    ShortRuns(N.Root, Builder)
-        .take(Count, P.MinTrips + P.KeepsLast, Initial.Values);
+    ShortRuns Short(N.Root, Builder);
+    Short.take(Count, P.MinTrips + P.KeepsLast, Initial.Values);
+    Short.emit();
     Builder.CreateBr(Testing);
   } else {
     resume(Initial, nullptr);
@@ -580,6 +581,8 @@ void Rewriter::run() {
       (P.Finder && !P.Finder->Risks.needsGuard() &&
        usesFloats(*P.Finder->Body)))
     F.addFnAttr(guard::UnguardedMark);
+  if (!N.Guesses.empty())
+    bailOutIf(Outcome.WrongGuess);
   bailOutIf(Outcome.Fail);
   for (const RowTest &Rows : Outcome.Rows)
     Rows.emit(Builder, [&](Value *Reaches) { bailOutIf(Reaches); });

@@ -44,6 +44,7 @@ Rounds::Rounds(Plan &P, BasicBlock *Entry, BasicBlock *Again,
     Least += P.Finder->Ahead.Length + 1;
   }
   Short.take(Total, Least, Starts);
+  Short.emit();
   BasicBlock *Before = Builder.CreateBr(Again)->getParent();
 
   Builder.SetInsertPoint(Latch);
@@ -62,7 +63,13 @@ Rounds::Rounds(Plan &P, BasicBlock *Entry, BasicBlock *Again,
   LastBudget = Carry(Builder.getInt32(2), Budget);
   annotate(*Builder.CreateBr(Again), "llvm.loop.unroll.disable");
 
-  BackEdge = pauseAfter(P.loop(), Budget, Pause, P.Control.Loops);
+  const bool IsCounted =
+      !P.Control.leavesEarly() && isa<BranchInst>(Latch->getTerminator());
+  Value *Left =
+      IsCounted
+          ? IRBuilder<>(ScalarEntry->getTerminator()).CreateSub(Total, Reached)
+          : nullptr;
+  BackEdge = pauseAfter(P.loop(), Budget, Left, Pause, P.Control.Loops);
 }
 
 /// The iterations for which \p W stays in the page that was touched last.
@@ -119,9 +126,9 @@ Value *Rounds::pause() const {
   return Builder.getInt32(P.TailLanes + (P.Finder ? P.Finder->Lanes : 0) + 2);
 }
 
-Value *Rounds::longerPause(unsigned Most, Value *Least) {
+Value *Rounds::longerPause(unsigned Doublings, unsigned Most, Value *Least) {
   Value *Longer = Builder.CreateBinaryIntrinsic(
-      Intrinsic::umin, Builder.CreateShl(LastBudget, 1),
+      Intrinsic::umin, Builder.CreateShl(LastBudget, Doublings),
       Builder.getInt32(Most));
   return Least ? Builder.CreateBinaryIntrinsic(Intrinsic::umax, Longer, Least)
                : Longer;

@@ -29,7 +29,8 @@ public:
 
   /// Budgets for the scalar loop: after a round, and where none was possible.
   llvm::Value *pause() const;
-  llvm::Value *longerPause(unsigned Most, llvm::Value *Least = nullptr);
+  llvm::Value *longerPause(unsigned Doublings, unsigned Most,
+                           llvm::Value *Least = nullptr);
   llvm::Value *forEver() const { return Builder.getInt32(0); }
   /// Records an edge from the builder's block to the scalar loop, after \p
   /// Iterations of this round.

@@ -76,17 +76,20 @@ void ShortRuns::take(Value *Count, unsigned Least, const PhiValues &State) {
   if (IsShort == Builder.getFalse())
     return;
   BasicBlock *Long = newBlock(Builder, "neon.long");
-  if (!Entry) {
-    const IRBuilderBase::InsertPointGuard Fork(Builder);
+  if (!Entry)
     Entry.emplace(State, Builder, "short");
-    emit();
-  }
   Builder.CreateCondBr(IsShort, Entry->reach(State, Builder), Long);
   Builder.SetInsertPoint(Long);
 }
 
 void ShortRuns::emit() {
+  if (!Entry)
+    return;
+  const IRBuilderBase::InsertPointGuard Long(Builder);
   PhiValues State = Entry->Phis;
+  for (auto &[Key, Start] : State)
+    if (Value *Only = cast<PHINode>(Start)->hasConstantValue())
+      Start = Only;
   Builder.SetInsertPoint(Entry->Block);
   // What the vector code spills would be reloaded in each iteration.
   DenseMap<Value *, Value *> Copies;
@@ -142,35 +145,51 @@ void addIncoming(const PhiValues &Phis, const PhiValues &Values,
                                     Builder.GetInsertBlock());
 }
 
-Instruction *pauseAfter(Loop &L, Value *Budget, BasicBlock *Pause,
+Instruction *pauseAfter(Loop &L, Value *Budget, Value *Left, BasicBlock *Pause,
                         LoopInfo &Loops) {
   BasicBlock *Header = L.getHeader();
+  BasicBlock *Before = L.getLoopPredecessor();
   BasicBlock *Latch = L.getLoopLatch();
-  PHINode *Left =
-      PHINode::Create(Budget->getType(), 2, "left", Header->begin());
-  Left->addIncoming(Budget, L.getLoopPredecessor());
   MDNode *Properties = L.getLoopID();
   L.setLoopID(nullptr);
+  IRBuilder<> Builder(Before->getTerminator());
+  Value *One = Builder.getInt32(1);
+  if (Left)
+    Budget =
+        Builder.CreateAdd(Builder.CreateBinaryIntrinsic(
+                              Intrinsic::umin, Builder.CreateSub(Budget, One),
+                              Builder.CreateSub(Left, One)),
+                          One);
+  PHINode *Allowed =
+      PHINode::Create(Budget->getType(), 2, "allowed", Header->begin());
+  Allowed->addIncoming(Budget, Before);
 
-  IRBuilder<> Builder(Latch->getTerminator());
-  BasicBlock *Counting = newBlock(Builder, "scalar.count");
-  L.addBasicBlockToLoop(Counting, Loops);
-  Latch->getTerminator()->replaceSuccessorWith(Header, Counting);
-  for (PHINode &Phi : Header->phis()) {
-    if (&Phi == Left)
-      continue;
-    // A switch may have gone back by several edges.
-    Value *Next = Phi.getIncomingValueForBlock(Latch);
-    Phi.removeIncomingValueIf(
-        [&](unsigned Index) { return Phi.getIncomingBlock(Index) == Latch; },
-        false);
-    Phi.addIncoming(Next, Counting);
+  Builder.SetInsertPoint(Latch->getTerminator());
+  BasicBlock *Counting = Latch;
+  BasicBlock *Spent = Pause;
+  if (Left) {
+    Spent = Latch->splitBasicBlock(Latch->getTerminator(), "scalar.spent");
+    Spent->getTerminator()->replaceSuccessorWith(Header, Pause);
+    Header->replacePhiUsesWith(Spent, Latch);
+    Latch->getTerminator()->eraseFromParent();
+  } else {
+    Counting = newBlock(Builder, "scalar.count");
+    L.addBasicBlockToLoop(Counting, Loops);
+    Latch->getTerminator()->replaceSuccessorWith(Header, Counting);
+    for (PHINode &Phi : drop_begin(Header->phis())) {
+      // A switch may have gone back by several edges.
+      Value *Next = Phi.getIncomingValueForBlock(Latch);
+      Phi.removeIncomingValueIf(
+          [&](unsigned Index) { return Phi.getIncomingBlock(Index) == Latch; },
+          false);
+      Phi.addIncoming(Next, Counting);
+    }
   }
   Builder.SetInsertPoint(Counting);
-  Value *Fewer = Builder.CreateSub(Left, Builder.getInt32(1));
-  Left->addIncoming(Fewer, Counting);
+  Value *Fewer = Builder.CreateSub(Allowed, One);
+  Allowed->addIncoming(Fewer, Counting);
   Instruction *BackEdge =
-      Builder.CreateCondBr(Builder.CreateIsNull(Fewer), Pause, Header);
+      Builder.CreateCondBr(Builder.CreateIsNull(Fewer), Spent, Header);
   BackEdge->setMetadata(LLVMContext::MD_loop, Properties);
   return BackEdge;
 }

@@ -38,9 +38,11 @@ struct Junction {
 };
 
 /// Makes \p L go to \p Pause once it has run \p Budget iterations, or 2^32 for
-/// 0. Returns its new back edge.
+/// 0. If the iterations that its latch has \p Left are given, likewise, one
+/// test serves for both. Returns its new back edge.
 llvm::Instruction *pauseAfter(llvm::Loop &L, llvm::Value *Budget,
-                              llvm::BasicBlock *Pause, llvm::LoopInfo &Loops);
+                              llvm::Value *Left, llvm::BasicBlock *Pause,
+                              llvm::LoopInfo &Loops);
 
 /// Folds what has become constant in \p L, and drops the blocks that this cuts
 /// off.
@@ -55,10 +57,10 @@ public:
 
   /// Goes on there from \p State, if \p Count is below \p Least.
   void take(llvm::Value *Count, unsigned Least, const PhiValues &State);
-
-private:
+  /// Makes the copy, if anything goes there.
   void emit();
 
+private:
   const llvm::Loop &L;
   llvm::IRBuilder<> &Builder;
   std::optional<Junction> Entry;

@@ -163,6 +163,8 @@ struct Plan {
   bool IsCautious = false;
   /// Fewer iterations than this are not worth the set-up.
   unsigned MinTrips = 0;
+  /// The same for a round, once the scalar loop has touched its pages.
+  unsigned MinRound = 0;
   /// For one iteration of the source.
   double VectorCycles = 0;
   double ScalarCycles = 0;

@@ -175,7 +175,12 @@ double Planner::addedCycles(const Version &Fetching, double Cycles) const {
   unsigned Count = 0;
   for (const StreamPreload &Each : Fetching.Preloads)
     Count += divideCeil(Each.Bytes * Fetching.Unroll, P.LineBytes);
-  return (cyclesOf(L, Context, {.Preloads = Count}) - Cycles) / Fetching.Unroll;
+  // Among branches no scheduler hides them, or the step that they take from a
+  // load.
+  const double Least =
+      L.getNumBlocks() > 1 ? 2.0 * Count / Context.core().IssueWidth : 0;
+  return std::max(Least, cyclesOf(L, Context, {.Preloads = Count}) - Cycles) /
+         Fetching.Unroll;
 }
 
 Verdict Planner::run() {
@@ -225,7 +230,8 @@ Verdict Planner::run() {
       }) > 2;
   if (Fetching.Lookups.empty() && !GoesByLanes &&
       addedCycles(Fetching, Cycles) * 100 <=
-          Cycles * Context[Tolerance] * (IsPart ? 2 : 1)) {
+          allowForEvenData(Cycles, L, Context.core(), {}) * Context[Tolerance] *
+              (IsPart ? 2 : 1)) {
     P.usual() = std::move(Fetching);
     Context.applied(L, "Prefetched",
                     "prefetches " + Twine(Ahead) + " iterations ahead");

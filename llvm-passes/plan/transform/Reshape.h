@@ -19,6 +19,8 @@ struct Reshape {
   /// It sees that before any change.
   llvm::Value *(*Test)(llvm::Loop &L, llvm::BasicBlock &Fork,
                        const PassContext &Context) = nullptr;
+  /// What it adds to each run of the loop, besides the plan's set-up.
+  int SetUpCycles = 0;
 };
 
 /// Small copies, SIMD32 intrinsics and their inline assembly become plain IR.

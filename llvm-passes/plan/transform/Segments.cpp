@@ -34,6 +34,8 @@ constexpr unsigned SmallestRing = 16;
 /// Shorter loops are not worth looking at their tests.
 constexpr unsigned FewestTrips = 16;
 constexpr unsigned MostTests = 24;
+/// Finding the lengths of two or three segments, and changing between them.
+constexpr int SetUpCycles = 100;
 
 /// `Left Relation Right` is to hold in the segment, which gives an instruction
 /// the value Outcome.
@@ -639,7 +641,10 @@ BasicBlock *apply(Loop &L, const PassContext &Context) {
   Builder.CreateBr(Head);
   for (Loop *Each : L.getLoopsInPreorder())
     setRank(*Each, Rank::Minor);
-  leaveAlone(*pauseAfter(L, Budget, Pause, Context.get<LoopAnalysis>()));
+  Builder.SetInsertPoint(Resume->getTerminator());
+  Value *WithLast = Builder.CreateAdd(Resumed[LeftKey], Builder.getInt32(1));
+  leaveAlone(
+      *pauseAfter(L, Budget, WithLast, Pause, Context.get<LoopAnalysis>()));
 
   return foldTests(Inside.Phi->getParent(), StandIns, Context);
 }
@@ -682,6 +687,6 @@ SmallVector<Value *, 2> ringSizesOf(Loop &L, const PassContext &Context) {
 }
 
 const Reshape Segments{"split where its tests on counters change", suits, apply,
-                       hasLongRings};
+                       hasLongRings, SetUpCycles};
 
 } // namespace cortune::plan
