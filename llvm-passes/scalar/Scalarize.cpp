@@ -6,8 +6,10 @@
 // have no vectors before LLVM's vectorisers. The second weighs the vectors that
 // they have afterwards, and takes them apart if they lose.
 
+#include "analysis/Loops.h"
 #include "analysis/Streams.h"
 #include "exact/Alignment.h"
+#include "exact/Vetoes.h"
 #include "support/PassContext.h"
 #include "llvm/Analysis/BlockFrequencyInfo.h"
 #include "llvm/Analysis/ScalarEvolution.h"
@@ -170,6 +172,15 @@ PreservedAnalyses scalarize(PassContext &Context) {
   return PreservedAnalyses::none();
 }
 
+/// Beside a vector loop of ours, what LLVM packs could not be told apart and
+/// undone. It would mostly be the loop's tests, and its scalar copy.
+bool mayPack(PassContext &Context) {
+  const Function &F = Context.function();
+  return F.hasFnAttribute(ScalarMark) || none_of(instructions(F), vectorOf) ||
+         none_of(Context.get<LoopAnalysis>().getLoopsInPreorder(),
+                 [](const Loop *L) { return isRemainder(*L); });
+}
+
 const PassInfo
     Note("cortune-note-scalar",
          "Notes the functions that have no vectors before LLVM's vectorisers",
@@ -178,6 +189,7 @@ const PassInfo
     Scalarize("cortune-scalarize",
               "Undoes those of LLVM's vectors that cost more than they save",
               {}, scalarize);
+const Veto Packing(Scalarize, "SLPVectorizerPass", mayPack);
 
 } // namespace
 } // namespace cortune

@@ -66,8 +66,11 @@ double quickestWay(BasicBlock &Block, const Loop &L, const Core &Cpu,
   if (&Block == L.getHeader())
     return Known[&Block] = estimate(Block, Cpu, Later).Cycles;
   double Before = INFINITY;
+  // No way leads past conditional instructions.
   for (BasicBlock *From : predecessors(&Block))
-    if (L.contains(From))
+    if (L.contains(From) && none_of(successors(From), [&](BasicBlock *Next) {
+          return Next != &Block && L.contains(Next) && isPredicated(*Next);
+        }))
       Before = std::min(Before, quickestWay(*From, L, Cpu, Later, Known));
   Later.Preloads = 0;
   return Known[&Block] = Before + estimate(Block, Cpu, Later).Cycles;

@@ -285,6 +285,7 @@ bool reshape(Attempt &Plain, const PassContext &Context,
   addStringMetadataToLoop(&L, ReshapedMark, 1);
   SmallVector<StringRef> Effects;
   Value *Always = ConstantInt::getTrue(L.getHeader()->getContext());
+  const double Scalar = L.isInnermost() ? cyclesAsItIs(L, Context) : 0;
   const auto ApplyAll = [&](Loop &Copy) {
     BasicBlock *Fork = Copy.getLoopPreheader()->getSinglePredecessor();
     Form Result{Copy.getHeader(), 0, Always};
@@ -296,6 +297,7 @@ bool reshape(Attempt &Plain, const PassContext &Context,
         continue;
       Result.Header = Each->Apply(*Now, Context);
       Result.SetUp += Each->SetUpCycles;
+      Result.Besides += Each->LeftOver * Scalar;
       Effects.push_back(Each->Effect);
     }
     return Result;

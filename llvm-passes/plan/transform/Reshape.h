@@ -21,6 +21,8 @@ struct Reshape {
                        const PassContext &Context) = nullptr;
   /// What it adds to each run of the loop, besides the plan's set-up.
   int SetUpCycles = 0;
+  /// The share of the iterations that it may leave to scalar code.
+  double LeftOver = 0;
 };
 
 /// Small copies, SIMD32 intrinsics and their inline assembly become plain IR.

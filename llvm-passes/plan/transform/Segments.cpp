@@ -36,6 +36,8 @@ constexpr unsigned FewestTrips = 16;
 constexpr unsigned MostTests = 24;
 /// Finding the lengths of two or three segments, and changing between them.
 constexpr int SetUpCycles = 100;
+/// What seems an edge may be much of the loop, as with `i < symbol`.
+constexpr double EdgeShare = 0.125;
 
 /// `Left Relation Right` is to hold in the segment, which gives an instruction
 /// the value Outcome.
@@ -686,7 +688,11 @@ SmallVector<Value *, 2> ringSizesOf(Loop &L, const PassContext &Context) {
   return Sizes.takeVector();
 }
 
-const Reshape Segments{"split where its tests on counters change", suits, apply,
-                       hasLongRings, SetUpCycles};
+const Reshape Segments{"split where its tests on counters change",
+                       suits,
+                       apply,
+                       hasLongRings,
+                       SetUpCycles,
+                       EdgeShare};
 
 } // namespace cortune::plan

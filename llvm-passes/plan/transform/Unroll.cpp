@@ -11,6 +11,8 @@ namespace {
 /// Fewer turns of the copy do not pay for leaving two loops.
 constexpr unsigned MinRounds = 4;
 constexpr unsigned MaxTests = 2;
+/// So many more iterations repay a test for overlap.
+constexpr unsigned TripsPerTest = 8;
 constexpr unsigned MaxBlocksAroundSearch = 12;
 
 bool computesWithFloats(const BasicBlock *Block) {
@@ -122,7 +124,8 @@ Verdict planUnrolling(StreamPlan &P, const PassContext &Context) {
   if (Multiple % Factor == 0 && P.Conflicts.empty())
     P.Rest = Faster;
   else
-    P.Unrolled = Front{Faster, MinRounds * Factor};
+    P.Unrolled = Front{Faster, MinRounds * Factor +
+                                   TripsPerTest * unsigned(P.Conflicts.size())};
   Context.applied(L, "Unrolled", "unrolled " + Twine(Factor) + " times");
   return std::nullopt;
 }

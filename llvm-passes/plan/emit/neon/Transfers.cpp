@@ -398,6 +398,11 @@ void Transfers::scatter(ArrayRef<Pack> Members, unsigned Bits, int64_t Offset,
   VectorType *Half = Ops.type(Bits, DoubleBits / Bits);
   const unsigned AtOnce = PerHalf == 1 ? 1 : MaxStructure;
   Value *Hidden = nullptr;
+  // A word that all lanes hold would be fetched back from each.
+  Value *Same =
+      Members.size() == 1 && Bits <= WordBits && all_equal(Members[0].Parts)
+          ? getSplatValue(Members[0].Parts[0])
+          : nullptr;
   // For each store of a lane, its address in the lane before.
   SmallVector<Value *> Before(Members.size());
   for (unsigned Lane = 0; Lane < Ops.Lanes; ++Lane) {
@@ -422,6 +427,8 @@ void Transfers::scatter(ArrayRef<Pack> Members, unsigned Bits, int64_t Offset,
         Value *Element =
             PerHalf == 1 ? Arguments[1]
                          : Builder.CreateExtractElement(Arguments[1], Place);
+        if (Same && Same->getType()->isIntegerTy())
+          Element = Builder.CreateTrunc(Same, Element->getType());
         vouched(Builder.CreateAlignedStore(
             Element, Arguments[0], laneAlignment(*At.Along, Start, Bits / 8)));
         continue;
