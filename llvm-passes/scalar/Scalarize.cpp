@@ -4,7 +4,8 @@
 // a core register of the Cortex-A8, or that the integer side must wait when it
 // touches memory next to a NEON store. The first pass notes the functions that
 // have no vectors before LLVM's vectorisers. The second weighs the vectors that
-// they have afterwards, and takes them apart if they lose.
+// they have afterwards, and takes them apart if they lose. It also keeps LLVM
+// from packing the scalar code around our vector loops.
 
 #include "analysis/Loops.h"
 #include "analysis/Streams.h"
@@ -173,12 +174,26 @@ PreservedAnalyses scalarize(PassContext &Context) {
 }
 
 /// Beside a vector loop of ours, what LLVM packs could not be told apart and
-/// undone. It would mostly be the loop's tests, and its scalar copy.
+/// undone. Without a run of stores outside its nest, it would be only the
+/// loop's tests and its scalar copy.
 bool mayPack(PassContext &Context) {
+  constexpr int ShortestRun = 4;
   const Function &F = Context.function();
-  return F.hasFnAttribute(ScalarMark) || none_of(instructions(F), vectorOf) ||
-         none_of(Context.get<LoopAnalysis>().getLoopsInPreorder(),
-                 [](const Loop *L) { return isRemainder(*L); });
+  if (F.hasFnAttribute(ScalarMark) || none_of(instructions(F), vectorOf))
+    return true;
+  const LoopInfo &Loops = Context.get<LoopAnalysis>();
+  SmallPtrSet<const Loop *, 4> Ours;
+  for (const Loop *L : Loops.getLoopsInPreorder())
+    if (isRemainder(*L))
+      Ours.insert(L->getOutermostLoop());
+  const auto HasRun = [&](const BasicBlock &Block) {
+    const Loop *L = Loops.getLoopFor(&Block);
+    return (!L || !Ours.contains(L->getOutermostLoop())) &&
+           count_if(Block, [](const Instruction &I) {
+             return isa<StoreInst>(I) && !vectorOf(I);
+           }) >= ShortestRun;
+  };
+  return Ours.empty() || any_of(F, HasRun);
 }
 
 const PassInfo

@@ -201,6 +201,27 @@ double waitingCycles(const Plan &P) {
              : 0;
 }
 
+/// An iteration takes \p Scalar cycles, or \p Even ones allowing for even data,
+/// against \p Vector.
+void findFewestTrips(Plan &P, double Scalar, double Even, double Vector) {
+  constexpr double LeastGain = 0.1;
+  // LLVM would write out a short loop, which then needs no counter.
+  constexpr uint64_t WrittenOut = 16;
+  constexpr double CounterCycles = 1.5;
+  if (const uint64_t Trips = fixedTrips(P);
+      Trips != 0 && Trips <= WrittenOut && P.Overlap.pairs() != 0)
+    Vector += CounterCycles;
+  const double Gain =
+      std::max({LeastGain, (Scalar - Vector) / 2, Even - Vector});
+  const auto Repaying = [&](double Cycles) -> unsigned {
+    const unsigned Trips =
+        std::max<unsigned>(P.MinTrips, std::ceil(Cycles / Gain));
+    return P.Body->isIdle() ? P.MinTrips : alignTo(Trips, P.TailLanes);
+  };
+  P.MinRound = Repaying(setUpCycles(P));
+  P.MinTrips = Repaying(setUpCycles(P) + waitingCycles(P));
+}
+
 bool isTooShort(const Plan &P) {
   const unsigned Likely = likelyMostTrips(P.loop(), P.Control.Evolution);
   // A loop along a small array is on average half as long as that.
@@ -329,27 +350,7 @@ Verdict choose(Plan &P, const Limits &Allowed) {
                    : refuse(Reason::SmallGain,
                             "the vector loop would gain too little");
 
-  constexpr double LeastGain = 0.1;
-  // LLVM would write out a short loop, which then needs no counter.
-  constexpr uint64_t WrittenOut = 16;
-  constexpr double CounterCycles = 1.5;
-  const uint64_t Trips = fixedTrips(P);
-  const double Saved =
-      Trips != 0 && Trips <= WrittenOut && P.Overlap.pairs() != 0
-          ? CounterCycles
-          : 0;
-  const double Usual =
-      Fallback - Saved - (Tail.Cycles < Even ? Tail : Main).Cycles;
-  const double Gain =
-      std::max({LeastGain, Usual / 2, Usual - (Fallback - Even)});
-  const auto Repaying = [&](double Cycles) -> unsigned {
-    return P.Body->isIdle() ? P.MinTrips
-                            : alignTo(std::max<unsigned>(
-                                          P.MinTrips, std::ceil(Cycles / Gain)),
-                                      P.TailLanes);
-  };
-  P.MinRound = Repaying(setUpCycles(P));
-  P.MinTrips = Repaying(setUpCycles(P) + waitingCycles(P));
+  findFewestTrips(P, Fallback, Even, (Tail.Cycles < Even ? Tail : Main).Cycles);
   if (isTooShort(P))
     return refuse(Reason::FewTrips,
                   "it runs too few iterations to repay the set-up");

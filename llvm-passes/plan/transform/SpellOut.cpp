@@ -282,7 +282,8 @@ bool hasOnlySpeltCalls(const Loop &L) {
   });
 }
 
-const Reshape SpellOut{"spelt out its small calls", hasSpelling, spellOut};
+const Reshape SpellOut{"spelt out its small calls and copies", hasSpelling,
+                       spellOut};
 const Reshape SeparateLoads{"gave each array that it chooses from a load",
                             choosesArrays, separateLoads};
 const Reshape SeparateStores{"gave each way through it stores of its own",

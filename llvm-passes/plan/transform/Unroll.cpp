@@ -11,7 +11,8 @@ namespace {
 /// Fewer turns of the copy do not pay for leaving two loops.
 constexpr unsigned MinRounds = 4;
 constexpr unsigned MaxTests = 2;
-/// So many more iterations repay a test for overlap.
+/// So many more iterations repay a test for overlap, where integers gain a
+/// cycle or so in each.
 constexpr unsigned TripsPerTest = 8;
 constexpr unsigned MaxBlocksAroundSearch = 12;
 
@@ -121,11 +122,13 @@ Verdict planUnrolling(StreamPlan &P, const PassContext &Context) {
   const unsigned Multiple =
       Context.get<ScalarEvolutionAnalysis>().getSmallConstantTripMultiple(
           &L, L.getLoopLatch());
+  const unsigned ForTests = any_of(L.blocks(), computesWithFloats)
+                                ? 0
+                                : TripsPerTest * P.Conflicts.size();
   if (Multiple % Factor == 0 && P.Conflicts.empty())
     P.Rest = Faster;
   else
-    P.Unrolled = Front{Faster, MinRounds * Factor +
-                                   TripsPerTest * unsigned(P.Conflicts.size())};
+    P.Unrolled = Front{Faster, MinRounds * Factor + ForTests};
   Context.applied(L, "Unrolled", "unrolled " + Twine(Factor) + " times");
   return std::nullopt;
 }
