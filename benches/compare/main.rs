@@ -3,6 +3,7 @@
 mod compile_time;
 mod jit;
 mod kernels;
+mod lengths;
 mod measure;
 mod programs;
 #[path = "../../tests/support/mod.rs"]
@@ -33,6 +34,7 @@ struct Cli {
 #[derive(clap::Subcommand)]
 enum Command {
     Kernels(kernels::Args),
+    Lengths(lengths::Args),
     Programs(programs::Args),
     Tuner(tuner::Args),
     Jit(jit::Args),
@@ -115,6 +117,7 @@ fn main() -> Result<()> {
     rayon::ThreadPoolBuilder::new().num_threads(options.jobs.unwrap_or(0)).build_global()?;
     let failures = match command {
         Some(Command::Kernels(args)) => args.run(&options)?,
+        Some(Command::Lengths(args)) => args.run(&options)?,
         Some(Command::Programs(args)) => args.run(&options)?,
         Some(Command::Jit(args)) => args.run(&options)?,
         Some(Command::Tuner(args)) => return args.run(&options),

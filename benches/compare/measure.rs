@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
 use crate::support::compiler::{Compiler, Effort, Family};
+use crate::table::Cost;
 use cortune::tune::package::made_once;
 
 const TIME_LIMIT: Duration = Duration::from_secs(600);
@@ -111,13 +112,15 @@ impl Executable {
         cortune::target::sample_profile(&measurement.profile.expect("the run was profiled"))
     }
 
-    pub fn cycles_by_function(&self, workload: &Workload) -> Result<BTreeMap<String, u64>> {
+    pub fn costs_by_function(&self, workload: &Workload) -> Result<BTreeMap<String, Cost>> {
         let (_, measurement) = self.run(workload, true)?;
-        let mut cycles = BTreeMap::new();
+        let mut costs = BTreeMap::<String, Cost>::new();
         for function in measurement.profile.expect("the run was profiled").functions {
-            *cycles.entry(function.name).or_default() += function.cost.cycles;
+            let total = costs.entry(function.name).or_default();
+            total.cycles += function.cost.cycles as f64;
+            total.instructions += function.cost.instructions as f64;
         }
-        Ok(cycles)
+        Ok(costs)
     }
 
     fn run(&self, workload: &Workload, is_profiled: bool) -> Result<(Output, Measurement)> {

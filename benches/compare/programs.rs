@@ -132,10 +132,10 @@ impl Args {
                 ensure!(sample.output == expected, "{column} gives a wrong output");
             }
             if self.losses && column == CLANG {
-                clangs_functions = executable.cycles_by_function(&workload)?;
+                clangs_functions = executable.costs_by_function(&workload)?;
             } else if self.losses && column == CORTUNE {
                 let title = format!("{target}: {}", program.name);
-                list_losses(&title, &clangs_functions, &executable.cycles_by_function(&workload)?);
+                list_losses(&title, &clangs_functions, &executable.costs_by_function(&workload)?);
             }
             let (cycles, instructions) =
                 (sample.cycles as f64 / MILLION, sample.instructions as f64 / MILLION);
@@ -146,11 +146,11 @@ impl Args {
 }
 
 /// Those of a twentieth of the function and a thousandth of the program, or more.
-fn list_losses(title: &str, clangs: &BTreeMap<String, u64>, ours: &BTreeMap<String, u64>) {
-    let total = clangs.values().sum::<u64>() as f64;
-    for (name, &before) in clangs {
-        let lost = ours.get(name).map_or(0, |after| after.saturating_sub(before)) as f64;
-        let (of_function, of_program) = (100.0 * lost / before as f64, 100.0 * lost / total);
+fn list_losses(title: &str, clangs: &BTreeMap<String, Cost>, ours: &BTreeMap<String, Cost>) {
+    let total = clangs.values().map(CYCLES).sum::<f64>();
+    for (name, before) in clangs {
+        let lost = ours.get(name).map_or(0.0, |after| after.cycles - before.cycles);
+        let (of_function, of_program) = (100.0 * lost / before.cycles, 100.0 * lost / total);
         if of_function >= 5.0 && of_program >= 0.1 {
             eprintln!(
                 "{title} loses {of_program:.1}% in {name}, which takes {of_function:.0}% longer"

@@ -16,7 +16,7 @@ pub const CORTUNE: &str = "cortune";
 pub const WITHOUT: &str = "without";
 
 /// What one compiler's version of a benchmark costs.
-#[derive(Debug, Clone, Copy, Serialize)]
+#[derive(Debug, Clone, Copy, Default, Serialize)]
 pub struct Cost {
     pub cycles: f64,
     pub instructions: f64,

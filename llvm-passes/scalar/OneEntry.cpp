@@ -98,7 +98,8 @@ void joinWithTwin(Instruction &I, Instruction &Twin) {
         Readers.push_back(&Reader);
   for (Use *Reader : Readers)
     Latest.RewriteUse(*Reader);
-  Latest.UpdateDebugValues(&I);
+  for (Instruction *Each : {&I, &Twin})
+    Latest.UpdateDebugValues(Each);
 }
 
 void copyWayTo(BasicBlock &Header, const Cycle &Round) {
