@@ -7,8 +7,8 @@
 
 // CHECK-LABEL: @line_end(
 // CHECK: load volatile i8
+// CHECK-NOT: br i1
 // CHECK: load volatile i8
-// CHECK: br i1
 const char *line_end(const char *p) {
   while (*p != '\n')
     p++;
@@ -32,7 +32,7 @@ void copy(char *out, const char *in) {
 }
 
 // CHECK-LABEL: @same_name(
-// CHECK-NOT: <16 x i8>
+// CHECK-NOT: load <16 x i8>
 // REMARK: :[[@LINE+2]]:{{.*}} too few iterations
 int same_name(const char *a, const char *b, uint8_t length) {
   for (int i = 0; i < length; i++)

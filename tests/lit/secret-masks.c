@@ -9,10 +9,10 @@ void secret_limit(unsigned *restrict out, const unsigned *a, int secret,
     out[i] = a[i] & -(i < secret);
 }
 
-// Its branch shows the limit anyway.
+// Its address shows the limit anyway.
 void visible_limit(unsigned *restrict out, const unsigned *a, int limit,
                    int n) {
   // CHECK: :[[@LINE+1]]:{{.*}} split where its tests on counters change
   for (int i = 0; i < n; i++)
-    out[i] = i < limit ? a[i] : 0;
+    out[i] = a[i < limit ? i : limit];
 }

@@ -153,6 +153,7 @@ Verdict checkRounds(const Plan &P) {
     return refuse(Reason::MinorLoop,
                   "it is too small a part of its function for the code that it "
                   "would need");
+  // A front and a budget come before any test, so they may assume nothing.
   if (!P.loop().isInnermost() || !P.Body->Assumed.empty() ||
       !P.Control.Guesses.empty() || !P.Control.Assumed.empty())
     return refuse(Reason::ControlFlow,
@@ -311,11 +312,12 @@ Verdict choose(Plan &P, const Limits &Allowed) {
   const bool FloatsOnNeon = (Gathers || (P.Compact && P.Risks.needsGuard())) &&
                             !P.Control.Cpu.pipelinesVfp() &&
                             P.Body->Recurrences.empty();
-  // Scalar loads must wait for the stores that they may overlap.
-  P.ScalarCycles = scalarCycles(
-      P.Control, {.Iterations = P.Overlap.pairs() != 0 ? Pipelining::None
-                                                       : pipeliningOf(P.loop()),
-                  .FloatsOnNeon = FloatsOnNeon});
+  // Scalar loads must wait for exits, and for the stores that they may overlap.
+  P.ScalarCycles =
+      scalarCycles(P.Control, {.Iterations = P.Overlap.pairs() != 0 || P.Finder
+                                                 ? Pipelining::None
+                                                 : pipeliningOf(P.loop()),
+                               .FloatsOnNeon = FloatsOnNeon});
   // What scalar code leaves in a scratch array must be moved into lanes.
   for (const Walk &W : P.Memory.Walks)
     if (W.fillsScratch(P.Control, P.Lanes))
@@ -343,7 +345,7 @@ Verdict choose(Plan &P, const Limits &Allowed) {
   const double Even =
       allowForEvenData(Fallback, P.loop(), P.Control.Cpu, Plain);
   if (P.ScalarCycles < Required * P.VectorCycles ||
-      Even < std::min(Required, 1.0) * P.VectorCycles)
+      Even < std::sqrt(Allowed.MinSpeedup) * P.VectorCycles)
     return Gathers ? refuse(Reason::IrregularAddress,
                             "its look-ups go lane by lane, and leave too "
                             "little to gain")

@@ -400,7 +400,7 @@ void Transfers::scatter(ArrayRef<Pack> Members, unsigned Bits, int64_t Offset,
   Value *Hidden = nullptr;
   // A word that all lanes hold would be fetched back from each.
   Value *Same =
-      Members.size() == 1 && Bits <= WordBits && all_equal(Members[0].Parts)
+      Members.size() == 1 && PerHalf > 1 && all_equal(Members[0].Parts)
           ? getSplatValue(Members[0].Parts[0])
           : nullptr;
   // For each store of a lane, its address in the lane before.
