@@ -2,6 +2,7 @@
 
 #include "Plugin.h"
 
+#include "analysis/EstimateLabels.h"
 #include "plan/Hold.h"
 #include "plan/StreamPasses.h"
 #include "support/IRPass.h"
@@ -117,6 +118,7 @@ void joinDefaultPipelines(PassBuilder &Builder) {
   };
   const auto End = [](ModulePassManager &Passes, OptimizationLevel Level) {
     addToModule(Passes, AtEnd, Level);
+    labelEstimatesIfAsked(Passes);
   };
   Builder.registerPipelineStartEPCallback(Start);
   Builder.registerFullLinkTimeOptimizationEarlyEPCallback(Start);

@@ -5,17 +5,21 @@
 //    through the stack unless it is aligned to its whole size.
 //  - 64-bit lanes are multiplied one by one in core registers, and every move
 //    to those stalls the Cortex-A8 for twenty cycles.
+//  - A sum that is halved becomes an average, and then three instructions.
 
+#include "support/Assembly.h"
 #include "support/PassContext.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/Analysis/VectorUtils.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicsARM.h"
+#include "llvm/IR/PatternMatch.h"
 #include "llvm/Support/KnownBits.h"
 #include "llvm/Transforms/Utils/Local.h"
 
 using namespace llvm;
+using namespace llvm::PatternMatch;
 
 namespace cortune {
 namespace {
@@ -152,12 +156,25 @@ Value *multiplyLongLanes(BinaryOperator &Product) {
   return Pairs.size() == 1 ? Pairs.front() : concatenateVectors(Builder, Pairs);
 }
 
+Value *halveSum(Instruction &Shift) {
+  Instruction *Sum = nullptr;
+  if (!match(&Shift, m_Shr(m_CombineAnd(m_Add(m_Value(), m_Value()),
+                                        m_Instruction(Sum)),
+                           m_One())) ||
+      (bitsOf(Shift) != DoubleBits && bitsOf(Shift) != 2 * DoubleBits) ||
+      !is_contained({8U, 16U, 32U}, Shift.getType()->getScalarSizeInBits()))
+    return nullptr;
+  IRBuilder<> Builder(&Shift);
+  return Builder.CreateBinOp(cast<BinaryOperator>(Shift).getOpcode(),
+                             opaque(Builder, Sum), Shift.getOperand(1));
+}
+
 Value *replacementFor(Instruction &I) {
   if (isa<ZExtInst, SExtInst>(I))
     return widenLoad(cast<CastInst>(I));
   if (I.getOpcode() == Instruction::Mul)
     return multiplyLongLanes(cast<BinaryOperator>(I));
-  return nullptr;
+  return halveSum(I);
 }
 
 PreservedAnalyses run(PassContext &Context) {

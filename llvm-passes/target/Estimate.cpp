@@ -3,6 +3,7 @@
 #include "target/ListSchedule.h"
 #include "target/Pressure.h"
 #include "target/Resources.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/Dominators.h"
 
@@ -19,8 +20,6 @@ constexpr double DoubleRegisters = 29;
 constexpr double CyclesPerSpill = 5;
 /// A branch on data goes the unexpected way about this often.
 constexpr double MispredictedShare = 0.15;
-/// How often a block that not every iteration reaches is taken to run.
-constexpr double ConditionalShare = 0.5;
 /// How far the scheduler may look ahead before registers would run out.
 constexpr unsigned Reach = 24;
 
@@ -76,35 +75,80 @@ double quickestWay(BasicBlock &Block, const Loop &L, const Core &Cpu,
   return Known[&Block] = Before + estimate(Block, Cpu, Later).Cycles;
 }
 
-} // namespace
+/// The block that runs after \p Block in each iteration of \p Scope that goes
+/// on, and after no other; or null.
+BasicBlock *nextInTrace(BasicBlock &Block, const Loop &Scope) {
+  if (isPredicated(Block))
+    return Block.getSingleSuccessor()->hasNPredecessors(2) &&
+                   Block.getSingleSuccessor() != Scope.getHeader()
+               ? Block.getSingleSuccessor()
+               : nullptr;
+  const auto Inside = filter_to_vector(
+      successors(&Block), [&](BasicBlock *Next) { return Scope.contains(Next); });
+  for (BasicBlock *Next : Inside)
+    if (isPredicated(*Next) ||
+        (Inside.size() == 1 && Next->getSinglePredecessor()))
+      return Next;
+  return nullptr;
+}
 
-Estimate estimate(BasicBlock &Block, const Core &Cpu, const Outlook &Later) {
-  const TimedCode Code = selectOperations(Block, Cpu, Later);
+/// The share of the iterations of \p L that reach \p Block, at even odds.
+double shareOf(BasicBlock &Block, const Loop &L, const DominatorTree &Tree,
+               DenseMap<BasicBlock *, double> &Known) {
+  if (Tree.dominates(&Block, L.getLoopLatch()))
+    return 1;
+  if (const auto [Found, IsNew] = Known.try_emplace(&Block, 0); !IsNew)
+    return Found->second;
+  double Share = 0;
+  for (BasicBlock *From : predecessors(&Block))
+    if (L.contains(From))
+      Share += shareOf(*From, L, Tree, Known) /
+               double(count_if(successors(From), [&](BasicBlock *Next) {
+                 return L.contains(Next);
+               }));
+  return Known[&Block] = Share;
+}
+
+Estimate estimate(Trace Blocks, const Core &Cpu, const Outlook &Later) {
+  const TimedCode Code = selectOperations(Blocks, Cpu, Later);
   if (Code.Operations.empty())
     return {};
   const Schedule Order = listSchedule(Code, Reach);
   Timeline Clock(Code);
-  const bool Repeats = is_contained(successors(&Block), &Block);
+  const bool Repeats = is_contained(successors(Blocks.back()), Blocks.front());
   double Cycles =
       Repeats ? Clock.steadyCycles(Order) : Clock.cyclesFor(Order, 1);
-  if (Repeats && Later.Iterations != Pipelining::None) {
+  if (Repeats && Blocks.size() == 1 && Later.Iterations != Pipelining::None) {
     const double Bound =
         std::max<double>(resourceBound(Code), recurrenceBound(Code));
     Cycles = std::min(Cycles, Bound + exposedShare(Later.Iterations) *
                                           (Cycles - Bound));
   }
-  const double Excess = std::max(0.0, pressureIn(Block) - DoubleRegisters);
+  double Excess = 0;
+  for (const BasicBlock *Block : Blocks)
+    Excess = std::max(Excess, pressureIn(*Block) - DoubleRegisters);
   return {Cycles + Excess * CyclesPerSpill, Code.size(), unsigned(Excess)};
+}
+
+} // namespace
+
+Estimate estimate(BasicBlock &Block, const Core &Cpu, const Outlook &Later) {
+  return estimate(Trace(&Block), Cpu, Later);
 }
 
 Estimate estimateIn(const Loop &Scope, BasicBlock &Block, const Core &Cpu,
                     const Outlook &Later) {
-  Estimate Cost = estimate(Block, Cpu, Later);
-  if (any_of(successors(&Block),
-             [](const BasicBlock *Next) { return isPredicated(*Next); }))
-    Cost.Cycles = std::max(Cost.Cycles - 1, 1.0);
-  else if (succ_size(&Block) > 1 && !Scope.isLoopLatch(&Block) &&
-           !(succ_size(&Block) == 2 && Scope.isLoopExiting(&Block)))
+  if (any_of(predecessors(&Block), [&](BasicBlock *From) {
+        return Scope.contains(From) && nextInTrace(*From, Scope) == &Block;
+      }))
+    return {};
+  SmallVector<BasicBlock *> Blocks{&Block};
+  while (BasicBlock *Next = nextInTrace(*Blocks.back(), Scope))
+    Blocks.push_back(Next);
+  Estimate Cost = estimate(Blocks, Cpu, Later);
+  if (const BasicBlock *Last = Blocks.back();
+      succ_size(Last) > 1 && !Scope.isLoopLatch(Last) &&
+      !(succ_size(Last) == 2 && Scope.isLoopExiting(Last)))
     Cost.Cycles += MispredictedShare * Cpu.BranchPenalty;
   return Cost;
 }
@@ -123,9 +167,10 @@ double allowForEvenData(double Cycles, const Loop &L, const Core &Cpu,
 Estimate estimate(const Loop &L, const DominatorTree &Tree, const Core &Cpu,
                   Outlook Later) {
   Estimate Total;
+  DenseMap<BasicBlock *, double> Shares;
   for (BasicBlock *Block : L.blocks()) {
     Total.add(estimateIn(L, *Block, Cpu, Later),
-              Tree.dominates(Block, L.getLoopLatch()) ? 1 : ConditionalShare);
+              shareOf(*Block, L, Tree, Shares));
     Later.Preloads = 0;
   }
   return Total;

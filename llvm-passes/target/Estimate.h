@@ -34,7 +34,8 @@ struct Estimate {
 Estimate estimate(llvm::BasicBlock &Block, const Core &Cpu,
                   const Outlook &Later = {});
 
-/// Any branch but that of the latch of \p Scope is sometimes mispredicted.
+/// With the blocks of \p Scope that always follow it, which then count as
+/// nothing. A branch that stays within the body is sometimes mispredicted.
 Estimate estimateIn(const llvm::Loop &Scope, llvm::BasicBlock &Block,
                     const Core &Cpu, const Outlook &Later);
 

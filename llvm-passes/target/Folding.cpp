@@ -16,8 +16,10 @@ bool isSum(const Value *V) {
       V, m_CombineOr(m_Add(m_Value(), m_Value()), m_Sub(m_Value(), m_Value())));
 }
 
-bool shiftsByConstant(const Value *V) {
-  return match(V, m_Shift(m_Value(), m_ImmConstant()));
+bool rotates(const Value *V) {
+  Value *Word = nullptr;
+  return V->getType()->isIntegerTy() &&
+         match(V, m_FShl(m_Value(Word), m_Deferred(Word), m_ImmConstant()));
 }
 
 bool absorbs(const Instruction &I, const Instruction &Operand) {
@@ -25,13 +27,18 @@ bool absorbs(const Instruction &I, const Instruction &Operand) {
   if (isSum(&I) && isProduct(&Operand))
     return true;
   if (I.getType()->isVectorTy() && Operand.getOpcode() == Instruction::FMul)
-    return I.getOpcode() == Instruction::FAdd ||
-           I.getOpcode() == Instruction::FSub;
+    return floatProductIn(I) == &Operand;
+  // vaddhn and vsubhn.
+  if (I.getType()->isVectorTy() && isSum(&Operand) && !absorbedBy(Operand))
+    return I.hasOneUse() && isa<TruncInst>(I.user_back()) &&
+           match(&I,
+                 m_LShr(m_Value(),
+                        m_SpecificInt(I.getType()->getScalarSizeInBits() / 2)));
   if (!I.getType()->isVectorTy())
     return Shifts && bitsIn(&Operand) < DoubleBits &&
            (isSum(&I) || I.isBitwiseLogicOp() ||
             isa<ICmpInst, GetElementPtrInst>(I));
-  return Shifts && Operand.getOpcode() != Instruction::Shl &&
+  return Shifts && match(&Operand, m_Shr(m_Value(), m_Value())) &&
          (isa<TruncInst>(I) || I.getOpcode() == Instruction::Add);
 }
 
@@ -48,7 +55,10 @@ bool isFreeExtension(const CastInst &Cast) {
 
 bool isFreeShuffle(const ShuffleVectorInst &Shuffle) {
   int Start = 0;
-  if (Shuffle.isConcat() || Shuffle.isIdentityWithPadding() ||
+  // Less than a D register has wider lanes, which must be narrowed.
+  if (Shuffle.isConcat())
+    return bitsIn(&Shuffle) > DoubleBits;
+  if (Shuffle.isIdentityWithPadding() ||
       Shuffle.isExtractSubvectorMask(Start))
     return true;
   // Moving a scalar into one lane or into all takes one instruction.
@@ -110,6 +120,44 @@ bool isLongProduct(const Value *V) {
   return match(V, m_Mul(Narrow, m_CombineOr(Narrow, m_ImmConstant())));
 }
 
+bool shiftsByConstant(const Value *V) {
+  return match(V, m_Shift(m_Value(), m_ImmConstant())) || rotates(V);
+}
+
+const Instruction *floatProductIn(const Instruction &Sum) {
+  Instruction *Product = nullptr;
+  const auto Part = m_CombineAnd(m_OneUse(m_FMul(m_Value(), m_Value())),
+                                 m_Instruction(Product));
+  return match(&Sum, m_CombineOr(m_FAdd(m_Value(), Part),
+                                 m_CombineOr(m_FAdd(Part, m_Value()),
+                                             m_FSub(m_Value(), Part)))) &&
+                 Product->getParent() == Sum.getParent()
+             ? Product
+             : nullptr;
+}
+
+bool zipsOrUnzips(const ShuffleVectorInst &Shuffle) {
+  const ArrayRef<int> Mask = Shuffle.getShuffleMask();
+  return ShuffleVectorInst::isDeInterleaveMaskOfFactor(Mask, 2) ||
+         (Mask.size() > 2 && Mask[2] == Mask[0] + 1 && Mask[1] > Mask[2]);
+}
+
+const Instruction *twinOf(const Instruction &I) {
+  const auto *Shuffle = dyn_cast<ShuffleVectorInst>(&I);
+  const auto HasTwoResults = [](const ShuffleVectorInst &Each) {
+    return zipsOrUnzips(Each) || Each.isTranspose();
+  };
+  if (!Shuffle || isa<Constant>(I.getOperand(0)) || !HasTwoResults(*Shuffle))
+    return nullptr;
+  for (const User *Reader : I.getOperand(0)->users())
+    if (const auto *Other = dyn_cast<ShuffleVectorInst>(Reader);
+        Other && Other->getParent() == I.getParent() &&
+        Other->comesBefore(&I) && HasTwoResults(*Other) &&
+        equal(Other->operand_values(), I.operand_values()))
+      return Other;
+  return nullptr;
+}
+
 unsigned bitsIn(const Value *V) {
   return V->getType()->getPrimitiveSizeInBits();
 }
@@ -125,8 +173,9 @@ const Instruction *absorbedBy(const Instruction &I) {
     return nullptr;
   for (const Use &Operand : reverse(I.operands())) {
     const auto *Source = dyn_cast<Instruction>(Operand);
-    if (Source && Source->getParent() == I.getParent() && Source->hasOneUse() &&
-        absorbs(I, *Source))
+    // Each reader can shift for itself.
+    if (Source && Source->getParent() == I.getParent() &&
+        (Source->hasOneUse() || rotates(Source)) && absorbs(I, *Source))
       return Source;
     if (isa<BinaryOperator>(I) && !I.isCommutative())
       break;
@@ -152,7 +201,7 @@ bool isFree(const Instruction &I) {
   case Instruction::SExt:
     return isFreeExtension(cast<CastInst>(I));
   case Instruction::ShuffleVector:
-    return isFreeShuffle(cast<ShuffleVectorInst>(I));
+    return isFreeShuffle(cast<ShuffleVectorInst>(I)) || twinOf(I);
   case Instruction::InsertElement:
     return I.getType()->isFPOrFPVectorTy() || bypassesCore(I.getOperand(1));
   case Instruction::ExtractElement:
@@ -162,7 +211,9 @@ bool isFree(const Instruction &I) {
   default:
     return (isa<CallInst>(I) && isMarker(cast<CallInst>(I))) ||
            (I.getOpcode() == Instruction::Mul && scalesCounter(I)) ||
-           (I.hasOneUse() && absorbedBy(*I.user_back()) == &I);
+           (!I.use_empty() && all_of(I.users(), [&](const User *Reader) {
+             return absorbedBy(*cast<Instruction>(Reader)) == &I;
+           }));
   }
 }
 

@@ -26,6 +26,17 @@ bool isFree(const llvm::Instruction &I);
 /// a D register, were it the same in all lanes.
 bool takesLane(const llvm::Use &Operand);
 
+/// True also for the rotation of a word.
+bool shiftsByConstant(const llvm::Value *V);
+
+/// The product that a vmla or vmls would take into \p Sum, or null.
+const llvm::Instruction *floatProductIn(const llvm::Instruction &Sum);
+
+bool zipsOrUnzips(const llvm::ShuffleVectorInst &Shuffle);
+
+/// The earlier shuffle whose vzip, vuzp or vtrn also gives \p I, or null.
+const llvm::Instruction *twinOf(const llvm::Instruction &I);
+
 } // namespace cortune
 
 #endif

@@ -52,17 +52,28 @@ Classes neonIntrinsic(const Instruction &I, const std::string &Size) {
   const StringRef Name = intrinsicName(I);
   if (Name.contains("mul"))
     return {neonProduct(I, /*Accumulates=*/false)};
+  if (Name == "ucmp" || Name == "scmp")
+    return {"neon_subtract_saturate", "neon_subtract_saturate",
+            "neon_subtract"};
+  if (Name == "ctpop") {
+    Classes Chain{"neon_bits" + Size};
+    Chain.append(Log2_32(I.getType()->getScalarSizeInBits() / 8),
+                 "neon_add_long");
+    return Chain;
+  }
+  if (Name == "fshl" || Name == "fshr")
+    return {"neon_shift", "neon_shift", "neon_add"};
   if (Name.starts_with("vtb"))
     return {Name.back() > '2' ? "neon_table_long" : "neon_table_short"};
   if (Name.contains("shift") &&
       isa<Constant>(cast<CallBase>(I).getArgOperand(1)))
     return {"neon_shift_round"};
   return {StringSwitch<std::string>(Name)
-              .StartsWith("vpadal", "neon_accumulate" + Size)
+              .StartsWith("vpadal", "neon_accumulate_d")
               .StartsWith("vpaddl", "neon_add_long")
               .StartsWith("vshift", "neon_shift_register" + Size)
               .StartsWith("vqmovn", "neon_shift_round")
-              .Cases({"vbsl", "ctpop", "ctlz"}, "neon_bits" + Size)
+              .Cases({"vbsl", "ctlz", "copysign"}, "neon_bits" + Size)
               .Case("bswap", "neon_permute")
               .Cases({"vrecps", "vrsqrts"}, "neon_float_step" + Size)
               .Default(I.getType()->isFPOrFPVectorTy() ? "neon_float" + Size
@@ -77,6 +88,8 @@ Classes onNeon(const Instruction &I) {
       return {neonProduct(*Part, /*Accumulates=*/true)};
     if (isa<FPMathOperator>(I))
       return {"neon_float_multiply_add" + Size};
+    if (isa<TruncInst>(I) && isFree(*Part) && absorbedBy(*Part))
+      return {"neon_add_saturate"};
     return {isa<TruncInst>(I) ? "neon_shift" : "neon_shift_accumulate"};
   }
   switch (I.getOpcode()) {
@@ -93,7 +106,10 @@ Classes onNeon(const Instruction &I) {
   case Instruction::Trunc:
     return {"neon_permute"};
   case Instruction::ShuffleVector:
-    return {IsQuad ? "neon_permute_q" : "neon_permute"};
+    if (bitsIn(&I) <= DoubleBits)
+      return {"neon_permute"};
+    return {zipsOrUnzips(cast<ShuffleVectorInst>(I)) ? "neon_zip_q"
+                                                     : "neon_permute_q"};
   case Instruction::Select:
     return {"neon_bits" + Size};
   case Instruction::InsertElement:
@@ -160,10 +176,14 @@ Classes onCore(const Instruction &I) {
     return {"extend"};
   if (IsLong && intrinsicName(I).starts_with("fsh"))
     return {"shift", "alu_shift", "shift", "alu_shift"};
+  if (shiftsByConstant(&I) && !IsLong)
+    return {"shift"};
+  if (is_contained({"bswap", "ctlz"}, intrinsicName(I)) && !IsLong)
+    return {"bit_field"};
   if (IsLong || isa<IntrinsicInst>(I))
     return {"alu", "alu"};
   if (I.isShift())
-    return {isa<Constant>(I.getOperand(1)) ? "shift" : "shift_register"};
+    return {"shift_register"};
   return {Part ? "alu_shift" : "alu"};
 }
 
@@ -188,18 +208,19 @@ std::string neonAccess(const Access &Made, unsigned Bytes) {
 
 class Selector {
 public:
-  Selector(BasicBlock &Block, const Core &Cpu, const Outlook &Later)
-      : Block(Block), Cpu(Cpu), Later(Later), Code{Cpu} {}
+  Selector(Trace Blocks, const Core &Cpu, const Outlook &Later)
+      : Blocks(Blocks), Cpu(Cpu), Later(Later), Code{Cpu} {}
 
   TimedCode run() {
     for (unsigned Count = 0; Count < Later.Preloads; ++Count)
       Code.Operations.push_back({Cpu.timing("preload")});
-    for (Instruction &I : Block) {
-      if (const auto Made = Access::of(I))
-        addAccess(*Made);
-      else if (!isFree(I))
-        addWork(I);
-    }
+    for (BasicBlock *Block : Blocks)
+      for (Instruction &I : *Block) {
+        if (const auto Made = Access::of(I))
+          addAccess(*Made);
+        else if (!isFree(I) && !becomesCondition(I) && !joinsSum(I))
+          addWork(I);
+      }
     for (const auto &[Op, I] : Readers)
       for (const Use &Operand : I->operands())
         depend(Op, Operand, isAccumulator(Operand), 0, 0);
@@ -207,12 +228,40 @@ public:
   }
 
 private:
+  bool holds(const Value *V) const {
+    const auto *I = dyn_cast<Instruction>(V);
+    return I && is_contained(Blocks, I->getParent());
+  }
+
+  bool becomesCondition(const Instruction &I) const {
+    return isa<BranchInst>(I) && I.getParent() != Blocks.back() &&
+           all_of(successors(&I), [&](const BasicBlock *Next) {
+             return is_contained(Blocks, Next);
+           });
+  }
+
+  /// A pipelined VFP multiplies and adds in one instruction.
+  const Instruction *productIn(const Instruction &Sum) const {
+    return Cpu.pipelinesVfp() && !Sum.getType()->isVectorTy()
+               ? floatProductIn(Sum)
+               : nullptr;
+  }
+
+  bool joinsSum(const Instruction &I) const {
+    return I.hasOneUse() && productIn(*I.user_back()) == &I;
+  }
+
   void add(const Timing &Time, const Instruction &I, bool Follows = false) {
     const unsigned Op = Code.size();
     Code.Operations.push_back(
         {.Time = Time,
          .UsesCoreRegisters = !Time.isVector() || Time.isVectorMemory() ||
                               Time.Pipe == Unit::FromCore});
+    if (LastBranch)
+      Code.Operations[Op].Inputs.push_back(
+          {*LastBranch, Op, 0, 0, Carrier::Nothing, 0});
+    if (Time.Pipe == Unit::Branch)
+      LastBranch = Op;
     if (Follows)
       link(Op - 1, Op, /*Accumulates=*/false, 0);
     else
@@ -254,6 +303,9 @@ private:
     if (!I.getType()->isFloatingPointTy() &&
         !isa<FCmpInst, FPToSIInst, FPToUIInst>(I))
       return onCore(I);
+    if (productIn(I))
+      return {widestOf(I) > WordBits ? "vfp_multiply_add_d"
+                                     : "vfp_multiply_add_s"};
     if (!Later.FloatsOnNeon || widestOf(I) != WordBits ||
         I.getOpcode() == Instruction::FDiv)
       return onVfp(I);
@@ -274,9 +326,7 @@ private:
     }
     // An accumulator is overwritten, so one that is still needed is copied.
     const auto IsCopied = [&](const Use &Operand) {
-      const auto *Source = dyn_cast<Instruction>(Operand);
-      return isAccumulator(Operand) &&
-             (!Source || Source->getParent() != &Block);
+      return isAccumulator(Operand) && !holds(Operand);
     };
     if (I.getType()->isVectorTy() && any_of(I.operands(), IsCopied))
       Code.Operations.push_back(
@@ -286,9 +336,9 @@ private:
         add(Cpu.timing(Class), I, /*Follows=*/Index > 0);
   }
 
-  static bool isAccumulator(const Use &Operand) {
+  bool isAccumulator(const Use &Operand) const {
     const auto &I = *cast<Instruction>(Operand.getUser());
-    const Instruction *Part = absorbedBy(I);
+    const Instruction *Part = productIn(I) ? productIn(I) : absorbedBy(I);
     return Part ? Operand != Part
                 : Operand.getOperandNo() == 0 &&
                       intrinsicName(I).starts_with("vpadal");
@@ -298,14 +348,17 @@ private:
   void depend(unsigned Op, const Value *V, bool Accumulates, int Distance,
               unsigned Depth) {
     constexpr unsigned MaxDepth = 6;
-    const auto *I = dyn_cast<Instruction>(V);
-    if (!I || I->getParent() != &Block || Depth == MaxDepth)
+    if (!holds(V) || Depth == MaxDepth)
       return;
+    const auto *I = cast<Instruction>(V);
     if (const auto Found = Producers.find(I); Found != Producers.end())
       return link(Found->second, Op, Accumulates, Distance);
-    const auto *Phi = dyn_cast<PHINode>(I);
+    if (const Instruction *Twin = twinOf(*I))
+      return depend(Op, Twin, Accumulates, Distance, Depth);
+    const auto *Phi =
+        I->getParent() == Blocks.front() ? dyn_cast<PHINode>(I) : nullptr;
     for (const Use &Operand : I->operands())
-      if (!Phi || Phi->getIncomingBlock(Operand) == &Block)
+      if (!Phi || Phi->getIncomingBlock(Operand) == Blocks.back())
         depend(Op, Operand, Accumulates, Distance + (Phi ? 1 : 0), Depth + 1);
   }
 
@@ -330,10 +383,12 @@ private:
          InVector ? Carrier::Vector : Carrier::Core, Latency});
   }
 
-  BasicBlock &Block;
+  Trace Blocks;
   const Core &Cpu;
   const Outlook &Later;
   TimedCode Code;
+  /// Nothing after it can be moved ahead of it.
+  std::optional<unsigned> LastBranch;
   /// The operation after which each value is ready.
   DenseMap<const Instruction *, unsigned> Producers;
   SmallVector<std::pair<unsigned, const Instruction *>> Readers;
@@ -341,9 +396,9 @@ private:
 
 } // namespace
 
-TimedCode selectOperations(BasicBlock &Block, const Core &Cpu,
+TimedCode selectOperations(Trace Blocks, const Core &Cpu,
                            const Outlook &Later) {
-  return Selector(Block, Cpu, Later).run();
+  return Selector(Blocks, Cpu, Later).run();
 }
 
 } // namespace cortune

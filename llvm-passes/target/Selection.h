@@ -28,9 +28,12 @@ struct Outlook {
   llvm::SmallPtrSet<const llvm::Instruction *, 4> Hinted = {};
 };
 
-/// If \p Block branches to itself, its phis carry dependences around.
-TimedCode selectOperations(llvm::BasicBlock &Block, const Core &Cpu,
-                           const Outlook &Later);
+/// Blocks that run one after the other, unless a branch leaves them. A branch
+/// around some of them stands for conditional instructions.
+using Trace = llvm::ArrayRef<llvm::BasicBlock *>;
+
+/// If the last block leads to the first, its phis carry dependences around.
+TimedCode selectOperations(Trace Blocks, const Core &Cpu, const Outlook &Later);
 
 } // namespace cortune
 

@@ -52,6 +52,17 @@ Registers condense(Neon &Ops, Pack Terms, Interval Range, unsigned Bits) {
   }
 }
 
+/// A sum need not know which bytes belong to one word.
+Pack onesByByte(Lowering &L, Node *Word) {
+  Registers Parts = L.lower(Word, L.typeFor(Word->Range).Bits).Parts;
+  for (Value *&Part : Parts)
+    Part = L.Ops.Builder.CreateUnaryIntrinsic(
+        Intrinsic::ctpop,
+        L.Ops.Builder.CreateBitCast(
+            Part, L.Ops.type(NarrowestLane, bitsIn(Part) / NarrowestLane)));
+  return {Parts, NarrowestLane};
+}
+
 } // namespace
 
 Registers accumulate(Lowering &L, const Reduction &Total, unsigned Sharers,
@@ -74,7 +85,10 @@ Registers accumulate(Lowering &L, const Reduction &Total, unsigned Sharers,
   const unsigned Work = L.workBits(Term, Bits);
   if (Total.Kind == Op::Add && Work < Bits) {
     const Registers Parts =
-        condense(Ops, L.lower(Term, Work), Term->Range, Bits / 2);
+        Term->is(Op::CountOnes)
+            ? condense(Ops, onesByByte(L, (*Term)[0]), {0, NarrowestLane},
+                       Bits / 2)
+            : condense(Ops, L.lower(Term, Work), Term->Range, Bits / 2);
     return Spread(Parts, ManyAccumulators, doubled(Ops, Parts[0]),
                   [&](Value *Sum, Value *Part) {
                     return addPairs(Ops, Sum, Part, Term->Range.isSigned());

@@ -131,6 +131,10 @@ Pack Lowering::lower(Node *N, unsigned Bits) {
     Known[{N, Result->Bits}] = *Result;
     if (Result->Bits == Bits)
       break;
+    // LLVM would resize single bits, and then spread them over the lanes anew.
+    if (N->isMask() && N->Varying)
+      for (Value *&Part : Result->Parts)
+        Part = opaque(Ops.Builder, Part);
     Result = resize(*Result,
                     Result->Bits < Bits ? 2 * Result->Bits : Result->Bits / 2,
                     N->Range.isSigned());
