@@ -18,6 +18,9 @@ namespace {
 constexpr double DoubleRegisters = 29;
 /// A store and a load of the register, which may have to wait for the store.
 constexpr double CyclesPerSpill = 5;
+constexpr double CyclesPerReload = 1;
+/// The spare registers with which iterations overlap freely.
+constexpr double RoomToOverlap = 8;
 /// A branch on data goes the unexpected way about this often.
 constexpr double MispredictedShare = 0.15;
 /// How far the scheduler may look ahead before registers would run out.
@@ -38,6 +41,17 @@ double recurrenceBound(const TimedCode &Code) {
     Bound = std::max(Bound, (Each[Passes - 1] - Each[Passes / 2 - 1]) /
                                 (Passes / 2.0));
   return Bound;
+}
+
+/// NEON runs dry while the core waits for one of its values, in any schedule.
+int transferStall(const TimedCode &Code) {
+  return Code.Cpu.transfersStall() &&
+                 any_of(Code.Operations,
+                        [](const TimedOperation &Op) {
+                          return Op.Time.Pipe == Unit::ToCore;
+                        })
+             ? Code.Cpu.timing("to_core").Result
+             : 0;
 }
 
 /// Of the stalls in a plain schedule, those that stay.
@@ -118,16 +132,26 @@ Estimate estimate(Trace Blocks, const Core &Cpu, const Outlook &Later) {
   const bool Repeats = is_contained(successors(Blocks.back()), Blocks.front());
   double Cycles =
       Repeats ? Clock.steadyCycles(Order) : Clock.cyclesFor(Order, 1);
-  if (Repeats && Blocks.size() == 1 && Later.Iterations != Pipelining::None) {
-    const double Bound =
-        std::max<double>(resourceBound(Code), recurrenceBound(Code));
-    Cycles = std::min(Cycles, Bound + exposedShare(Later.Iterations) *
-                                          (Cycles - Bound));
+  double Excess = -DoubleRegisters;
+  double SpillCycles = 0;
+  for (const BasicBlock *Block : Blocks) {
+    const auto [Varying, Invariant] = pressureIn(*Block);
+    const double Lacking = Varying + Invariant - DoubleRegisters;
+    const double Reloaded = std::clamp(Lacking, 0.0, Invariant);
+    Excess = std::max(Excess, Lacking);
+    SpillCycles += CyclesPerReload * Reloaded +
+                   CyclesPerSpill * std::max(Lacking - Reloaded, 0.0);
   }
-  double Excess = 0;
-  for (const BasicBlock *Block : Blocks)
-    Excess = std::max(Excess, pressureIn(*Block) - DoubleRegisters);
-  return {Cycles + Excess * CyclesPerSpill, Code.size(), unsigned(Excess)};
+  if (Repeats && Blocks.size() == 1 && Later.Iterations != Pipelining::None) {
+    const double Bound = std::max<double>(
+        resourceBound(Code) + transferStall(Code), recurrenceBound(Code));
+    // Iterations that overlap need more registers.
+    const double Exposed =
+        std::max(exposedShare(Later.Iterations),
+                 std::min(1 + Excess / RoomToOverlap, 1.0));
+    Cycles = std::min(Cycles, Bound + Exposed * (Cycles - Bound));
+  }
+  return {Cycles + SpillCycles, Code.size(), unsigned(std::max(Excess, 0.0))};
 }
 
 } // namespace

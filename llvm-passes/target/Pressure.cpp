@@ -32,7 +32,7 @@ bool isImmediate(const Use &Operand) {
 
 } // namespace
 
-double pressureIn(const BasicBlock &Block) {
+Pressure pressureIn(const BasicBlock &Block) {
   DenseMap<const Value *, double> Invariants;
   SmallPtrSet<const Value *, 32> Live;
   double Current = 0;
@@ -72,7 +72,7 @@ double pressureIn(const BasicBlock &Block) {
     if (!isa<CastInst, ShuffleVectorInst>(I))
       Most = std::max(Most, Current);
   }
-  return Most + sum_of(make_second_range(Invariants), 0.0);
+  return {Most, sum_of(make_second_range(Invariants), 0.0)};
 }
 
 } // namespace cortune

@@ -7,8 +7,14 @@
 
 namespace cortune {
 
-/// The most D registers in use at once, in the order of \p Block.
-double pressureIn(const llvm::BasicBlock &Block);
+/// In D registers.
+struct Pressure {
+  /// The most that the block's own values take at once, in its order.
+  double Varying;
+  double Invariant;
+};
+
+Pressure pressureIn(const llvm::BasicBlock &Block);
 
 } // namespace cortune
 

@@ -221,9 +221,14 @@ public:
         else if (!isFree(I) && !becomesCondition(I) && !joinsSum(I))
           addWork(I);
       }
-    for (const auto &[Op, I] : Readers)
+    for (const auto &[Op, I] : Readers) {
       for (const Use &Operand : I->operands())
         depend(Op, Operand, isAccumulator(Operand), 0, 0);
+      if (const BasicBlock *Fork = I->getParent()->getSinglePredecessor();
+          Fork && holds(Fork->getTerminator()) &&
+          becomesCondition(*Fork->getTerminator()))
+        depend(Op, Fork->getTerminator(), /*Accumulates=*/false, 0, 0);
+    }
     return std::move(Code);
   }
 
