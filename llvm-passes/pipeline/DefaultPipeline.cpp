@@ -73,7 +73,6 @@ constexpr std::initializer_list<StringLiteral> AtEnd = {
     "cortune-chase",
     plan::StreamsPass::Name,
     "cortune-lanes",
-    "cortune-postinc",
     "cortune-batch-compares",
     "cortune-tested",
     "cortune-dispatch",

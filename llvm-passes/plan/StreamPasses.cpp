@@ -1,10 +1,12 @@
 #include "plan/StreamPasses.h"
 
 #include "plan/build/BuildStreams.h"
+#include "plan/emit/Chains.h"
 #include "plan/emit/Versions.h"
 #include "plan/transform/Align.h"
 #include "plan/transform/Prefetch.h"
 #include "plan/transform/Unroll.h"
+#include "plan/transform/WriteBack.h"
 #include "support/IRPass.h"
 
 using namespace llvm;
@@ -33,6 +35,9 @@ const PassInfo
     Hint("cortune-align", "Adds alignment hints to NEON loads and stores",
          {&aligning::MinGain, &aligning::MinTrips, &aligning::MaxSize},
          runAlone);
+const PassInfo WriteBack("cortune-postinc",
+                         "Advances NEON and VFP streams by write-back",
+                         {&writing_back::Registers}, runAlone);
 
 using Transform = Verdict (*)(StreamPlan &, const PassContext &);
 
@@ -43,28 +48,29 @@ const std::pair<const PassInfo *, Transform> Transforms[] = {
     {&Hint, planAlignment},
 };
 
-/// \p Wanted has the settings of each transform that is to run.
-PreservedAnalyses runPlans(ArrayRef<PassContext> Wanted) {
-  const auto ContextOf = [&](const PassInfo *Pass) {
-    const auto *Found = find_if(Wanted, [&](const PassContext &Each) {
-      return &Each.settings().pass() == Pass;
-    });
-    return Found == Wanted.end() ? nullptr : Found;
-  };
-  const PassContext *Hinting = ContextOf(&Hint);
+const PassContext *contextOf(const PassInfo &Pass,
+                             ArrayRef<PassContext> Wanted) {
+  const auto *Found = find_if(Wanted, [&](const PassContext &Each) {
+    return &Each.settings().pass() == &Pass;
+  });
+  return Found == Wanted.end() ? nullptr : Found;
+}
+
+void addVersions(ArrayRef<PassContext> Wanted) {
+  const PassContext *Hinting = contextOf(Hint, Wanted);
   if (Hinting)
     hintWhereProved(*Hinting);
   unsigned Copied = 0;
   changeInnermostLoops(Wanted.front(), [&](Loop &L) {
     if (isRemainder(L))
       return false;
-    StreamPlan P = buildStreams(L, Wanted.front());
+    StreamPlan P = buildStreams(L, Copies::Some, Wanted.front());
     if (Copied == MaxCopied)
       P.Obstacle =
           refuse(Reason::TooManyLoops, "its function already has " +
                                            Twine(MaxCopied) + " copied loops");
     for (const auto &[Pass, Apply] : Transforms)
-      if (const PassContext *Context = ContextOf(Pass))
+      if (const PassContext *Context = contextOf(*Pass, Wanted))
         if (const Verdict Refused = Apply(P, Context->forLoop(L)))
           Context->declined(L, *Refused);
     Copied += P.ForLargeData || P.Unrolled || !P.Aligned.empty() ? 1 : 0;
@@ -73,6 +79,28 @@ PreservedAnalyses runPlans(ArrayRef<PassContext> Wanted) {
   });
   if (Hinting)
     keepHints(*Hinting);
+  if (Copied != 0)
+    Wanted.front().get<ScalarEvolutionAnalysis>().forgetAllLoops();
+}
+
+void addChains(const PassContext &Context) {
+  changeInnermostLoops(Context, [&](Loop &L) {
+    if (!wantsWriteBack(L, accessesOf(L, Context.get<LoopAnalysis>())))
+      return false;
+    StreamPlan P = buildStreams(L, Copies::None, Context);
+    if (const Verdict Refused = planWriteBack(P, Context))
+      Context.declined(L, *Refused);
+    emitChains(P, Context);
+    return true;
+  });
+}
+
+/// \p Wanted has the settings of each transform that is to run.
+PreservedAnalyses runPlans(ArrayRef<PassContext> Wanted) {
+  if (&Wanted.front().settings().pass() != &WriteBack)
+    addVersions(Wanted);
+  if (const PassContext *Context = contextOf(WriteBack, Wanted))
+    addChains(*Context);
   return PreservedAnalyses::none()
       .preserve<LoopAnalysis>()
       .preserve<DominatorTreeAnalysis>();
@@ -84,10 +112,13 @@ PreservedAnalyses runAlone(PassContext &Context) { return runPlans(Context); }
 
 PreservedAnalyses StreamsPass::run(Function &F,
                                    FunctionAnalysisManager &Analyses) const {
-  SmallVector<PassContext, std::size(Transforms)> Wanted;
-  for (const PassInfo *Pass : make_first_range(Transforms))
+  SmallVector<PassContext, 0> Wanted;
+  const auto Ask = [&](const PassInfo *Pass) {
     if (const auto Context = contextFor(Settings(*Pass), F, Analyses))
       Wanted.push_back(*Context);
+  };
+  for_each(make_first_range(Transforms), Ask);
+  Ask(&WriteBack);
   return Wanted.empty() ? PreservedAnalyses::all()
                         : verified(F, Analyses, runPlans(Wanted), Name);
 }

@@ -1,8 +1,8 @@
-// cortune-unroll, cortune-prefetch and cortune-align.
+// cortune-unroll, cortune-prefetch, cortune-align and cortune-postinc.
 //
 // Each name is a transform of the stream plan. Run by its name, it is the only
 // one. The default pipelines run `cortune-streams`, which applies all that are
-// on to one plan, and emits that once.
+// on.
 
 #ifndef CORTUNE_PLAN_STREAMPASSES_H
 #define CORTUNE_PLAN_STREAMPASSES_H

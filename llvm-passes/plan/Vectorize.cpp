@@ -115,7 +115,9 @@ void withholdIfWasted(Plan &P) {
 enum class Outcome : uint8_t { Declined, Reshaped, Vectorized };
 
 Outcome emit(Plan &P, const PassContext &Context) {
-  Context.applied(P.loop(), "Vectorized", describe(P));
+  Context.applied(P.loop(),
+                  P.Body->hasMaskedStores() ? "Buffered" : "Vectorized",
+                  describe(P));
   printIfAsked(P);
   release(P.loop());
   rewrite(P);

@@ -97,8 +97,9 @@ BasicBlock *nextInTrace(BasicBlock &Block, const Loop &Scope) {
                    Block.getSingleSuccessor() != Scope.getHeader()
                ? Block.getSingleSuccessor()
                : nullptr;
-  const auto Inside = filter_to_vector(
-      successors(&Block), [&](BasicBlock *Next) { return Scope.contains(Next); });
+  const auto Inside =
+      filter_to_vector(successors(&Block),
+                       [&](BasicBlock *Next) { return Scope.contains(Next); });
   for (BasicBlock *Next : Inside)
     if (isPredicated(*Next) ||
         (Inside.size() == 1 && Next->getSinglePredecessor()))
@@ -146,9 +147,8 @@ Estimate estimate(Trace Blocks, const Core &Cpu, const Outlook &Later) {
     const double Bound = std::max<double>(
         resourceBound(Code) + transferStall(Code), recurrenceBound(Code));
     // Iterations that overlap need more registers.
-    const double Exposed =
-        std::max(exposedShare(Later.Iterations),
-                 std::min(1 + Excess / RoomToOverlap, 1.0));
+    const double Exposed = std::max(exposedShare(Later.Iterations),
+                                    std::min(1 + Excess / RoomToOverlap, 1.0));
     Cycles = std::min(Cycles, Bound + Exposed * (Cycles - Bound));
   }
   return {Cycles + SpillCycles, Code.size(), unsigned(std::max(Excess, 0.0))};

@@ -58,8 +58,7 @@ bool isFreeShuffle(const ShuffleVectorInst &Shuffle) {
   // Less than a D register has wider lanes, which must be narrowed.
   if (Shuffle.isConcat())
     return bitsIn(&Shuffle) > DoubleBits;
-  if (Shuffle.isIdentityWithPadding() ||
-      Shuffle.isExtractSubvectorMask(Start))
+  if (Shuffle.isIdentityWithPadding() || Shuffle.isExtractSubvectorMask(Start))
     return true;
   // Moving a scalar into one lane or into all takes one instruction.
   return all_equal(Shuffle.getShuffleMask()) &&

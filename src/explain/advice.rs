@@ -120,7 +120,7 @@ pub fn for_refusal(remark: &Remark) -> Verdict {
 
 /// Advice for a loop that was optimised, though in a slow way.
 pub fn for_applied(remark: &Remark) -> Option<&'static str> {
-    remark.message.contains("conditional stores").then_some(STORE_ALWAYS)
+    (remark.name == "Buffered").then_some(STORE_ALWAYS)
 }
 
 pub fn for_library_call(symbol: &str) -> Option<&'static str> {

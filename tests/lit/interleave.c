@@ -55,7 +55,7 @@ void fixed_rows(uint8_t *restrict out, const uint8_t *in, int rows) {
 // REMARK: interleave.c:[[#@LINE+2]]:{{.*}} conditional stores go through a buffer
 void sometimes(int16_t *restrict out, const int16_t *in, int n) {
   for (int i = 0; i < n; i++) {
-    out[2 * i] = in[i];
+    out[2 * i] = (in[i] * in[i] + 64) >> 7;
     if (in[i] > 0)
       out[2 * i + 1] = 1;
   }

@@ -62,7 +62,7 @@ void scattered(int *out, const int *at, int n) {
 
 void report(void);
 
-// REMARK: postinc.c:[[#@LINE+2]]:{{.*}} calls leave too few registers
+// REMARK: postinc.c:[[#@LINE+2]]:{{.*}} it calls a function
 void with_call(int *out, int n) {
   for (int i = 0; i < n; i++) {
     vst1q_s32(out + 4 * i, vdupq_n_s32(i));

@@ -7,8 +7,11 @@
 
 namespace cortune::plan {
 
+enum class Copies : uint8_t { None, Some };
+
 /// Makes \p L canonical, unless the plan has an obstacle.
-StreamPlan buildStreams(llvm::Loop &L, const PassContext &Context);
+StreamPlan buildStreams(llvm::Loop &L, Copies Planned,
+                        const PassContext &Context);
 
 } // namespace cortune::plan
 

@@ -10,9 +10,6 @@ namespace cortune::plan {
 /// Fills in the body and the schedule of the built plan \p P.
 Verdict choose(Plan &P, const Limits &Allowed);
 
-/// What a run of the chosen plan \p P takes besides its iterations.
-double setUpCycles(const Plan &P);
-
 } // namespace cortune::plan
 
 #endif

@@ -3,6 +3,7 @@
 #include "analysis/Loops.h"
 #include "plan/build/Build.h"
 #include "plan/choose/Choose.h"
+#include "plan/choose/Trips.h"
 #include "plan/ir/Print.h"
 #include "plan/transform/Channels.h"
 #include "plan/transform/Distribute.h"

@@ -259,4 +259,18 @@ void emitVersions(const StreamPlan &P, const PassContext &Context) {
     Emitter(P, Context).run();
 }
 
+Value *emitTests(const Promotion &Planned, const PassContext &Context) {
+  SCEVExpander Expander(Context.get<ScalarEvolutionAnalysis>(), "promote");
+  ApartTest Test(*Planned.Fork, Planned.Repeats, Expander);
+  IRBuilder<> Builder(Planned.Fork->getTerminator());
+  Test.require(Builder.getTrue());
+  for (Value *Holds : Planned.InPage)
+    Test.require(Holds);
+  for (const auto &[First, Later] : Planned.Equal)
+    Test.require(Builder.CreateFreeze(Builder.CreateICmpEQ(First, Later)));
+  for (const auto &[Place, Other] : Planned.Apart)
+    Test.require(Place, Other);
+  return Test.result();
+}
+
 } // namespace cortune::plan

@@ -10,6 +10,9 @@ namespace cortune::plan {
 /// Keeps the loops, the dominator tree and scalar evolution up to date.
 void emitVersions(const StreamPlan &P, const PassContext &Context);
 
+/// True at run time if all the conditions of \p Planned hold.
+llvm::Value *emitTests(const Promotion &Planned, const PassContext &Context);
+
 } // namespace cortune::plan
 
 #endif

@@ -3,13 +3,15 @@
 //   if (tests) front 0;   if (tests) front 1;   aligned ? rest with hints :
 //   rest
 //
-// Each front runs as many of the iterations that are left as it can.
+// Each front runs as many of the iterations that are left as it can. Then each
+// version gets a plan of its own, for the pointers that it advances.
 
 #ifndef CORTUNE_PLAN_IR_STREAMPLAN_H
 #define CORTUNE_PLAN_IR_STREAMPLAN_H
 
 #include "analysis/Extent.h"
 #include "analysis/Loops.h"
+#include "plan/ir/Chain.h"
 #include "support/Refusal.h"
 
 namespace cortune::plan {
@@ -71,6 +73,21 @@ struct AlignedStream {
   llvm::Align To;
 };
 
+/// The conditions of a version that keeps its state in registers.
+struct Promotion {
+  /// The block at whose end they are known.
+  llvm::BasicBlock *Fork;
+  /// If set, no conditions suffice.
+  Verdict Obstacle = {};
+  const llvm::SCEV *Repeats = nullptr;
+  /// A cell, and what must stay clear of it.
+  llvm::SmallVector<std::pair<Extent, Extent>, 4> Apart = {};
+  /// Each says that a cell which was read ahead lay in its neighbour's page.
+  llvm::SmallVector<llvm::Value *, 2> InPage = {};
+  /// What was loaded both before and in the loop.
+  llvm::SmallVector<std::pair<llvm::Value *, llvm::Value *>, 1> Equal = {};
+};
+
 struct StreamPlan {
   /// The version in which a run of the usual length spends its time.
   Version &usual() { return Unrolled ? *Unrolled : Rest; }
@@ -93,6 +110,7 @@ struct StreamPlan {
   /// What becomes of the loop itself.
   Version Rest = {};
   llvm::SmallVector<AlignedStream, 0> Aligned = {};
+  std::vector<Chain> Chains = {};
 };
 
 } // namespace cortune::plan
