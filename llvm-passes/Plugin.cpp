@@ -5,6 +5,7 @@
 #include "exact/Vetoes.h"
 #include "pipeline/Runner.h"
 #include "plan/Hold.h"
+#include "plan/LongRuns.h"
 #include "plan/StreamPasses.h"
 #include "support/IRPass.h"
 #include "llvm/Passes/PassBuilder.h"
@@ -46,6 +47,14 @@ bool parseLoopPass(StringRef Text, LoopPassManager &Passes,
   return true;
 }
 
+bool parseModulePass(StringRef Text, ModulePassManager &Passes,
+                     ArrayRef<PassBuilder::PipelineElement> /*Nested*/) {
+  if (Text != plan::LongRunsPass::Name)
+    return false;
+  Passes.addPass(plan::LongRunsPass());
+  return true;
+}
+
 /// For `-print-after` and its like.
 void registerNames(PassInstrumentationCallbacks &Callbacks) {
   for (const PassInfo *Pass : allPasses())
@@ -60,6 +69,7 @@ void registerNames(PassInstrumentationCallbacks &Callbacks) {
 void registerWith(PassBuilder &Builder) {
   if (auto *Callbacks = Builder.getPassInstrumentationCallbacks())
     registerNames(*Callbacks);
+  Builder.registerPipelineParsingCallback(parseModulePass);
   Builder.registerPipelineParsingCallback(parseLoopPass);
   Builder.registerPipelineParsingCallback(parsePass);
   registerPipelineSettings(Builder);

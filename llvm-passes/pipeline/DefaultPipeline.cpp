@@ -4,6 +4,7 @@
 
 #include "analysis/EstimateLabels.h"
 #include "plan/Hold.h"
+#include "plan/LongRuns.h"
 #include "plan/StreamPasses.h"
 #include "support/IRPass.h"
 #include "llvm/Passes/PassBuilder.h"
@@ -117,6 +118,8 @@ void joinDefaultPipelines(PassBuilder &Builder) {
   };
   const auto End = [](ModulePassManager &Passes, OptimizationLevel Level) {
     addToModule(Passes, AtEnd, Level);
+    if (Level != OptimizationLevel::O0)
+      Passes.addPass(plan::LongRunsPass());
     labelEstimatesIfAsked(Passes);
   };
   Builder.registerPipelineStartEPCallback(Start);

@@ -27,7 +27,7 @@ Value *opaque(IRBuilder<> &Builder, Value *Register) {
 }
 
 Value *ownCopy(IRBuilder<> &Builder, Value *Word) {
-  return barrier(Builder, Word->getType(), "mov $0, $1", "=r,r,", Word);
+  return barrier(Builder, Word->getType(), OwnCopyText, "=r,r,", Word);
 }
 
 CallInst *barrier(IRBuilder<> &Builder, Type *Result, StringRef Text,

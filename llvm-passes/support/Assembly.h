@@ -10,6 +10,8 @@ namespace cortune {
 
 /// The text of the assembly that `opaque` emits.
 constexpr llvm::StringLiteral OpaqueText = "@ opaque";
+/// The same, for `ownCopy`.
+constexpr llvm::StringLiteral OwnCopyText = "mov $0, $1";
 
 /// \p Register, with its value hidden until instructions have been selected.
 llvm::Value *opaque(llvm::IRBuilder<> &Builder, llvm::Value *Register);

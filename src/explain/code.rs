@@ -14,7 +14,7 @@ use super::build::finish;
 use crate::compile::toolchain;
 use crate::config::profile::{Cost, Function, Instruction, Loop, Profile};
 use crate::llvm::ir::Place;
-use crate::llvm::symbols::demangle;
+use crate::llvm::symbols::{demangle, owner_of};
 use crate::target::profile::{loops, symbols};
 
 /// Without a run, a loop is taken to go round so often.
@@ -134,6 +134,9 @@ fn disassemble(image: &Path) -> Result<Vec<(Function, Vec<Loop>)>> {
     let mut functions = Vec::<Function>::new();
     for line in String::from_utf8_lossy(&listing).lines() {
         if let Some((_, name)) = line.strip_suffix(">:").and_then(|line| line.split_once(" <")) {
+            if owner_of(name) != name {
+                continue;
+            }
             let (code, calls, cost) = (Vec::new(), Vec::new(), Cost::default());
             functions.push(Function {
                 name: name.into(),

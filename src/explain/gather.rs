@@ -17,6 +17,7 @@ use super::{loops, passes};
 use crate::config::Pipeline;
 use crate::llvm::ir::Place;
 use crate::llvm::remarks::{self, Remark};
+use crate::llvm::symbols::{long_version, owner_of};
 use crate::llvm::{self, Module};
 
 impl Survey<'_> {
@@ -80,12 +81,19 @@ impl Survey<'_> {
     ) -> Result<Vec<Subject<'b>>> {
         let context = Context::create();
         let module = Module::read(&context, &self.builds.optimised(unit))?;
-        let symbols: Vec<_> = here.iter().map(|focus| focus.symbol).collect();
-        let described = symbols.iter().map(|symbol| module.describe(symbol, true));
-        let described = described.collect::<Result<Vec<_>>>()?;
+        let describe = |focus: &&Focus| {
+            let long = long_version(focus.symbol);
+            Ok(match module.describe(&long, true)? {
+                None => (focus.symbol.to_owned(), module.describe(focus.symbol, true)?),
+                described => (long, described),
+            })
+        };
+        let (symbols, described): (Vec<_>, Vec<_>) =
+            here.iter().map(describe).collect::<Result<_>>()?;
+        let symbols: Vec<_> = symbols.iter().map(String::as_str).collect();
         let mut allocated = module.allocate(self.builds.cpu, &symbols)?;
         let subject = |(&focus, ir): (&&'b Focus<'b>, Option<_>)| {
-            let found = allocated.iter().position(|function| function.symbol == focus.symbol);
+            let found = allocated.iter().position(|it| owner_of(&it.symbol) == focus.symbol);
             let liveness = found.map(|index| Liveness::new(allocated.swap_remove(index)));
             Subject::new(self, focus, ir.unwrap_or_default(), liveness, remarks)
         };

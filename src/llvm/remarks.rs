@@ -5,6 +5,8 @@ use std::ffi::CStr;
 use anyhow::{Result, bail};
 use llvm_sys::remarks::*;
 
+use super::symbols::owner_of;
+
 /// What a pass said of one piece of code.
 #[derive(Debug, Clone, Default)]
 pub struct Remark {
@@ -67,7 +69,7 @@ unsafe fn read(entry: LLVMRemarkEntryRef) -> Remark {
             is_applied: matches!(kind, LLVMRemarkType::LLVMRemarkTypePassed),
             pass: text(LLVMRemarkEntryGetPassName(entry)),
             name: text(LLVMRemarkEntryGetRemarkName(entry)),
-            function: text(LLVMRemarkEntryGetFunctionName(entry)),
+            function: owner_of(&text(LLVMRemarkEntryGetFunctionName(entry))).to_owned(),
             ..Remark::default()
         };
         let place = LLVMRemarkEntryGetDebugLoc(entry);

@@ -10,6 +10,8 @@ use llvm_sys::core::{LLVMGetFirstGlobalAlias, LLVMGetNextGlobalAlias};
 
 use super::shim;
 
+const LONG: &str = ".long";
+
 /// Such as `ns::f(int)`. A symbol that is not mangled stands for itself.
 pub fn demangle(symbol: &str) -> String {
     spell(symbol, true)
@@ -18,6 +20,16 @@ pub fn demangle(symbol: &str) -> String {
 /// Such as `ns::f`, without parameters or a return type.
 pub fn short_name(symbol: &str) -> String {
     spell(symbol, false)
+}
+
+/// The plugin may move a function's code for long runs into one of this name, right behind it.
+pub fn long_version(symbol: &str) -> String {
+    format!("{symbol}{LONG}")
+}
+
+/// The function of the source that a symbol, demangled or not, belongs to.
+pub fn owner_of(name: &str) -> &str {
+    name.strip_suffix(LONG).or_else(|| name.strip_suffix(&format!(" ({LONG})"))).unwrap_or(name)
 }
 
 /// A C++ name without its template arguments.

@@ -15,6 +15,8 @@ namespace {
 /// A test of two addresses, and the other set-up of a vector loop.
 constexpr double CyclesPerTest = 5;
 constexpr double SetUpCycles = 6;
+/// Saving the registers of a function for its long runs alone.
+constexpr double FrameCycles = 10;
 /// Finding the length of a strip, and waiting for its last result.
 constexpr double StripCycles = 24;
 /// Finding the room of a round, and the values to go on with.
@@ -70,6 +72,7 @@ double setUpCycles(const Plan &P) {
          (P.Body->hasMaskedStores() ? CommitCycles : 0) +
          (P.takesRounds() && !P.Finder ? roundCycles(P) : 0) +
          (P.takesStrips() ? StripCycles : 0) +
+         (P.takesStrips() && P.loop().isOutermost() ? FrameCycles : 0) +
          P.Control.Cpu.timing("fpscr_to_core").Result * StatusReads +
          Transfer * int(Waits) +
          (all_of(P.Body->Reductions, IsKept) ? 0 : Transfer + SetUpCycles);

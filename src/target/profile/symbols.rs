@@ -9,6 +9,7 @@ use serde::Deserialize;
 
 use crate::compile::toolchain;
 use crate::config::profile::Source;
+use crate::llvm::symbols::owner_of;
 
 /// What is known of one address.
 #[derive(Debug, Default, Clone)]
@@ -62,7 +63,10 @@ pub fn frames(object: &Path, addresses: &[u32], naming: &str) -> Result<Vec<Vec<
         .output()
         .context("cannot run llvm-symbolizer")?;
     let answers = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Answer>();
-    let symbols = answers.map(|answer| Ok(answer?.symbol)).collect::<Result<Vec<_>>>()?;
+    let mut symbols = answers.map(|answer| Ok(answer?.symbol)).collect::<Result<Vec<_>>>()?;
+    for frame in symbols.iter_mut().flatten() {
+        frame.function_name = owner_of(&frame.function_name).to_owned();
+    }
     ensure!(symbols.len() == addresses.len(), "llvm-symbolizer cannot read {}", object.display());
     Ok(symbols)
 }
