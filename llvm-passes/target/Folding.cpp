@@ -16,10 +16,6 @@ bool isSum(const Value *V) {
       V, m_CombineOr(m_Add(m_Value(), m_Value()), m_Sub(m_Value(), m_Value())));
 }
 
-bool shiftsByConstant(const Value *V) {
-  return match(V, m_Shift(m_Value(), m_ImmConstant()));
-}
-
 bool absorbs(const Instruction &I, const Instruction &Operand) {
   const bool Shifts = shiftsByConstant(&Operand);
   if (isSum(&I) && isProduct(&Operand))
@@ -104,6 +100,13 @@ bool isMarker(const CallInst &Call) {
 }
 
 } // namespace
+
+bool shiftsByConstant(const Value *V) {
+  const Value *Word = nullptr;
+  return match(V, m_Shift(m_Value(), m_ImmConstant())) ||
+         (V->getType()->isIntegerTy(32) &&
+          match(V, m_FShl(m_Value(Word), m_Deferred(Word), m_ImmConstant())));
+}
 
 bool isLongProduct(const Value *V) {
   const auto Narrow = m_ZExtOrSExt(m_Value());

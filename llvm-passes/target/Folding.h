@@ -26,6 +26,9 @@ bool isFree(const llvm::Instruction &I);
 /// a D register, were it the same in all lanes.
 bool takesLane(const llvm::Use &Operand);
 
+/// True for a shift by a constant, or such a rotation of a core register.
+bool shiftsByConstant(const llvm::Value *V);
+
 } // namespace cortune
 
 #endif

@@ -54,7 +54,7 @@ Classes neonIntrinsic(const Instruction &I, const std::string &Size) {
     return {neonProduct(I, /*Accumulates=*/false)};
   if (Name.starts_with("vtb"))
     return {Name.back() > '2' ? "neon_table_long" : "neon_table_short"};
-  if (Name.contains("shift") &&
+  if (Name.contains("shift") && Name != "vshiftins" &&
       isa<Constant>(cast<CallBase>(I).getArgOperand(1)))
     return {"neon_shift_round"};
   return {StringSwitch<std::string>(Name)
@@ -160,10 +160,12 @@ Classes onCore(const Instruction &I) {
     return {"extend"};
   if (IsLong && intrinsicName(I).starts_with("fsh"))
     return {"shift", "alu_shift", "shift", "alu_shift"};
+  if (!IsLong && shiftsByConstant(&I))
+    return {"shift"};
   if (IsLong || isa<IntrinsicInst>(I))
     return {"alu", "alu"};
   if (I.isShift())
-    return {isa<Constant>(I.getOperand(1)) ? "shift" : "shift_register"};
+    return {"shift_register"};
   return {Part ? "alu_shift" : "alu"};
 }
 
