@@ -22,3 +22,15 @@ void may_overlap(float *out, const float *x, const float *y) {
   out[0] = x[0] * x[1] + x[2] * x[3];
   out[1] = y[0] * y[1] - y[2] * y[3];
 }
+
+// Stores that all come last wait for the check, and then go out together.
+// CHECK-LABEL: {{^}}stores_last:
+// CHECK-NOT: vst
+// CHECK: vmrs {{r[0-9]+|lr}}, fpscr
+// CHECK: vstr d
+void stores_last(float *out, const float *x, const float *y) {
+  const float first = x[0] * y[0] + x[2] * y[2];
+  const float second = x[1] * y[1] + x[3] * y[3];
+  out[0] = first;
+  out[1] = second;
+}

@@ -39,7 +39,7 @@ SmallVector<std::pair<Instruction *, PHINode *>> resultsOf(BasicBlock &Fast,
 
 } // namespace
 
-void addQuickGuard(BasicBlock &Fast) {
+BasicBlock &addQuickGuard(BasicBlock &Fast) {
   BasicBlock *Before = Fast.getSinglePredecessor();
   BasicBlock *After = Fast.getSingleSuccessor();
   const auto Results = resultsOf(Fast, *After);
@@ -75,9 +75,11 @@ void addQuickGuard(BasicBlock &Fast) {
     else if (Result->getType()->isFloatingPointTy() && !isa<LoadInst>(Result))
       Unchecked.push_back(Result);
   }
-  Value *Status =
-      guard::endStrip(Builder, Unchecked, guard::Flushed | guard::RoundingMode,
-                      Failed, Passed, /*MayFlushAsVfp=*/true, Test);
+  // The mask is built while the core would be idle.
+  constexpr unsigned Flags = guard::Flushed | guard::RoundingMode;
+  Unchecked.push_back(Builder.getInt32(Flags));
+  Value *Status = guard::endStrip(Builder, Unchecked, Flags, Failed, Passed,
+                                  /*MayFlushAsVfp=*/true, Test);
 
   Builder.SetInsertPoint(Failed);
   guard::writeStatus(Builder, Builder.CreateAnd(guard::readStatus(Builder),
@@ -100,6 +102,7 @@ void addQuickGuard(BasicBlock &Fast) {
   Builder.CreateBr(After);
   if (Test)
     Test->eraseFromParent();
+  return *Passed;
 }
 
 } // namespace cortune::plan

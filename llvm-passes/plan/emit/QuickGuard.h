@@ -20,8 +20,9 @@ namespace cortune::plan {
 
 /// Guards \p Fast, which has one predecessor and one successor of its own and
 /// may run twice, and adds its copy for the VFP. A comparison of floats at its
-/// end shares the guard's wait for FPSCR. No analysis stays valid.
-void addQuickGuard(llvm::BasicBlock &Fast);
+/// end shares the guard's wait for FPSCR. No analysis stays valid. Returns the
+/// block that follows a check that has passed.
+llvm::BasicBlock &addQuickGuard(llvm::BasicBlock &Fast);
 
 } // namespace cortune::plan
 

@@ -4,29 +4,20 @@
 // Its VFP is not pipelined and takes about ten cycles an operation; NEON takes
 // one, but flushes denormals. Where the user's flags allow that, the code
 // generator is told to use NEON. Otherwise a loop that the vectoriser left
-// alone runs on NEON on trial:
-//
-//   do {
-//     checkpoint; a strip of iterations on NEON;
-//     if (FPSCR shows a flush) { take the strip back; finish on the VFP; break;
-//     }
-//   } while (iterations are left);
+// alone runs on NEON on trial, and so does a stretch of other code. Each gets a
+// plan or a reason code here, and plan/emit/pack/ makes the code.
 
 #include "analysis/Loops.h"
-#include "plan/emit/FloatGuard.h"
+#include "plan/emit/pack/Loops.h"
+#include "plan/emit/pack/Stretch.h"
 #include "plan/transform/pack/Journal.h"
-#include "plan/transform/pack/Packer.h"
 #include "plan/transform/pack/Stretches.h"
 #include "support/FloatStatus.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolution.h"
-#include "llvm/IR/Dominators.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/Transforms/Scalar/ADCE.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
-#include "llvm/Transforms/Utils/ScalarEvolutionExpander.h"
-
-#include <deque>
 
 using namespace llvm;
 
@@ -47,6 +38,8 @@ constexpr Parameter MinStretch{
     "min-stretch", 4, 2, 10000,
     "Operations in the shortest stretch to get a guard of its own"};
 
+constexpr StringLiteral OnTrial =
+    "runs on NEON, and again on the VFP if a denormal occurs";
 /// More would only be spilled.
 constexpr unsigned MaxResults = 12;
 /// The code generator analyses the whole function anew for each.
@@ -64,106 +57,6 @@ bool hasMovable(const Loop &L) {
   return any_of(L.blocks(), [](const BasicBlock *Block) {
     return any_of(*Block, isMovable);
   });
-}
-
-/// Wraps a loop in strips, with a copy of it to fall back on.
-class GuardedLoop {
-public:
-  GuardedLoop(Loop &L, Journal Saved)
-      : L(L), Saved(std::move(Saved)), Builder(L.getHeader()->getContext()) {}
-
-  /// Does all that needs the function's analyses, and keeps them right.
-  void prepare(unsigned MinTrips, const PassContext &Context);
-  /// Leaves them stale.
-  void build();
-  BasicBlock *header() const { return L.getHeader(); }
-
-private:
-  void resumeOnVfp(BasicBlock &Undone, ArrayRef<Value *> Checkpoint);
-
-  Loop &L;
-  Journal Saved;
-  Loop *Slow = nullptr;
-  Value *Trips = nullptr;
-  /// The source's phis.
-  SmallVector<PHINode *> Carried;
-  IRBuilder<> Builder;
-};
-
-/// \p Checkpoint has the values of the loop's phis when the strip began.
-void GuardedLoop::resumeOnVfp(BasicBlock &Undone,
-                              ArrayRef<Value *> Checkpoint) {
-  BasicBlock *Entry = Slow->getLoopPreheader();
-  BasicBlock *Fork = Entry->getSinglePredecessor();
-  BranchInst::Create(Entry, &Undone);
-  for (auto [Phi, Kept] : zip_equal(Slow->getHeader()->phis(), Checkpoint)) {
-    auto *Resume = PHINode::Create(Phi.getType(), 2, "resume", Entry->begin());
-    Resume->addIncoming(Phi.getIncomingValueForBlock(Entry), Fork);
-    Resume->addIncoming(Kept, &Undone);
-    Phi.setIncomingValueForBlock(Entry, Resume);
-  }
-}
-
-void GuardedLoop::prepare(unsigned MinTrips, const PassContext &Context) {
-  auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
-  const SCEV *Repeats = Evolution.getBackedgeTakenCount(&L);
-  Builder.SetInsertPoint(L.getLoopPreheader()->getTerminator());
-  Trips = SCEVExpander(Evolution, "trips")
-              .expandCodeFor(Evolution.getAddExpr(
-                                 Repeats, Evolution.getOne(Repeats->getType())),
-                             nullptr, Builder.GetInsertPoint());
-  Saved.prepare();
-  // A count that wrapped to zero goes the slow way too.
-  Slow =
-      &versionLoop(L, Builder.CreateICmpUGE(Trips, Builder.getInt32(MinTrips)),
-                   Admits::Original, Context);
-  leaveAlone(*Slow->getLoopLatch()->getTerminator());
-  addStringMetadataToLoop(&L, GuardedMark, 1);
-  Carried = to_vector(make_pointer_range(L.getHeader()->phis()));
-  Saved.record();
-}
-
-void GuardedLoop::build() {
-  BasicBlock *Entry = L.getLoopPreheader();
-  BasicBlock *Latch = L.getLoopLatch();
-  BasicBlock *Exit = L.getExitBlock();
-  SmallVector<Value *> Checkpoint;
-  SmallVector<Value *> Next;
-  for (const PHINode *Phi : Carried) {
-    Checkpoint.push_back(Phi->getIncomingValueForBlock(Entry));
-    Next.push_back(Phi->getIncomingValueForBlock(Latch));
-  }
-
-  Entry->getTerminator()->eraseFromParent();
-  Builder.SetInsertPoint(Entry);
-  plan::FloatGuard Guard(Builder, guard::readStatus(Builder), guard::Flushed,
-                         Saved.bufferBytes());
-  Saved.useBuffer(Guard.buffer());
-  Value *Length = Trips;
-  if (Saved.entries() != 0) {
-    Guard.repeat(Trips, to_vector(make_pointer_range(Checkpoint)));
-    Length = Builder.CreateBinaryIntrinsic(
-        Intrinsic::umin, Builder.CreateSub(Trips, Guard.done()),
-        Builder.getInt32(Saved.capacity()));
-  }
-  for (const auto [Phi, Kept] : zip_equal(Carried, Checkpoint))
-    Phi->setIncomingValueForBlock(Entry, Kept);
-  guard::beginStrip(Builder);
-  L.getHeader()->replacePhiUsesWith(Entry, Builder.GetInsertBlock());
-  Builder.CreateBr(L.getHeader());
-  if (Saved.entries() != 0)
-    endAfter(L, Length);
-
-  BasicBlock *Check = BasicBlock::Create(Exit->getContext(), "strip.check",
-                                         Exit->getParent(), Exit);
-  Latch->getTerminator()->replaceSuccessorWith(Exit, Check);
-  Builder.SetInsertPoint(Check);
-  BasicBlock *Undone =
-      Guard.end({Length, Saved.uncheckedResults(), Next, guard::RoundingMode},
-                [&] { Saved.undo(Builder, Guard.done(), Length); });
-  resumeOnVfp(*Undone, Checkpoint);
-  Builder.CreateBr(Exit);
-  Exit->replacePhiUsesWith(Latch, Builder.GetInsertBlock());
 }
 
 Verdict obstacleFor(Loop &L, const PassContext &Context) {
@@ -186,52 +79,26 @@ Verdict obstacleFor(Loop &L, const PassContext &Context) {
   return std::nullopt;
 }
 
-/// Adds a prepared guard of \p L to \p Guarded, if one is possible and pays.
-void planGuard(Loop &L, std::deque<GuardedLoop> &Guarded,
-               const PassContext &Context) {
-  if (Guarded.size() == MaxLoops)
-    return Context.declined(L, Reason::TooManyLoops,
-                            "its function already has " + Twine(MaxLoops) +
-                                " such loops");
-  Journal Saved(L, Context);
-  if (Saved.obstacle())
-    return Context.declined(L, *Saved.obstacle());
-  if (Saved.uncheckedResults().size() > MaxResults)
-    return Context.declined(L, Reason::Registers, "it has too many results");
-  auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
+/// Completes \p Plan, if a guard is possible and pays.
+Verdict planLoop(LoopPlan &Plan, const PassContext &Context) {
+  Loop &L = *Plan.Source;
+  if (Verdict Obstacle = obstacleFor(L, Context))
+    return Obstacle;
+  if (Verdict Obstacle = planJournal(Plan, Context))
+    return Obstacle;
+  if (Plan.Unchecked.size() > MaxResults)
+    return refuse(Reason::Registers, "it has too many results");
   const int Saving =
-      savingOf(L, Context) - static_cast<int>(Saved.entries()) *
+      savingOf(L, Context) - static_cast<int>(Plan.Saved.Entries.size()) *
                                  Context.core().timing("vfp_store").Issue;
-  const unsigned MinTrips = Context[GuardCycles] / std::max(Saving, 1) + 1;
-  const unsigned MaxTrips = Evolution.getSmallConstantMaxTripCount(&L);
+  Plan.MinTrips = Context[GuardCycles] / std::max(Saving, 1) + 1;
+  const unsigned MaxTrips =
+      Context.get<ScalarEvolutionAnalysis>().getSmallConstantMaxTripCount(&L);
   if (Saving < Context[isMinor(L) ? MinorSaving : MinSaving] ||
-      (MaxTrips != 0 && MaxTrips < MinTrips))
-    return Context.declined(L, Reason::SmallGain,
-                            "the guard would cost more than NEON saves");
-
-  Context.applied(L, "Guarded",
-                  "runs on NEON, and again on the VFP if a denormal occurs");
-  Guarded.emplace_back(L, std::move(Saved)).prepare(MinTrips, Context);
-}
-
-/// Each step is taken for all loops, so that the function is analysed twice.
-bool buildGuards(std::deque<GuardedLoop> &Guarded, const PassContext &Context) {
-  if (Guarded.empty())
-    return false;
-  SmallVector<BasicBlock *> Headers;
-  for (GuardedLoop &Each : Guarded) {
-    Each.build();
-    Headers.push_back(Each.header());
-  }
-  Function &F = Context.function();
-  Context.analyses().invalidate(F, PreservedAnalyses::none());
-  for (const BasicBlock *Header : Headers) {
-    Loop &Fast = *Context.get<LoopAnalysis>().getLoopFor(Header);
-    canonicalize(Fast, Context);
-    packLoop(Fast, Context);
-  }
-  Context.analyses().invalidate(F, PreservedAnalyses::none());
-  return true;
+      (MaxTrips != 0 && MaxTrips < Plan.MinTrips))
+    return refuse(Reason::SmallGain,
+                  "the guard would cost more than NEON saves");
+  return std::nullopt;
 }
 
 /// Tells the code generator to use NEON, if that is allowed for all of \p F.
@@ -266,15 +133,27 @@ PreservedAnalyses run(PassContext &Context) {
   PreservedAnalyses Kept = changeInnermostLoops(Context, [&](Loop &L) {
     if (isRemainder(L) || !hasMovable(L))
       return false;
-    if (const Verdict Obstacle = obstacleFor(L, Context))
+    LoopPlan Plan{&L};
+    if (Guarded.size() == MaxLoops) {
+      Context.declined(L, Reason::TooManyLoops,
+                       "its function already has " + Twine(MaxLoops) +
+                           " such loops");
+    } else if (const Verdict Obstacle = planLoop(Plan, Context)) {
       Context.declined(L, *Obstacle);
-    else
-      planGuard(L, Guarded, Context);
+    } else {
+      Context.applied(L, "Guarded", OnTrial);
+      Guarded.emplace_back(std::move(Plan), Context);
+    }
     return true;
   });
-  const bool HasLoops = buildGuards(Guarded, Context);
-  if (!packStretches(Context, Context[MinStretch], Context[MaxSize]) &&
-      !HasLoops)
+  GuardedLoop::finish(Guarded, Context);
+
+  const auto Stretches =
+      planStretches(Context, Context[MinStretch], Context[MaxSize]);
+  for (const StretchPlan &Plan : Stretches)
+    Context.applied(*Plan.Last, "Guarded", OnTrial);
+  emitStretches(Stretches, Context);
+  if (Guarded.empty() && Stretches.empty())
     return Kept;
   ADCEPass().run(F, Context.analyses());
   return PreservedAnalyses::none();

@@ -1,15 +1,10 @@
 #include "plan/transform/pack/Stretches.h"
 
 #include "analysis/Loops.h"
-#include "plan/emit/QuickGuard.h"
-#include "plan/transform/pack/Packer.h"
-#include "support/Assembly.h"
-#include "target/Access.h"
 #include "llvm/Analysis/AliasAnalysis.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/IntrinsicInst.h"
-#include "llvm/Transforms/Utils/BasicBlockUtils.h"
-#include "llvm/Transforms/Utils/Local.h"
+#include "llvm/Transforms/Utils/Cloning.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
 
 using namespace llvm;
@@ -19,18 +14,12 @@ namespace {
 
 /// The code generator analyses the whole function anew for each.
 constexpr unsigned MostStretches = 48;
-/// Testing the pause and the flags, and the wait for NEON's last result.
-constexpr double TestCycles = 10;
 /// What a stretch must save in a call of its function, for the size of its
 /// guard.
 constexpr double LeastSaving = 12;
 
 bool isScalar(const Value *V) {
   return V->getType()->isIntOrPtrTy() || V->getType()->isFloatingPointTy();
-}
-
-bool comparesFloats(const Instruction &I) {
-  return isa<FCmpInst>(I) && I.getOperand(0)->getType()->isFloatTy();
 }
 
 /// True if \p I could pass an unchecked float on to an address or a divisor.
@@ -161,96 +150,63 @@ SmallVector<Found> findStretches(const PassContext &Context,
   return All;
 }
 
-double savingOf(BasicBlock &Body, const Core &Cpu) {
-  const bool Compares = comparesFloats(*Body.getTerminator()->getPrevNode());
-  return estimate(Body, Cpu).Cycles -
-         estimate(Body, Cpu, {.FloatsOnNeon = true}).Cycles - TestCycles -
-         (Compares ? 0 : Cpu.timing("fpscr_to_core").Result);
+/// Prices a copy of the stretch.
+double savingOf(const Found &Range, const Core &Cpu) {
+  Function &F = *Range.First->getFunction();
+  BasicBlock *Copy = BasicBlock::Create(F.getContext(), "", &F);
+  ValueToValueMapTy Copies;
+  for (const Instruction &I : make_range(Range.First->getIterator(),
+                                         std::next(Range.Last->getIterator())))
+    Copies[&I] = &*I.clone()->insertInto(Copy, Copy->end());
+  BranchInst::Create(Range.First->getParent(), Copy);
+  remapInstructionsInBlocks(Copy, Copies);
+  const double Saving = estimate(*Copy, Cpu).Cycles -
+                        estimate(*Copy, Cpu, {.FloatsOnNeon = true}).Cycles;
+  Copy->dropAllReferences();
+  Copy->eraseFromParent();
+  // The guard tests the pause and the flags, and waits for NEON's last result.
+  // A comparison would have waited for FPSCR anyway.
+  return Saving - Cpu.timing("load").Result - 2 * Cpu.timing("branch").Issue -
+         Cpu.timing("neon_float_d").Result -
+         (comparesFloats(*Range.Last) ? 0 : Cpu.timing("fpscr_to_core").Result);
 }
 
-/// Makes each operation depend on something that cannot come before the guard.
-void holdInputs(BasicBlock &Body, const PassContext &Context) {
-  SmallPtrSet<const Value *, 32> Held;
-  DenseMap<Value *, Value *> Pinned;
-  IRBuilder<> Builder(Body.getContext());
-  for (Instruction &I : Body) {
-    if (isa<LoadInst>(I) && (I.hasMetadata(LLVMContext::MD_invariant_load) ||
-                             Context.get<AAManager>().pointsToConstantMemory(
-                                 MemoryLocation::get(&I))))
-      continue;
-    const bool IsHeld =
-        isa<LoadInst>(I) ||
-        any_of(I.operand_values(), [&](Value *V) { return Held.contains(V); });
-    const bool Computes = isMovable(I) || comparesFloats(I);
-    if (IsHeld || Computes)
-      Held.insert(&I);
-    if (IsHeld || !Computes)
-      continue;
-    Use &Input = I.getOperandUse(
-        isa<Constant>(I.getOperand(0)) && isa<BinaryOperator>(I) ? 1 : 0);
-    Builder.SetInsertPoint(&I);
-    Value *&Late = Pinned[Input];
-    if (!Late)
-      Late = notBefore(Builder, Input);
-    Input = Late;
+/// Takes in a run of stores that only the guard kept out, since those of
+/// neighbours then merge.
+StretchPlan withStores(const Found &Range) {
+  const StretchPlan Plain{Range.First, Range.Last, false};
+  if (comparesFloats(*Range.Last) ||
+      any_of(make_range(Range.First->getIterator(),
+                        std::next(Range.Last->getIterator())),
+             IsaPred<StoreInst>))
+    return Plain;
+  SmallVector<Instruction *> Stores;
+  for (Instruction *I = Range.Last->getNextNode();; I = I->getNextNode()) {
+    const auto *Store = dyn_cast<StoreInst>(I);
+    if (Store && Store->isSimple() && getLoadStoreType(I)->isFloatTy())
+      Stores.push_back(I);
+    else if (!isa<GetElementPtrInst>(I) || !isScalar(I))
+      break;
   }
-}
-
-/// The packer works on loops, so a stretch is dressed as one that runs once.
-void dressAsLoop(BasicBlock &Body) {
-  IRBuilder<> Builder(&Body.front());
-  PHINode *Turn = Builder.CreatePHI(Builder.getInt32Ty(), 2);
-  Turn->addIncoming(Builder.getInt32(0), Body.getSinglePredecessor());
-  Builder.SetInsertPoint(Body.getTerminator());
-  Turn->addIncoming(Builder.CreateAdd(Turn, Builder.getInt32(1)), &Body);
-  Value *Again = Builder.CreateIsNotNull(Turn);
-  ReplaceInstWithInst(
-      Body.getTerminator(),
-      BranchInst::Create(&Body, Body.getSingleSuccessor(), Again));
+  return Stores.size() < 2 ? Plain
+                           : StretchPlan{Range.First, Stores.back(), true};
 }
 
 } // namespace
 
-bool packStretches(const PassContext &Context, unsigned MinOperations,
-                   unsigned MaxSize) {
-  Function &F = Context.function();
-  const SmallVector<Found> All = findStretches(Context, MinOperations, MaxSize);
-  if (All.empty())
-    return false;
-  SmallVector<BasicBlock *> Bodies;
-  for (const auto &[First, Last, Runs] : All) {
-    BasicBlock *Body = First->getParent()->splitBasicBlock(First, "stretch");
-    BasicBlock *After = Body->splitBasicBlock(Last->getNextNode());
-    if (savingOf(*Body, Context.core()) * std::min(Runs, 1.0) >= LeastSaving) {
-      Context.applied(
-          *Last, "Guarded",
-          "runs on NEON, and again on the VFP if a denormal occurs");
-      plan::addQuickGuard(*Body);
-      Bodies.push_back(Body);
-      continue;
-    }
-    Context.declined(*Last, Reason::SmallGain,
-                     "the guard would cost more than NEON saves");
-    MergeBlockIntoPredecessor(After);
-    MergeBlockIntoPredecessor(Body);
+SmallVector<StretchPlan> planStretches(const PassContext &Context,
+                                       unsigned MinOperations,
+                                       unsigned MaxSize) {
+  SmallVector<StretchPlan> Plans;
+  for (const Found &Range : findStretches(Context, MinOperations, MaxSize)) {
+    if (savingOf(Range, Context.core()) * std::min(Range.Runs, 1.0) >=
+        LeastSaving)
+      Plans.push_back(withStores(Range));
+    else
+      Context.declined(*Range.Last, Reason::SmallGain,
+                       "the guard would cost more than NEON saves");
   }
-  Context.analyses().invalidate(F, PreservedAnalyses::none());
-  for (BasicBlock *Body : Bodies)
-    holdInputs(*Body, Context);
-  for (BasicBlock *Body : Bodies)
-    dressAsLoop(*Body);
-  Context.analyses().invalidate(F, PreservedAnalyses::none());
-  for (BasicBlock *Body : Bodies)
-    if (Loop &Once = *Context.get<LoopAnalysis>().getLoopFor(Body);
-        canonicalize(Once, Context))
-      packLoop(Once, Context);
-  for (BasicBlock *Body : Bodies) {
-    cast<BranchInst>(Body->getTerminator())
-        ->setCondition(ConstantInt::getFalse(F.getContext()));
-    ConstantFoldTerminator(Body);
-  }
-  Context.analyses().invalidate(F, PreservedAnalyses::none());
-  return true;
+  return Plans;
 }
 
 } // namespace cortune::neon_float

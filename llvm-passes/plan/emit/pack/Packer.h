@@ -5,15 +5,12 @@
 // other value fills both lanes: a lane of left-over bits could look like a
 // denormal.
 
-#ifndef CORTUNE_PLAN_TRANSFORM_PACK_PACKER_H
-#define CORTUNE_PLAN_TRANSFORM_PACK_PACKER_H
+#ifndef CORTUNE_PLAN_EMIT_PACK_PACKER_H
+#define CORTUNE_PLAN_EMIT_PACK_PACKER_H
 
 #include "support/PassContext.h"
 
 namespace cortune::neon_float {
-
-/// True if \p I is single-precision work that the VFP would do and NEON can.
-bool isMovable(const llvm::Instruction &I);
 
 /// \p L is canonical, and leaves only through its latch.
 void packLoop(llvm::Loop &L, const PassContext &Context);

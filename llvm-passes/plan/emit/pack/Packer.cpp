@@ -1,6 +1,6 @@
-#include "plan/transform/pack/Packer.h"
+#include "plan/emit/pack/Packer.h"
 
-#include "analysis/Streams.h"
+#include "plan/ir/FloatPlan.h"
 #include "llvm/Analysis/AliasAnalysis.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/LoopIterator.h"
@@ -456,22 +456,6 @@ void Packer::run() {
 }
 
 } // namespace
-
-bool isMovable(const Instruction &I) {
-  if (!I.getType()->isFloatTy())
-    return false;
-  if (isa<SelectInst>(I))
-    return isa<FCmpInst>(I.getOperand(0)) && cast<FCmpInst>(I.getOperand(0))
-                                                 ->getOperand(0)
-                                                 ->getType()
-                                                 ->isFloatTy();
-  if (isa<SIToFPInst, UIToFPInst>(I))
-    return I.getOperand(0)->getType()->getIntegerBitWidth() <= 32;
-  if (const auto *Call = dyn_cast<IntrinsicInst>(&I))
-    return Call->getIntrinsicID() == Intrinsic::fabs;
-  return isSum(&I) || I.getOpcode() == Instruction::FMul ||
-         isa<UnaryOperator>(I);
-}
 
 void packLoop(Loop &L, const PassContext &Context) { Packer(L, Context).run(); }
 
