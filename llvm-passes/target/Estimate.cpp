@@ -140,7 +140,7 @@ Estimate estimate(Trace Blocks, const Core &Cpu, const Outlook &Later) {
     const double Lacking = Varying + Invariant - DoubleRegisters;
     const double Reloaded = std::clamp(Lacking, 0.0, Invariant);
     Excess = std::max(Excess, Lacking);
-    SpillCycles += CyclesPerReload * Reloaded +
+    SpillCycles += coreSpillCycles(*Block) + CyclesPerReload * Reloaded +
                    CyclesPerSpill * std::max(Lacking - Reloaded, 0.0);
   }
   if (Repeats && Blocks.size() == 1 && Later.Iterations != Pipelining::None) {

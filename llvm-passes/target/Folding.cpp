@@ -18,7 +18,7 @@ bool isSum(const Value *V) {
 
 bool rotates(const Value *V) {
   Value *Word = nullptr;
-  return V->getType()->isIntegerTy() &&
+  return V->getType()->isIntegerTy(32) &&
          match(V, m_FShl(m_Value(Word), m_Deferred(Word), m_ImmConstant()));
 }
 

@@ -30,7 +30,50 @@ bool isImmediate(const Use &Operand) {
   return User->isShift() || Fixed->isNullValue() || isa<UndefValue>(Fixed);
 }
 
+/// Addresses are parts of their accesses, and conditions lie in the flags.
+int wordsOf(const Value *V) {
+  constexpr unsigned WordBits = 32;
+  if (isa<Constant, GetElementPtrInst>(V) || !V->getType()->isIntOrPtrTy() ||
+      V->getType()->isIntegerTy(1))
+    return 0;
+  return bitsIn(V) > WordBits ? 2 : 1;
+}
+
+bool outlivesBlock(const Instruction &I) {
+  return any_of(I.users(), [&](const User *Reader) {
+    return isa<PHINode>(Reader) ||
+           cast<Instruction>(Reader)->getParent() != I.getParent();
+  });
+}
+
 } // namespace
+
+double coreSpillCycles(const BasicBlock &Block) {
+  constexpr int Registers = 13;
+  // A load and a store share their cycle with other work, but not in pairs.
+  constexpr double CyclesPerMiss[] = {0, 0.8, 2};
+  SmallPtrSet<const Value *, 32> Live;
+  int Current = 0;
+  const auto Keep = [&](const Value *V) {
+    if (wordsOf(V) != 0 && Live.insert(V).second)
+      Current += wordsOf(V);
+  };
+  for (const Instruction &I : make_filter_range(Block, outlivesBlock))
+    Keep(&I);
+  int Most = std::max(Current, Registers);
+  double IfAllMiss = 0;
+  for (const Instruction &I : reverse(Block)) {
+    if (isa<PHINode>(I))
+      break;
+    if (Live.erase(&I))
+      Current -= wordsOf(&I);
+    if (isa<BinaryOperator, CallInst>(I))
+      IfAllMiss += CyclesPerMiss[wordsOf(&I)];
+    for_each(I.operand_values(), Keep);
+    Most = std::max(Most, Current);
+  }
+  return IfAllMiss * (Most - Registers) / Most;
+}
 
 Pressure pressureIn(const BasicBlock &Block) {
   DenseMap<const Value *, double> Invariants;
@@ -40,12 +83,8 @@ Pressure pressureIn(const BasicBlock &Block) {
     if (Live.insert(V).second)
       Current += registersOf(V);
   };
-  for (const Instruction &I : Block)
-    if (any_of(I.users(), [&](const User *Reader) {
-          return isa<PHINode>(Reader) ||
-                 cast<Instruction>(Reader)->getParent() != &Block;
-        }))
-      Keep(&I);
+  for (const Instruction &I : make_filter_range(Block, outlivesBlock))
+    Keep(&I);
   double Most = Current;
   for (const Instruction &I : reverse(Block)) {
     if (isa<PHINode>(I))

@@ -1,4 +1,4 @@
-// The NEON registers that IR needs.
+// The registers that IR needs.
 
 #ifndef CORTUNE_TARGET_PRESSURE_H
 #define CORTUNE_TARGET_PRESSURE_H
@@ -15,6 +15,9 @@ struct Pressure {
 };
 
 Pressure pressureIn(const llvm::BasicBlock &Block);
+
+/// What \p Block loses since the core cannot hold all of its scalars.
+double coreSpillCycles(const llvm::BasicBlock &Block);
 
 } // namespace cortune
 

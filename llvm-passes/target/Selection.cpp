@@ -65,7 +65,7 @@ Classes neonIntrinsic(const Instruction &I, const std::string &Size) {
     return {"neon_shift", "neon_shift", "neon_add"};
   if (Name.starts_with("vtb"))
     return {Name.back() > '2' ? "neon_table_long" : "neon_table_short"};
-  if (Name.contains("shift") &&
+  if (Name.contains("shift") && Name != "vshiftins" &&
       isa<Constant>(cast<CallBase>(I).getArgOperand(1)))
     return {"neon_shift_round"};
   return {StringSwitch<std::string>(Name)
