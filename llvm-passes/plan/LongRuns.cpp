@@ -34,7 +34,7 @@ constexpr uint64_t FewestKept = 5;
 struct Fork {
   /// From the entry to the first block of the long way.
   SmallVector<BasicBlock *, 4> Path;
-  /// A frozen value may differ when it is computed again.
+  /// Otherwise a frozen or loaded value might differ the second time.
   bool IsRepeatable = true;
 };
 
@@ -100,11 +100,11 @@ std::optional<Fork> forkOf(Function &F, const PassContext &Context) {
     BasicBlock *Block = Found.Path.back();
     auto *Branch = dyn_cast<BranchInst>(Block->getTerminator());
     Repeated += sizeOf(*Block);
-    Found.IsRepeatable &= none_of(*Block, IsaPred<FreezeInst>);
+    Found.IsRepeatable &= none_of(*Block, IsaPred<FreezeInst, LoadInst>);
     if (!Branch || Repeated > MostRepeated ||
         Block->hasNPredecessorsOrMore(2) ||
-        any_of(*Block, [](const Instruction &I) {
-          return I.mayHaveSideEffects() || I.isAtomic();
+        any_of(*Block, [&](const Instruction &I) {
+          return I.mayHaveSideEffects() || I.isAtomic() || isCall(I, Context);
         }))
       return std::nullopt;
     const auto Ways = map_to_vector(successors(Block), [&](BasicBlock *Next) {
@@ -195,12 +195,14 @@ PreservedAnalyses LongRunsPass::run(Module &M,
   bool Changed = false;
   for (Function &F : make_early_inc_range(M)) {
     if (F.isDeclaration() || isSanitized(F) ||
-        sum_of(map_range(F, sizeOf), 0U) < LeastMoved)
+        F.getInstructionCount() < LeastMoved)
       continue;
     const std::optional<PassContext> Context = contextFor(Given, F, Inner);
     const std::optional<Fork> At = Context ? forkOf(F, *Context) : std::nullopt;
-    if (!At || !mayBeSplit(F))
+    if (!At || !mayBeSplit(F) || sum_of(map_range(F, sizeOf), 0U) < LeastMoved)
       continue;
+    Context->applied(*At->Path.end()[-2]->getTerminator(), "LongRuns",
+                     "long runs go on in " + F.getName() + Suffix);
     split(F, *At);
     Inner.invalidate(F, PreservedAnalyses::none());
     Changed = true;

@@ -10,8 +10,8 @@ namespace cortune {
 
 /// The text of the assembly that `opaque` emits.
 constexpr llvm::StringLiteral OpaqueText = "@ opaque";
-/// The same, for `ownCopy`.
-constexpr llvm::StringLiteral OwnCopyText = "mov $0, $1";
+/// The same, for `ownCopy`. The comment tells it from a user's.
+constexpr llvm::StringLiteral OwnCopyText = "mov $0, $1 @ own copy";
 
 /// \p Register, with its value hidden until instructions have been selected.
 llvm::Value *opaque(llvm::IRBuilder<> &Builder, llvm::Value *Register);

@@ -29,11 +29,12 @@ bool absorbs(const Instruction &I, const Instruction &Operand) {
   if (I.getType()->isVectorTy() && Operand.getOpcode() == Instruction::FMul)
     return floatProductIn(I) == &Operand;
   // vaddhn and vsubhn.
-  if (I.getType()->isVectorTy() && isSum(&Operand) && !absorbedBy(Operand))
+  if (I.getType()->isVectorTy() && isSum(&Operand))
     return I.hasOneUse() && isa<TruncInst>(I.user_back()) &&
-           match(&I,
-                 m_LShr(m_Value(),
-                        m_SpecificInt(I.getType()->getScalarSizeInBits() / 2)));
+           match(&I, m_LShr(m_Value(),
+                            m_SpecificInt(I.getType()->getScalarSizeInBits() /
+                                          2))) &&
+           !absorbedBy(Operand);
   if (!I.getType()->isVectorTy())
     return Shifts && bitsIn(&Operand) < DoubleBits &&
            (isSum(&I) || I.isBitwiseLogicOp() ||

@@ -26,3 +26,13 @@ void counted(unsigned char *pixels, int n, unsigned char limit) {
     if (pixels[i] < limit)
       pixels[i] = 0;
 }
+
+// CHECK-LABEL: measured:
+// CHECK: bl{{.*}}strlen
+// CHECK-NOT: bl{{.*}}strlen
+void measured(unsigned char *pixels, const char *text, unsigned char limit) {
+  const int n = __builtin_strlen(text);
+  for (int i = 0; i < n; i++)
+    if (pixels[i] < limit)
+      pixels[i] = 0;
+}
