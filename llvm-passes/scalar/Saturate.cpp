@@ -3,6 +3,9 @@
 // LLVM moves the addition of `clamp(x + 20, -128, 127)` outwards, giving
 // `clamp(x, -148, 107) + 20`, and that takes two compares and two moves. Any
 // clamp whose range has a power of two of values is shifted back here.
+//
+// Rust's `x as u8` becomes a conversion and `usat` too, in place of two
+// comparisons of floats.
 
 #include "support/PassContext.h"
 #include "llvm/Analysis/ValueTracking.h"
@@ -93,10 +96,33 @@ Instruction *rewrite(Instruction &I, const Clamp &Found,
   return &Last;
 }
 
+/// The VFP saturates to 32 bits by itself, and takes a NaN to zero.
+bool widenCast(Instruction &I, const PassContext &Context) {
+  constexpr unsigned WordBits = 32;
+  Value *Number = nullptr;
+  const bool Signed =
+      match(&I, m_Intrinsic<Intrinsic::fptosi_sat>(m_Value(Number)));
+  if ((!Signed &&
+       !match(&I, m_Intrinsic<Intrinsic::fptoui_sat>(m_Value(Number)))) ||
+      !(I.getType()->isIntegerTy(8) || I.getType()->isIntegerTy(16)))
+    return false;
+  Context.applied(I, "Cast", "casts with one saturating instruction");
+  IRBuilder<> Builder(&I);
+  Value *Word = Builder.CreateIntrinsic(Builder.getIntNTy(WordBits),
+                                        Intrinsic::fptosi_sat, Number);
+  Value *Saturated = Builder.CreateIntrinsic(
+      Signed ? Intrinsic::arm_ssat : Intrinsic::arm_usat,
+      {Word, Builder.getInt32(I.getType()->getIntegerBitWidth())});
+  I.replaceAllUsesWith(Builder.CreateTrunc(Saturated, I.getType()));
+  return true;
+}
+
 PreservedAnalyses run(PassContext &Context) {
   SmallVector<WeakTrackingVH> Replaced;
   for (Instruction &I : instructions(Context.function()))
-    if (const auto Found = clampAt(I))
+    if (widenCast(I, Context))
+      Replaced.push_back(&I);
+    else if (const auto Found = clampAt(I))
       if (Instruction *Old = rewrite(I, *Found, Context))
         Replaced.push_back(Old);
   if (Replaced.empty())

@@ -150,6 +150,7 @@ Classes onVfp(const Instruction &I) {
     return {"vfp_move"};
   default:
     return StringSwitch<Classes>(intrinsicName(I))
+        .Case("sat", {"vfp_convert", "to_core"})
         .Case("sqrt", {"vfp_sqrt" + Size})
         .Case("fmuladd", {"vfp_multiply_add" + Size})
         .Cases({"fabs", "copysign"}, {"vfp_move"})
@@ -306,7 +307,9 @@ private:
     if (takesVector(I))
       return onNeon(I);
     if (!I.getType()->isFloatingPointTy() &&
-        !isa<FCmpInst, FPToSIInst, FPToUIInst>(I))
+        !isa<FCmpInst, FPToSIInst, FPToUIInst>(I) &&
+        (intrinsicName(I) != "sat" ||
+         !I.getOperand(0)->getType()->isFloatingPointTy()))
       return onCore(I);
     if (productIn(I))
       return {widestOf(I) > WordBits ? "vfp_multiply_add_d"

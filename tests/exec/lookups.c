@@ -32,11 +32,21 @@ APART void count(uint8_t *out, const uint8_t *in, const uint8_t *table, int n) {
     out[in[i] & 3]++;
 }
 
+APART void resample(uint8_t *out, const uint8_t *in, const uint8_t *table,
+                    int n) {
+  const uint32_t step = in[0] * 0x1234567u;
+  uint32_t phase = ~step;
+  for (int i = 0; i < n; i++, phase += step) {
+    const int part = phase >> 16 & 255;
+    out[i] = (table[phase >> 25] * (256 - part) + in[i] * part + 128) >> 8;
+  }
+}
+
 enum { BYTES = 512, INPUT = 100, TABLE = 200 };
 
 __attribute__((optnone)) int main(void) {
-  void (*const loops[])(uint8_t *, const uint8_t *, const uint8_t *,
-                        int) = {map, map_backwards, map_in_place, chain, count};
+  void (*const loops[])(uint8_t *, const uint8_t *, const uint8_t *, int) = {
+      map, map_backwards, map_in_place, chain, count, resample};
   const int sizes[] = {0, 16, 17, 20, 39};
   uint8_t arena[BYTES];
   uint32_t hash = 1;

@@ -147,6 +147,18 @@ Node *closedForm(Graph &G, Node *Index, ArrayRef<Wide> Entries, unsigned Bits) {
   return Level ? Level : asPieces(G, Index, Entries, Bits, 1);
 }
 
+/// True within what a reference of C++ or Rust vouches for.
+bool isReadable(const Instruction &At, const Value &Base, int64_t Low,
+                int64_t Length) {
+  bool MayBeNull = false;
+  bool MayBeFreed = false;
+  const uint64_t Bytes = Base.getPointerDereferenceableBytes(
+      At.getDataLayout(), MayBeNull, MayBeFreed);
+  return !MayBeNull && isa<Argument>(Base) &&
+         At.getFunction()->doesNotFreeMemory() && Low >= 0 &&
+         uint64_t(Low + Length) <= Bytes;
+}
+
 } // namespace
 
 /// True if some lane may load where the source does not. A search reads ahead,
@@ -212,7 +224,8 @@ Node *Translator::entryAt(Instruction &I, const TableLoad &Entry,
   const bool IsKnown = sizeOfObject(*Entry.Base).has_value();
   const bool IsHeld = Length <= MostBytesHeld;
   const bool MayStray = mayStray(I, IsHeld ? nullptr : Offset);
-  if (MayStray && !IsKnown)
+  if (MayStray && !IsKnown &&
+      (IsHeld || !isReadable(I, *Entry.Base, Low, Length)))
     return fail(Reason::IrregularAddress,
                 "an address does not move in equal steps, and might fault in "
                 "some lanes");

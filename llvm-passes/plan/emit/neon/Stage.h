@@ -89,6 +89,7 @@ private:
   // Tables.cpp.
   const Registers &rowsOf(const Node &Lookup);
   Pack lookUp(Node &Lookup);
+  Registers countInCore(const Counter &Steps);
   Pack gather(Node &Entry);
 
   void emitInnerLoop(const llvm::Loop *Scope);

@@ -3,6 +3,7 @@
 #include "plan/emit/neon/Stage.h"
 
 #include "plan/ir/graph/Scalars.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/IR/IntrinsicsARM.h"
 
@@ -81,22 +82,48 @@ Pack Stage::lookUp(Node &Lookup) {
   return Ops.join(Results);
 }
 
+/// A counter's value in each lane.
+Registers Stage::countInCore(const Counter &Steps) {
+  Value *Next = newPhi(&N.Root, atFirst(In.ValueOf(Steps.Start), Steps.Step));
+  Builder.SetInsertPoint(blockOf(&N.Root));
+  Registers Values;
+  while (Values.size() < Ops.Lanes) {
+    Values.push_back(Next);
+    Next = Builder.CreateAdd(Next, In.ValueOf(Steps.Step));
+  }
+  setNext(&N.Root, Values.front(), Next);
+  return Values;
+}
+
 /// The core computes the offsets itself if it can, as taking them from lanes is
 /// slow.
 Pack Stage::gather(Node &Entry) {
   const bool IsStrict = forbidsMisalignment(*N.Root.getHeader()->getParent());
   Node *Offset = Entry[0];
-  const bool IsScalar = followsFromCounters(*Offset, /*WithLoads=*/true) &&
-                        none_of(reachableFrom(Offset), [](const Node *N) {
-                          return N->is(Op::Induction);
-                        });
+  const auto Counters =
+      filter_to_vector(reachableFrom(Offset), [](const Node *Part) {
+        return Part->is(Op::Induction);
+      });
+  const bool IsScalar =
+      followsFromCounters(*Offset, /*WithLoads=*/true) &&
+      all_of(Counters, [&](const Node *Index) {
+        return Index->Source->getType()->isIntegerTy(WordBits) &&
+               N.counterOf(Index->Source);
+      });
+  SmallDenseMap<const Node *, Registers, 2> Counts;
+  if (IsScalar)
+    for (const Node *Index : Counters)
+      Counts[Index] = countInCore(*N.counterOf(Index->Source));
+  Builder.SetInsertPoint(blockOf(Entry.Scope));
   const Registers Halves =
       IsScalar ? Registers() : Ops.halves(Code.lower(Offset, WordBits).Parts);
   Value *Start = IRBuilder<>(blockOf(nullptr))
                      .CreatePtrAdd(In.ValueOf(Entry.From->Start),
                                    Builder.getInt32(Entry.Offset));
   const auto Address = [&](unsigned Lane) {
-    const auto Loaded = [&](const Node &Load) {
+    const auto Loaded = [&](const Node &Load) -> Value * {
+      if (Load.is(Op::Induction))
+        return Counts[&Load][Lane];
       const Cursor At = cursor(*Load.From, Entry.Scope);
       return Builder.CreateAlignedLoad(
           Builder.getIntNTy(Load.Bits),
