@@ -1,0 +1,28 @@
+/* A float matrix product that adds up rows. */
+#include "bench.h"
+#include "nests.h"
+
+__attribute__((noinline)) void kernel(float *restrict c,
+                                      const float *restrict a,
+                                      const float *restrict b, int rows,
+                                      int depth, int cols) {
+  for (int i = 0; i < rows; i++) {
+    for (int j = 0; j < cols; j++)
+      c[i * cols + j] = 0;
+    for (int k = 0; k < depth; k++)
+      for (int j = 0; j < cols; j++)
+        c[i * cols + j] += a[i * depth + k] * b[k * cols + j];
+  }
+}
+
+int main(int argc, char **argv) {
+  int side = square_side(bench_start(argc, argv));
+  int rows = product_rows(side);
+  float *a = random_floats(rows * side);
+  float *b = random_floats(side * side);
+  float *c = random_floats(rows * side);
+  while (bench_repeat())
+    kernel(c, a, b, rows, side, side);
+  CHECKSUM(c, rows * side);
+  return bench_finish();
+}

@@ -1,0 +1,24 @@
+/* A float matrix times a vector. */
+#include "bench.h"
+#include "nests.h"
+
+__attribute__((noinline)) void kernel(float *y, const float *a, const float *x,
+                                      int rows, int cols) {
+  for (int i = 0; i < rows; i++) {
+    float sum = 0;
+    for (int j = 0; j < cols; j++)
+      sum += a[i * cols + j] * x[j];
+    y[i] = sum;
+  }
+}
+
+int main(int argc, char **argv) {
+  int side = square_side(bench_start(argc, argv));
+  float *a = random_floats(side * side);
+  float *x = random_floats(side);
+  float *y = random_floats(side);
+  while (bench_repeat())
+    kernel(y, a, x, side, side);
+  CHECKSUM(y, side);
+  return bench_finish();
+}
