@@ -267,7 +267,7 @@ Value *Stage::scalarOf(Node &Fixed, unsigned Bits) {
   if (Fixed.is(Op::Invariant))
     Scalar = asInteger(Builder, Fixed.Source);
   else if (Fixed.is(Op::Load))
-    Scalar = Memory.loadScalar(Fixed, cursor(*Fixed.From, nullptr));
+    Scalar = Memory.loadScalar(Fixed, cursor(*Fixed.From, Fixed.Scope));
   else if (Fixed.is(Op::Wrap))
     Scalar = scalarOf(*Fixed[0], Fixed.Bits);
   return Scalar ? Ops.extend(Scalar, Builder.getIntNTy(Bits), Fixed.Signed)
@@ -286,7 +286,11 @@ std::optional<Pack> Stage::supply(Node &Wanted, unsigned Bits) {
   }
   if (const auto Found = Supplied.find(&Wanted); Found != Supplied.end())
     return Found->second;
-  if (Value *Scalar = Wanted.Scope ? nullptr : scalarOf(Wanted, Bits))
+  // The core widens a byte as it loads it.
+  const bool IsScalar =
+      !Wanted.Scope || (!Wanted.Varying && Wanted.Bits == NarrowestLane &&
+                        Bits == 2 * NarrowestLane);
+  if (Value *Scalar = IsScalar ? scalarOf(Wanted, Bits) : nullptr)
     return Ops.splat(Scalar);
 
   switch (Wanted.Kind) {

@@ -47,12 +47,22 @@ public:
   }
 
 private:
+  /// True if the core can widen one factor, and several products share the
+  /// other.
+  static bool widensCheaply(Node &Product) {
+    return any_of(std::array{0, 1}, [&](int Side) {
+      return !Product[Side]->Varying && Product[Side]->Scope &&
+             Product[1 - Side]->Uses > 1;
+    });
+  }
+
   /// True if \p N is best computed in narrower lanes, and widened as it is
   /// added.
   bool isHalf(Node *N) {
     const bool OnlyMultipliesLong =
         N->is(Op::Mul) && !N->isShl() && N->Uses <= 1 &&
-        longProductType(L, *N, Bits) && !longProductType(L, *N, Bits / 2);
+        longProductType(L, *N, Bits) &&
+        (!longProductType(L, *N, Bits / 2) || widensCheaply(*N));
     return N->Scope && L.workBits(N, Bits) < Bits && !OnlyMultipliesLong;
   }
 
