@@ -17,6 +17,7 @@
 #include "llvm/Analysis/VectorUtils.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/IntrinsicsARM.h"
+#include "llvm/IR/PatternMatch.h"
 #include "llvm/Transforms/Utils/Local.h"
 
 using namespace llvm;
@@ -107,11 +108,51 @@ bool packFactors(Loop &L, const PassContext &Context) {
   return true;
 }
 
+/// The word that \p Splat spreads as a float factor, if it is loaded.
+LoadInst *loadedFactor(Instruction &Splat) {
+  using namespace PatternMatch;
+  Value *Word = commonLane(&Splat);
+  if (!Word)
+    match(&Splat,
+          m_Shuffle(m_BitCast(m_InsertElt(m_Value(), m_Value(Word), m_Zero())),
+                    m_Value(), m_ZeroMask()));
+  return Word && Word->getType()->isIntegerTy(WordBits) &&
+                 Splat.getType()->getScalarType()->isFloatTy() &&
+                 bitsIn(&Splat) == QuadBits && all_of(Splat.uses(), takesLane)
+             ? dyn_cast<LoadInst>(Word)
+             : nullptr;
+}
+
+/// Factors that each iteration loads go straight to a D register each.
+bool halveLoadedFactors(Loop &L, const PassContext &Context) {
+  SmallVector<std::pair<Instruction *, LoadInst *>> Splats;
+  for (BasicBlock *Block : L.blocks())
+    for (Instruction &I : *Block)
+      if (LoadInst *Word = loadedFactor(I); Word && L.contains(Word))
+        Splats.emplace_back(&I, Word);
+  if (int(Splats.size()) < Context[MinFactors])
+    return false;
+  for (const auto &[Splat, Word] : Splats) {
+    IRBuilder<> Builder(Splat);
+    Value *Half = Builder.CreateBitCast(
+        opaque(Builder, Builder.CreateVectorSplat(2, Word)),
+        FixedVectorType::get(Builder.getFloatTy(), 2));
+    Splat->replaceAllUsesWith(
+        Builder.CreateShuffleVector(Half, SmallVector<int>(lanesOf(Splat), 0)));
+    RecursivelyDeleteTriviallyDeadInstructions(Splat);
+  }
+  Context.applied(L, "Packed",
+                  Twine(Splats.size()) + " factors are loaded into lanes");
+  return true;
+}
+
 PreservedAnalyses run(PassContext &Context) {
   if (!Context.mayAddNeon())
     return PreservedAnalyses::all();
-  return changeInnermostLoops(Context,
-                              [&](Loop &L) { return packFactors(L, Context); });
+  return changeInnermostLoops(Context, [&](Loop &L) {
+    const bool IsHalved = halveLoadedFactors(L, Context);
+    return packFactors(L, Context) || IsHalved;
+  });
 }
 
 const PassInfo Info("cortune-lanes",

@@ -58,10 +58,20 @@ SmallVector<StreamPreload, 0> Planner::streamsIn() const {
     return (!Made.Writes || Context[Stores]) && alwaysRuns(*Made.Inst) &&
            !isa<AllocaInst>(getUnderlyingObject(Made.pointer()));
   };
+  // The factors of a product come one by one, and again for each column.
+  const auto IsReread = [&](const Stream &Read) {
+    constexpr unsigned Word = 4;
+    return L.getParentLoop() && usesVectors(L) &&
+           Read.Accesses.front().Bytes <= Word &&
+           bytesPerTrip(Read) <= int64_t(2) * Word &&
+           Evolution.isLoopInvariant(Read.Address->getStart(),
+                                     L.getParentLoop());
+  };
   SmallVector<StreamPreload, 0> Preloads;
   for (const Stream &Read :
        streamsOf(filter_to_vector(P.Accesses, IsWanted), L, Evolution))
-    Preloads.push_back({Read, bytesPerTrip(Read), 0});
+    if (!IsReread(Read))
+      Preloads.push_back({Read, bytesPerTrip(Read), 0});
   return Preloads;
 }
 
