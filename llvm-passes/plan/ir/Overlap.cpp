@@ -2,6 +2,7 @@
 
 #include "llvm/Analysis/AliasAnalysis.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
+#include "llvm/Analysis/ScopedNoAliasAA.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/IntrinsicInst.h"
 
@@ -94,10 +95,15 @@ bool Overlaps::mayAlias(const Walk &A, const Walk &B, bool ByType) const {
                        : getLoadStorePointerOperand(Made.Inst),
         Tags);
   };
+  // It does not look at the scopes of two parts of one object.
+  const auto AreApart = [&](const MemoryLocation &X, const MemoryLocation &Y) {
+    return N.Aliases.isNoAlias(X, Y) ||
+           !ScopedNoAliasAAResult::mayAliasInScopes(X.AATags.Scope,
+                                                    Y.AATags.NoAlias);
+  };
   for (const Reference &X : A.References)
     for (const Reference &Y : B.References)
-      if ((X.Writes || Y.Writes) &&
-          !N.Aliases.isNoAlias(Whole(A, X), Whole(B, Y)))
+      if ((X.Writes || Y.Writes) && !AreApart(Whole(A, X), Whole(B, Y)))
         return true;
   return false;
 }
