@@ -5,6 +5,7 @@
 #include "llvm/Analysis/AliasAnalysis.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
+#include "llvm/IR/IntrinsicInst.h"
 
 using namespace llvm;
 
@@ -15,6 +16,14 @@ constexpr unsigned MostTests = 8;
 constexpr unsigned WideBits = 64;
 
 } // namespace
+
+std::pair<Value *, const SCEV *> placeOf(Instruction &Access,
+                                         ScalarEvolution &Evolution) {
+  if (auto *Fill = dyn_cast<MemSetInst>(&Access))
+    return {Fill->getRawDest(), Evolution.getSCEV(Fill->getLength())};
+  return {getLoadStorePointerOperand(&Access),
+          Evolution.getElementSize(&Access)};
+}
 
 bool mayFeed(Instruction &Writer, Instruction &Load,
              const PassContext &Context) {
@@ -60,15 +69,15 @@ std::optional<SpanTest::Span> SpanTest::spanOf(const SCEV *Address) const {
 
 /// The first byte that \p Access may touch, and the one after the last.
 std::optional<SpanTest::Span> SpanTest::spanOf(Instruction &Access) const {
-  if (!isa<LoadInst, StoreInst>(Access))
-    return std::nullopt;
   auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
-  std::optional<Span> Found =
-      spanOf(Evolution.getSCEV(getLoadStorePointerOperand(&Access)));
+  const auto [Address, Bytes] = placeOf(Access, Evolution);
+  if (!Address || !isKnownBefore(Bytes, Outer, Context))
+    return std::nullopt;
+  std::optional<Span> Found = spanOf(Evolution.getSCEV(Address));
   if (Found)
     Found->second = Evolution.getAddExpr(
-        Found->second, Evolution.getStoreSizeOfExpr(Found->second->getType(),
-                                                    getLoadStoreType(&Access)));
+        Found->second,
+        Evolution.getNoopOrZeroExtend(Bytes, Found->second->getType()));
   return Found;
 }
 

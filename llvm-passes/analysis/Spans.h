@@ -8,9 +8,14 @@
 
 namespace llvm {
 class SCEV;
+class ScalarEvolution;
 } // namespace llvm
 
 namespace cortune {
+
+/// The address and the bytes of a load, a store or a memset; otherwise null.
+std::pair<llvm::Value *, const llvm::SCEV *>
+placeOf(llvm::Instruction &Access, llvm::ScalarEvolution &Evolution);
 
 /// False if no iteration of \p Writer, which may be a call, can change what a
 /// later one of \p Load reads.

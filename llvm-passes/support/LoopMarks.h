@@ -19,6 +19,10 @@ constexpr const char *BriefMark = "cortune.loop.brief";
 constexpr const char *HeldMark = "cortune.loop.held";
 /// The loop sums several rows already, and is not to be jammed again.
 constexpr const char *JammedMark = "cortune.loop.jammed";
+/// The loop is part of a nest that has been blocked, or tried in vain.
+constexpr const char *BlockedMark = "cortune.loop.blocked";
+/// The loop goes from one tile of a nest to the next, and so cuts its columns.
+constexpr const char *TilesMark = "cortune.loop.tiles";
 /// The loop stands behind a version that assumes narrow factors, and gets one
 /// that does not.
 constexpr const char *GeneralVersionMark = "cortune.loop.general";
@@ -28,6 +32,8 @@ constexpr const char *GuessedMark = "cortune.loop.guessed";
 constexpr const char *ChannelsMark = "cortune.loop.channels";
 /// The loop has been reshaped, or that was tried in vain.
 constexpr const char *ReshapedMark = "cortune.loop.reshaped";
+/// The same, for fusing it with the next loop.
+constexpr const char *FusedMark = "cortune.loop.fused";
 /// The same, for distribution.
 constexpr const char *DistributedMark = "cortune.loop.distributed";
 /// The same, for trimming. It is 1 on the trimmed copy.

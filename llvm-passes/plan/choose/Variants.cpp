@@ -45,17 +45,6 @@ double cyclesToBeat(Loop &L, const PassContext &Context,
   return Plain.P->Control.Assumed.empty() ? Plain.cycles() : INFINITY;
 }
 
-/// Decides a \p Choice that was left open, and drops a way that is then never
-/// taken.
-void settle(BranchInst &Choice, Value *Condition, const PassContext &Context) {
-  Value *Former = Choice.getCondition();
-  Choice.setCondition(Condition);
-  RecursivelyDeleteTriviallyDeadInstructions(Former);
-  Context.analyses().invalidate(Context.function(), PreservedAnalyses::none());
-  ConstantFoldTerminator(Choice.getParent());
-  EliminateUnreachableBlocks(Context.function());
-}
-
 /// What a copy of a loop has become.
 struct Form {
   /// Of the loop to plan; null if there is none.
@@ -80,10 +69,7 @@ bool tryOnCopy(Loop &L, Value *Condition, double Cycles,
                       ? computeBefore(Repeats, L, Context)
                       : nullptr;
   Instruction *BackEdge = L.getLoopLatch()->getTerminator();
-  // Scalar evolution would take a constant at its word.
-  Value *Undecided = IRBuilder<>(Fork->getTerminator())
-                         .CreateFreeze(PoisonValue::get(Condition->getType()));
-  Loop &Copy = versionLoop(L, Undecided, Admits::Copy, Context);
+  Loop &Copy = undecidedCopy(L, Context);
   if (!isa<Constant>(Condition))
     for (Loop *Each : L.getLoopsInPreorder())
       setRank(*Each, std::min(rankOf(*Each), Rank::Middling));
@@ -180,7 +166,8 @@ bool interchange(Plan &P, const PassContext &Context, const Limits &Allowed) {
   addStringMetadataToLoop(&P.loop(), ReshapedMark, 1);
   const auto Swap = [&](Loop &Copy) {
     const Attempt Nest = built(Copy, Context, Allowed);
-    return Form{Nest.P->IsBuilt ? Interchange::apply(*Nest.P) : nullptr};
+    return Form{Nest.P->IsBuilt ? Interchange::apply(Nest.P->Control)
+                                : nullptr};
   };
   if (tryOnCopy(P.loop(), Condition, INFINITY, Context, Allowed, Swap))
     Context.applied(Location, "Interchanged",
@@ -228,18 +215,35 @@ double cyclesAsItIs(const Loop &L, const PassContext &Context) {
 
 double Attempt::cycles() const { return Refused ? INFINITY : P->VectorCycles; }
 
+Analyses analysesOf(const PassContext &Context) {
+  return {Context.get<LoopAnalysis>(),
+          Context.get<ScalarEvolutionAnalysis>(),
+          Context.get<DominatorTreeAnalysis>(),
+          Context.get<AssumptionAnalysis>(),
+          Context.get<AAManager>(),
+          Context.core()};
+}
+
 Attempt built(Loop &L, const PassContext &Context, const Limits &Allowed,
               const Guess &Guessed) {
-  Attempt Result{std::make_unique<Plan>(
-                     L, Analyses{Context.get<LoopAnalysis>(),
-                                 Context.get<ScalarEvolutionAnalysis>(),
-                                 Context.get<DominatorTreeAnalysis>(),
-                                 Context.get<AssumptionAnalysis>(),
-                                 Context.get<AAManager>(), Context.core()}),
-                 std::nullopt};
+  Attempt Result{std::make_unique<Plan>(L, analysesOf(Context)), std::nullopt};
   Result.P->Control.Guesses = Guessed;
   Result.Refused = build(*Result.P, Allowed.MayRace);
   return Result;
+}
+
+Loop &undecidedCopy(Loop &L, const PassContext &Context) {
+  IRBuilder<> Builder(L.getLoopPreheader()->getTerminator());
+  return versionLoop(L, undecided(Builder), Admits::Copy, Context);
+}
+
+void settle(BranchInst &Choice, Value *Condition, const PassContext &Context) {
+  Value *Former = Choice.getCondition();
+  Choice.setCondition(Condition);
+  RecursivelyDeleteTriviallyDeadInstructions(Former);
+  Context.analyses().invalidate(Context.function(), PreservedAnalyses::none());
+  ConstantFoldTerminator(Choice.getParent());
+  EliminateUnreachableBlocks(Context.function());
 }
 
 Loop *reanalysed(BasicBlock *Header, const PassContext &Context) {

@@ -21,6 +21,13 @@ struct Attempt {
 Attempt built(llvm::Loop &L, const PassContext &Context, const Limits &Allowed,
               const Guess &Guessed = {});
 
+/// Copies the canonical loop \p L. Its former preheader then ends in a choice
+/// between the two, which is left open.
+llvm::Loop &undecidedCopy(llvm::Loop &L, const PassContext &Context);
+/// Decides such a \p Choice, and drops a way that is then never taken.
+void settle(llvm::BranchInst &Choice, llvm::Value *Condition,
+            const PassContext &Context);
+
 /// Returns whether it changed the loop of the built plan \p Plain, or only
 /// tried to. No analysis is valid then, and the loop may be gone.
 bool reshape(Attempt &Plain, const PassContext &Context, const Limits &Allowed);

@@ -76,6 +76,7 @@ private:
   }
   Value *conflictsAreApart();
   Value *streamsAreAligned();
+  Value *distanceAcross(const StreamPreload &Wanted);
   void addPreloads(const StreamPreload &Wanted, unsigned Unroll,
                    SmallVectorImpl<Instruction *> &Added);
   SmallVector<Instruction *> addPreloads(const Version &Wanted);
@@ -131,6 +132,28 @@ Value *Emitter::streamsAreAligned() {
   return Builder.CreateIsNull(Builder.CreateAnd(Bits, Tested.value() - 1));
 }
 
+/// A loop that goes down a column of a tile soon ends, and is followed by one
+/// down the next. If the rows are long, it prefetches for that.
+Value *Emitter::distanceAcross(const StreamPreload &Wanted) {
+  constexpr int64_t LongRow = 512;
+  const auto *Columns = dyn_cast<SCEVAddRecExpr>(Wanted.Of.Address->getStart());
+  const auto *Width =
+      Columns ? dyn_cast<SCEVConstant>(Columns->getOperand(1)) : nullptr;
+  const Loop *Around = &L;
+  while (Around && !findOptionMDForLoop(Around, TilesMark))
+    Around = Around->getParentLoop();
+  if (!Around || !Width || Columns->getLoop() != L.getParentLoop() ||
+      !Width->getAPInt().ult(LongRow) ||
+      std::abs(Wanted.Of.constantStep().value_or(LongRow)) < LongRow)
+    return nullptr;
+  IRBuilder<> Before(L.getLoopPreheader()->getTerminator());
+  Value *Pitch = computeBefore(Wanted.Of.step(), L, Context);
+  return Before.CreateSelect(
+      Before.CreateICmpUGE(Pitch, Before.getInt32(LongRow)),
+      Before.getInt32(Width->getAPInt().getZExtValue() + P.LineBytes),
+      Before.CreateMul(Pitch, Before.getInt32(Wanted.Ahead)));
+}
+
 void Emitter::addPreloads(const StreamPreload &Wanted, unsigned Unroll,
                           SmallVectorImpl<Instruction *> &Added) {
   const auto &[Of, Bytes, Ahead] = Wanted;
@@ -141,6 +164,8 @@ void Emitter::addPreloads(const StreamPreload &Wanted, unsigned Unroll,
         emitPreload(InLoop, InLoop.CreatePtrAdd(First.pointer(), Distance)));
   };
   const auto Step = Of.constantStep();
+  if (Value *Distance = distanceAcross(Wanted))
+    return AddAt(Distance);
   if (!Step)
     return AddAt(
         SCEVExpander(Evolution, "ahead")

@@ -2,6 +2,7 @@
 
 #include "analysis/Loops.h"
 #include "plan/emit/Scalar.h"
+#include "plan/transform/Grid.h"
 #include "plan/transform/Share.h"
 #include "support/StackBuffer.h"
 #include "llvm/Analysis/LoopInfo.h"
@@ -126,10 +127,7 @@ void Splitter::copyWork(ValueToValueMapTy &Copies) {
     RemapInstruction(I, Copies,
                      RF_NoModuleLevelChanges | RF_IgnoreMissingLocals);
     // The copy no longer runs in the iteration that these may speak of.
-    for (const unsigned Kind :
-         {LLVMContext::MD_alias_scope, LLVMContext::MD_noalias,
-          LLVMContext::MD_access_group})
-      I->setMetadata(Kind, nullptr);
+    dropPromises(*I);
   }
 }
 

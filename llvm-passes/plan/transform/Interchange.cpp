@@ -90,6 +90,12 @@ const SCEV *stepOf(PHINode &Phi, const Loop &L, const Nest &N) {
              : nullptr;
 }
 
+bool isPair(const Nest &N) {
+  return N.Root.getSubLoops().size() == 1 &&
+         N.Root.getSubLoops()[0]->isInnermost() && !N.leavesEarly() &&
+         N.Preconditions.empty() && N.Assumed.empty();
+}
+
 /// True if the outer loop only prepares the inner one, and nothing but memory
 /// outlasts either.
 bool isPerfect(const Nest &N, const Loop &Inner,
@@ -146,9 +152,7 @@ bool keepsOrder(const Walk &A, const Reference &Store, const Walk &B,
 Value *Interchange::test(Plan &P) {
   Nest &N = P.Control;
   ScalarEvolution &SE = N.Evolution;
-  if (N.Root.getSubLoops().size() != 1 ||
-      !N.Root.getSubLoops()[0]->isInnermost() || N.leavesEarly() ||
-      !N.Preconditions.empty() || !N.Assumed.empty())
+  if (!isPair(N))
     return nullptr;
   const auto Strays = [](const Walk &W) {
     return !W.stride() || std::abs(*W.stride()) >= FarBytes || W.IsTable ||
@@ -207,8 +211,13 @@ Value *Interchange::test(Plan &P) {
   return Builder.CreateNot(Fails);
 }
 
-BasicBlock *Interchange::apply(Plan &P) {
-  Nest &N = P.Control;
+bool Interchange::onlyCounts(const Nest &N) {
+  SmallPtrSet<const Instruction *, 2> Reloads;
+  return isPair(N) && isPerfect(N, *N.Root.getSubLoops()[0], Reloads) &&
+         Reloads.empty();
+}
+
+BasicBlock *Interchange::apply(Nest &N) {
   Loop &Outer = N.Root;
   Loop &Inner = *Outer.getSubLoops()[0];
   const auto Before = [&](const SCEV *S) {

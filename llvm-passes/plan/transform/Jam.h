@@ -12,6 +12,13 @@ namespace cortune::plan {
 /// Returns the rows, or 0 if nothing changed. Otherwise \p P is out of date.
 unsigned jamRows(Plan &P, const PassContext &Context);
 
+/// Makes four updates of a row, or four rows of a transposition, share a pass.
+/// Returns whether the function may have changed.
+bool jamUpdates(const PassContext &Context);
+
+/// False if a pragma says how \p L is to be unrolled.
+bool mayBeJammed(const llvm::Loop *L);
+
 } // namespace cortune::plan
 
 #endif

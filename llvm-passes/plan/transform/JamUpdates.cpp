@@ -1,4 +1,4 @@
-// cortune-jam: applies four updates of a row in one pass over it.
+// Applies four updates of a row in one pass over it.
 //
 //   for (k = 0; k < depth; k++)           for (k = 0; k + 4 <= depth; k += 4)
 //     for (j = 0; j < n; j++)               for (j = 0; j < n; j++)
@@ -13,6 +13,8 @@
 // Likewise it takes four rows of a transposition at once, so that the columns
 // are accessed in runs of four. Their stores must then lie apart, which is
 // tested.
+
+#include "plan/transform/Jam.h"
 
 #include "analysis/Extent.h"
 #include "analysis/Loops.h"
@@ -287,7 +289,7 @@ void jam(const Update &Nest, Loop &Outer, const PassContext &Context) {
   addStringMetadataToLoop(Nest.Inner, JammedMark, 1);
 }
 
-bool jamUpdates(Loop &Outer, const PassContext &Context) {
+bool jamNest(Loop &Outer, const PassContext &Context) {
   auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
   const std::optional<Update> Nest = Update::of(Outer, Context);
   const unsigned MostTrips = likelyMostTrips(Outer, Evolution);
@@ -295,11 +297,7 @@ bool jamUpdates(Loop &Outer, const PassContext &Context) {
       findOptionMDForLoop(Nest->Inner, JammedMark) ||
       sizeOf(*Nest->Inner, Context) > MostInstructions ||
       (MostTrips != 0 && MostTrips < Updates) ||
-      any_of(Outer.getLoopsInPreorder(), [](const Loop *L) {
-        return hasUnrollAndJamTransformation(L) != TM_Unspecified ||
-               (hasUnrollTransformation(L) != TM_Unspecified &&
-                !findOptionMDForLoop(L, HeldMark));
-      }))
+      !all_of(Outer.getLoopsInPreorder(), mayBeJammed))
     return false;
   SpanTest Apart(Outer, Context);
   unsigned Streams = 0;
@@ -343,7 +341,15 @@ bool jamUpdates(Loop &Outer, const PassContext &Context) {
   return true;
 }
 
-PreservedAnalyses run(PassContext &Context) {
+} // namespace
+
+bool mayBeJammed(const Loop *L) {
+  return hasUnrollAndJamTransformation(L) == TM_Unspecified &&
+         (hasUnrollTransformation(L) == TM_Unspecified ||
+          findOptionMDForLoop(L, HeldMark));
+}
+
+bool jamUpdates(const PassContext &Context) {
   SmallVector<BasicBlock *> Headers;
   for (const Loop *L : Context.get<LoopAnalysis>().getLoopsInPreorder())
     if (L->getSubLoops().size() == 1 &&
@@ -353,18 +359,10 @@ PreservedAnalyses run(PassContext &Context) {
   Headers.truncate(std::min(Headers.size(), MostNests));
   for (const BasicBlock *Header : Headers)
     if (Loop &L = *Context.get<LoopAnalysis>().getLoopFor(Header);
-        canonicalize(L, Context) && jamUpdates(L, Context))
+        canonicalize(L, Context) && jamNest(L, Context))
       Context.analyses().invalidate(Context.function(),
                                     PreservedAnalyses::none());
-  return Headers.empty() ? PreservedAnalyses::all()
-                         : PreservedAnalyses::none()
-                               .preserve<LoopAnalysis>()
-                               .preserve<DominatorTreeAnalysis>();
+  return !Headers.empty();
 }
 
-const PassInfo Info("cortune-jam",
-                    "Applies several updates of a row in one pass over it", {},
-                    run);
-
-} // namespace
 } // namespace cortune::plan

@@ -47,7 +47,9 @@ struct Interchange {
   /// \p P is built. Returns the test under which that is right, computed in the
   /// preheader, or null if it is not or does not pay.
   static llvm::Value *test(Plan &P);
-  static llvm::BasicBlock *apply(Plan &P);
+  /// True if \p N is two loops that only count, with all work in the inner one.
+  static bool onlyCounts(const Nest &N);
+  static llvm::BasicBlock *apply(Nest &N);
 };
 
 /// Drops from a nest what a test before it shows to be needless.
@@ -74,6 +76,14 @@ bool carryStoredLoads(Plan &P, const Overlaps &Order);
 /// Moves out of a nest the invariant loads that wait for the test before an
 /// inner loop.
 bool hoistGuardedLoads(Nest &N);
+
+/// A condition that is yet to be chosen. Scalar evolution would take a constant
+/// at its word.
+inline llvm::Value *undecided(llvm::IRBuilder<> &Builder) {
+  return Builder.CreateFreeze(llvm::PoisonValue::get(Builder.getInt1Ty()));
+}
+
+Analyses analysesOf(const PassContext &Context);
 
 /// Brings the analyses up to date, and the loop at \p Header into its canonical
 /// form. Null if there is no such loop any more.
