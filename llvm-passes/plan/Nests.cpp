@@ -7,6 +7,7 @@
 #include "analysis/Loops.h"
 #include "plan/Vectorize.h"
 #include "plan/choose/Choose.h"
+#include "plan/choose/Trips.h"
 #include "plan/choose/Variants.h"
 #include "plan/transform/Jam.h"
 #include "llvm/ADT/PostOrderIterator.h"

@@ -31,3 +31,33 @@ void positive(char *restrict out, const char *in, const int *signs) {
     out[i] = signs[i] < 7 ? 0 : value;
   }
 }
+
+// CHECK-LABEL: quantised:
+// CHECK: vmull.s8
+int quantised(const signed char *weights, const signed char *in, int offset) {
+  int sum = 0;
+  for (int i = 0; i < 1024; i++)
+    sum += weights[i] * (in[i] + offset);
+  return sum;
+}
+
+// No denormal changes the outcome, so there is no guard.
+// CHECK-LABEL: above_half:
+// CHECK-NOT: fpscr
+// CHECK: vc{{gt|lt}}.f32
+// CHECK-NOT: fpscr
+int above_half(const float *in) {
+  int count = 0;
+  for (int i = 0; i < 1024; i++)
+    count += in[i] > 0.5f;
+  return count;
+}
+
+// CHECK-LABEL: above_zero:
+// CHECK: fpscr
+int above_zero(const float *in) {
+  int count = 0;
+  for (int i = 0; i < 1024; i++)
+    count += in[i] > 0;
+  return count;
+}

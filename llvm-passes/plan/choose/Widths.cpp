@@ -46,6 +46,17 @@ bool handlesFields(const Kernel &K, unsigned FieldBits) {
   return any_of(K.Live, IsPacked) || any_of(K.Stores, IsAssembled);
 }
 
+bool sumsShiftedProducts(const Reduction &Total) {
+  const auto IsShifted = [](Node *Factor) {
+    Factor = Factor->unwrapped(WordBits);
+    return (Factor->is(Op::Add) || Factor->is(Op::Sub)) &&
+           any_of(Factor->Operands, [](const Node *N) { return !N->Scope; });
+  };
+  const Node *Term = Total.Term->unwrapped(WordBits);
+  return Total.Kind == Op::Add && Term->is(Op::Mul) &&
+         any_of(Term->Operands, IsShifted);
+}
+
 /// A chain of operations is shorter on NEON only for floats, and only where the
 /// VFP is not pipelined.
 bool recurrencesGain(const Kernel &K, const Nest &N) {
@@ -168,6 +179,8 @@ Candidate bestCandidate(Plan &P, const Limits &Allowed) {
   };
   if (any_of(Best.Body->Live, Divides) && Allowed.ExactFloat)
     Others.push_back({.Refines = true});
+  if (any_of(Best.Body->Reductions, sumsShiftedProducts))
+    Others.push_back({.MultipliesOut = true});
   const auto Consider = [&](Translation Way, double Share) {
     Candidate Other = attempt(P, Way, Allowed);
     if (!Other.Refused && Other.cycles() < Share * Best.cycles())

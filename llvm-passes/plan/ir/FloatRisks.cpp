@@ -73,6 +73,16 @@ bool runsOnNeon(const Node &N) {
   return N.isFloatOperation() && N.Scope && !N.is(Op::FDiv) && !N.is(Op::FSqrt);
 }
 
+/// A denormal lies on the same side of a normal number as zero does.
+bool comparesWithNormal(const Node &N) {
+  const auto IsNormal = [](const Node *Limit) {
+    return Limit->isConstant() &&
+           std::isnormal(bit_cast<float>(uint32_t(Limit->value())));
+  };
+  return is_contained({Op::FLess, Op::FLessEqual, Op::FEqual}, N.Kind) &&
+         any_of(N.Operands, IsNormal);
+}
+
 } // namespace
 
 unsigned FloatRisks::flags() const {
@@ -97,7 +107,7 @@ FloatRisks FloatRisks::of(const Kernel &K, const Function &F) {
   for (const Node *N : K.Live) {
     const Grid Result = Grids[N] = gridOf(*N, Grids);
     // A denormal converts to zero whether or not it is flushed first.
-    if (!runsOnNeon(*N) || N->is(Op::ToInteger))
+    if (!runsOnNeon(*N) || N->is(Op::ToInteger) || comparesWithNormal(*N))
       continue;
     const auto MayBeDenormal = [&](const Node *Value) {
       return !Grids.at(Value).avoidsDenormals();

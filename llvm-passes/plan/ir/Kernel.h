@@ -156,6 +156,9 @@ struct Translation {
   /// Quotients and roots of floats are refined from NEON's estimates, not left
   /// to the VFP.
   bool Refines = false;
+  /// A sum of (a + p) * (b + q), as a quantised network has, takes one narrow
+  /// product a lane. The invariants p and q then multiply whole sums.
+  bool MultipliesOut = false;
 };
 
 class Kernel {

@@ -63,12 +63,51 @@ Pack onesByByte(Lowering &L, Node *Word) {
   return {Parts, NarrowestLane};
 }
 
-} // namespace
+/// A factor as narrow lanes plus a wide invariant, which may be null.
+struct Shifted {
+  Node *Narrow;
+  Node *Offset;
+};
 
-Registers accumulate(Lowering &L, const Reduction &Total, unsigned Sharers,
-                     function_ref<Value *(Type *)> Open) {
+std::optional<Shifted> asShifted(Lowering &L, Node *Factor) {
+  const auto IsNarrow = [&](Node *N) {
+    return N->Varying && L.workBits(N, WordBits) < WordBits;
+  };
+  Factor = Factor->unwrapped(WordBits);
+  if (IsNarrow(Factor))
+    return Shifted{Factor, nullptr};
+  if (Factor->is(Op::Sub) && IsNarrow((*Factor)[0]) && !(*Factor)[1]->Scope)
+    return Shifted{(*Factor)[0], L.G.negate((*Factor)[1])};
+  for (const unsigned Side : {0, 1})
+    if (Factor->is(Op::Add) && IsNarrow((*Factor)[Side]) &&
+        !(*Factor)[1 - Side]->Scope)
+      return Shifted{(*Factor)[Side], (*Factor)[1 - Side]};
+  return std::nullopt;
+}
+
+/// Adds to \p Sum all lanes of \p Narrow, times \p Factor.
+Value *addScaled(Lowering &L, Value *Sum, Node *Narrow, Node *Factor) {
+  IRBuilder<> &Builder = L.Ops.Builder;
+  const auto Fitted = [&](Value *V) {
+    const unsigned Kept = std::min(lanesOf(V), lanesOf(Sum));
+    auto Mask = to_vector(seq<int>(int(Kept)));
+    Mask.resize(lanesOf(Sum), int(lanesOf(V)));
+    return Builder.CreateShuffleVector(V, Constant::getNullValue(V->getType()),
+                                       Mask);
+  };
+  Value *Scale = Fitted(L.lower(Factor, WordBits).Parts[0]);
+  if (!Narrow)
+    return Builder.CreateAdd(Sum, Scale);
+  for (Value *Part :
+       condense(L.Ops, L.lower(Narrow, L.workBits(Narrow, WordBits)),
+                Narrow->Range, WordBits))
+    Sum = Builder.CreateAdd(Sum, Builder.CreateMul(Fitted(Part), Scale));
+  return Sum;
+}
+
+Registers accumulate(Lowering &L, const Reduction &Total, Node *Term,
+                     unsigned Sharers, function_ref<Value *(Type *)> Open) {
   const unsigned Bits = Total.Type.Bits;
-  Node *Term = Total.Term->unwrapped(Bits);
   Neon &Ops = L.Ops;
   Registers Sums;
   const auto Spread = [&](const Registers &Parts, unsigned Most, Type *Lanes,
@@ -102,6 +141,35 @@ Registers accumulate(Lowering &L, const Reduction &Total, unsigned Sharers,
                   return combine(Ops.Builder, Total.Kind, Total.Type.Signed,
                                  Sum, Part);
                 });
+}
+
+} // namespace
+
+Registers accumulate(Lowering &L, const Reduction &Total, const Kernel &K,
+                     function_ref<Value *(Type *)> Open) {
+  Node *Term = Total.Term->unwrapped(Total.Type.Bits);
+  const unsigned Sharers = K.Reductions.size();
+  const bool IsProduct = K.Way.MultipliesOut &&
+      Total.Kind == Op::Add && Total.Type.Bits == WordBits && Term->is(Op::Mul);
+  const auto A = IsProduct ? asShifted(L, (*Term)[0]) : std::nullopt;
+  const auto B = IsProduct ? asShifted(L, (*Term)[1]) : std::nullopt;
+  if (!A || !B || (!A->Offset && !B->Offset))
+    return accumulate(L, Total, Term, Sharers, Open);
+
+  Registers Sums =
+      accumulate(L, Total, L.G.mul(A->Narrow, B->Narrow), Sharers, Open);
+  if (A->Offset)
+    Sums.front() = addScaled(L, Sums.front(), B->Narrow, A->Offset);
+  if (B->Offset)
+    Sums.back() = addScaled(L, Sums.back(), A->Narrow, B->Offset);
+  if (A->Offset && B->Offset) {
+    const IntType Word{WordBits, true};
+    Node *Both = L.G.wrap(
+        L.G.mul(L.G.wrap(A->Offset, Word), L.G.wrap(B->Offset, Word)), Word);
+    Sums.back() = addScaled(L, Sums.back(), nullptr,
+                            L.G.mul(Both, L.Ops.Lanes / lanesOf(Sums.back())));
+  }
+  return Sums;
 }
 
 } // namespace cortune::plan

@@ -12,7 +12,7 @@ namespace cortune::plan {
 ///
 /// The order of the lanes does not matter here, so narrow terms are widened in
 /// pairs (vpaddl, vpadal), which keeps the number of registers down.
-Registers accumulate(Lowering &L, const Reduction &Total, unsigned Sharers,
+Registers accumulate(Lowering &L, const Reduction &Total, const Kernel &K,
                      llvm::function_ref<llvm::Value *(llvm::Type *)> Open);
 
 } // namespace cortune::plan

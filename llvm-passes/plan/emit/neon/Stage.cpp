@@ -350,7 +350,7 @@ void Stage::emitReduction(const Reduction &Total) {
   moveTo(&N.Root);
   Registers Phis;
   const Registers Sums =
-      accumulate(Code, Total, K.Reductions.size(), [&](Type *Lanes) {
+      accumulate(Code, Total, K, [&](Type *Lanes) {
         Value *First = identityOf(Total, Lanes->getPrimitiveSizeInBits());
         if (Phis.empty())
           First = Lanes == Carry->getType() ? Carry : Halves.front();
