@@ -63,6 +63,19 @@ APART uint32_t hash_column(uint8_t *out, const uint8_t *in, int bytes) {
   return hash;
 }
 
+APART uint32_t pairs_either_way(uint8_t *out, const uint8_t *in, int bytes) {
+  int step = bytes % 2 ? -2 : 2, at = bytes % 2 ? bytes - 2 : 0;
+  uint32_t last = 0;
+  for (int left = bytes / 2; left > 0; left--, at += step) {
+    if (in[at] == 0 && last % 64 == 0)
+      break;
+    if (in[at] & 1)
+      out[at] = last = last * last + in[at];
+    out[at + 1] = last ^ in[at + 1];
+  }
+  return last + at;
+}
+
 typedef uint16_t __attribute__((aligned(1), may_alias)) index_t;
 
 APART uint32_t look_up(uint8_t *out, const uint8_t *in, int bytes) {
@@ -102,8 +115,8 @@ APART static uint32_t digest(const uint8_t *bytes, int count, uint32_t hash) {
 
 int main(void) {
   uint32_t (*const loops[])(uint8_t *, const uint8_t *, int) = {
-      invert,   swap_halves, window_backwards, until_marker,
-      sum_rows, hash_column, look_up,          widen_and_square};
+      invert,      swap_halves, window_backwards, until_marker,    sum_rows,
+      hash_column, look_up,     widen_and_square, pairs_either_way};
   const int sizes[] = {0, 16, 96, 400, LARGE - ALIGNMENTS};
   uint8_t *in_end = (uint8_t *)guarded_buffer(LARGE, GUARDED_END) + LARGE;
   uint8_t *out_end = (uint8_t *)guarded_buffer(LARGE + 8, GUARDED_END) + LARGE;

@@ -54,10 +54,10 @@ void backwards(int *out, const int *in, int blocks) {
     vst1q_s32(out + 4 * blocks, ~vld1q_s32(in + 4 * blocks));
 }
 
-// REMARK: postinc.c:[[#@LINE+2]]:{{.*}} no vector or floating-point access
-void scattered(int *out, const int *at, int n) {
+// REMARK: postinc.c:[[#@LINE+2]]:{{.*}} no access of every iteration
+void scattered(int *out, int n) {
   for (int i = 0; i < n; i++)
-    vst1q_s32(out + at[i], vdupq_n_s32(i));
+    vst1q_s32(out + (i ^ 85), vdupq_n_s32(i));
 }
 
 void report(void);

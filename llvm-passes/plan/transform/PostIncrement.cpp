@@ -9,6 +9,9 @@
 //   subs    r2, r2, #1
 //   bne     loop
 //
+// Integer streams gain too: LLVM would share one index among them, which keeps
+// every base in a register and needs an add for each access with an offset.
+//
 // Two later stages would undo that, and two markers, which cost no code, stop
 // them. Loop strength reduction sees no recurrence through the call of
 // llvm.strip.invariant.group that closes the chain; CodeGenPrepare deletes the
@@ -67,13 +70,17 @@ bool areFreeLoads(ArrayRef<Access> Accesses) {
                  [](const Instruction &I) { return I.mayWriteToMemory(); });
 }
 
+/// Vector code, and what stands in for it, has no registers for more pointers.
+bool isScalarWork(const Loop &L) { return !isRemainder(L) && !usesVectors(L); }
+
 class Planner {
 public:
   Planner(Loop &L, const PassContext &Context)
       : L(L), Evolution(Context.get<ScalarEvolutionAnalysis>()),
         Tree(Context.get<DominatorTreeAnalysis>()) {}
 
-  void add(const Stream &Moving);
+  /// With \p EvenByAdding, it gets a pointer where write-back cannot move that.
+  void add(const Stream &Moving, bool EvenByAdding);
   /// Joins chains whose distance is known only at run time, such as the rows
   /// of an image. That trades pointers for strides.
   void joinRows();
@@ -128,7 +135,7 @@ void Planner::addNeon(const Stream &Moving, bool Writes) {
   Chains.push_back(chainOf(Accesses));
 }
 
-void Planner::add(const Stream &Moving) {
+void Planner::add(const Stream &Moving, bool EvenByAdding) {
   const size_t First = Chains.size();
   addNeon(Moving, false);
   addNeon(Moving, true);
@@ -143,15 +150,23 @@ void Planner::add(const Stream &Moving) {
   auto *Leader = find_if_not(Others, IsPreload);
   if (Leader == Others.end())
     append_range(Strays, Others);
-  if (Leader == Others.end() || !alwaysRuns(*Leader))
+  if (Leader == Others.end())
     return;
   // VFP write-back moves only by the size of the access. With a variable step,
-  // further accesses would need the old pointer.
-  if (Leader->Via == Unit::Vfp
-          ? Moving.constantStep() != Leader->Bytes
-          : !Moving.constantStep() &&
-                count_if(Others, std::not_fn(IsPreload)) > 1)
-    return;
+  // further accesses would need the old pointer. It then moves after the last.
+  const bool WritesBack =
+      Leader->Via == Unit::Vfp
+          ? Moving.constantStep() == Leader->Bytes
+          : Moving.constantStep() ||
+                count_if(Others, std::not_fn(IsPreload)) == 1;
+  if (!WritesBack || !alwaysRuns(*Leader)) {
+    const auto Last = find_if(reverse(Others), [&](const Access &Each) {
+      return !IsPreload(Each) && alwaysRuns(Each);
+    });
+    if (Last == Others.rend() || !EvenByAdding)
+      return;
+    Leader = &*Last;
+  }
   Chains.push_back(chainOf(*Leader));
   Others.erase(Leader);
   append_range(Chains.back().Riders, Others);
@@ -288,13 +303,14 @@ void Rewriter::ride(const Access &Made, const Chain &Plan, PHINode &Phi,
   if (BasicBlock *Block = End.Pointer->getParent();
       Made.Via == Unit::Preload && Made.Inst->getParent() == Block)
     Made.Inst->moveBefore(Block->getTerminator()->getIterator());
-  Value *Pointer = offsetFrom(End, Address, Made.Inst);
-
-  if (!Pointer && Made.Via == Unit::Preload &&
-      Tree.dominates(End.Pointer, Made.Inst)) {
+  const Advanced Base = Tree.dominates(End.Pointer, Made.Inst)
+                            ? End
+                            : Advanced{&Phi, Plan.Address};
+  Value *Pointer = offsetFrom(Base, Address, Made.Inst);
+  if (!Pointer && Made.Via == Unit::Preload) {
     Builder.SetInsertPoint(Made.Inst);
     Pointer = Builder.CreatePtrAdd(
-        End.Pointer, amount(Evolution.getMinusSCEV(Address, End.Address)));
+        Base.Pointer, amount(Evolution.getMinusSCEV(Address, Base.Address)));
   }
   if (!Pointer)
     Pointer = offsetFrom({&Phi, Plan.Address}, Address, Made.Inst);
@@ -403,8 +419,18 @@ void Rewriter::rewrite(ArrayRef<Chain> Chains) {
 
 bool rewriteLoop(Loop &L, const PassContext &Context) {
   const LoopInfo &Loops = Context.get<LoopAnalysis>();
+  auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
+  const auto Moves = [&](const Access &Made) {
+    return Evolution.hasComputableLoopEvolution(
+        Evolution.getSCEV(Made.pointer()), &L);
+  };
+  // A lone access has no index to share, and LLVM serves it well.
+  const bool TakesIntegers = !Context.function().hasOptSize() &&
+                             isScalarWork(L) && !hasCalls(L, Context) &&
+                             count_if(accessesOf(L, Loops), Moves) > 1;
   const auto Gains = [&](const Access &Made) {
-    return Made.Via == Unit::Neon || Made.Via == Unit::Vfp || isUnrolled(L);
+    return Made.Via == Unit::Neon || Made.Via == Unit::Vfp || isUnrolled(L) ||
+           (TakesIntegers && Moves(Made));
   };
   if (none_of(accessesOf(L, Loops), Gains))
     return false;
@@ -417,14 +443,13 @@ bool rewriteLoop(Loop &L, const PassContext &Context) {
     return true;
 
   Planner Plan(L, Context);
-  for (const Stream &Moving : streamsOf(accessesOf(L, Loops), L,
-                                        Context.get<ScalarEvolutionAnalysis>()))
-    Plan.add(Moving);
+  const auto Streams = streamsOf(accessesOf(L, Loops), L, Evolution);
+  for (const Stream &Moving : Streams)
+    Plan.add(Moving, Streams.size() > 1 && isScalarWork(L));
   if (none_of(Plan.Chains,
               [&](const Chain &Each) { return Gains(Each.Links[0].Made); })) {
     Context.declined(L, Reason::NoPattern,
-                     "no vector or floating-point access moves by a step that "
-                     "write-back can take");
+                     "no access of every iteration moves by a fixed step");
     return true;
   }
   const auto Budget = static_cast<unsigned>(Context[Registers]);
@@ -453,8 +478,8 @@ PreservedAnalyses run(PassContext &Context) {
 }
 
 const PassInfo Info("cortune-postinc",
-                    "Advances NEON and VFP streams by write-back", {&Registers},
-                    run);
+                    "Gives each stream a pointer that advances by write-back",
+                    {&Registers}, run);
 
 } // namespace
 } // namespace cortune
