@@ -35,6 +35,9 @@ constexpr Parameter MajorFrom{
 
 /// A loop that is known to be longer does not make its neighbours any shorter.
 constexpr unsigned LongRun = 64;
+/// Runs that a profile finds shorter than this do not repay a search ahead, or
+/// the tests before further copies.
+constexpr unsigned ShortRun = 16;
 /// A nest is rarely reached if fewer calls than this enter it, in a function of
 /// so many blocks that it must have other work.
 constexpr double RareChance = 0.25;
@@ -94,6 +97,10 @@ public:
     return std::min(entriesOf(*L.getOutermostLoop()), 1.0);
   }
 
+  double tripsOf(const Loop &L) const {
+    return runsOf(*L.getHeader(), Context) / entriesOf(L);
+  }
+
 private:
   double entriesOf(const Loop &L) const {
     const BasicBlock *Header = L.getHeader();
@@ -110,7 +117,7 @@ private:
 
   /// The estimates give every loop the same length.
   double correctionOf(const Loop &L) const {
-    const double Guessed = runsOf(*L.getHeader(), Context) / entriesOf(L);
+    const double Guessed = tripsOf(L);
     if (isRemainder(L) || !std::isnormal(Guessed))
       return 0;
     if (const unsigned Trips = Evolution.getSmallConstantTripCount(&L))
@@ -158,8 +165,28 @@ bool servesOneSetting(const Loop &L, const PassContext &Context) {
   return false;
 }
 
+/// Another input may make a loop longer, so it is still vectorised.
+void rankByLength(const PassContext &Context) {
+  const Work Counted(Context);
+  auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
+  for (Loop *L : Context.get<LoopAnalysis>().getLoopsInPreorder()) {
+    const double Trips = Counted.tripsOf(*L);
+    // A small limit says more than counts by line do.
+    const unsigned Most = likelyMostTrips(*L, Evolution);
+    if (!L->isInnermost() || isRemainder(*L) || !std::isnormal(Trips) ||
+        Trips >= ShortRun || (Most != 0 && Most <= LongRun) ||
+        hasVectorizeTransformation(L) == TM_ForcedByUser)
+      continue;
+    setRank(*L, std::min(rankOf(*L), Rank::Middling));
+    addStringMetadataToLoop(L, BriefMark, 1);
+    Context.applied(*L, "Short", "the profile says that its runs are short");
+  }
+}
+
 PreservedAnalyses run(PassContext &Context) {
   const Function &F = Context.function();
+  if (F.hasProfileData())
+    rankByLength(Context);
   // A profile knows better, and so does the user.
   if (F.hasProfileData() || F.hasFnAttribute(Attribute::Hot) ||
       F.hasOptSize() || Context.get<LoopAnalysis>().empty())
