@@ -115,10 +115,10 @@ settings:
   disable.cortune-features: {odds: {helps: 4, hurts: 70, gain: 3}}
   disable.cortune-halves: {odds: {helps: 1, hurts: 15, gain: 2}}
   disable.cortune-hoist: {odds: {helps: 5, hurts: 12, gain: 2}}
+  disable.cortune-hot-code: {odds: {helps: 6, hurts: 10, gain: 2}}
   disable.cortune-interleave: {odds: {helps: 2, hurts: 20, gain: 5}}
   disable.cortune-modulo: {odds: {helps: 4, hurts: 65, gain: 3}}
   disable.cortune-neon-float: {odds: {helps: 1, hurts: 10, gain: 3}}
-  disable.cortune-odds: {odds: {helps: 6, hurts: 10, gain: 2}}
   disable.cortune-postinc: {odds: {helps: 2, hurts: 25, gain: 3}}
   disable.cortune-rename: {odds: {helps: 5, hurts: 15, gain: 2}}
   disable.cortune-schedule: {odds: {helps: 5, hurts: 60, gain: 3}}

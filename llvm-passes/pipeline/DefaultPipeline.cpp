@@ -25,7 +25,6 @@ constexpr std::initializer_list<StringLiteral> AfterFirstCleanup = {
     "cortune-hot-code",
     "cortune-one-entry",
     "cortune-keep-loops",
-    "cortune-odds",
     "cortune-errno",
     "cortune-short-loops",
     "cortune-cycles",
@@ -34,7 +33,7 @@ constexpr std::initializer_list<StringLiteral> AfterFirstCleanup = {
 /// Just before LLVM's vectorisers. Full LTO runs these before and after the
 /// link, so they must leave their own output alone.
 constexpr std::initializer_list<StringLiteral> BeforeVectorizers = {
-    "cortune-hot-code",
+    "cortune-hot-code<guess=0>",
     "cortune-cold-loops",
     "cortune-rank-loops",
     "cortune-split-copies",
@@ -69,12 +68,10 @@ constexpr std::initializer_list<StringLiteral> AtEnd = {
     "cortune-reuse",
     "cortune-neon-float",
     "cortune-bit-compares",
-    "cortune-chase",
     plan::StreamsPass::Name,
     "cortune-lanes",
     "cortune-postinc",
     "cortune-batch-compares",
-    "cortune-tested",
     "cortune-dispatch",
 };
 

@@ -1,13 +1,23 @@
-// cortune-hot-code: lets the hot code of a build for size be fast.
+// cortune-hot-code: tells hot code from cold, and spends size on the former.
 //
-// A function is hot if it is declared so, if a pragma asks to vectorise one of
-// its loops, or if a profile finds one among the code that takes most of the
-// time. It is then compiled as at -O2, but its other loops get no copies.
+// Where no profile gives the odds of a branch, they are guessed.
+//
+// In a build for size, a function is hot if it is declared so, if a pragma asks
+// to vectorise one of its loops, or if a profile finds one among the code that
+// takes most of the time. It is then compiled as at -O2, but its other loops
+// get no copies. Functions that the profile finds cold pay for that, at -Oz.
+//
+// LLVM inlines up to 600 instructions at any call that a profile finds hot,
+// which overflows the instruction cache. All that is saved is the call, so here
+// the limit is in proportion to how often that is made.
 
 #include "analysis/Loops.h"
+#include "scalar/Odds.h"
 #include "llvm/Analysis/BlockFrequencyInfo.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ProfileSummaryInfo.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
 
 using namespace llvm;
@@ -18,56 +28,130 @@ namespace {
 constexpr Parameter Share{
     "share", 90, 0, 100,
     "Percent of a profile's counts that the hot code covers"};
+constexpr Parameter InlineForSpeed{
+    "inline", 1500, 0, 1000000,
+    "Inline threshold of a call that has a thousandth of a profile's counts"};
+constexpr Parameter InlineForSize{"inline-for-size", 100, 0, 1000000,
+                                  "The same in a build for size"};
+constexpr Parameter Guess{"guess", 1, 0, 1,
+                          "Guess the odds of branches that have none"};
 
 /// Function attribute: loops that are inlined later are still to be ranked.
 constexpr StringLiteral HotMark = "cortune-hot-for-size";
 /// LLVM counts a profile's shares in millionths.
 constexpr int PerPercent = 10000;
+/// Code is cold if this share of the counts can be covered without it.
+constexpr int WarmShare = 99 * PerPercent;
+/// What LLVM allows a call at -Os, at -O3 with its bonus, and if it is hot.
+constexpr double UsualForSize = 50;
+constexpr double UsualForSpeed = 375;
+constexpr double UsualForHot = 3000;
+constexpr StringLiteral ThresholdAttribute = "function-inline-threshold";
 
 bool isAskedFor(const Loop *L) {
   return hasVectorizeTransformation(L) == TM_ForcedByUser;
 }
 
-PreservedAnalyses run(PassContext &Context) {
+/// The attribute can only lower what LLVM would allow.
+void limitInlining(const PassContext &Context, bool IsForSize) {
+  Function &F = Context.function();
+  Metadata *Counts = F.getParent()->getProfileSummary(/*IsCS=*/false);
+  if (!F.hasProfileData() || !Counts)
+    return;
+  const std::unique_ptr<ProfileSummary> Whole(
+      ProfileSummary::getFromMD(Counts));
+  if (!Whole || Whole->getTotalCount() == 0)
+    return;
+  const ProfileSummaryInfo Summary(*F.getParent());
+  auto &Frequencies = Context.get<BlockFrequencyAnalysis>();
+  const double PerRun = 1000.0 *
+                        Context[IsForSize ? InlineForSize : InlineForSpeed] /
+                        double(Whole->getTotalCount());
+  for (Instruction &I : instructions(F)) {
+    auto *Call = dyn_cast<CallBase>(&I);
+    if (!Call || isa<IntrinsicInst>(I) || Call->hasFnAttr(ThresholdAttribute) ||
+        !(IsForSize || Summary.isHotCallSite(*Call, &Frequencies)))
+      continue;
+    const auto Runs = Frequencies.getBlockProfileCount(I.getParent());
+    const double Limit =
+        std::clamp(PerRun * double(Runs.value_or(0)),
+                   IsForSize ? UsualForSize : UsualForSpeed, UsualForHot);
+    Call->addFnAttr(Attribute::get(F.getContext(), ThresholdAttribute,
+                                   std::to_string(int(Limit))));
+    Context.applied(I, "Limited",
+                    "by its count, this call may be inlined at a cost of " +
+                        Twine(int(Limit)));
+  }
+}
+
+/// Returns whether the function is to be compiled otherwise than the build
+/// asks.
+bool chooseLevel(const PassContext &Context) {
   Function &F = Context.function();
   // -Oz asks for size at any price.
+  if (F.hasMinSize() || F.hasFnAttribute(Attribute::Cold))
+    return false;
   const bool WasHot = F.hasFnAttribute(HotMark);
-  if ((!F.hasOptSize() && !WasHot) || F.hasMinSize() ||
-      F.hasFnAttribute(Attribute::Cold))
-    return PreservedAnalyses::all();
+  if (!F.hasOptSize() && !WasHot) {
+    limitInlining(Context, /*IsForSize=*/false);
+    return false;
+  }
   const bool IsDeclared = F.hasFnAttribute(Attribute::Hot);
   const auto Loops = Context.get<LoopAnalysis>().getLoopsInPreorder();
-  std::optional<ProfileSummaryInfo> Summary;
-  if (F.hasProfileData() && Context[Share] != 0)
-    Summary.emplace(*F.getParent());
-  const auto RunsOften = [&](const BasicBlock *Block) {
-    return Summary &&
-           Summary->isHotBlockNthPercentile(
-               std::min(Context[Share] * PerPercent, 99 * PerPercent), Block,
-               &Context.get<BlockFrequencyAnalysis>());
+  const ProfileSummaryInfo Summary(*F.getParent());
+  const bool IsProfiled = F.hasProfileData() && Context[Share] != 0;
+  const auto IsAmong = [&](int Millionths) {
+    return [&, Millionths](const BasicBlock *Block) {
+      return IsProfiled &&
+             Summary.isHotBlockNthPercentile(
+                 Millionths, Block, &Context.get<BlockFrequencyAnalysis>());
+    };
   };
+  const auto RunsOften =
+      IsAmong(std::min(Context[Share] * PerPercent, WarmShare));
   const auto IsHot = [&](const Loop *L) {
     const auto Within = L->getLoopsInPreorder();
     return any_of(Within, isAskedFor) || any_of(L->blocks(), RunsOften);
   };
-  if (!IsDeclared && !WasHot && none_of(Loops, IsHot))
-    return PreservedAnalyses::all();
+  if (!IsDeclared && !WasHot && none_of(Loops, IsHot)) {
+    if (!Summary.hasProfileSummary() || Context[Share] == 0 ||
+        any_of(make_pointer_range(F), IsAmong(WarmShare)))
+      return false;
+    F.addFnAttr(Attribute::MinSize);
+    Context.applied(F.front().front(), "Cold",
+                    "is compiled as at -Oz, as the profile finds it cold");
+    return true;
+  }
 
   F.removeFnAttr(Attribute::OptimizeForSize);
   F.addFnAttr(HotMark);
-  for (Loop *L : Loops)
-    if (!IsDeclared)
-      setRank(*L, !IsHot(L) ? Rank::Negligible
-                  : Summary ? Rank::Middling
-                            : Rank::Major);
+  if (!IsDeclared) {
+    limitInlining(Context, /*IsForSize=*/true);
+    for (Loop *L : Loops) {
+      setRank(*L, !IsHot(L)    ? Rank::Negligible
+                  : IsProfiled ? Rank::Middling
+                               : Rank::Major);
+      if (IsProfiled && !IsHot(L) &&
+          hasUnrollTransformation(L) == TM_Unspecified)
+        L->setLoopAlreadyUnrolled();
+    }
+  }
   if (!WasHot)
     Context.applied(F.front().front(), "Hot",
                     "is compiled for speed, although the build is for size");
-  return PreservedAnalyses::none();
+  return true;
+}
+
+PreservedAnalyses run(PassContext &Context) {
+  bool Changed = chooseLevel(Context);
+  Changed |= Context[Guess] != 0 && guessOdds(Context);
+  return Changed ? PreservedAnalyses::none() : PreservedAnalyses::all();
 }
 
 const PassInfo Info("cortune-hot-code",
-                    "Lets the hot code of a build for size be fast", {&Share},
+                    "Tells hot code from cold, and spends size on the former",
+                    {&Share, &InlineForSpeed, &InlineForSize, &Guess,
+                     &odds::ErrorOdds, &odds::SlowOdds, &odds::StatusOdds},
                     run);
 
 } // namespace

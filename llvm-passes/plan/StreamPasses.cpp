@@ -51,6 +51,8 @@ PreservedAnalyses runPlans(ArrayRef<PassContext> Wanted) {
     });
     return Found == Wanted.end() ? nullptr : Found;
   };
+  if (const PassContext *Fetching = ContextOf(&Prefetch))
+    prefetchChains(*Fetching);
   const PassContext *Hinting = ContextOf(&Hint);
   if (Hinting)
     hintWhereProved(*Hinting);

@@ -15,10 +15,12 @@
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/Module.h"
+#include "llvm/IR/PatternMatch.h"
 #include "llvm/Support/KnownBits.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 
 using namespace llvm;
+using namespace llvm::PatternMatch;
 
 namespace cortune {
 namespace {
@@ -140,9 +142,46 @@ uint64_t edgesFor(const SwitchInst &Switch) {
   return uint64_t(Cases.size()) * Cases.size();
 }
 
-PreservedAnalyses run(PassContext &Context) {
+/// Where \p Block has found a variable equal to a constant, the next operation
+/// gets the variable. The constant would need an instruction in each operation,
+/// and a second register while the test still reads the first.
+bool passOnTested(BasicBlock &Block, const PassContext &Context) {
+  CmpPredicate Predicate;
+  Value *Tested = nullptr;
+  Constant *Known = nullptr;
+  BasicBlock *Equal = nullptr;
+  BasicBlock *Unequal = nullptr;
+  if (!match(Block.getTerminator(),
+             m_Br(m_ICmp(Predicate, m_Value(Tested), m_Constant(Known)), Equal,
+                  Unequal)) ||
+      !ICmpInst::isEquality(Predicate) || Equal == Unequal ||
+      !isa<ConstantInt, ConstantPointerNull>(Known))
+    return false;
+  if (Predicate == ICmpInst::ICMP_NE)
+    std::swap(Equal, Unequal);
+  // A bit test sets the flags without a register for its result.
+  if (isa<BinaryOperator, CastInst>(Tested) && Tested->hasOneUse())
+    return false;
+
+  BasicBlock *From = &Block;
+  if (Equal->getSinglePredecessor() && Equal->getSingleSuccessor() &&
+      Equal->sizeWithoutDebug() == 1)
+    From = std::exchange(Equal, Equal->getSingleSuccessor());
+  bool Changed = false;
+  for (PHINode &Merge : Equal->phis()) {
+    if (Merge.getIncomingValueForBlock(From) != Known)
+      continue;
+    Merge.setIncomingValueForBlock(From, Tested);
+    Context.applied(*Block.getTerminator(), "Reused",
+                    "the tested variable stands in for the constant");
+    Changed = true;
+  }
+  return Changed;
+}
+
+bool threadSwitches(const PassContext &Context) {
   if (Context.function().getFnAttribute("no-jump-tables").getValueAsBool())
-    return PreservedAnalyses::all();
+    return false;
   SmallVector<std::pair<SwitchInst *, Span>> Chosen;
   uint64_t EdgesLeft = Context[MaxEdges];
   for (const Loop *L : Context.get<LoopAnalysis>().getLoopsInPreorder()) {
@@ -169,7 +208,16 @@ PreservedAnalyses run(PassContext &Context) {
   }
   for (const auto &[Switch, Covered] : Chosen)
     jumpThroughTable(*Switch, Covered);
-  return Chosen.empty() ? PreservedAnalyses::all() : PreservedAnalyses::none();
+  return !Chosen.empty();
+}
+
+PreservedAnalyses run(PassContext &Context) {
+  Function &F = Context.function();
+  bool Changed = threadSwitches(Context);
+  if (any_of(F, std::mem_fn(&BasicBlock::hasAddressTaken)))
+    for (BasicBlock &Block : F)
+      Changed |= passOnTested(Block, Context);
+  return Changed ? PreservedAnalyses::none() : PreservedAnalyses::all();
 }
 
 const PassInfo Info("cortune-dispatch",

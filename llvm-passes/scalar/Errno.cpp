@@ -33,24 +33,27 @@ bool accessesMember(const Instruction &I) {
          Tag->getOperand(0) != Tag->getOperand(1);
 }
 
-/// LLVM knows that of most maths functions, but not of those that round.
-bool describeRoundings(Function &F) {
+/// LLVM knows that of most maths functions, but not of those that round. Nor
+/// does it know that the routines of complex arithmetic change nothing.
+bool describeRoutines(Function &F) {
   bool Changed = false;
-  for (Instruction &I : instructions(F))
-    if (is_contained({Intrinsic::lrint, Intrinsic::lround},
-                     mathsFunctionOf(I)) &&
-        I.mayWriteToMemory()) {
-      cast<CallInst>(I).setMemoryEffects(
-          MemoryEffects::errnoMemOnly(ModRefInfo::Mod));
-      cast<CallInst>(I).addFnAttr(Attribute::WillReturn);
-      Changed = true;
-    }
+  for (Instruction &I : instructions(F)) {
+    const bool Rounds =
+        is_contained({Intrinsic::lrint, Intrinsic::lround}, mathsFunctionOf(I));
+    if (!I.mayWriteToMemory() || !(Rounds || isComplexRoutine(I)))
+      continue;
+    cast<CallInst>(I).setMemoryEffects(
+        Rounds ? MemoryEffects::errnoMemOnly(ModRefInfo::Mod)
+               : MemoryEffects::none());
+    cast<CallInst>(I).addFnAttr(Attribute::WillReturn);
+    Changed = true;
+  }
   return Changed;
 }
 
 PreservedAnalyses run(PassContext &Context) {
   Function &F = Context.function();
-  const bool Changed = describeRoundings(F);
+  const bool Changed = describeRoutines(F);
   const auto First = find_if(instructions(F), setsOnlyErrno);
   if (First == inst_end(F) || none_of(instructions(F), accessesMember))
     return Changed ? PreservedAnalyses::none().preserveSet<CFGAnalyses>()

@@ -1,16 +1,5 @@
-// cortune-odds: marks the branches that lead to error exits as unlikely.
-//
-//   status = open(file);
-//   if (status != 0) return status;
-//
-// LLVM guesses that an integer is seldom zero, and so lays this error out as
-// the usual path and keeps its registers for it. These cores predict only the
-// taken branches that their small buffer holds, so the usual path should fall
-// through. For that path's sake it also tells LLVM that the routine behind the
-// rare NaNs of a complex product changes no memory.
+#include "scalar/Odds.h"
 
-#include "analysis/Library.h"
-#include "support/PassContext.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/MDBuilder.h"
@@ -23,14 +12,7 @@ using namespace llvm::PatternMatch;
 namespace cortune {
 namespace {
 
-constexpr Parameter ErrorOdds{"error", 10, 1, 50,
-                              "Likelihood of an error exit, in percent"};
-constexpr Parameter SlowOdds{
-    "slow-path", 25, 1, 50,
-    "Likelihood of a path that calls a noinline function, in percent"};
-constexpr Parameter StatusOdds{
-    "status", 35, 1, 99,
-    "Likelihood that a call's result is not zero if it is kept, in percent"};
+using namespace odds;
 
 constexpr unsigned Percent = 100;
 constexpr unsigned MaxBlocksToReturn = 6;
@@ -82,19 +64,16 @@ std::optional<unsigned> oddsOf(const BranchInst &Branch, unsigned Side,
   return std::nullopt;
 }
 
-PreservedAnalyses run(PassContext &Context) {
+} // namespace
+
+bool guessOdds(const PassContext &Context) {
   Function &F = Context.function();
   // The odds make code larger at -Os, though smaller at -Oz.
   if (F.hasOptSize() && !F.hasMinSize())
-    return PreservedAnalyses::all();
+    return false;
   const auto &Loops = Context.get<LoopAnalysis>();
   bool Changed = false;
   for (BasicBlock &Block : F) {
-    for (Instruction &I : make_filter_range(Block, isComplexRoutine)) {
-      cast<CallInst>(I).setDoesNotAccessMemory();
-      cast<CallInst>(I).addFnAttr(Attribute::WillReturn);
-      Changed = true;
-    }
     auto *Branch = dyn_cast<BranchInst>(Block.getTerminator());
     const Loop *L = Loops.getLoopFor(&Block);
     if (!Branch || Branch->isUnconditional() || hasProfMD(*Branch) ||
@@ -112,12 +91,7 @@ PreservedAnalyses run(PassContext &Context) {
     Context.applied(*Branch, "Unlikely", "one way of this branch looks rare");
     Changed = true;
   }
-  return Changed ? PreservedAnalyses::none() : PreservedAnalyses::all();
+  return Changed;
 }
 
-const PassInfo Info("cortune-odds",
-                    "Marks the branches to error exits as unlikely",
-                    {&ErrorOdds, &SlowOdds, &StatusOdds}, run);
-
-} // namespace
 } // namespace cortune

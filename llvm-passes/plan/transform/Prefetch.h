@@ -42,6 +42,10 @@ inline constexpr Parameter Stores{
 /// Comes after planUnrolling.
 Verdict planPrefetches(StreamPlan &P, const PassContext &Context);
 
+/// Serves the loops whose addresses are no streams, but follow a chain. They
+/// need no copy, and so no plan.
+void prefetchChains(const PassContext &Context);
+
 } // namespace cortune::plan
 
 #endif

@@ -1,5 +1,4 @@
-// cortune-chase: overlaps the cache misses of a loop that follows an index
-// chain.
+// The part of cortune-prefetch for a loop that follows a chain of indices.
 //
 //   do { if (window[at] == wanted) ...; } while ((at = previous[at & mask]) >
 //   limit);
@@ -7,6 +6,8 @@
 // Each step reads two arrays at a place that the last step chose, and waits for
 // one miss after the other. Both addresses are known as soon as the step
 // begins, so the later one is prefetched there.
+
+#include "plan/transform/Prefetch.h"
 
 #include "analysis/Loops.h"
 #include "analysis/Streams.h"
@@ -17,7 +18,7 @@
 
 using namespace llvm;
 
-namespace cortune {
+namespace cortune::plan {
 namespace {
 
 /// True if \p Load gives \p Position its next value.
@@ -28,7 +29,7 @@ bool isLink(const LoadInst &Load, const PHINode &Position, const Loop &L) {
   return Next == &Load;
 }
 
-bool prefetchChain(Loop &L, PHINode &Position, const PassContext &Context) {
+void prefetchChain(Loop &L, PHINode &Position, const PassContext &Context) {
   const auto &Tree = Context.get<DominatorTreeAnalysis>();
   auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
   const auto IsPosition = [&](const SCEV *Part) {
@@ -44,7 +45,7 @@ bool prefetchChain(Loop &L, PHINode &Position, const PassContext &Context) {
         Visits.push_back(cast<LoadInst>(Made.Inst));
   if (none_of(Visits,
               [&](const LoadInst *Load) { return isLink(*Load, Position, L); }))
-    return false;
+    return;
 
   const auto ArrayOf = [](const LoadInst *Load) {
     return getUnderlyingObject(Load->getPointerOperand());
@@ -58,7 +59,7 @@ bool prefetchChain(Loop &L, PHINode &Position, const PassContext &Context) {
   if (!Steps || Steps->Origin != &Position) {
     Context.declined(L, Reason::NoPattern,
                      "no second place is known when a step begins");
-    return false;
+    return;
   }
   Context.applied(L, "Overlapped",
                   "prefetches the second place that a step reads");
@@ -68,16 +69,16 @@ bool prefetchChain(Loop &L, PHINode &Position, const PassContext &Context) {
   Value *Address = Steps->repeatFrom(&Position, Builder);
   emitPreload(Builder, Address);
   (*Later)->setOperand(0, Address);
-  return true;
 }
 
-PreservedAnalyses run(PassContext &Context) {
-  bool Changed = false;
+} // namespace
+
+void prefetchChains(const PassContext &Context) {
+  const auto IsPreload = [](Instruction &I) {
+    const auto Made = Access::of(I);
+    return Made && Made->Via == Access::Unit::Preload;
+  };
   for (Loop *L : Context.get<LoopAnalysis>().getLoopsInPreorder()) {
-    const auto IsPreload = [](Instruction &I) {
-      const auto Made = Access::of(I);
-      return Made && Made->Via == Access::Unit::Preload;
-    };
     if (!L->getLoopLatch() || Context.function().hasOptSize() ||
         any_of(*L->getHeader(), IsPreload))
       continue;
@@ -85,17 +86,8 @@ PreservedAnalyses run(PassContext &Context) {
       if (Position.getType()->isIntegerTy() &&
           isa<LoadInst, CastInst>(
               Position.getIncomingValueForBlock(L->getLoopLatch())))
-        Changed |= prefetchChain(*L, Position, Context);
+        prefetchChain(*L, Position, Context);
   }
-  if (!Changed)
-    return PreservedAnalyses::all();
-  return PreservedAnalyses::none().preserveSet<CFGAnalyses>();
 }
 
-const PassInfo
-    Info("cortune-chase",
-         "Overlaps the cache misses of a loop that follows an index chain", {},
-         run);
-
-} // namespace
-} // namespace cortune
+} // namespace cortune::plan
