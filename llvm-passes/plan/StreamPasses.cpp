@@ -35,9 +35,10 @@ const PassInfo
     Hint("cortune-align", "Adds alignment hints to NEON loads and stores",
          {&aligning::MinGain, &aligning::MinTrips, &aligning::MaxSize},
          runAlone);
-const PassInfo WriteBack("cortune-postinc",
-                         "Advances NEON and VFP streams by write-back",
-                         {&writing_back::Registers}, runAlone);
+const PassInfo
+    WriteBack("cortune-postinc",
+              "Gives each stream a pointer that advances by write-back",
+              {&writing_back::Registers}, runAlone);
 
 using Transform = Verdict (*)(StreamPlan &, const PassContext &);
 
@@ -57,6 +58,8 @@ const PassContext *contextOf(const PassInfo &Pass,
 }
 
 void addVersions(ArrayRef<PassContext> Wanted) {
+  if (const PassContext *Fetching = contextOf(Prefetch, Wanted))
+    prefetchChains(*Fetching);
   const PassContext *Hinting = contextOf(Hint, Wanted);
   if (Hinting)
     hintWhereProved(*Hinting);
@@ -85,7 +88,7 @@ void addVersions(ArrayRef<PassContext> Wanted) {
 
 void addChains(const PassContext &Context) {
   changeInnermostLoops(Context, [&](Loop &L) {
-    if (!wantsWriteBack(L, accessesOf(L, Context.get<LoopAnalysis>())))
+    if (!wantsWriteBack(L, Context))
       return false;
     StreamPlan P = buildStreams(L, Copies::None, Context);
     if (const Verdict Refused = planWriteBack(P, Context))

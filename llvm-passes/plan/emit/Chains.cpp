@@ -95,13 +95,14 @@ void Rewriter::ride(const Access &Made, const Chain &Plan, PHINode &Phi,
   if (BasicBlock *Block = End.Pointer->getParent();
       Made.Via == Unit::Preload && Made.Inst->getParent() == Block)
     Made.Inst->moveBefore(Block->getTerminator()->getIterator());
-  Value *Pointer = offsetFrom(End, Address, Made.Inst);
-
-  if (!Pointer && Made.Via == Unit::Preload &&
-      Tree.dominates(End.Pointer, Made.Inst)) {
+  const Advanced Base = Tree.dominates(End.Pointer, Made.Inst)
+                            ? End
+                            : Advanced{&Phi, Plan.Address};
+  Value *Pointer = offsetFrom(Base, Address, Made.Inst);
+  if (!Pointer && Made.Via == Unit::Preload) {
     Builder.SetInsertPoint(Made.Inst);
     Pointer = Builder.CreatePtrAdd(
-        End.Pointer, amount(Evolution.getMinusSCEV(Address, End.Address)));
+        Base.Pointer, amount(Evolution.getMinusSCEV(Address, Base.Address)));
   }
   if (!Pointer)
     Pointer = offsetFrom({&Phi, Plan.Address}, Address, Made.Inst);

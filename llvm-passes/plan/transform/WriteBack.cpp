@@ -27,13 +27,17 @@ bool areFreeLoads(ArrayRef<Access> Accesses) {
                  [](const Instruction &I) { return I.mayWriteToMemory(); });
 }
 
+/// Vector code, and what stands in for it, has no registers for more pointers.
+bool isScalarWork(const Loop &L) { return !isRemainder(L) && !usesVectors(L); }
+
 class Planner {
 public:
   Planner(Loop &L, const PassContext &Context)
       : L(L), Evolution(Context.get<ScalarEvolutionAnalysis>()),
         Tree(Context.get<DominatorTreeAnalysis>()) {}
 
-  void add(const Stream &Moving);
+  /// With \p EvenByAdding, it gets a pointer where write-back cannot move that.
+  void add(const Stream &Moving, bool EvenByAdding);
   /// Joins chains whose distance is known only at run time, such as the rows
   /// of an image. That trades pointers for strides.
   void joinRows();
@@ -88,7 +92,7 @@ void Planner::addNeon(const Stream &Moving, bool Writes) {
   Chains.push_back(chainOf(Accesses));
 }
 
-void Planner::add(const Stream &Moving) {
+void Planner::add(const Stream &Moving, bool EvenByAdding) {
   const size_t First = Chains.size();
   addNeon(Moving, false);
   addNeon(Moving, true);
@@ -103,15 +107,23 @@ void Planner::add(const Stream &Moving) {
   auto *Leader = find_if_not(Others, IsPreload);
   if (Leader == Others.end())
     append_range(Strays, Others);
-  if (Leader == Others.end() || !alwaysRuns(*Leader))
+  if (Leader == Others.end())
     return;
   // VFP write-back moves only by the size of the access. With a variable step,
-  // further accesses would need the old pointer.
-  if (Leader->Via == Unit::Vfp
-          ? Moving.constantStep() != Leader->Bytes
-          : !Moving.constantStep() &&
-                count_if(Others, std::not_fn(IsPreload)) > 1)
-    return;
+  // further accesses would need the old pointer. It then moves after the last.
+  const bool WritesBack =
+      Leader->Via == Unit::Vfp
+          ? Moving.constantStep() == Leader->Bytes
+          : Moving.constantStep() ||
+                count_if(Others, std::not_fn(IsPreload)) == 1;
+  if (!WritesBack || !alwaysRuns(*Leader)) {
+    const auto Last = find_if(reverse(Others), [&](const Access &Each) {
+      return !IsPreload(Each) && alwaysRuns(Each);
+    });
+    if (Last == Others.rend() || !EvenByAdding)
+      return;
+    Leader = &*Last;
+  }
   Chains.push_back(chainOf(*Leader));
   Others.erase(Leader);
   append_range(Chains.back().Riders, Others);
@@ -167,27 +179,48 @@ unsigned Planner::registers() const {
   return Chains.size() + Strides.size();
 }
 
+/// Those of \p Accesses that gain by a pointer of their own.
+SmallPtrSet<const Instruction *, 8> gainersAmong(ArrayRef<Access> Accesses,
+                                                 const Loop &L,
+                                                 const PassContext &Context) {
+  const auto Moves = [&](const Access &Made) {
+    auto &Evolution = Context.get<ScalarEvolutionAnalysis>();
+    return Evolution.hasComputableLoopEvolution(
+        Evolution.getSCEV(Made.pointer()), &L);
+  };
+  // A lone access has no index to share, and LLVM serves it well.
+  const bool TakesIntegers = !Context.function().hasOptSize() &&
+                             isScalarWork(L) && !hasCalls(L, Context) &&
+                             count_if(Accesses, Moves) > 1;
+  SmallPtrSet<const Instruction *, 8> Found;
+  for (const Access &Made : Accesses)
+    if (Made.Via == Unit::Neon || Made.Via == Unit::Vfp || isUnrolled(L) ||
+        (TakesIntegers && Moves(Made)))
+      Found.insert(Made.Inst);
+  return Found;
+}
+
 } // namespace
 
-bool wantsWriteBack(const Loop &L, ArrayRef<Access> Accesses) {
-  return any_of(Accesses, [&](const Access &Made) {
-    return Made.Via == Unit::Neon || Made.Via == Unit::Vfp || isUnrolled(L);
-  });
+bool wantsWriteBack(Loop &L, const PassContext &Context) {
+  return !gainersAmong(accessesOf(L, Context.get<LoopAnalysis>()), L, Context)
+              .empty();
 }
 
 Verdict planWriteBack(StreamPlan &P, const PassContext &Context) {
   if (P.Obstacle)
     return P.Obstacle;
   Planner Plan(P.Root, Context);
-  for (const Stream &Moving :
-       streamsOf(P.Accesses, P.Root, Context.get<ScalarEvolutionAnalysis>()))
-    Plan.add(Moving);
+  const auto Streams =
+      streamsOf(P.Accesses, P.Root, Context.get<ScalarEvolutionAnalysis>());
+  for (const Stream &Moving : Streams)
+    Plan.add(Moving, Streams.size() > 1 && isScalarWork(P.Root));
+  const auto Gainers = gainersAmong(P.Accesses, P.Root, Context);
   if (none_of(Plan.Chains, [&](const Chain &Each) {
-        return wantsWriteBack(P.Root, Each.Links[0].Made);
+        return Gainers.contains(Each.Links[0].Made.Inst);
       }))
     return refuse(Reason::NoPattern,
-                  "no vector or floating-point access moves by a step that "
-                  "write-back can take");
+                  "no access of every iteration moves by a fixed step");
   const auto Budget = static_cast<unsigned>(Context[writing_back::Registers]);
   // Lanes that lie a variable step apart need only one pointer and that step.
   Planner Joined = Plan;

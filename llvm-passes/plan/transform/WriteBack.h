@@ -8,6 +8,9 @@
 //   vld1.32 {d18, d19}, [r0]!
 //   subs    r2, r2, #1
 //   bne     loop
+//
+// Integer streams gain too: LLVM would share one index among them, which keeps
+// every base in a register and needs an add for each access with an offset.
 
 #ifndef CORTUNE_PLAN_TRANSFORM_WRITEBACK_H
 #define CORTUNE_PLAN_TRANSFORM_WRITEBACK_H
@@ -22,8 +25,8 @@ inline constexpr Parameter Registers{
     "Core registers that the pointers and strides of a loop may take"};
 } // namespace writing_back
 
-/// True if \p L, with these \p Accesses, may have streams that gain by it.
-bool wantsWriteBack(const llvm::Loop &L, llvm::ArrayRef<Access> Accesses);
+/// False if no stream of \p L can gain, and so it needs no plan.
+bool wantsWriteBack(llvm::Loop &L, const PassContext &Context);
 
 Verdict planWriteBack(StreamPlan &P, const PassContext &Context);
 

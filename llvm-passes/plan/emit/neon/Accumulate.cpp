@@ -149,8 +149,8 @@ Registers accumulate(Lowering &L, const Reduction &Total, const Kernel &K,
                      function_ref<Value *(Type *)> Open) {
   Node *Term = Total.Term->unwrapped(Total.Type.Bits);
   const unsigned Sharers = K.Reductions.size();
-  const bool IsProduct = K.Way.MultipliesOut &&
-      Total.Kind == Op::Add && Total.Type.Bits == WordBits && Term->is(Op::Mul);
+  const bool IsProduct = K.Way.MultipliesOut && Total.Kind == Op::Add &&
+                         Total.Type.Bits == WordBits && Term->is(Op::Mul);
   const auto A = IsProduct ? asShifted(L, (*Term)[0]) : std::nullopt;
   const auto B = IsProduct ? asShifted(L, (*Term)[1]) : std::nullopt;
   if (!A || !B || (!A->Offset && !B->Offset))

@@ -8,7 +8,7 @@ namespace cortune::plan {
 
 /// Adds one vector iteration's terms to the accumulators of \p Total, and
 /// returns their new values. \p Open makes the phi of one more accumulator.
-/// \p Sharers reductions are in the loop, and hide each other's latency.
+/// The reductions of \p K hide each other's latency.
 ///
 /// The order of the lanes does not matter here, so narrow terms are widened in
 /// pairs (vpaddl, vpadal), which keeps the number of registers down.

@@ -349,13 +349,12 @@ void Stage::emitReduction(const Reduction &Total) {
   const Registers Halves = Ops.split(Carry);
   moveTo(&N.Root);
   Registers Phis;
-  const Registers Sums =
-      accumulate(Code, Total, K, [&](Type *Lanes) {
-        Value *First = identityOf(Total, Lanes->getPrimitiveSizeInBits());
-        if (Phis.empty())
-          First = Lanes == Carry->getType() ? Carry : Halves.front();
-        return Phis.emplace_back(newPhi(&N.Root, First));
-      });
+  const Registers Sums = accumulate(Code, Total, K, [&](Type *Lanes) {
+    Value *First = identityOf(Total, Lanes->getPrimitiveSizeInBits());
+    if (Phis.empty())
+      First = Lanes == Carry->getType() ? Carry : Halves.front();
+    return Phis.emplace_back(newPhi(&N.Root, First));
+  });
   for (const auto &[Phi, Sum] : zip(Phis, Sums))
     setNext(&N.Root, Phi, Sum);
   if (K.SecondSum && K.SecondSum->Partial == Total.Phi) {
