@@ -14,6 +14,7 @@ use crate::table::{CLANG, CORTUNE, CYCLES, GCC, GCC16, INSTRUCTIONS, PEERS, WITH
 use crate::table::{Column, Cost, Row, Summary, Table};
 
 const TUNED: [&str; 2] = ["clang-tuned", "gcc-tuned"];
+const POLLY: &str = "polly";
 const INTRINSICS: [&str; 2] = ["clang-intrinsics", "gcc-intrinsics"];
 const TUNED_CLANG_FLAGS: [&str; 3] = ["-funroll-loops", "-mllvm", "-vectorizer-maximize-bandwidth"];
 
@@ -28,7 +29,7 @@ pub struct Args {
     /// Misalign the buffers by multiples of this many elements
     #[arg(long, default_value_t = 0)]
     skew: u8,
-    /// Leave out GCC 16, the peers' tuned flags and the intrinsics
+    /// Leave out GCC 16, Polly, the peers' tuned flags and the intrinsics
     #[arg(long)]
     brief: bool,
 }
@@ -87,6 +88,7 @@ impl Args {
 fn table(target: Target, size: u32, is_brief: bool) -> Table {
     // Without rivals a column is left out. With the plain peers alone it would flatter Cortune.
     let tuned: &[_] = if is_brief { &[] } else { &[CLANG, GCC, GCC16, TUNED[0], TUNED[1]] };
+    let with_polly: &[_] = if is_brief { &[] } else { &[CLANG, GCC, GCC16, POLLY] };
     Table {
         title: format!(
             "{target}, {size} elements: modelled cycles per element, and Cortune's gain over the best peer"
@@ -95,10 +97,12 @@ fn table(target: Target, size: u32, is_brief: bool) -> Table {
             Column::Cycles(CLANG),
             Column::Cycles(GCC),
             Column::Cycles(GCC16),
+            Column::Cycles(POLLY),
             Column::Cycles(CORTUNE),
             Column::Gain("cycles", CYCLES, PEERS),
             Column::Gain("instructions", INSTRUCTIONS, PEERS),
             Column::Gain("vs clang", CYCLES, &[CLANG]),
+            Column::Gain("with polly", CYCLES, with_polly),
             Column::Gain("vs tuned", CYCLES, tuned),
             Column::Gain("vs intrinsics", CYCLES, &INTRINSICS),
             Column::Gain("from the pass", CYCLES, &[WITHOUT]),
@@ -157,6 +161,7 @@ impl Job<'_> {
         if self.args.brief {
             compilers.retain(|(column, _)| *column != GCC16);
         } else {
+            compilers.push((POLLY, peers[0].clone().with(&["-mllvm", "-polly"])));
             compilers.push((TUNED[0], peers[0].clone().with(&TUNED_CLANG_FLAGS)));
             compilers.push((TUNED[1], peers[1].clone().with(&["-funroll-loops"])));
         }
