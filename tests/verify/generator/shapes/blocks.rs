@@ -12,6 +12,7 @@ pub const FORMS: Forms = &[
     (2, transform),
     (2, hash_rounds),
     (3, long_words),
+    (4, like_rounds),
     (2, tangle),
     (3, comparisons),
 ];
@@ -115,6 +116,58 @@ fn long_words(case: &mut Loop) {
                 (1, format!("{} ^= {a};", case.dice.pick(&places))),
             ];
             emit!(case, "{}", case.dice.weighted(&forms));
+        }
+    });
+    for (place, word) in places.iter().zip(&words) {
+        emit!(case, "{place} += {word};");
+    }
+}
+
+/// The same steps on four columns or diagonals of a state, with a few that break the pattern.
+fn like_rounds(case: &mut Loop) {
+    case.most_trips = 20;
+    let (ty, rows) = (case.dice.pick(&[U32, U32, U64]), case.dice.between(2..=4));
+    let (state, message) = (case.array(ty, &[]), case.array(ty, &[]));
+    let places: Vec<_> = (0..4 * rows).map(|k| case.place(state, k)).collect();
+    let in_memory = case.dice.percent(30);
+    let words: Vec<_> =
+        places.iter().map(|it| if in_memory { it.clone() } else { case.variable(it) }).collect();
+    case.repeat("round", "n", |case| {
+        for _ in 0..case.dice.between(1..=3) {
+            let (slant, spread) = (case.dice.between(0..=3), case.dice.pick(&[1, 1, 1, 2, 3]));
+            let mut statements = Vec::new();
+            for step in 0..case.dice.between(3..=8) {
+                let chosen = [(); 3].map(|()| case.dice.between(0..=rows - 1));
+                let (form, any) = (case.dice.between(0..=9), case.dice.between(1..=ty.bits() - 1));
+                let k = case.dice.pick(&[any, 8 * (any / 8).max(1), ty.bits() / 2]);
+                let rest = ty.bits() - k;
+                for lane in 0..4 {
+                    let [a, b, c] =
+                        chosen.map(|row| &words[(4 * row + (lane + slant * row) % 4) as usize]);
+                    let word = case.read(message, (4 * step + lane * spread) % 16);
+                    let text = match if case.dice.percent(2) { 10 } else { form } {
+                        0..=2 => format!("{a} ^= {b}, {a} = {a} << {k} | {a} >> {rest};"),
+                        3 => format!("{a} -= {b} << {k} | {c} >> {rest};"),
+                        4 | 5 => format!("{a} += {b} + {word};"),
+                        6 => format!("{a} ^= ~{b} & {c} >> {k};"),
+                        7 => format!("{a} += {b} * 0x9e3779b1u;"),
+                        8 => format!("{a} += __builtin_bswap{}({b});", ty.bits()),
+                        9 => format!("{} = {a};", case.place(message, (4 * step + lane) % 16)),
+                        _ => format!("{a} ^= round;"),
+                    };
+                    statements.push((lane, text));
+                }
+            }
+            if case.dice.percent(60) {
+                statements.sort_by_key(|(lane, _)| *lane);
+            }
+            for (_, text) in statements {
+                emit!(case, "{text}");
+            }
+            if case.dice.percent(25) {
+                let (a, b) = (case.dice.pick(&words), case.dice.pick(&words));
+                emit!(case, "if (round & 2) {{ {ty} kept = {a}; {a} = {b} ^ round; {b} = kept; }}");
+            }
         }
     });
     for (place, word) in places.iter().zip(&words) {
