@@ -1,6 +1,7 @@
 //! Measures Cortune beside clang and gcc. `docs/benchmarks.md` describes the method.
 
 mod compile_time;
+mod guided;
 mod jit;
 mod kernels;
 mod lengths;
@@ -46,7 +47,7 @@ enum Command {
     },
 }
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 struct Options {
     /// Only this core
     #[arg(long, global = true, value_parser = PossibleValuesParser::new(["a8", "a9", CORES[0], CORES[1]]).map(core))]

@@ -55,6 +55,19 @@ pub struct Sample {
     pub cycles: u64,
 }
 
+impl Sample {
+    fn of(output: Output, measurement: &Measurement) -> Self {
+        let results: Vec<_> =
+            std::iter::once(output.stdout).chain(output.files.into_values()).collect();
+        Self {
+            output: cache::hash(results.concat()),
+            is_silent: results.iter().all(Vec::is_empty),
+            instructions: measurement.instructions,
+            cycles: measurement.cycles,
+        }
+    }
+}
+
 /// What a run is given. The input of the name `-` is its standard input.
 #[derive(Default)]
 pub struct Workload {
@@ -107,9 +120,11 @@ impl Executable {
         Ok(())
     }
 
-    pub fn sample_profile(&self, workload: &Workload) -> Result<String> {
-        let (_, measurement) = self.run(workload, true)?;
-        cortune::target::sample_profile(&measurement.profile.expect("the run was profiled"))
+    /// The run, and its profile in LLVM's text format.
+    pub fn sample_profile(&self, workload: &Workload) -> Result<(Sample, String)> {
+        let (output, measurement) = self.run(workload, true)?;
+        let profile = measurement.profile.as_ref().expect("the run was profiled");
+        Ok((Sample::of(output, &measurement), cortune::target::sample_profile(profile)?))
     }
 
     pub fn costs_by_function(&self, workload: &Workload) -> Result<BTreeMap<String, Cost>> {
@@ -151,14 +166,7 @@ impl Executable {
             return Ok(serde_json::from_slice(&known)?);
         }
         let (output, measurement) = self.run(workload, false)?;
-        let results: Vec<_> =
-            std::iter::once(output.stdout).chain(output.files.into_values()).collect();
-        let sample = Sample {
-            output: cache::hash(results.concat()),
-            is_silent: results.iter().all(Vec::is_empty),
-            instructions: measurement.instructions,
-            cycles: measurement.cycles,
-        };
+        let sample = Sample::of(output, &measurement);
         cache::write_atomically(&file, &serde_json::to_vec(&sample)?)?;
         Ok(sample)
     }

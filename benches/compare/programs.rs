@@ -9,17 +9,21 @@ use cortune::compile::toolchain;
 use cortune::config::names;
 use rayon::prelude::*;
 
-use crate::Options;
-use crate::measure::{BuildCost, Executable, Workload};
+use crate::measure::{BuildCost, Executable};
 use crate::support::compiler::{Compiler, Family, Target, is_cxx};
 use crate::support::program::Program;
 use crate::support::{self, repository, rust};
 use crate::table::{CLANG, CORTUNE, CYCLES, GCC, GCC16, INSTRUCTIONS, PEERS, WITHOUT};
 use crate::table::{Column, Cost, Row, Summary, Table};
-use crate::yardstick::{self, Half, MOST_INSTRUCTIONS};
+use crate::yardstick::{self, Half, MOST_INSTRUCTIONS, Purpose};
+use crate::{Options, guided};
 
-const GUIDED: &str = "guided";
 const MILLION: f64 = 1e6;
+pub const TEXT: Column =
+    Column::Price("text", |cost| cost.build.unwrap_or_default().text_bytes as f64, &[CLANG]);
+
+/// Compilers by column.
+type Contenders = Vec<(&'static str, Compiler)>;
 
 /// Measure real programs
 #[derive(clap::Args, Default)]
@@ -35,8 +39,8 @@ pub struct Args {
     /// Leave Cortune out, to try a new entry; sealed programs can then be named too
     #[arg(long, conflicts_with = "guided")]
     peers_only: bool,
-    /// Also build with a profile of the same workload
-    #[arg(long)]
+    /// Build by a profile of another input instead: with LTO at -O3, and without it at -Os
+    #[arg(long, conflicts_with_all = ["without", "common_flag"])]
     guided: bool,
     /// Also list the functions that take longer than under clang
     #[arg(long, conflicts_with = "peers_only")]
@@ -51,19 +55,28 @@ impl Args {
     /// Returns the number of failures.
     pub fn run(&self, options: &Options) -> Result<usize> {
         let programs = self.programs()?;
-        let is_sealed = self.half == Some(Half::Sealed) && !self.peers_only;
+        let is_sealed = self.is_sealed();
         ensure!(!is_sealed || options.keep.is_none(), "the sealed half's executables are not kept");
         ensure!(!is_sealed || !self.losses, "the sealed half is not profiled");
         let mut failures = 0;
         for target in options.targets() {
+            if self.guided {
+                failures += guided::run(self, &programs, target, options);
+                continue;
+            }
             let measure = |program: &Program| {
                 eprintln!("{target}: {}", program.name);
-                self.row(program, target, options).with_context(|| program.name.clone())
+                let contenders = self.contenders(program, target, options);
+                Ok(self.row(program, contenders, options).context(program.name.clone())?.0)
             };
             let rows = programs.par_iter().with_max_len(1).map(measure).collect();
             failures += table(target, is_sealed).print(rows, options.json);
         }
         Ok(failures)
+    }
+
+    pub fn is_sealed(&self) -> bool {
+        self.half == Some(Half::Sealed) && !self.peers_only
     }
 
     fn programs(&self) -> Result<Vec<Program>> {
@@ -89,33 +102,36 @@ impl Args {
         Ok(programs)
     }
 
-    fn row(&self, program: &Program, target: Target, options: &Options) -> Result<Row> {
-        let workload =
-            Workload { arguments: program.args.clone(), inputs: yardstick::inputs(program)? };
+    fn contenders(&self, program: &Program, target: Target, options: &Options) -> Contenders {
         let mut contenders = options.contenders(target);
         contenders.retain(|(_, compiler)| match compiler.family {
             Family::Clang => true,
             Family::Gcc | Family::Gcc16 => !program.is_rust(),
             Family::Cortune => !self.peers_only,
         });
-        let profile = tempfile::NamedTempFile::new()?;
-        if self.guided {
-            let cortune = options.compiler(Family::Cortune, target);
-            let traced = cortune.clone().with(&["-g", "-fdebug-info-for-profiling"]);
-            std::fs::write(&profile, build(program, &traced, options)?.sample_profile(&workload)?)?;
-            let flag = format!("-fprofile-sample-use={}", profile.path().display());
-            contenders.push((GUIDED, cortune.with(&[flag])));
-        }
+        contenders
+    }
 
+    /// The first of the contenders is clang. Also returns the hash of the last one's output.
+    pub fn row(
+        &self,
+        program: &Program,
+        contenders: Contenders,
+        options: &Options,
+    ) -> Result<(Row, String)> {
+        let workload = yardstick::workload(program, Purpose::Measurement)?;
+        let target = contenders[0].1.target;
         let mut row = Row { name: program.name.clone(), costs: Default::default() };
-        let mut clangs_output = None;
+        let (mut clangs_output, mut output) = (None, String::new());
         let mut clangs_functions = BTreeMap::new();
         for (column, compiler) in contenders {
-            let executable = build(program, &compiler, options).context(column)?;
+            let executable =
+                build(program, &compiler, Purpose::Measurement, options).context(column)?;
             executable.keep(options.keep.as_deref(), &program.name, column)?;
             let sample = executable.measure(&workload).context(column)?;
             ensure!(!sample.is_silent, "{column} gives no output");
             if column == CLANG
+                && !self.guided
                 && program.is_in("benches/yardstick")
                 && options.common_flag.is_empty()
             {
@@ -127,7 +143,8 @@ impl Args {
             }
             if sample.output != *clangs_output.get_or_insert_with(|| sample.output.clone()) {
                 // clang fuses the float operations that it folds, so it may be the odd one out.
-                let reference = build(program, &options.reference(target), options)?;
+                let reference =
+                    build(program, &options.reference(target), Purpose::Measurement, options)?;
                 let expected = reference.measure(&workload)?.output;
                 ensure!(sample.output == expected, "{column} gives a wrong output");
             }
@@ -140,8 +157,9 @@ impl Args {
             let (cycles, instructions) =
                 (sample.cycles as f64 / MILLION, sample.instructions as f64 / MILLION);
             row.costs.insert(column, Cost { cycles, instructions, build: Some(executable.cost) });
+            output = sample.output;
         }
-        Ok(row)
+        Ok((row, output))
     }
 }
 
@@ -178,9 +196,7 @@ fn table(target: Target, is_sealed: bool) -> Table {
             Column::Gain("vs best", CYCLES, PEERS),
             Column::Gain("instr. vs clang", INSTRUCTIONS, &[CLANG]),
             Column::Gain("from the pass", CYCLES, &[WITHOUT]),
-            Column::Price("text", |cost| build(cost).text_bytes as f64, &[CLANG]),
-            Column::Variant("guided cycles", CYCLES, GUIDED),
-            Column::Variant("guided text", |cost| build(cost).text_bytes as f64, GUIDED),
+            TEXT,
             Column::Price("time", |cost| build(cost).effort.cpu_seconds, &[CLANG]),
             Column::Price("memory", |cost| build(cost).effort.peak_bytes as f64, &[CLANG]),
         ],
@@ -189,11 +205,17 @@ fn table(target: Target, is_sealed: bool) -> Table {
     }
 }
 
-fn build(program: &Program, compiler: &Compiler, options: &Options) -> Result<Executable> {
-    let (prepared, sources) = (program.prepare(compiler)?, program.sources()?);
+pub fn build(
+    program: &Program,
+    compiler: &Compiler,
+    purpose: Purpose,
+    options: &Options,
+) -> Result<Executable> {
+    let prepare = |compiler| program.prepare(&Compiler::with(compiler, &purpose.flags()));
+    let (prepared, sources) = (prepare(compiler.clone())?, program.sources()?);
     // One compiler makes every workload's input, so that only the library differs.
-    let neutral = program
-        .prepare(&Compiler::new(Family::Clang, compiler.target).with(&options.common_flag))?;
+    let neutral =
+        prepare(Compiler::new(Family::Clang, compiler.target).with(&options.common_flag))?;
     let mut inputs = vec![repository("benches/programs/workload.h")];
     inputs.extend(program.is_rust().then(|| repository("benches/yardstick/rust/workload.rs")));
     inputs.extend(program.own_headers());

@@ -43,8 +43,6 @@ pub enum Column {
     Gain(&'static str, Metric, &'static [&'static str]),
     /// How many times more Cortune takes than the best of some rivals.
     Price(&'static str, Metric, &'static [&'static str]),
-    /// What another build by Cortune takes, as a share of the usual one.
-    Variant(&'static str, Metric, &'static str),
 }
 
 impl Column {
@@ -53,8 +51,7 @@ impl Column {
             Self::Cycles(title)
             | Self::Instructions(title, _)
             | Self::Gain(title, ..)
-            | Self::Price(title, ..)
-            | Self::Variant(title, ..) => title,
+            | Self::Price(title, ..) => title,
         }
     }
 
@@ -68,7 +65,6 @@ impl Column {
             Self::Cycles(compiler) => row.costs.get(compiler).map(CYCLES),
             Self::Instructions(_, compiler) => row.costs.get(compiler).map(INSTRUCTIONS),
             Self::Gain(_, metric, rivals) => gain(metric, rivals),
-            Self::Variant(_, metric, variant) => gain(metric, &[variant]),
             Self::Price(_, metric, rivals) => gain(metric, rivals).map(f64::recip),
         }
     }

@@ -13,8 +13,10 @@ use crate::config::board::Board;
 use crate::config::cache;
 use crate::target::{self, Measurement, Output, Run, Target};
 
-const FOR_A_PROFILE: [&str; 2] = ["-g", "-fdebug-info-for-profiling"];
-const BY_PROFILE: &str = "-fprofile-sample-use=";
+/// The flags of the first build.
+pub const FOR_A_PROFILE: [&str; 2] = ["-g", "-fdebug-info-for-profiling"];
+/// The flag of the second, before the name of the profile.
+pub const BY_PROFILE: &str = "-fprofile-sample-use=";
 /// The layout of the code alone moves a program's cycles by so much.
 const LEAST_GAIN: f64 = 1.01;
 

@@ -2,6 +2,10 @@
 #include "nanoflann.hpp"
 #include <cstdio>
 
+#ifndef SEED
+#define SEED 1
+#endif
+
 struct Cloud {
   std::vector<std::array<float, 3>> points;
   size_t kdtree_get_point_count() const { return points.size(); }
@@ -10,7 +14,7 @@ struct Cloud {
 };
 
 static std::array<float, 3> next_point() {
-  static uint32_t seed = 1;
+  static uint32_t seed = SEED;
   std::array<float, 3> point;
   for (float &value : point)
     value = ((seed = seed * 1664525 + 1013904223) >> 16) / 1024.0f;

@@ -2,6 +2,10 @@
 #include <Eigen/LU>
 #include <cstdio>
 
+#ifndef SEED
+#define SEED 1
+#endif
+
 template <int Rows, int Columns>
 using Matrix = Eigen::Matrix<float, Rows, Columns>;
 
@@ -11,7 +15,7 @@ int main() {
   Matrix<6, 9> sensor = Matrix<6, 9>::Identity();
   Matrix<9, 1> truth = Matrix<9, 1>::LinSpaced(-1, 1);
   Matrix<9, 1> state = Matrix<9, 1>::Zero();
-  unsigned seed = 1;
+  unsigned seed = SEED;
   for (int step = 1; step <= 600; step++) {
     truth = motion * truth;
     Matrix<6, 1> reading = sensor * truth;

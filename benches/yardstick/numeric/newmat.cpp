@@ -2,11 +2,15 @@
 #include "newmatap.h"
 #include <cstdio>
 
+#ifndef SEED
+#define SEED 1
+#endif
+
 using namespace NEWMAT;
 
 int main() {
   const int rows = 60, columns = 24;
-  unsigned seed = 1;
+  unsigned seed = SEED;
   for (int fit = 0; fit < 6; fit++) {
     Matrix data(rows, columns + 1);
     for (int i = 0; i < data.Storage(); i++)
