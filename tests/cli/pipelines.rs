@@ -43,6 +43,19 @@ fn cc_and_opt_give_the_same_bytes() {
 }
 
 #[test]
+fn retired_passes_can_be_named_to_no_effect() {
+    let stored = "passes: [sroa, cortune-chase, 'function(cortune-tested,gvn)']\n\
+                  disable: [cortune-chase]\n\
+                  parameters: {cortune-odds: {error: 20}}\n\
+                  functions: {main: {enable: [cortune-tested], passes: [cortune-chase]}}";
+    let project = Project::new().with("stored.yaml", stored).with("p.yaml", "passes: [sroa, gvn]");
+    assert_eq!(
+        assembly(&project, "--pipeline=stored.yaml --disable-pass=cortune-tested"),
+        assembly(&project, "--pipeline=p.yaml")
+    );
+}
+
+#[test]
 fn a_pass_list_replaces_clangs_passes() {
     let project = Project::new().with("p.yaml", "passes: [sroa]");
     let ir = assembly(&project, "-emit-llvm --pipeline=p.yaml");

@@ -30,7 +30,7 @@ settings:
   disable.cortune-vectorize: [false]
   disable.cortune-unroll: [false]
   disable.tailcallelim: [true]
-  disable.cortune-chase: [false]
+  disable.cortune-round: [false]
   instruction-set: [thumb]
   parameters.cortune-states.max-growth: [10, 20]
 ";

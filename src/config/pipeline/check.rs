@@ -100,7 +100,7 @@ impl Checker<'_> {
     }
 
     fn values(&self, pass: &str, values: &BTreeMap<String, Value>) -> Result<()> {
-        if is_foreign(pass) {
+        if is_undeclared(pass) {
             return Ok(());
         }
         let pass = self.at(pass, plugin_pass(pass))?;
@@ -113,7 +113,7 @@ impl Checker<'_> {
 /// Checks one piece of a pass list.
 pub fn pass_text(text: &str, scope: Scope) -> Result<()> {
     for mention in passes::mentions(text).filter(|mention| passes::is_plugin(mention.name)) {
-        if is_foreign(mention.name) {
+        if is_undeclared(mention.name) {
             return Ok(());
         }
         let pass = plugin_pass(mention.name)?;
@@ -152,7 +152,7 @@ pub fn switchable_pass(name: &str) -> Result<()> {
     let ours = llvm::plugin_passes().iter().map(|pass| &pass.name);
     let mut known = ours.chain(llvm::llvm_passes());
     let all_known = known.clone();
-    let is_known = name == ALL || is_foreign(name) || known.any(|known| known == name);
+    let is_known = name == ALL || is_undeclared(name) || known.any(|known| known == name);
     ensure!(is_known, names::unknown("pass", name, all_known));
     Ok(())
 }
@@ -166,9 +166,10 @@ pub fn optional_pass(name: &str) -> Result<()> {
     Ok(())
 }
 
-/// Whether the pass belongs to a plugin other than the one whose declarations are built in.
-fn is_foreign(name: &str) -> bool {
-    passes::is_plugin(name) && crate::config::plugin_override().is_some()
+/// Whether the pass is retired, or belongs to a plugin other than the one that is built in.
+fn is_undeclared(name: &str) -> bool {
+    passes::is_retired(name)
+        || (passes::is_plugin(name) && crate::config::plugin_override().is_some())
 }
 
 fn plugin_pass(name: &str) -> Result<&'static Pass> {

@@ -4,6 +4,8 @@ use anyhow::{Result, ensure};
 
 /// LLVM's parser recurses once for each level.
 const DEEPEST_NESTING: i32 = 32;
+/// Passes that the plugin once had. Stored files may name them, to no effect.
+const RETIRED: [&str; 3] = ["cortune-chase", "cortune-odds", "cortune-tested"];
 
 /// One pass in a text.
 #[derive(Debug, PartialEq)]
@@ -15,6 +17,10 @@ pub struct Mention<'a> {
 
 pub fn is_plugin(name: &str) -> bool {
     name.starts_with("cortune-")
+}
+
+pub fn is_retired(name: &str) -> bool {
+    RETIRED.contains(&name)
 }
 
 /// Every pass and adaptor that `text` names.
@@ -41,15 +47,20 @@ pub fn split(text: &str) -> Result<Vec<String>> {
     Ok(pieces)
 }
 
+/// The text that LLVM is given, in which a retired pass does nothing.
+///
 /// By default a written `instcombine` aborts unless one round leaves it nothing to do. That is a
 /// check for LLVM's own tests, which many legal orders fail.
-pub fn without_fixpoint_checks(text: &str) -> String {
+pub fn for_llvm(text: &str) -> String {
     let rewrite = |word: &str| {
         let end = word.trim_end_matches([',', '(', ')']).len();
         match mentions(word).next() {
             Some(Mention { name: "instcombine", parameters }) => {
                 let separator = if parameters.is_empty() { "" } else { ";" };
                 format!("instcombine<no-verify-fixpoint{separator}{parameters}>{}", &word[end..])
+            }
+            Some(Mention { name, .. }) if is_retired(name) => {
+                format!("no-op-function{}", &word[end..])
             }
             _ => word.to_owned(),
         }
@@ -69,9 +80,7 @@ mod tests {
     #[test]
     fn turns_the_fixpoint_check_off_wherever_instcombine_stands() {
         assert_eq!(
-            without_fixpoint_checks(
-                "function(instcombine,aggressive-instcombine,instcombine<a=2>)"
-            ),
+            for_llvm("function(instcombine,aggressive-instcombine,instcombine<a=2>)"),
             "function(instcombine<no-verify-fixpoint>,aggressive-instcombine,\
              instcombine<no-verify-fixpoint;a=2>)"
         );

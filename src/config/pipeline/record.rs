@@ -162,5 +162,5 @@ fn assignment(name: &str, value: &Value) -> String {
 }
 
 fn runnable(texts: &[String]) -> Result<Vec<String>> {
-    passes::split(&passes::without_fixpoint_checks(&texts.join(",")))
+    passes::split(&passes::for_llvm(&texts.join(",")))
 }
