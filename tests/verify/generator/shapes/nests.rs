@@ -10,6 +10,8 @@ use crate::generator::value::{Value, constant};
 pub const FORMS: Forms = &[
     (12, filter),
     (2, matrix_product),
+    (3, blocked_product),
+    (2, passes),
     (2, block_transform),
     (2, subsampled),
     (2, total_over_rows),
@@ -169,6 +171,81 @@ fn matrix_product(case: &mut Loop) {
             emit!(case, "{out} = {sum};");
         });
     });
+}
+
+/// A product with rows enough to block, perhaps with work before and after each row's sums.
+fn blocked_product(case: &mut Loop) {
+    case.most_trips = 24;
+    let theme = case.theme;
+    let rows = case.dice.pick(&["((m & 7) + 1)", "((n & 3) + 4)", "4", "5"]);
+    let (depth, columns) = case.dice.pick(&[("(m + 8)", "n"), ("n", "(m + 8)"), ("n", "n")]);
+    // Rows this long make tiles of 16.
+    let pitch = |case: &mut Loop, length: &str| {
+        case.dice.pick(&[length.to_owned(), "4099".to_owned(), format!("({length} + 4096)")])
+    };
+    let left = case.input(theme, &[axis("i", depth, rows), axis("k", 1, depth)]);
+    let right_axes = match case.dice.percent(70) {
+        true => [axis("k", pitch(case, columns), depth), axis("j", 1, columns)],
+        false => [axis("j", pitch(case, depth), columns), axis("k", 1, depth)],
+    };
+    let term = left.times(&case.input(theme, &right_axes));
+    let total_type = case.total_type(theme);
+    // The rows of the result may reach into each other.
+    let out_pitch = case.dice.pick(&[columns, columns, columns, "m"]);
+    let out = case.output_at(total_type, &[axis("i", out_pitch, rows), axis("j", 1, columns)]);
+    let zero = Value::any("0", total_type);
+    let rescale = |case: &mut Loop| {
+        if case.dice.percent(30) {
+            let value = case.dice.pick(&[zero.clone(), out.plus(&out)]);
+            case.repeat("j", columns, |case| case.put(&out, &value));
+        }
+    };
+    case.repeat("i", rows, |case| {
+        rescale(case);
+        if case.dice.percent(40) {
+            let row =
+                |case: &mut Loop| case.repeat("j", columns, |case| case.fold(&out, &term, 90));
+            case.repeat("k", depth, row);
+        } else {
+            case.repeat("j", columns, |case| {
+                let start = case.dice.pick(&[&zero, &zero, &out]);
+                let sum = case.variable(start);
+                case.repeat("k", depth, |case| case.fold(&sum, &term, 90));
+                let result = case.dice.pick(&[sum.clone(), sum.plus(&sum), sum.plus(&out)]);
+                case.put(&out, &result);
+            });
+        }
+        if case.dice.percent(25) {
+            case.repeat("j", columns, |case| case.put(&out, &out.plus(&out)));
+        }
+    });
+}
+
+/// Loops over one range, which read what those before them stored, there or nearby.
+fn passes(case: &mut Loop) {
+    let theme = case.theme;
+    let arrays: Vec<_> = (0..3).map(|_| case.array(theme, &[axis("i", 1, "n")])).collect();
+    for _ in 0..case.dice.between(2..=4) {
+        let total_type = case.total_type(theme);
+        let total = case.dice.percent(20).then(|| case.state(total_type));
+        case.repeat("i", "n", |case| {
+            let somewhere = |case: &mut Loop| {
+                (case.dice.pick(&arrays), case.dice.pick(&[1, 1, 1, 1, 1, 1, 1, 1, 0, 2]))
+            };
+            let mut read = |_| {
+                let (array, offset) = somewhere(case);
+                case.read(array, offset)
+            };
+            let operands: Vec<_> = (0..2).map(&mut read).collect();
+            let value = operands[0].plus(&operands[1]);
+            if let Some(total) = &total {
+                return case.fold(total, &value, 90);
+            }
+            let (array, offset) = somewhere(case);
+            let place = case.place(array, offset);
+            case.put(&place, &value);
+        });
+    }
 }
 
 /// Butterflies along the rows of a block into a local array, and then along its columns.
