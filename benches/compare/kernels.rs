@@ -14,6 +14,8 @@ use crate::table::{CLANG, CORTUNE, CYCLES, GCC, GCC16, INSTRUCTIONS, PEERS, WITH
 use crate::table::{Column, Cost, Row, Summary, Table};
 
 const TUNED: [&str; 2] = ["clang-tuned", "gcc-tuned"];
+const LANES: [&str; 4] = ["lanes=4", "lanes=8", "lanes=16", "lanes=32"];
+const SCHEDULES: &[&str] = &[CORTUNE, LANES[0], LANES[1], LANES[2], LANES[3]];
 const POLLY: &str = "polly";
 const INTRINSICS: [&str; 2] = ["clang-intrinsics", "gcc-intrinsics"];
 const TUNED_CLANG_FLAGS: [&str; 3] = ["-funroll-loops", "-mllvm", "-vectorizer-maximize-bandwidth"];
@@ -32,6 +34,9 @@ pub struct Args {
     /// Leave out GCC 16, Polly, the peers' tuned flags and the intrinsics
     #[arg(long)]
     brief: bool,
+    /// Also force each number of lanes, and compare the choice with the best
+    #[arg(long)]
+    schedules: bool,
 }
 
 fn size(text: &str) -> Result<u32> {
@@ -53,7 +58,12 @@ impl Args {
                 let rows = support::with_progress(&target.to_string(), &kernels, |kernel| {
                     job.row(kernel).with_context(|| support::stem(kernel))
                 });
-                failures += table(target, size, self.brief).print(rows, options.json);
+                let mut table = table(target, size, self.brief);
+                if self.schedules {
+                    table.columns.push(Column::Gain("vs best schedule", CYCLES, SCHEDULES));
+                    table.summaries.push(Summary::Within("within 5%", 0.05));
+                }
+                failures += table.print(rows, options.json);
             }
         }
         Ok(failures)
@@ -165,6 +175,13 @@ impl Job<'_> {
             compilers.push((TUNED[0], peers[0].clone().with(&TUNED_CLANG_FLAGS)));
             compilers.push((TUNED[1], peers[1].clone().with(&["-funroll-loops"])));
         }
+        if self.args.schedules {
+            compilers.extend(LANES.map(|lanes| {
+                let force = |pass| format!("-mllvm=-cortune-set={pass}<{lanes};min-speedup=0>");
+                let cortune = self.options.compiler(Family::Cortune, self.target);
+                (lanes, cortune.with(&["cortune-interleave", "cortune-vectorize"].map(force)))
+            }));
+        }
         if rust_part(kernel).is_some() {
             compilers.retain(|(_, it)| !matches!(it.family, Family::Gcc | Family::Gcc16));
         }
@@ -186,11 +203,11 @@ impl Job<'_> {
     }
 }
 
-fn rust_part(kernel: &Path) -> Option<PathBuf> {
+pub fn rust_part(kernel: &Path) -> Option<PathBuf> {
     Some(kernel.with_extension("rs")).filter(|part| part.exists())
 }
 
-fn build(compiler: &Compiler, source: &Path) -> Result<Executable> {
+pub fn build(compiler: &Compiler, source: &Path) -> Result<Executable> {
     let standard = repository("benches/kernels");
     let compiler = compiler.clone().with(&[format!("-I{}", standard.display())]);
     let own_headers = files(&std::path::absolute(source)?.with_file_name(""), "*.h");

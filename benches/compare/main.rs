@@ -1,6 +1,7 @@
 //! Measures Cortune beside clang and gcc. `docs/benchmarks.md` describes the method.
 
 mod compile_time;
+mod estimates;
 mod guided;
 mod jit;
 mod kernels;
@@ -36,6 +37,7 @@ struct Cli {
 enum Command {
     Kernels(kernels::Args),
     Lengths(lengths::Args),
+    Estimates(estimates::Args),
     Programs(programs::Args),
     Tuner(tuner::Args),
     Jit(jit::Args),
@@ -119,6 +121,7 @@ fn main() -> Result<()> {
     let failures = match command {
         Some(Command::Kernels(args)) => args.run(&options)?,
         Some(Command::Lengths(args)) => args.run(&options)?,
+        Some(Command::Estimates(args)) => args.run(&options)?,
         Some(Command::Programs(args)) => args.run(&options)?,
         Some(Command::Jit(args)) => args.run(&options)?,
         Some(Command::Tuner(args)) => return args.run(&options),

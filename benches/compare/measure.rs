@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use cortune::config::{board::Board, cache};
+use cortune::config::{board::Board, cache, profile::Profile};
 use cortune::target::{Measurement, Output, Run, Target};
 use include_dir::{Dir, DirEntry, include_dir};
 use serde::{Deserialize, Serialize};
@@ -127,10 +127,13 @@ impl Executable {
         Ok((Sample::of(output, &measurement), cortune::target::sample_profile(profile)?))
     }
 
+    pub fn profile(&self, workload: &Workload) -> Result<Profile> {
+        Ok(self.run(workload, true)?.1.profile.expect("the run was profiled"))
+    }
+
     pub fn costs_by_function(&self, workload: &Workload) -> Result<BTreeMap<String, Cost>> {
-        let (_, measurement) = self.run(workload, true)?;
         let mut costs = BTreeMap::<String, Cost>::new();
-        for function in measurement.profile.expect("the run was profiled").functions {
+        for function in self.profile(workload)?.functions {
             let total = costs.entry(function.name).or_default();
             total.cycles += function.cost.cycles as f64;
             total.instructions += function.cost.instructions as f64;

@@ -91,6 +91,8 @@ pub enum Summary {
     Worst,
     /// The number of rows in which Cortune takes more than its rivals.
     Behind,
+    /// The share of the rows whose ratio differs from 1 by no more than this.
+    Within(&'static str, f64),
 }
 
 impl Summary {
@@ -98,7 +100,7 @@ impl Summary {
 
     fn title(&self) -> &'static str {
         match self {
-            Self::Mean(title, _) => title,
+            Self::Mean(title, _) | Self::Within(title, _) => title,
             Self::Median => "median",
             Self::Worst => "worst",
             Self::Behind => "behind",
@@ -121,12 +123,17 @@ impl Summary {
             Self::Median => Some(ratios[count / 2].midpoint(ratios[(count - 1) / 2])),
             Self::Worst => Some(ratios[if is_gain { 0 } else { count - 1 }]),
             Self::Behind => is_gain.then(|| ratios.partition_point(|&it| it < 1.0) as f64),
+            Self::Within(_, tolerance) => {
+                let near = ratios.iter().filter(|ratio| (*ratio - 1.0).abs() <= *tolerance);
+                Some(near.count() as f64 / count as f64)
+            }
         }
     }
 
     fn cell(&self, column: &Column, rows: &[Row]) -> String {
         match (self, self.value(column, rows)) {
             (Self::Behind, Some(count)) => count.to_string(),
+            (Self::Within(..), Some(share)) => format!("{:.0}%", 100.0 * share),
             (_, value) => column.cell(value),
         }
     }
