@@ -14,6 +14,9 @@ use crate::table::{CLANG, CORTUNE, CYCLES, GCC, GCC16, INSTRUCTIONS, PEERS, WITH
 use crate::table::{Column, Cost, Row, Summary, Table};
 
 const TUNED: [&str; 2] = ["clang-tuned", "gcc-tuned"];
+const LANES: [&str; 4] = ["lanes=4", "lanes=8", "lanes=16", "lanes=32"];
+const SCHEDULES: &[&str] = &[CORTUNE, LANES[0], LANES[1], LANES[2], LANES[3]];
+const POLLY: &str = "polly";
 const INTRINSICS: [&str; 2] = ["clang-intrinsics", "gcc-intrinsics"];
 const TUNED_CLANG_FLAGS: [&str; 3] = ["-funroll-loops", "-mllvm", "-vectorizer-maximize-bandwidth"];
 
@@ -28,9 +31,12 @@ pub struct Args {
     /// Misalign the buffers by multiples of this many elements
     #[arg(long, default_value_t = 0)]
     skew: u8,
-    /// Leave out GCC 16, the peers' tuned flags and the intrinsics
+    /// Leave out GCC 16, Polly, the peers' tuned flags and the intrinsics
     #[arg(long)]
     brief: bool,
+    /// Also force each number of lanes, and compare the choice with the best
+    #[arg(long)]
+    schedules: bool,
 }
 
 fn size(text: &str) -> Result<u32> {
@@ -52,7 +58,12 @@ impl Args {
                 let rows = support::with_progress(&target.to_string(), &kernels, |kernel| {
                     job.row(kernel).with_context(|| support::stem(kernel))
                 });
-                failures += table(target, size, self.brief).print(rows, options.json);
+                let mut table = table(target, size, self.brief);
+                if self.schedules {
+                    table.columns.push(Column::Gain("vs best schedule", CYCLES, SCHEDULES));
+                    table.summaries.push(Summary::Within("within 5%", 0.05));
+                }
+                failures += table.print(rows, options.json);
             }
         }
         Ok(failures)
@@ -87,6 +98,7 @@ impl Args {
 fn table(target: Target, size: u32, is_brief: bool) -> Table {
     // Without rivals a column is left out. With the plain peers alone it would flatter Cortune.
     let tuned: &[_] = if is_brief { &[] } else { &[CLANG, GCC, GCC16, TUNED[0], TUNED[1]] };
+    let with_polly: &[_] = if is_brief { &[] } else { &[CLANG, GCC, GCC16, POLLY] };
     Table {
         title: format!(
             "{target}, {size} elements: modelled cycles per element, and Cortune's gain over the best peer"
@@ -95,10 +107,12 @@ fn table(target: Target, size: u32, is_brief: bool) -> Table {
             Column::Cycles(CLANG),
             Column::Cycles(GCC),
             Column::Cycles(GCC16),
+            Column::Cycles(POLLY),
             Column::Cycles(CORTUNE),
             Column::Gain("cycles", CYCLES, PEERS),
             Column::Gain("instructions", INSTRUCTIONS, PEERS),
             Column::Gain("vs clang", CYCLES, &[CLANG]),
+            Column::Gain("with polly", CYCLES, with_polly),
             Column::Gain("vs tuned", CYCLES, tuned),
             Column::Gain("vs intrinsics", CYCLES, &INTRINSICS),
             Column::Gain("from the pass", CYCLES, &[WITHOUT]),
@@ -157,8 +171,16 @@ impl Job<'_> {
         if self.args.brief {
             compilers.retain(|(column, _)| *column != GCC16);
         } else {
+            compilers.push((POLLY, peers[0].clone().with(&["-mllvm", "-polly"])));
             compilers.push((TUNED[0], peers[0].clone().with(&TUNED_CLANG_FLAGS)));
             compilers.push((TUNED[1], peers[1].clone().with(&["-funroll-loops"])));
+        }
+        if self.args.schedules {
+            compilers.extend(LANES.map(|lanes| {
+                let force = |pass| format!("-mllvm=-cortune-set={pass}<{lanes};min-speedup=0>");
+                let cortune = self.options.compiler(Family::Cortune, self.target);
+                (lanes, cortune.with(&["cortune-interleave", "cortune-vectorize"].map(force)))
+            }));
         }
         if rust_part(kernel).is_some() {
             compilers.retain(|(_, it)| !matches!(it.family, Family::Gcc | Family::Gcc16));
@@ -181,11 +203,11 @@ impl Job<'_> {
     }
 }
 
-fn rust_part(kernel: &Path) -> Option<PathBuf> {
+pub fn rust_part(kernel: &Path) -> Option<PathBuf> {
     Some(kernel.with_extension("rs")).filter(|part| part.exists())
 }
 
-fn build(compiler: &Compiler, source: &Path) -> Result<Executable> {
+pub fn build(compiler: &Compiler, source: &Path) -> Result<Executable> {
     let standard = repository("benches/kernels");
     let compiler = compiler.clone().with(&[format!("-I{}", standard.display())]);
     let own_headers = files(&std::path::absolute(source)?.with_file_name(""), "*.h");

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use cortune::config::{board::Board, cache};
+use cortune::config::{board::Board, cache, profile::Profile};
 use cortune::target::{Measurement, Output, Run, Target};
 use include_dir::{Dir, DirEntry, include_dir};
 use serde::{Deserialize, Serialize};
@@ -53,6 +53,19 @@ pub struct Sample {
     pub is_silent: bool,
     pub instructions: u64,
     pub cycles: u64,
+}
+
+impl Sample {
+    fn of(output: Output, measurement: &Measurement) -> Self {
+        let results: Vec<_> =
+            std::iter::once(output.stdout).chain(output.files.into_values()).collect();
+        Self {
+            output: cache::hash(results.concat()),
+            is_silent: results.iter().all(Vec::is_empty),
+            instructions: measurement.instructions,
+            cycles: measurement.cycles,
+        }
+    }
 }
 
 /// What a run is given. The input of the name `-` is its standard input.
@@ -107,15 +120,20 @@ impl Executable {
         Ok(())
     }
 
-    pub fn sample_profile(&self, workload: &Workload) -> Result<String> {
-        let (_, measurement) = self.run(workload, true)?;
-        cortune::target::sample_profile(&measurement.profile.expect("the run was profiled"))
+    /// The run, and its profile in LLVM's text format.
+    pub fn sample_profile(&self, workload: &Workload) -> Result<(Sample, String)> {
+        let (output, measurement) = self.run(workload, true)?;
+        let profile = measurement.profile.as_ref().expect("the run was profiled");
+        Ok((Sample::of(output, &measurement), cortune::target::sample_profile(profile)?))
+    }
+
+    pub fn profile(&self, workload: &Workload) -> Result<Profile> {
+        Ok(self.run(workload, true)?.1.profile.expect("the run was profiled"))
     }
 
     pub fn costs_by_function(&self, workload: &Workload) -> Result<BTreeMap<String, Cost>> {
-        let (_, measurement) = self.run(workload, true)?;
         let mut costs = BTreeMap::<String, Cost>::new();
-        for function in measurement.profile.expect("the run was profiled").functions {
+        for function in self.profile(workload)?.functions {
             let total = costs.entry(function.name).or_default();
             total.cycles += function.cost.cycles as f64;
             total.instructions += function.cost.instructions as f64;
@@ -151,14 +169,7 @@ impl Executable {
             return Ok(serde_json::from_slice(&known)?);
         }
         let (output, measurement) = self.run(workload, false)?;
-        let results: Vec<_> =
-            std::iter::once(output.stdout).chain(output.files.into_values()).collect();
-        let sample = Sample {
-            output: cache::hash(results.concat()),
-            is_silent: results.iter().all(Vec::is_empty),
-            instructions: measurement.instructions,
-            cycles: measurement.cycles,
-        };
+        let sample = Sample::of(output, &measurement);
         cache::write_atomically(&file, &serde_json::to_vec(&sample)?)?;
         Ok(sample)
     }
