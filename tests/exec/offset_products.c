@@ -23,12 +23,15 @@ SUM(square, uint8_t, uint8_t, n, (a[i] - p) * (a[i] - p))
 SUM(negated, int8_t, int8_t, n, -((a[i] + p) * (b[i] + 100000u)))
 SUM(four, int16_t, int16_t, 4, (a[i] + p) * (b[i] + q))
 SUM(eight, int8_t, int8_t, 8, (a[i] + p) * (b[i] + q))
+SUM(flipped, int8_t, int8_t, n,
+    ((b[i] & 1 ? -a[i] : 5) + p) * ((b[i] >> 7) + q))
 SUM(ones, uint32_t, uint32_t, n, __builtin_popcount(a[i] | b[i]))
 
 __attribute__((optnone)) int main(void) {
   uint32_t (*const sums[])(const void *, const void *, uint32_t, uint32_t,
-                           int) = {one,    both,    less, mixed, halves,
-                                   square, negated, four, eight, ones};
+                           int) = {one,    both,    less,    mixed,
+                                   halves, square,  negated, four,
+                                   eight,  flipped, ones};
   uint32_t a[300], b[300], hash = 1;
   for (size_t which = 0; which < sizeof sums / sizeof *sums; which++) {
     for (int n = 0; n < 300; n += 1 + n / 8) {

@@ -98,9 +98,13 @@ Value *addScaled(Lowering &L, Value *Sum, Node *Narrow, Node *Factor) {
   Value *Scale = Fitted(L.lower(Factor, WordBits).Parts[0]);
   if (!Narrow)
     return Builder.CreateAdd(Sum, Scale);
-  for (Value *Part :
-       condense(L.Ops, L.lower(Narrow, L.workBits(Narrow, WordBits)),
-                Narrow->Range, WordBits))
+  Registers Parts =
+      condense(L.Ops, L.lower(Narrow, L.workBits(Narrow, WordBits)),
+               Narrow->Range, WordBits);
+  // A factor can need wider lanes than the product, as in 128 * -1.
+  if (lanesOf(Parts[0]) > lanesOf(Sum))
+    Parts = L.Ops.halves(Parts);
+  for (Value *Part : Parts)
     Sum = Builder.CreateAdd(Sum, Builder.CreateMul(Fitted(Part), Scale));
   return Sum;
 }
