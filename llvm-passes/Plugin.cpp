@@ -8,6 +8,7 @@
 #include "plan/LongRuns.h"
 #include "plan/StreamPasses.h"
 #include "support/IRPass.h"
+#include "support/Retired.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Plugins/PassPlugin.h"
 #include "llvm/Support/WithColor.h"
@@ -25,6 +26,8 @@ bool parsePass(StringRef Text, FunctionPassManager &Passes,
     return true;
   }
   auto [Name, Parameters] = Text.split('<');
+  if (isRetired(Name))
+    return Nested.empty();
   const PassInfo *Pass = findPass(Name);
   if (!Pass || Pass->isMachinePass() || !Nested.empty())
     return false;

@@ -113,6 +113,9 @@ impl Checker<'_> {
 /// Checks one piece of a pass list.
 pub fn pass_text(text: &str, scope: Scope) -> Result<()> {
     for mention in passes::mentions(text).filter(|mention| passes::is_plugin(mention.name)) {
+        if passes::is_retired(mention.name) {
+            continue;
+        }
         if is_undeclared(mention.name) {
             return Ok(());
         }

@@ -47,7 +47,7 @@ pub fn split(text: &str) -> Result<Vec<String>> {
     Ok(pieces)
 }
 
-/// The text that LLVM is given, in which a retired pass does nothing.
+/// The text that LLVM is given.
 ///
 /// By default a written `instcombine` aborts unless one round leaves it nothing to do. That is a
 /// check for LLVM's own tests, which many legal orders fail.
@@ -58,9 +58,6 @@ pub fn for_llvm(text: &str) -> String {
             Some(Mention { name: "instcombine", parameters }) => {
                 let separator = if parameters.is_empty() { "" } else { ";" };
                 format!("instcombine<no-verify-fixpoint{separator}{parameters}>{}", &word[end..])
-            }
-            Some(Mention { name, .. }) if is_retired(name) => {
-                format!("no-op-function{}", &word[end..])
             }
             _ => word.to_owned(),
         }
