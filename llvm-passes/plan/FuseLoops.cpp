@@ -17,6 +17,8 @@ namespace cortune::plan::nests {
 namespace {
 
 constexpr unsigned MostFused = 4;
+/// Every access of a loop is compared with every one of the others.
+constexpr unsigned MostInstructions = 200;
 
 bool isStrictArithmetic(const Instruction &I) {
   return isa<BinaryOperator>(I) && isa<FPMathOperator>(I) && !I.isFast();
@@ -28,7 +30,8 @@ bool mayBeFused(const Loop &L, const PassContext &Context) {
   const unsigned Most =
       likelyMostTrips(L, Context.get<ScalarEvolutionAnalysis>());
   return L.getNumBlocks() == 1 && isOpen(&L, FusedMark) &&
-         (Most == 0 || Most >= LikelyTrips);
+         (Most == 0 || Most >= LikelyTrips) &&
+         sizeOf(L, Context) <= MostInstructions;
 }
 
 bool fuse(Loop &First, const PassContext &Context) {

@@ -16,3 +16,25 @@ void two_taps(int *restrict out, const short *in, int n) {
   for (int i = 0; i < n; i++)
     out[i] = 311 * in[i] - 1201 * in[i + 1];
 }
+
+typedef float Floats __attribute__((vector_size(16)));
+typedef unsigned Words __attribute__((vector_size(16)));
+
+// A word that is loaded into one lane is no factor of the others.
+// CHECK-LABEL: one_lane:
+// CHECK-COUNT-4: vrev64.32
+#define STEP(k)                                                                \
+  {                                                                            \
+    Words mixed = rest[i];                                                     \
+    mixed[1] = words[4 * i + k];                                               \
+    Floats factors = (Floats)mixed;                                            \
+    sum +=                                                                     \
+        in[4 * i + k] * __builtin_shufflevector(factors, factors, 1, 0, 3, 2); \
+  }
+Floats one_lane(Floats *in, Words *rest, unsigned *words, int n) {
+  Floats sum = {0};
+  for (int i = 0; i < n; i++) {
+    STEP(0) STEP(1) STEP(2) STEP(3)
+  }
+  return sum;
+}

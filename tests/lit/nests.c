@@ -2,6 +2,8 @@
 // RUN: %clang -O2 -c %s -o /dev/null -fno-caret-diagnostics \
 // RUN:   -Rpass=cortune-jam 2>&1 | sort -t: -k2n -s \
 // RUN:   | FileCheck %s --implicit-check-not='remark'
+// RUN: %clang -O2 -mcpu=cortex-a9 -c %s -o /dev/null -Rpass=cortune-jam 2>&1 \
+// RUN:   | FileCheck %s --check-prefix=A9
 
 #define EACH(index, count) for (int index = 0; index < (count); index++)
 
@@ -72,4 +74,50 @@ void needs_total(int *restrict speed, int n) {
   int total = 0;
   EACH(i, n) total += speed[i];
   EACH(i, n) speed[i] -= total;
+}
+
+void reads_squares(float *restrict level, float *restrict out) {
+  float first = 0, second = 0;
+  // A9-NOT: :[[@LINE+1]]:
+  EACH(i, 100) level[i] = first = first * 0.5f + out[i];
+  EACH(i, 100) out[i] = second = second * 0.25f + level[i * i];
+}
+
+void ends_by_pointer(float *restrict y, const float *a, const float *x, int n) {
+  const float *end = a + n * 1027 + n - 1;
+  for (int j = 0;; j++) {
+    const float *at = a + j;
+    float sum = 0;
+    int i = 0;
+    do {
+      sum += x[i] * *at;
+      at += 1027;
+    } while (++i < n);
+    y[j] = sum;
+    if (at == end)
+      break;
+  }
+}
+
+void two_ways_in(float *restrict y, const float *a, const float *x, int n,
+                 int plain, int biased) {
+  EACH(j, n) {
+    float sum = 0;
+    int i = 0;
+    if (plain || (sum = x[j], biased))
+      do
+        sum += x[i] * a[i * 1027 + j];
+      while (++i < n);
+    y[j] = sum * 2;
+  }
+}
+
+void may_not_divide(float *restrict c, const float *a, const float *b, int n,
+                    unsigned place, unsigned size) {
+  EACH(i, n) EACH(j, n) {
+    float sum = 0;
+    EACH(k, n) sum += a[i * n + k] * b[k * 1027 + j];
+    if (size)
+      c[i * n + j + place / size] = sum;
+  }
 }

@@ -57,7 +57,7 @@ std::optional<bool> staysBehind(const Access &Earlier, const Access &Later,
       dyn_cast<SCEVAddRecExpr>(Evolution.getSCEV(Earlier.pointer()));
   const auto *B = dyn_cast<SCEVAddRecExpr>(Evolution.getSCEV(Later.pointer()));
   const auto MovesIn = [](const SCEVAddRecExpr *Address, const Access &Made) {
-    return Address &&
+    return Address && Address->isAffine() &&
            Address->getLoop()->getHeader() == Made.Inst->getParent() &&
            isa<SCEVConstant>(Address->getOperand(1));
   };

@@ -94,7 +94,9 @@ bool Grid::add(Instruction &I) {
     Made.Start = Moving->getStart();
   }
   Touches.push_back(Made);
-  return Made.Bytes->getType()->isIntegerTy(32) &&
+  // An address may be computed where the source does not, so it must not trap.
+  return SCEVExpander(Evolution, "start").isSafeToExpand(Made.Start) &&
+         Made.Bytes->getType()->isIntegerTy(32) &&
          isKnownBefore(Made.Bytes, Rows, Context) &&
          Touches.size() <= MostTouches;
 }

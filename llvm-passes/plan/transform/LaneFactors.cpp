@@ -112,11 +112,12 @@ bool packFactors(Loop &L, const PassContext &Context) {
 LoadInst *loadedFactor(Instruction &Splat) {
   using namespace PatternMatch;
   Value *Word = commonLane(&Splat);
-  if (!Word)
-    match(&Splat,
-          m_Shuffle(m_BitCast(m_InsertElt(m_Value(), m_Value(Word), m_Zero())),
-                    m_Value(), m_ZeroMask()));
-  return Word && Word->getType()->isIntegerTy(WordBits) &&
+  if (!Word &&
+      !match(&Splat, m_Shuffle(m_BitCast(m_InsertElt(m_Value(), m_Value(Word),
+                                                     m_Zero())),
+                               m_Value(), m_ZeroMask())))
+    return nullptr;
+  return Word->getType()->isIntegerTy(WordBits) &&
                  Splat.getType()->getScalarType()->isFloatTy() &&
                  bitsIn(&Splat) == QuadBits && all_of(Splat.uses(), takesLane)
              ? dyn_cast<LoadInst>(Word)

@@ -62,7 +62,14 @@ StoreInst *resultOf(const PHINode &Sum, Loop &Cut, const Grid &G,
   const Loop &Columns = *Cut.getParentLoop();
   const auto &Tree = Context.get<DominatorTreeAnalysis>();
   if (Columns.getSubLoops().size() != 1 || !G.ownsElements(Columns) ||
-      !G.outputsIn(Cut).empty())
+      !G.outputsIn(Cut).empty() ||
+      !Tree.dominates(Cut.getHeader(), Columns.getLoopLatch()))
+    return nullptr;
+  // Where a counter ends may decide whether another column follows.
+  if (any_of(Cut.getExitBlock()->phis(), [&](const PHINode &Final) {
+        return Final.getIncomingValue(0) !=
+               Sum.getIncomingValueForBlock(Cut.getLoopLatch());
+      }))
     return nullptr;
   // The other tiles give these a value that the source never has.
   for (BasicBlock *Block : Columns.blocks())
