@@ -264,7 +264,9 @@ bool block(Loop &Rows, const PassContext &Context) {
   }
   bool Pays = !IsFlat && (WorthCopying * Least < Before ||
                           (Context[BlockRows] && Least < INFINITY));
+  bool IsBlocked = false;
   const auto Remark = [&](bool IsTiled) {
+    IsBlocked = true;
     if (Best > 1)
       Context.applied(Location, "Blocked",
                       "takes " + Twine(Best) + " rows at a time" +
@@ -288,6 +290,10 @@ bool block(Loop &Rows, const PassContext &Context) {
   if (Pays && Original &&
       Trial(cast<BasicBlock>(Original), {Best}, Context).keep(false))
     Remark(false);
+  if (!IsBlocked && Original)
+    Context.declined(*cast<BasicBlock>(Original)->getTerminator(),
+                     Reason::SmallGain,
+                     "blocks or tiles would gain too little");
   return true;
 }
 

@@ -80,6 +80,9 @@ bool fuse(Loop &First, const PassContext &Context) {
     if (!Pays) {
       RecursivelyDeleteTriviallyDeadInstructions(Holds);
       settle(*Choice, Builder.getFalse(), Context);
+      Context.declined(*BackEdges.front(), Reason::SmallGain,
+                       Twine(BackEdges.size()) +
+                           " loops would gain too little as one");
       continue;
     }
     for (Instruction *BackEdge : BackEdges) {

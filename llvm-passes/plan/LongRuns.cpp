@@ -6,6 +6,7 @@
 #include "target/Folding.h"
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/OptimizationRemarkEmitter.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
@@ -201,8 +202,11 @@ PreservedAnalyses LongRunsPass::run(Module &M,
     const std::optional<Fork> At = Context ? forkOf(F, *Context) : std::nullopt;
     if (!At || !mayBeSplit(F) || sum_of(map_range(F, sizeOf), 0U) < LeastMoved)
       continue;
-    Context->applied(*At->Path.end()[-2]->getTerminator(), "LongRuns",
-                     "long runs go on in " + F.getName() + Suffix);
+    Context->get<OptimizationRemarkEmitterAnalysis>().emit([&] {
+      return OptimizationRemark(Name.data(), "Split",
+                                At->Path.end()[-2]->getTerminator())
+             << "long runs go on in " << F.getName() << Suffix;
+    });
     split(F, *At);
     Inner.invalidate(F, PreservedAnalyses::none());
     Changed = true;

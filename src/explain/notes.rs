@@ -14,8 +14,13 @@ use crate::llvm::symbols::abridged;
 const OUR_VECTORISERS: [&str; 2] = ["cortune-vectorize", "cortune-interleave"];
 const LLVM_VECTORISER: &str = "loop-vectorize";
 /// Their remarks say nothing of how a loop runs.
-const BOOKKEEPERS: [&str; 4] =
-    ["cortune-unfuse", "cortune-exact-alignment", "cortune-rank-loops", "cortune-short-loops"];
+const BOOKKEEPERS: [&str; 5] = [
+    "cortune-long-runs",
+    "cortune-unfuse",
+    "cortune-exact-alignment",
+    "cortune-rank-loops",
+    "cortune-short-loops",
+];
 /// A pass speaks once for each version of a loop, in much the same words.
 const MOST_FOR_A_PASS: usize = 2;
 const MOST_SUBJECTS: usize = 4;
