@@ -34,3 +34,17 @@ void stores_last(float *out, const float *x, const float *y) {
   out[0] = first;
   out[1] = second;
 }
+
+// Only the first stores of a long run are copied.
+// CHECK-LABEL: {{^}}long_run:
+// CHECK: vmrs {{r[0-9]+|lr}}, fpscr
+// CHECK: #508
+// CHECK-NOT: #508
+// CHECK: .Lfunc_end
+void long_run(float *out, const float *x, const float *y) {
+  const float first = x[0] * y[0] + x[2] * y[2];
+  const float second = x[1] * y[1] + x[3] * y[3];
+#pragma unroll
+  for (int i = 0; i < 32; i++)
+    out[4 * i + 3] = i % 2 ? first : second;
+}

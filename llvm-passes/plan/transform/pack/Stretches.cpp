@@ -17,6 +17,8 @@ constexpr unsigned MostStretches = 48;
 /// What a stretch must save in a call of its function, for the size of its
 /// guard.
 constexpr double LeastSaving = 12;
+/// Each is copied, and its value keeps a register until the check.
+constexpr unsigned MostHeldStores = 16;
 
 bool isScalar(const Value *V) {
   return V->getType()->isIntOrPtrTy() || V->getType()->isFloatingPointTy();
@@ -181,7 +183,8 @@ StretchPlan withStores(const Found &Range) {
              IsaPred<StoreInst>))
     return Plain;
   SmallVector<Instruction *> Stores;
-  for (Instruction *I = Range.Last->getNextNode();; I = I->getNextNode()) {
+  for (Instruction *I = Range.Last->getNextNode();
+       Stores.size() < MostHeldStores; I = I->getNextNode()) {
     const auto *Store = dyn_cast<StoreInst>(I);
     if (Store && Store->isSimple() && getLoadStoreType(I)->isFloatTy())
       Stores.push_back(I);
