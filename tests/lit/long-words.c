@@ -1,6 +1,7 @@
 // RUN: %clang -O2 -S %s -o - | FileCheck %s
 // RUN: %clang -O2 -S %s -o - -mfpu=vfpv3 | not grep vadd.i64
 // RUN: %clang -O2 -S %s -o /dev/null -Rpass-missed=cortune-long-words 2>&1 | FileCheck %s --check-prefix=WHY
+// RUN: %clang -O2 -fno-slp-vectorize -S -emit-llvm %s -o - | FileCheck %s --check-prefix=ORDER
 
 #include <stdint.h>
 
@@ -87,4 +88,22 @@ uint64_t multiplied(uint64_t h, const uint64_t *w, int n) {
   for (int i = 0; i < n; i++)
     h = TURN(h + w[i], 31) * 0x9e3779b97f4a7c15;
   return h;
+}
+
+// The doubles may take the place of the words, so no load passes a store.
+// ORDER-LABEL: @retyped(
+// ORDER: phi ptr
+// ORDER: load
+// ORDER: store double 5.0
+// ORDER: load
+// ORDER: store double 1.5
+// ORDER: ret void
+void retyped(uint64_t *restrict s, const uint64_t *w, double *used, int n) {
+  for (; n > 0; n--, w += 4, used += 4)
+#pragma unroll
+    for (int k = 0; k < 4; k++) {
+      STIR(k, 4 + k, w[k]);
+      used[k] = k + 0.5;
+      STIR(4 + k, k, 0), STIR(k, 4 + k, 0);
+    }
 }

@@ -184,9 +184,12 @@ bool Grouper::sortByAddress(Column &Accesses, Instruction &Last) const {
     const auto Offset =
         constantDistance(AddressOf(&Last), AddressOf(&I), Evolution);
     const auto Crossed = make_range(I.getIterator(), Last.getIterator());
+    // A store may reuse the memory for another type.
+    MemoryLocation Place = MemoryLocation::get(&I);
+    Place.AATags.TBAA = Place.AATags.TBAAStruct = nullptr;
     const auto Blocks = [&](Instruction &Other) {
-      const ModRefInfo Effect = Context.get<AAManager>().getModRefInfo(
-          &Other, MemoryLocation::get(&I));
+      const ModRefInfo Effect =
+          Context.get<AAManager>().getModRefInfo(&Other, Place);
       return !is_contained(Accesses, &Other) &&
              (isa<LoadInst>(I)
                   ? isModSet(Effect)
