@@ -40,7 +40,8 @@ constexpr unsigned MinTrips = 8;
 /// State under conditions costs little, unless it is what stands between a
 /// small loop and vectors.
 constexpr unsigned SmallLoop = 56;
-/// A loop of more instructions than this must become so much faster by itself.
+/// A loop of more instructions than this must become so much faster by itself,
+/// or suit vectors.
 constexpr unsigned LargeLoop = 100;
 constexpr double WorthCopying = 1.1;
 
@@ -84,7 +85,7 @@ bool sumsInOuterLanes(Loop &L, const PassContext &Context) {
          canonicalize(*Outer, Context) && hasPlan(*Outer, Context);
 }
 
-Verdict obstacleFor(const Promotion &Planned, const Loop &L, const Loop &Copy,
+Verdict obstacleFor(const Promotion &Planned, const Loop &L, Loop &Copy,
                     const PassContext &Context) {
   if (Planned.Obstacle)
     return Planned.Obstacle;
@@ -93,7 +94,8 @@ Verdict obstacleFor(const Promotion &Planned, const Loop &L, const Loop &Copy,
   const Outlook Plain{.Iterations = Pipelining::None};
   if (L.isInnermost() && sizeOf(L, Context) > LargeLoop &&
       cyclesOf(L, Context, Plain) <
-          WorthCopying * cyclesOf(Copy, Context, Plain))
+          WorthCopying * cyclesOf(Copy, Context, Plain) &&
+      !hasPlan(Copy, Context))
     return refuse(Reason::SmallGain, "its state is a small part of its work");
   return std::nullopt;
 }
