@@ -109,7 +109,8 @@ void Grid::requireOwnPart(const Touch &Made) {
         S, Type::getInt64Ty(Evolution.getContext()));
   };
   const SCEV *Extent = Wide(Made.Bytes);
-  for (Loop *L : drop_begin(Rows.getLoopsInPreorder()))
+  const auto Nest = Rows.getLoopsInPreorder();
+  for (Loop *L : drop_begin(Nest))
     if (const SCEV *Step = Made.stepIn(L))
       Extent = Evolution.getAddExpr(
           Extent,
