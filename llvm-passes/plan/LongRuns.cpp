@@ -203,7 +203,7 @@ PreservedAnalyses LongRunsPass::run(Module &M,
     if (!At || !mayBeSplit(F) || sum_of(map_range(F, sizeOf), 0U) < LeastMoved)
       continue;
     Context->get<OptimizationRemarkEmitterAnalysis>().emit([&] {
-      return OptimizationRemark(Name.data(), "Split",
+      return OptimizationRemark("cortune-long-runs", "Split",
                                 At->Path.end()[-2]->getTerminator())
              << "long runs go on in " << F.getName() << Suffix;
     });

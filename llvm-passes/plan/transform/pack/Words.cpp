@@ -93,12 +93,12 @@ private:
     /// The most steps that lead to it within its block.
     unsigned Depth = 0;
     /// Its operands, or those of the associative chain that it ends.
-    Column Terms;
+    Column Terms = {};
     /// Set within such a chain.
     Instruction *Reader = nullptr;
     /// Equal for statements that are alike down to each level.
     std::array<size_t, LookAhead> Shapes = {};
-    std::optional<size_t> Pack;
+    std::optional<size_t> Pack = {};
   };
   const Facts &of(const Value *V) const {
     static const Facts Outside;
