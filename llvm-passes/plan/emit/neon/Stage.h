@@ -84,26 +84,34 @@ private:
   Cursor cursor(const Walk &W, const llvm::Loop *Scope);
 
   llvm::Value *scalarOf(Node &Fixed, unsigned Bits);
-  Pack induction(Node &Index, unsigned Bits);
-  Pack previous(Node &Earlier);
+  void emitInnerLoop(const llvm::Loop *Scope);
+  void emitBody();
+
   // Tables.cpp.
   const Registers &rowsOf(const Node &Lookup);
   Pack lookUp(Node &Lookup);
   Registers countInCore(const Counter &Steps);
   Pack gather(Node &Entry);
 
-  void emitInnerLoop(const llvm::Loop *Scope);
+  // Carried.cpp.
+  Pack induction(Node &Index, unsigned Bits);
+  Pack previous(Node &Earlier);
+  void openHistories();
+  void closeHistories();
+  void emitRecurrences();
   bool emitBitmap(const Reduction &Total);
   void emitReduction(const Reduction &Total);
+  void joinAccumulators();
   void emitScan(const Scan &Running);
   void emitWinner(const Winner &Best);
   void emitDoubt();
   llvm::Value *emitExit();
   llvm::Value *countPassed(llvm::Value *Counts);
+
+  // Stores.cpp.
   void fillBuffer(const Scratch &Buffer, llvm::Value *First);
   void forwardStore();
   void emitStores();
-  void emitBody();
 
   Nest &N;
   const Footprint &Walks;
