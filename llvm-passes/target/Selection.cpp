@@ -129,7 +129,8 @@ Classes onNeon(const Instruction &I) {
 Classes onVfp(const Instruction &I, const Core &Cpu) {
   const std::string Size = widestOf(I) > WordBits ? "_d" : "_s";
   const auto If = [&](const std::string &Class, StringRef Feature) {
-    return Cpu.has(Class) && hasFeature(*I.getFunction(), Feature)
+    return isa<IntrinsicInst>(I) && Cpu.has(Class) &&
+                   hasFeature(*I.getFunction(), Feature)
                ? Classes{Class}
                : Classes{};
   };
