@@ -305,8 +305,9 @@ fn a_draft_optimises_only_what_is_hot_and_keeps_its_cost() {
     }
     let project = two_files().with("cold.c", source);
     let (pool, workloads) = (start(setup(1)), [workload(&[])]);
-    let small = program(&project, &["main.c", "it's/library.c"]);
-    let large = program(&project, &["main.c", "it's/library.c", "cold.c"]);
+    let in_arm = |sources| Program { flags: vec!["-marm".into()], ..program(&project, sources) };
+    let small = in_arm(&["main.c", "it's/library.c"]);
+    let large = in_arm(&["main.c", "it's/library.c", "cold.c"]);
     let exact = build(&pool, &large, "");
     let baseline = run(&pool, &exact, &workloads);
     assert_eq!(pool.draft(&small, &pipeline(""), &workloads, &baseline).unwrap(), None);
@@ -314,7 +315,7 @@ fn a_draft_optimises_only_what_is_hot_and_keeps_its_cost() {
     let draft = pool.draft(&large, &pipeline(""), &workloads, &baseline).unwrap().unwrap();
     let drafted = pool.build(&large, &pipeline(""), &Method::Draft(draft)).unwrap().unwrap();
     let outcome = pool.run(&drafted, &workloads, Some(&baseline), None).unwrap().unwrap();
-    assert!(drafted.size + 300 * 8 < exact.size);
+    assert!(drafted.size + 300 * 16 < exact.size);
     assert_eq!(outcome.measures.instructions, baseline.measures.instructions);
 }
 
