@@ -8,6 +8,7 @@
 // get no copies. Functions that the profile finds cold pay for that, at -Oz.
 
 #include "analysis/Loops.h"
+#include "analysis/SeenSteps.h"
 #include "scalar/Inlining.h"
 #include "scalar/Odds.h"
 #include "llvm/Analysis/BlockFrequencyInfo.h"
@@ -96,6 +97,7 @@ bool chooseLevel(const PassContext &Context) {
 }
 
 PreservedAnalyses run(PassContext &Context) {
+  markSeenSteps(Context.function());
   bool Changed = chooseLevel(Context);
   Changed |= Context[Guess] != 0 && guessOdds(Context);
   return Changed ? PreservedAnalyses::none() : PreservedAnalyses::all();

@@ -18,6 +18,9 @@ pub fn compile_bitcode(
     for (name, value) in profile::OPTIONS.iter().filter(|_| profile.is_some()) {
         llvm::set_option(name, value)?;
     }
+    if let Some(profile) = profile.as_ref().filter(|profile| profile.has_steps) {
+        llvm::set_option(profile::STEPS_OPTION, &profile.path.to_string_lossy())?;
+    }
     adopt(pipeline)?;
     let profile = profile.as_ref().map(|profile| profile.path.as_path());
     module.compile(cpu, &pipeline.level().to_string(), profile, format)

@@ -171,6 +171,10 @@ impl Compilation {
         };
         let Some(profile) = profile else { return Ok(()) };
         command.arg(joined("-fprofile-sample-use=", &profile.path)).args(profile.flags());
+        if profile.has_steps {
+            command.args(["-Xclang", "-mllvm", "-Xclang"]);
+            command.arg(joined(&format!("-{}=", profile::STEPS_OPTION), &profile.path));
+        }
         for (name, value) in profile::OPTIONS {
             command.args(["-Xclang", "-mllvm", "-Xclang", &format!("-{name}={value}")]);
             if self.links_with_lld() {

@@ -19,6 +19,7 @@ pub use arguments::group;
 pub use bitcode::{adopt, compile_bitcode};
 pub use clang::{Compilation, Language};
 pub use dependencies::files_in_rule;
+pub(crate) use profile::STEP_LINE;
 
 /// The core that code is compiled for unless the user names one.
 pub const DEFAULT_CPU: &str = "cortex-a8";

@@ -21,9 +21,15 @@ pub const OPTIONS: [(&str, &str); 6] = [
     ("flat-loop-tripcount-threshold", "0"),
 ];
 
+/// How the lines begin that give the plugin the step of an access.
+pub const STEP_LINE: &str = "# step ";
+/// The plugin's option that names a file with such lines.
+pub const STEPS_OPTION: &str = "cortune-profile";
+
 /// A profile in a file.
 pub struct SampleProfile {
     pub path: PathBuf,
+    pub has_steps: bool,
     has_discriminators: bool,
 }
 
@@ -43,7 +49,8 @@ impl SampleProfile {
     fn new(path: PathBuf, text: &str) -> Self {
         // Places such as " 12.3:" tell a line's blocks apart, and must be numbered the same again.
         let mut places = text.lines().filter_map(|line| line.strip_prefix(' ')?.split_once(':'));
-        Self { path, has_discriminators: places.any(|(place, _)| place.contains('.')) }
+        let has_discriminators = places.any(|(place, _)| place.contains('.'));
+        Self { path, has_steps: text.contains(STEP_LINE), has_discriminators }
     }
 
     /// What clang needs besides the path and [`OPTIONS`].

@@ -177,6 +177,9 @@ pub struct Instruction {
     /// The line that it came from.
     #[serde(flatten)]
     pub source: Option<Source>,
+    /// The bytes by which the address that it accesses usually moves from one run to the next.
+    #[serde(skip)]
+    pub step: Option<i32>,
     /// Its runs and their cost.
     #[serde(flatten)]
     pub cost: Cost,

@@ -162,7 +162,7 @@ fn instruction(line: &str) -> Option<Instruction> {
     let text = text.split('@').next()?.trim().replace('\t', " ");
     let is_data = [".word", ".short", ".byte"].iter().any(|directive| text.contains(directive));
     let cost = Cost { instructions: 1, ..Cost::default() };
-    (!is_data).then_some(Instruction { address, text, source: None, cost })
+    (!is_data).then_some(Instruction { address, text, source: None, step: None, cost })
 }
 
 fn with_loops(mut function: Function, jump: &Regex) -> (Function, Vec<Loop>) {

@@ -93,6 +93,7 @@ impl<'a> Recording<'a> {
             let next = at + 1 + block.addresses();
             if let Some(flow) = &mut self.flow {
                 flow.enter(channel, index as usize, &self.blocks, cpu);
+                flow.steps.note(index as usize, &words[at + 1..next]);
             }
             cpu.run(&mut self.blocks, index as usize, &words[at + 1..next]);
             at = next;

@@ -75,6 +75,8 @@ pub struct Timed {
     pub encoding: Encoding,
     /// LLVM's name for it, if it has no timing class.
     pub unknown: Option<&'static str>,
+    /// Its place among the addresses of a run; past their end if it has none.
+    pub access: usize,
     /// Its runs and their cost.
     pub cost: Cost,
 }
@@ -112,7 +114,7 @@ impl Block {
                 _ => {}
             }
             let (address, encoding, unknown) = (op.rest.address, op.rest.encoding, op.rest.unknown);
-            Timed { address, encoding, unknown, cost }
+            Timed { address, encoding, unknown, access: op.address_index.into(), cost }
         })
     }
 }

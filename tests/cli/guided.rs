@@ -259,3 +259,24 @@ fn guide_names_what_went_wrong() {
         assert!(!is_done && log.contains(cause), "{build}: {log}");
     }
 }
+
+#[test]
+fn a_step_that_the_profile_saw_gets_a_version() {
+    let source = "short in[4096 * 3], out[4096];
+        volatile int channels = 3;
+        __attribute__((noinline)) void pick(short *to, const short *from, int step, int n) {
+          for (int i = 0; i < n; i++)
+            to[i] = from[i * step] * 5 >> 3;
+        }
+        int main(void) {
+          for (int turn = 0; turn < 50; turn++)
+            pick(out, in, channels, 4096);
+        }";
+    let project = Project::new().with("app.c", source);
+    project.run("cortune cc -O3 -g -fdebug-info-for-profiling app.c -o app");
+    project.run("cortune run --sample-profile app.prof -- ./app");
+    let code = |flags: &str| project.run(&format!("cortune cc -O3 {flags} -S -o - app.c"));
+    assert!(!code("").contains("vld3.16"));
+    let guided = code("-fprofile-sample-use=app.prof");
+    assert!(guided.contains("vld3.16") && guided.contains("vld2.16"), "{guided}");
+}

@@ -1,5 +1,6 @@
 #include "plan/transform/Guess.h"
 
+#include "analysis/SeenSteps.h"
 #include "llvm/Analysis/ScalarEvolutionPatternMatch.h"
 
 using namespace llvm;
@@ -24,9 +25,53 @@ SmallVector<int64_t, 3> likelySteps(const Walk &W) {
                       : SmallVector<int64_t, 3>{Span};
 }
 
-} // namespace
+/// A step that is a number of bytes times a value.
+struct ScaledStep {
+  static std::optional<ScaledStep> of(const Walk &W) {
+    using namespace SCEVPatternMatch;
+    const SCEV *Factor = nullptr;
+    const APInt *Scale = nullptr;
+    const bool IsScaled =
+        match(W.Step, m_scev_Mul(m_scev_APInt(Scale), m_SCEV(Factor)));
+    if (!IsScaled)
+      Factor = W.Step;
+    if (const auto *Cast = dyn_cast<SCEVIntegralCastExpr>(Factor))
+      Factor = Cast->getOperand();
+    const auto *Unknown = dyn_cast<SCEVUnknown>(Factor);
+    const int64_t Unit = IsScaled ? Scale->getSExtValue() : 1;
+    if (!Unknown || Unit <= 0 || W.High <= W.Low ||
+        !Unknown->getType()->isIntegerTy() ||
+        Unknown->getType()->getIntegerBitWidth() < NarrowestLane)
+      return std::nullopt;
+    return ScaledStep{Unknown->getValue(), Unit};
+  }
 
-SmallVector<Guess, 3> guessSteps(const Footprint &Memory) {
+  bool canBe(int64_t Bytes) const {
+    return Bytes % Unit == 0 && std::abs(Bytes / Unit) <= MaxInterleave;
+  }
+  void suppose(int64_t Bytes, Guess &Into) const {
+    Into.try_emplace(
+        Factor, ConstantInt::getSigned(cast<IntegerType>(Factor->getType()),
+                                       Bytes / Unit));
+  }
+
+  Value *Factor;
+  int64_t Unit;
+};
+
+/// The steps that a profile has seen; empty if it has seen none that is short.
+Guess seenSteps(const Footprint &Memory) {
+  Guess Seen;
+  for (const Walk &W : Memory.Walks)
+    if (const std::optional<ScaledStep> Step = ScaledStep::of(W))
+      for (const Reference &Each : W.References)
+        if (const std::optional<int64_t> Bytes = seenStep(*Each.Inst);
+            Bytes && !Each.InInnerLoop && Step->canBe(*Bytes))
+          Step->suppose(*Bytes, Seen);
+  return Seen;
+}
+
+SmallVector<Guess, 3> usualSteps(const Footprint &Memory) {
   using namespace SCEVPatternMatch;
   const auto GoesAlongRow = [](const SCEV *Part) {
     return Part->getType()->isPointerTy() &&
@@ -39,37 +84,33 @@ SmallVector<Guess, 3> guessSteps(const Footprint &Memory) {
       return {};
     if (W.stride())
       continue;
-    const SCEV *Factor = W.Step;
-    const APInt *Scale = nullptr;
-    const int64_t Unit =
-        match(W.Step, m_scev_Mul(m_scev_APInt(Scale), m_SCEV(Factor)))
-            ? Scale->getSExtValue()
-            : 1;
-    if (!Scale)
-      Factor = W.Step;
-    if (const auto *Cast = dyn_cast<SCEVIntegralCastExpr>(Factor))
-      Factor = Cast->getOperand();
-    const auto *Unknown = dyn_cast<SCEVUnknown>(Factor);
     // Steps that the code works out, or that go down columns, are pitches.
-    if (!Unknown || Unit <= 0 || W.High <= W.Low ||
-        !isa<Argument, LoadInst>(Unknown->getValue()) ||
-        Unknown->getType()->getIntegerBitWidth() < NarrowestLane ||
+    const std::optional<ScaledStep> Step = ScaledStep::of(W);
+    if (!Step || !isa<Argument, LoadInst>(Step->Factor) ||
         SCEVExprContains(W.Start, GoesAlongRow))
       return {};
     SmallVector<int64_t, 3> Steps = likelySteps(W);
-    erase_if(Steps, [&](int64_t Step) {
-      return Step % Unit != 0 || Step / Unit > MaxInterleave;
-    });
+    erase_if(Steps, [&](int64_t Bytes) { return !Step->canBe(Bytes); });
     if (Guesses.empty())
       Guesses.resize(Steps.size());
     Guesses.truncate(std::min(Guesses.size(), Steps.size()));
     if (Guesses.empty())
       return {};
-    for (const auto &[Each, Step] : zip_first(Guesses, Steps))
-      Each.try_emplace(
-          Unknown->getValue(),
-          ConstantInt::get(cast<IntegerType>(Unknown->getType()), Step / Unit));
+    for (const auto &[Each, Bytes] : zip_first(Guesses, Steps))
+      Step->suppose(Bytes, Each);
   }
+  return Guesses;
+}
+
+} // namespace
+
+SmallVector<Guess, 3> guessSteps(const Footprint &Memory) {
+  SmallVector<Guess, 3> Guesses = usualSteps(Memory);
+  // Another input may take one of the usual steps, so those stay.
+  const Guess Seen = seenSteps(Memory);
+  const auto IsSeen = [&](const Guess &Usual) { return equal(Usual, Seen); };
+  if (!Seen.empty() && none_of(Guesses, IsSeen))
+    Guesses.insert(Guesses.begin(), Seen);
   return Guesses;
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::steps::Steps;
 use crate::timing::{Block, Cpu, ExitKind};
 
 /// Deeper calls are counted, but their cost is not followed.
@@ -37,6 +38,7 @@ pub struct Flow {
     /// For each block, those that a jump has led to, in order.
     pub successors: Vec<Vec<usize>>,
     pub calls: HashMap<(usize, usize), Calls>,
+    pub steps: Steps,
 }
 
 impl Flow {

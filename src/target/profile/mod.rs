@@ -3,6 +3,7 @@
 mod flow;
 pub(crate) mod loops;
 mod samples;
+mod steps;
 pub(crate) mod symbols;
 
 use std::cmp::Reverse;
@@ -41,6 +42,7 @@ type Key<'a> = (&'a str, u32);
 struct Site {
     encoding: Encoding,
     cost: Cost,
+    step: Option<i32>,
     /// The address of the instruction that follows, if control can get there.
     falls_to: Option<u32>,
     symbol: Symbol,
@@ -76,7 +78,8 @@ impl<'a> Builder<'a> {
     /// Collects the instructions that ran, and returns the objects that can be read.
     fn gather(&mut self, program: &'a str) -> Vec<&'a str> {
         let mut objects = HashMap::new();
-        for (block, place) in self.recording.blocks.iter().zip(&self.recording.places) {
+        let blocks = self.recording.blocks.iter().zip(&self.recording.places);
+        for (index, (block, place)) in blocks.enumerate() {
             let object = match self.recording.files.get(&place.file) {
                 Some(path) if launch::is_program_copy(path) => program,
                 Some(path) => path,
@@ -97,10 +100,15 @@ impl<'a> Builder<'a> {
                 let site = self.sites.entry(key(timed.address)).or_insert_with(|| Site {
                     encoding: timed.encoding,
                     cost: Cost::default(),
+                    step: None,
                     falls_to: next.map(|next| key(next).1),
                     symbol: Symbol::default(),
                     position: (0, 0),
                 });
+                // A loop's first iteration is part of another block, which runs less often.
+                if timed.cost.instructions > site.cost.instructions {
+                    site.step = self.flow.steps.of(index, timed.access);
+                }
                 site.cost += timed.cost;
             }
         }
@@ -147,7 +155,8 @@ impl<'a> Builder<'a> {
                 site.position = (functions.len(), code.len());
                 let text = disassembler.text(site.encoding, *address);
                 let source = site.symbol.source.clone();
-                code.push(Instruction { address: *address, text, source, cost: site.cost });
+                let (step, cost) = (site.step, site.cost);
+                code.push(Instruction { address: *address, text, source, step, cost });
             }
             let ((object, address), first) = &group[0];
             functions.push(Function {

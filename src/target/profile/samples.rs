@@ -6,6 +6,7 @@
 //!  4: 1000 report:1000    ... and the calls made there
 //!  5: clamp:7000          a function inlined there, with its own lines one deeper
 //!   1: 7000
+//! # step clamp 1 12 6     for the plugin: the access at line 1, column 12, moves by 6 bytes
 //! ```
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -15,14 +16,20 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 
 use super::symbols::{self, Frame};
+use crate::compile::STEP_LINE;
 use crate::config::profile::{Function, Instruction, Profile};
 
 /// Code that never ran is sought up to this far behind a function's last instruction that did.
 const BYTES_SOUGHT_BEYOND: u32 = 2048;
 const INSTRUCTION_BYTES: usize = 4;
+/// No vector loop is made for a longer step.
+const LONGEST_STEP: u32 = 64;
 
 /// A line's distance from the start of its function, and its discriminator.
 type Place = (u16, u32);
+
+/// A function, a line's distance from its start, and a column.
+type Spot<'a> = (&'a str, u16, u32);
 
 /// The counts of a function, or of one inlined copy of it.
 #[derive(Default)]
@@ -56,6 +63,7 @@ pub fn sample_profile(profile: &Profile) -> Result<String> {
 
     // Local functions of different files may share a name, and then share their counts.
     let mut by_name = BTreeMap::<String, (u64, Samples)>::new();
+    let mut steps = BTreeMap::<Spot, (u64, i32)>::new();
     for function in &profile.functions {
         let Some(name) = symbol(function) else { continue };
         let stack_at = |address| {
@@ -77,6 +85,11 @@ pub fn sample_profile(profile: &Profile) -> Result<String> {
             own.is_vectorised |= factor > 1 && instruction.text.starts_with('v');
             let known = own.lines.entry(place(&stack[0])).or_default();
             *known = (instruction.cost.instructions * factor).max(*known);
+        }
+        let located = function.code.iter().filter_map(|it| Some((it, &stack_at(it.address)?[0])));
+        for (spot, seen) in source_steps(located) {
+            let known = steps.entry(spot).or_default();
+            *known = seen.max(*known);
         }
         for stack in surroundings(function).filter_map(stack_at) {
             let own = samples.innermost(stack);
@@ -101,6 +114,11 @@ pub fn sample_profile(profile: &Profile) -> Result<String> {
         samples.write(&mut text, 1)?;
     }
     ensure!(!text.is_empty(), "no code that ran has debug information; build the program with -g");
+    for ((function, line, column), (_, bytes)) in steps {
+        if (1..=LONGEST_STEP).contains(&bytes.unsigned_abs()) {
+            writeln!(text, "{STEP_LINE}{function} {line} {column} {bytes}")?;
+        }
+    }
     Ok(text)
 }
 
@@ -129,6 +147,25 @@ fn surroundings(function: &Function) -> impl Iterator<Item = u32> {
     let [first, last] =
         [function.code.first(), function.code.last()].map(|end| end.map_or(0, |end| end.address));
     (first..last.saturating_add(BYTES_SOUGHT_BEYOND)).step_by(INSTRUCTION_BYTES)
+}
+
+/// The runs and the step of each access of the source. Where a loop has several copies of one, they
+/// share out the elements, so each moves that many times as far.
+fn source_steps<'a>(
+    code: impl Iterator<Item = (&'a Instruction, &'a Frame)>,
+) -> impl Iterator<Item = (Spot<'a>, (u64, i32))> {
+    let mut copies = BTreeMap::<(Spot, i32), (u64, i32)>::new();
+    for (instruction, frame) in code {
+        // Whole vectors were made for a step that was known or guessed.
+        let Some(step) = instruction.step.filter(|_| guessed_factor(instruction) == 1) else {
+            continue;
+        };
+        let spot = (frame.function_name.as_str(), place(frame).0, frame.column);
+        let (runs, count) = copies.entry((spot, step)).or_default();
+        *runs += instruction.cost.instructions;
+        *count += 1;
+    }
+    copies.into_iter().map(|((spot, step), (runs, count))| (spot, (runs, step / count)))
 }
 
 /// For how many of the source's steps an instruction stands, where no discriminator says so: a NEON
