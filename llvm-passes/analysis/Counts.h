@@ -23,6 +23,11 @@ struct CounterTest {
   CounterTest inverse() const;
   /// True if the counter moves towards the values for which the test fails.
   bool expires() const;
+  /// True if it bounds the counter. LLVM spells `k - 1 >= 0` as `k != 0`.
+  bool isBorder() const {
+    return !llvm::CmpInst::isEquality(Relation) ||
+           (Relation == llvm::CmpInst::ICMP_NE && Limit->isZero());
+  }
 
   /// It holds in at least this many of the first iterations: a number of 32
   /// bits that rests on no assumption about wrapping.

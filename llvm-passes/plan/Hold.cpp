@@ -1,5 +1,6 @@
 #include "plan/Hold.h"
 
+#include "analysis/Counts.h"
 #include "plan/Vectorize.h"
 #include "plan/build/Build.h"
 #include "plan/choose/Choose.h"
@@ -62,15 +63,57 @@ bool suitsLanesOf(const Loop &Outer, const Plan &P) {
   });
 }
 
-/// True for the taps of a filter or the channels of a pixel: once the loop is
-/// unrolled, the long loop around it vectorises well.
-bool servesOuterLoop(const Plan &P, const Analyses &Known) {
-  const Loop *Outer = P.loop().getParentLoop();
+/// The nearest loop around \p L that can fill the lanes by itself, or null.
+const Loop *longLoopAround(const Loop &L, ScalarEvolution &Evolution) {
+  const Loop *Outer = L.getParentLoop();
   for (; Outer; Outer = Outer->getParentLoop()) {
-    const unsigned Trips = P.Control.Evolution.getSmallConstantTripCount(Outer);
+    const unsigned Trips = Evolution.getSmallConstantTripCount(Outer);
     if (Trips == 0 || Trips > ShortOuterTrips)
       break;
   }
+  return Outer;
+}
+
+/// True for the taps of a padded filter whose channels lie side by side. As a
+/// loop they can be trimmed; unrolled, each load has a branch of its own.
+bool awaitsTrimming(const Loop &L, ScalarEvolution &Evolution) {
+  const Loop *Outer = longLoopAround(L, Evolution);
+  const auto *Branch = dyn_cast<BranchInst>(L.getHeader()->getTerminator());
+  if (!Outer || !Branch || Branch->isUnconditional() ||
+      L.isLoopExiting(L.getHeader()) ||
+      !is_contained(Branch->successors(), L.getLoopLatch()))
+    return false;
+  const bool Works = Branch->getSuccessor(1) == L.getLoopLatch();
+  const auto IsBorder = [&](Value *Part) {
+    const auto Test = CounterTest::of(Part, Works, L, Evolution);
+    return Test && Test->isBorder() &&
+           Evolution.isLoopInvariant(Test->Start, Outer) &&
+           Evolution.isLoopInvariant(Test->Limit, Outer);
+  };
+  // LLVM has frozen the outer taps' counters, so the address is no recurrence.
+  const auto SuitsLanes = [&](Instruction &I) {
+    auto *Load = dyn_cast<LoadInst>(&I);
+    if (!Load || Load->getType()->isDoubleTy())
+      return !I.mayReadOrWriteMemory();
+    const uint64_t Bytes = I.getDataLayout().getTypeStoreSize(I.getType());
+    return !SCEVExprContains(
+        Evolution.getSCEV(Load->getPointerOperand()), [&](const SCEV *Part) {
+          const auto *Linear = dyn_cast<SCEVAddRecExpr>(Part);
+          if (!Linear || Linear->getLoop() != Outer)
+            return false;
+          const auto *Step = dyn_cast<SCEVConstant>(Linear->getOperand(1));
+          return !Step || Step->getAPInt().ugt(Bytes);
+        });
+  };
+  return L.getNumBlocks() == 3 &&
+         any_of(partsOf(Branch->getCondition(), Works), IsBorder) &&
+         all_of(*Branch->getSuccessor(Works ? 0 : 1), SuitsLanes);
+}
+
+/// True for the taps of a filter or the channels of a pixel: once the loop is
+/// unrolled, the long loop around it vectorises well.
+bool servesOuterLoop(const Plan &P, const Analyses &Known) {
+  const Loop *Outer = longLoopAround(P.loop(), Known.Evolution);
   const auto Calls = [](const BasicBlock *Block) {
     return any_of(*Block, [](const Instruction &I) {
       return isa<CallBase>(I) && !isa<IntrinsicInst>(I) && I.mayWriteToMemory();
@@ -116,6 +159,8 @@ bool gainsByUnrolling(const Plan &P) {
 
 bool isWorthHolding(Loop &L, const Analyses &Known) {
   Plan P(L, Known);
+  if (awaitsTrimming(L, Known.Evolution))
+    return settingsFor(P).enabled();
   if (build(P, /*MayRace=*/false) || servesOuterLoop(P, Known))
     return false;
   const Settings Chosen = settingsFor(P);

@@ -69,8 +69,23 @@ Node *Translator::translate(Value *V) {
     else
       Result = isa<LoadInst>(I) ? load(*I) : operation(*I);
     Result = respell(G, Result, bitsOf(V));
+    notePromise(*I, *Result);
   }
   return Translated[V] = Result;
+}
+
+void Translator::notePromise(const Instruction &I, Node &Result) const {
+  if (bitsOf(&I) != WordBits || !(Result.is(Op::Add) || Result.is(Op::Sub)))
+    return;
+  const auto Has = [&](unsigned First) {
+    return Translated.lookup(I.getOperand(0)) == Result[First] &&
+           Translated.lookup(I.getOperand(1)) == Result[1 - First];
+  };
+  const bool Promises =
+      I.getOpcode() ==
+          (Result.is(Op::Add) ? Instruction::Add : Instruction::Sub) &&
+      I.hasNoSignedWrap() && (Has(0) || (Result.is(Op::Add) && Has(1)));
+  Result.NeverOverflows = Promises && Result.NeverOverflows != false;
 }
 
 /// A node for \p V as a whole, with what scalar evolution knows of its range.
@@ -166,6 +181,12 @@ Node *Translator::maskOf(BasicBlock *Block) {
 
 /// \p Value as it is once control is back in the loop \p To.
 Node *Translator::leaving(Node *Value, unsigned Bits, const Loop *To) {
+  if (const auto Found = Expansions.find(Value); Found != Expansions.end()) {
+    Node *Total = G.constant(0);
+    for (const auto &[Sum, Factor] : Found->second)
+      Total = G.add(Total, G.mul(leaving(Sum, WordBits, To), Factor));
+    return Total;
+  }
   while (Value->Scope && !Value->Scope->contains(To)) {
     const Loop *Inner = Value->Scope;
     Value = confined(G, Value, Bits);
@@ -199,6 +220,8 @@ Node *Translator::headerPhi(PHINode &Phi) {
     if (Start->Recurrent || Next->Recurrent)
       return fail(Reason::ControlFlow,
                   "an inner loop works on a value carried by the outer one");
+    if (K.Way.MultipliesOut)
+      multiplyOut(Found);
     K.InnerLoops[Scope].Phis.push_back(Found);
     return Self;
   }

@@ -34,6 +34,7 @@ private:
 
   // Translator.cpp: invariants, control flow and memory.
   Node *translate(llvm::Value *V);
+  void notePromise(const llvm::Instruction &I, Node &Result) const;
   Node *invariant(llvm::Value *V);
   Node *leaf(Op Kind, llvm::Value *V, const llvm::SCEV *Facts);
   Node *phi(llvm::PHINode &Phi);
@@ -65,6 +66,10 @@ private:
   Node *smallest(Node *Operand, const llvm::Instruction &I);
   Node *shiftCount(llvm::Value *V);
 
+  // InnerSums.cpp.
+  void multiplyOut(Carried &Sum);
+  Node *sumOf(Node *Term, const Carried &Beside);
+
   // Tables.cpp.
   Node *tableLoad(llvm::Instruction &I, const TableLoad &Entry);
   bool mayStray(llvm::Instruction &I, Node *Offset) const;
@@ -95,6 +100,9 @@ private:
   llvm::DenseMap<llvm::BasicBlock *, Node *> Masks;
   /// The sums that hold products with split factors.
   llvm::DenseMap<llvm::Value *, Halves> Split;
+  /// What an inner loop's sum has become: other sums, each with a factor.
+  llvm::DenseMap<Node *, llvm::SmallVector<std::pair<Node *, Node *>, 3>>
+      Expansions;
   /// Where the vector code may not know the result of an instruction.
   llvm::SmallVector<std::pair<llvm::Instruction *, Node *>, 0> Doubts;
   Demand Demanded;

@@ -3,7 +3,6 @@
 #include "analysis/Loops.h"
 #include "plan/build/Build.h"
 #include "plan/choose/Cost.h"
-#include "plan/emit/neon/Accumulate.h"
 #include "plan/transform/Strips.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 
@@ -47,6 +46,13 @@ bool handlesFields(const Kernel &K, unsigned FieldBits) {
     return Made.Bits > FieldBits && (IsMixed || Packs);
   };
   return any_of(K.Live, IsPacked) || any_of(K.Stores, IsAssembled);
+}
+
+bool sumsShiftedProducts(const Kernel &K) {
+  return any_of(K.Reductions, std::mem_fn(&Reduction::sumsShiftedProducts)) ||
+         any_of(make_second_range(K.InnerLoops), [](const InnerLoop &Inner) {
+           return any_of(Inner.Phis, std::mem_fn(&Carried::shiftedProduct));
+         });
 }
 
 /// A chain of operations is shorter on NEON only for floats, and only where the
@@ -171,7 +177,7 @@ Candidate bestCandidate(Plan &P, const Limits &Allowed) {
   };
   if (any_of(Best.Body->Live, Divides) && Allowed.ExactFloat)
     Others.push_back({.Refines = true});
-  if (any_of(Best.Body->Reductions, sumsShiftedProducts))
+  if (sumsShiftedProducts(*Best.Body))
     Others.push_back({.MultipliesOut = true});
   const auto Consider = [&](Translation Way, LoopSchedule::Choice Which,
                             double Share) {

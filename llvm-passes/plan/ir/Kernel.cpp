@@ -1,8 +1,22 @@
 #include "plan/ir/Kernel.h"
 
+#include "plan/ir/graph/Shifted.h"
+
 using namespace llvm;
 
 namespace cortune::plan {
+
+Node *Carried::shiftedProduct() const {
+  if (bits() != WordBits || !Next->is(Op::Add) ||
+      !is_contained(Next->Operands, Self))
+    return nullptr;
+  Node *Term = (*Next)[(*Next)[0] == Self ? 1 : 0]->unwrapped(WordBits);
+  return isShiftedProduct(Term) ? Term : nullptr;
+}
+
+bool Reduction::sumsShiftedProducts() const {
+  return Kind == Op::Add && Type.Bits == WordBits && isShiftedProduct(Term);
+}
 
 SmallVector<Node *> Kernel::roots() const {
   SmallVector<Node *> Roots;
@@ -36,6 +50,9 @@ void Kernel::complete() {
   Live = reachableFrom(Roots);
   for (Node *Root : Roots)
     ++Root->Uses;
+  // A scan supplies its next value whole.
+  for (const Scan &Running : Scans)
+    ++Running.Next->Uses;
   for (const Node *User : Live)
     for (Node *Operand : User->Operands)
       ++Operand->Uses;

@@ -33,6 +33,8 @@ inline unsigned bitsOf(const llvm::Value *V) {
 /// A phi that is not a counter.
 struct Carried {
   unsigned bits() const { return bitsOf(Phi); }
+  /// What it adds to itself, if Translation::MultipliesOut may change that.
+  Node *shiftedProduct() const;
 
   llvm::PHINode *Phi;
   Node *Self;
@@ -46,6 +48,8 @@ struct Reduction {
   /// it orders the zeros, flushes denormals and lets any NaN win. The scalar
   /// loop then starts over, so the loop must have no other effect.
   bool isFloatExtreme() const { return Kind == Op::FMin || Kind == Op::FMax; }
+  /// True if Translation::MultipliesOut may change how it is summed.
+  bool sumsShiftedProducts() const;
 
   llvm::PHINode *Phi;
   /// Add, And, Or, Xor, Min, Max, FAdd, FMin or FMax.

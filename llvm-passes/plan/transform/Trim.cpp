@@ -84,7 +84,7 @@ SmallVector<Border> bordersOf(Loop &Inner, Loop &Nest,
           thawed(Compare->getOperand(0), Inner),
           thawed(Compare->getOperand(1), Inner), Inner,
           Context.get<ScalarEvolutionAnalysis>());
-      if (Test && !ICmpInst::isEquality(Test->Relation) &&
+      if (Test && Test->isBorder() &&
           isKnownBefore(Test->Start, Nest, Context) &&
           isKnownBefore(Test->Limit, Nest, Context))
         Found.push_back({Compare, Works, *Test});

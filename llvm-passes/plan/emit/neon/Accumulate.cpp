@@ -1,6 +1,7 @@
 #include "plan/emit/neon/Accumulate.h"
 
 #include "plan/emit/neon/Carries.h"
+#include "plan/ir/graph/Shifted.h"
 #include "llvm/IR/IntrinsicsARM.h"
 
 using namespace llvm;
@@ -63,34 +64,14 @@ Pack onesByByte(Lowering &L, Node *Word) {
   return {Parts, NarrowestLane};
 }
 
-/// A factor as narrow lanes plus a wide invariant, which may be null.
-struct Shifted {
-  Node *Narrow;
-  Node *Offset;
-};
-
-/// Where `x` stands in `x + p`, `p + x` or `x - p`, for an invariant `p`.
-std::optional<unsigned> shiftedSide(const Node &Factor) {
-  if ((Factor.is(Op::Add) || Factor.is(Op::Sub)) && !Factor[1]->Scope)
-    return 0;
-  if (Factor.is(Op::Add) && !Factor[0]->Scope)
-    return 1;
-  return std::nullopt;
-}
-
+/// \p Factor as narrow lanes plus an invariant, if it is that.
 std::optional<Shifted> asShifted(Lowering &L, Node *Factor) {
-  const auto IsNarrow = [&](Node *N) {
-    return N->Varying && L.workBits(N, WordBits) < WordBits;
-  };
-  Factor = Factor->unwrapped(WordBits);
-  if (IsNarrow(Factor))
-    return Shifted{Factor, nullptr};
-  const std::optional<unsigned> Side = shiftedSide(*Factor);
-  if (!Side || !IsNarrow((*Factor)[*Side]))
-    return std::nullopt;
-  Node *Offset = (*Factor)[1 - *Side];
-  return Shifted{(*Factor)[*Side],
-                 Factor->is(Op::Sub) ? L.G.negate(Offset) : Offset};
+  for (const Shifted Parts :
+       {Shifted{Factor->unwrapped(WordBits), L.G.constant(0)},
+        Shifted::of(L.G, Factor)})
+    if (Parts.Lanes->Varying && L.workBits(Parts.Lanes, WordBits) < WordBits)
+      return Parts;
+  return std::nullopt;
 }
 
 /// As many lanes of \p V as \p Sum has, padded with zeros.
@@ -162,31 +143,26 @@ Registers accumulate(Lowering &L, const Reduction &Total, Node *Term,
 
 } // namespace
 
-bool sumsShiftedProducts(const Reduction &Total) {
-  const Node *Term = Total.Term->unwrapped(WordBits);
-  return Total.Kind == Op::Add && Total.Type.Bits == WordBits &&
-         Term->is(Op::Mul) && any_of(Term->Operands, [](Node *Factor) {
-           return shiftedSide(*Factor->unwrapped(WordBits)).has_value();
-         });
-}
-
 Registers accumulate(Lowering &L, const Reduction &Total, const Kernel &K,
                      function_ref<Value *(Type *)> Open) {
   Node *Term = Total.Term->unwrapped(Total.Type.Bits);
   const unsigned Sharers = K.Reductions.size();
-  const bool IsProduct = K.Way.MultipliesOut && sumsShiftedProducts(Total);
+  const bool IsProduct = K.Way.MultipliesOut && Total.sumsShiftedProducts();
   const auto A = IsProduct ? asShifted(L, (*Term)[0]) : std::nullopt;
   const auto B = IsProduct ? asShifted(L, (*Term)[1]) : std::nullopt;
-  if (!A || !B || (!A->Offset && !B->Offset))
+  const auto IsOffset = [](const Shifted &Factor) {
+    return !Factor.Offset->equals(0);
+  };
+  if (!A || !B || (!IsOffset(*A) && !IsOffset(*B)))
     return accumulate(L, Total, Term, Sharers, Open);
 
   Registers Sums =
-      accumulate(L, Total, L.G.mul(A->Narrow, B->Narrow), Sharers, Open);
-  if (A->Offset)
-    Sums.front() = addScaled(L, Sums.front(), B->Narrow, A->Offset);
-  if (B->Offset)
-    Sums.back() = addScaled(L, Sums.back(), A->Narrow, B->Offset);
-  if (A->Offset && B->Offset) {
+      accumulate(L, Total, L.G.mul(A->Lanes, B->Lanes), Sharers, Open);
+  if (IsOffset(*A))
+    Sums.front() = addScaled(L, Sums.front(), B->Lanes, A->Offset);
+  if (IsOffset(*B))
+    Sums.back() = addScaled(L, Sums.back(), A->Lanes, B->Offset);
+  if (IsOffset(*A) && IsOffset(*B)) {
     const IntType Word{WordBits, true};
     Node *Both = L.G.wrap(
         L.G.mul(L.G.wrap(A->Offset, Word), L.G.wrap(B->Offset, Word)), Word);

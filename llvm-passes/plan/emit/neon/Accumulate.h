@@ -6,9 +6,6 @@
 
 namespace cortune::plan {
 
-/// True if Translation::MultipliesOut may change how \p Total is summed.
-bool sumsShiftedProducts(const Reduction &Total);
-
 /// Adds one vector iteration's terms to the accumulators of \p Total, and
 /// returns their new values. \p Open makes the phi of one more accumulator.
 /// The reductions of \p K hide each other's latency.

@@ -117,32 +117,44 @@ void Stage::emitScan(const Scan &Running) {
   if (Totals.contains(Running.Self))
     return;
   const unsigned Bits = Running.Type.Bits;
-  const Pack Terms = Code.lower(Running.Term, Bits);
-  const unsigned Count = QuadBits / Bits;
+  // A register of narrow terms is summed up before it is widened.
+  const Wide Many = 2 * QuadBits / Bits;
+  const Interval Partial = Running.Term->Range * Interval{1, Many};
+  const bool IsNarrow = Running.Kind == Op::Add && Ops.Lanes >= Many &&
+                        Partial.laneType().Bits < Bits &&
+                        Code.workBits(Running.Term, Bits) < Bits;
+  const unsigned Work = IsNarrow ? Bits / 2 : Bits;
   const auto Behind = [&](Value *Earlier, Value *Now, unsigned By) {
+    const unsigned Count = lanesOf(Now);
     return Builder.CreateShuffleVector(
         Earlier, Now, createSequentialMask(Count - By, Count, 0));
   };
   const auto Combined = [&](Value *A, Value *B) {
     return combine(Builder, Running.Kind, Running.Type.Signed, A, B);
   };
+  Pack Terms = Code.lower(Running.Term, Work);
   Builder.SetInsertPoint(blockOf(nullptr));
   // Seeing zeros, LLVM would choose a table look-up for some of the shuffles.
   Value *Neutral =
       opaque(Builder,
-             Ops.splat(identityOf(Running.Kind, Running.Type), Bits).Parts[0]);
+             Ops.splat(identityOf(Running.Kind, Running.Type), Work).Parts[0]);
   Builder.SetInsertPoint(blockOf(&N.Root));
   PHINode *Phi = newPhi(&N.Root, In.Carries.lookup(Running.Phi));
   Value *Carry = Phi;
   Pack Before{{}, Bits};
   Pack After{{}, Bits};
-  for (Value *Part : Terms.Parts) {
-    for (unsigned By = 1; By < Count; By *= 2)
+  for (Value *&Part : Terms.Parts)
+    for (unsigned By = 1; By < lanesOf(Part); By *= 2)
       Part = Combined(Part, Behind(Neutral, Part, By));
+  const Pack Wider = Code.resize(Terms, Bits, Partial.isSigned());
+  const int Count = int(QuadBits / Bits);
+  for (Value *Part : Wider.Parts) {
+    Value *Earlier = After.Parts.empty() ? Carry : After.Parts.back();
     After.Parts.push_back(Combined(Carry, Part));
-    Before.Parts.push_back(Behind(Carry, After.Parts.back(), 1));
-    Carry = Builder.CreateShuffleVector(
-        After.Parts.back(), SmallVector<int>(Count, int(Count - 1)));
+    Before.Parts.push_back(Behind(Earlier, After.Parts.back(), 1));
+    if (After.Parts.size() % (Bits / Work) == 0)
+      Carry = Builder.CreateShuffleVector(After.Parts.back(),
+                                          SmallVector<int>(Count, Count - 1));
   }
   setNext(&N.Root, Phi, Carry);
   Carries[Running.Phi] = Carry;

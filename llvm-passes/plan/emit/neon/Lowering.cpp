@@ -26,6 +26,8 @@ unsigned Lowering::findHome(Node &N) {
     return NarrowestLane;
   if (N.isFloatOperation())
     return FloatBits;
+  if (Node *Narrow = narrowed(*this, N))
+    return homeOf(Narrow);
   const unsigned Own = typeFor(N.Range).Bits;
   switch (N.Kind) {
   case Op::Load:
@@ -210,6 +212,9 @@ Pack Lowering::compute(Node &N, unsigned Bits) {
     return Ops.splat(N.value(), Bits);
   if (N.isFloatOperation())
     return lowerFloat(*this, N);
+  if (Node *Narrow = narrowed(*this, N);
+      Narrow && Bits < typeFor(N[0], N[1]).Bits)
+    return lower(Narrow, Bits);
   if (std::optional<Pack> Idiom = lowerIdiom(*this, N, Bits))
     return *Idiom;
 

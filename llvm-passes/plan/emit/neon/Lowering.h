@@ -78,6 +78,10 @@ Pack lowerSum(Lowering &L, Node &N, unsigned Bits);
 std::optional<IntType> longProductType(const Lowering &L, const Node &N,
                                        unsigned Bits);
 
+/// Narrowing.cpp: a node equal to the comparison, extreme or clamp \p N that
+/// needs narrower lanes, or null.
+Node *narrowed(Lowering &L, Node &N);
+
 /// Floats.cpp.
 Pack lowerFloat(Lowering &L, Node &N);
 /// Divides 16-bit lanes by way of float reciprocals.

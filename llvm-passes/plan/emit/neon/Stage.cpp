@@ -222,6 +222,11 @@ Value *Stage::scalarOf(Node &Fixed, unsigned Bits) {
     Scalar = Memory.loadScalar(Fixed, cursor(*Fixed.From, Fixed.Scope));
   else if (Fixed.is(Op::Wrap))
     Scalar = scalarOf(*Fixed[0], Fixed.Bits);
+  else if (!Fixed.Scope && !Fixed.isConstant() && Bits <= WordBits &&
+           followsFromCounters(Fixed, /*WithLoads=*/true))
+    Scalar = wordOf(Builder, Fixed, [&](const Node &Load) {
+      return Memory.loadScalar(Load, cursor(*Load.From, nullptr));
+    });
   return Scalar ? Ops.extend(Scalar, Builder.getIntNTy(Bits), Fixed.Signed)
                 : nullptr;
 }

@@ -103,6 +103,9 @@ struct Node {
   bool Varying = false;
   /// It depends on a Phi of the vectorised loop.
   bool Recurrent = false;
+  /// In a sum or difference: wherever the source computes it in 32 bits, it
+  /// promises no signed overflow. Ranges never rest on this.
+  std::optional<bool> NeverOverflows = std::nullopt;
   /// Orders nodes by creation, operands before their users.
   unsigned Id = 0;
   /// Set when the graph is complete.

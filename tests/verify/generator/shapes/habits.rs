@@ -101,6 +101,7 @@ fn bordered_channels(case: &mut Loop) {
     let (image, weights) = (case.buffer(ty, "25 * n"), case.buffer(ty, "16 * n"));
     let [left, top] = [(); 2].map(|()| case.parameter(I32, "random_below(11) - 5"));
     let (side, size) = (case.parameter(I32, "5"), case.parameter(I32, "m % 5"));
+    let size = case.dice.pick(&[size, "3".to_owned()]);
     let step = case.dice.pick(&["1", "1", "2", "-1"]);
     let height = case.dice.pick(&["1", &size]);
     let outside = case.dice.pick(&[

@@ -158,7 +158,13 @@ fn matrix_product(case: &mut Loop) {
     let right = case.input(theme, &[axis("k", down, depth), axis("j", across, columns)]);
     let total_type = case.total_type(theme);
     let out = case.output_at(total_type, &[axis("j", rows, columns), axis("i", 1, rows)]);
-    let term = left.times(&right);
+    let term = match !theme.is_float() && case.dice.percent(40) {
+        true => {
+            let [p, q] = [(); 2].map(|()| case.scalar(U32));
+            Value::any(format!("(({U32}){left} - {p}) * (({U32}){right} + {q})"), U32)
+        }
+        false => left.times(&right),
+    };
     case.repeat("j", columns, |case| {
         if case.dice.percent(25) {
             let column =
