@@ -130,6 +130,18 @@ void optimiseAndLower(Module &M, TargetMachine &Machine,
     optimise(M, Machine, Level, "asan<use-after-scope>");
 }
 
+/// A single function that divides may be one that the program picks as it runs.
+bool needsDividerOfAnother(const Module &M, StringRef CPU) {
+  const auto Defined = make_filter_range(
+      M, [](const Function &F) { return !F.isDeclaration(); });
+  const uint64_t Has = ARM::getDefaultExtensions(CPU, ARM::parseCPUArch(CPU));
+  return (Has & ARM::AEK_HWDIVTHUMB) == 0 && !Defined.empty() &&
+         all_of(Defined, [&](const Function &F) {
+           return hasFeature(F, "hwdiv") &&
+                  F.getFnAttribute("target-cpu").getValueAsString() != CPU;
+         });
+}
+
 void generateCode(Module &M, TargetMachine &Machine, CodeGenFileType Type,
                   raw_pwrite_stream &Stream) {
   legacy::PassManager Passes;
@@ -240,6 +252,9 @@ void cortuneCheckTarget(LLVMModuleRef Module, const char *CPU,
                ARM::parseArchVersion(ARM::getArchName(ARM::parseCPUArch(CPU))))
     send(Errors, "built for the target " + Target.str() + ", which the " + CPU +
                      " cannot run; choose a later core with --cpu");
+  else if (*CPU != 0 && needsDividerOfAnother(*unwrap(Module), CPU))
+    send(Errors, std::string("built for a core that divides, which the ") +
+                     CPU + " does not; choose a later core with --cpu");
 }
 
 void cortuneCheckProfile(const char *Text, CortuneSink Errors) {

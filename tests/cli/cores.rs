@@ -84,6 +84,11 @@ fn bitcode_compiles_and_runs_for_later_cores() {
         let error = String::from_utf8(output.stderr).unwrap();
         assert!(!output.status.success() && error.contains("cortex-a7 cannot run"), "{error}");
     }
+    project.run("cortune cc -O3 -march=armv7ve -c -emit-llvm loops.c");
+    let output =
+        project.command("cortune opt loops.bc -o loops.o --cpu cortex-a8").output().unwrap();
+    let error = String::from_utf8(output.stderr).unwrap();
+    assert!(!output.status.success() && error.contains("a core that divides"), "{error}");
 }
 
 #[test]
