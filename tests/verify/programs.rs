@@ -67,7 +67,10 @@ fn check(source: &Path, targets: &[Target], options: &Options) -> Result<Vec<Res
     let expected = under_clang(target_for(0))?;
     Ok(on_targets(&source.display().to_string(), targets, |target| {
         let found = build_and_run(&options.cortune(target).with(&flags), &[source], TIME_LIMIT)?;
-        // Cores differ in a few results, such as the greater of two zeros.
-        expect_same(&found, &expected).or_else(|_| expect_same(&found, &under_clang(target)?))
+        // ARMv8 differs in a few results, such as the greater of two zeros.
+        match target.scalar_fpu() == target_for(0).scalar_fpu() {
+            true => expect_same(&found, &expected),
+            false => expect_same(&found, &under_clang(target)?),
+        }
     }))
 }
