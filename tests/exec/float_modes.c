@@ -45,6 +45,11 @@ LOOP(least_of_two) {
   return 0;
 }
 
+LOOP(whole) {
+  EACH y[i] = floorf(x[i]) - 4 * ceilf(x[i]);
+  return 0;
+}
+
 LOOP(cancel) {
   EACH y[i] = (float)s[i] * 0.5f - (float)(s[i] >> 1);
   return 0;
@@ -118,18 +123,11 @@ static void record(const float *value) {
 }
 
 int main(void) {
-  __typeof(fade) *volatile loops[] = {fade,
-                                      window,
-                                      magnitude,
-                                      no_limit,
-                                      least_of_two,
-                                      cancel,
-                                      narrow_reductions,
-                                      transposed_fir,
-                                      peak,
-                                      signs,
-                                      clamp,
-                                      zeros};
+  __typeof(fade) *volatile loops[] = {
+      fade,           window, magnitude, no_limit,
+      least_of_two,   whole,  cancel,    narrow_reductions,
+      transposed_fir, peak,   signs,     clamp,
+      zeros};
   const uint32_t awkward[] = {0x00001234, 0x80001234, 0x1f000000, 0x7fc00000,
                               0x7f800000};
   const uint32_t modes[] = {0, 1 << 22, 2 << 22, 3 << 22, 1 << 24};

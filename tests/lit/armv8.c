@@ -40,3 +40,12 @@ float clamped(float x) { return __builtin_fmaxf(__builtin_fminf(x, 1), 0); }
 // CHECK-NEXT: rounded:
 // CHECK: vcvta.s32.f32
 long rounded(float x) { return __builtin_lroundf(x); }
+
+// The guard catches a denormal, unless the VFP would flush it too.
+// CHECK-LABEL: floors:
+// CHECK: vmrs
+// CHECK: vcvtm.s32.f32 q
+void floors(float *restrict out, const float *a, int n) {
+  for (int i = 0; i < n; i++)
+    out[i] = __builtin_floorf(a[i]);
+}

@@ -117,12 +117,16 @@ FloatRisks FloatRisks::of(const Kernel &K, const Function &F) {
     // The source rounds as the current mode says.
     Risks.Rounds |=
         N->is(Op::ToInteger) && roundingIn(*N) == Rounding::HalfEven;
-    // A denormal converts to zero whether or not it is flushed first.
-    if (!runsOnNeon(*N) || N->is(Op::ToInteger) || comparesWithNormal(*N))
-      continue;
     const auto MayBeDenormal = [&](const Node *Value) {
       return !Grids.at(Value).avoidsDenormals();
     };
+    // Any other rounding takes a denormal to zero, flushed first or not.
+    Risks.Flushes |=
+        N->is(Op::ToInteger) &&
+        is_contained({Rounding::Down, Rounding::Up}, roundingIn(*N)) &&
+        MayBeDenormal((*N)[0]) && !guard::mayFlush(F, {});
+    if (!runsOnNeon(*N) || N->is(Op::ToInteger) || comparesWithNormal(*N))
+      continue;
     if (!N->is(Op::ToFloat) && !guard::mayFlush(F, N->Flags))
       Risks.Flushes |= (!N->isMask() && MayBeDenormal(N)) ||
                        any_of(N->Operands, MayBeDenormal);

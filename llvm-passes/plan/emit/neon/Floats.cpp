@@ -11,17 +11,19 @@ namespace cortune::plan {
 namespace {
 
 /// The intrinsics take only vectors.
-Value *toNearest(IRBuilder<> &Builder, Value *Number, Rounding Way,
-                 Type *Integer) {
+Value *rounded(IRBuilder<> &Builder, Value *Number, Rounding Way,
+               Type *Integer) {
   if (!Integer->isVectorTy())
     return Builder.CreateExtractElement(
-        toNearest(Builder, Builder.CreateVectorSplat(2, Number), Way,
-                  FixedVectorType::get(Integer, 2)),
+        rounded(Builder, Builder.CreateVectorSplat(2, Number), Way,
+                FixedVectorType::get(Integer, 2)),
         uint64_t{0});
+  using namespace Intrinsic;
   return Builder.CreateIntrinsic(Integer,
-                                 Way == Rounding::HalfAway
-                                     ? Intrinsic::arm_neon_vcvtas
-                                     : Intrinsic::arm_neon_vcvtns,
+                                 Way == Rounding::Down       ? arm_neon_vcvtms
+                                 : Way == Rounding::Up       ? arm_neon_vcvtps
+                                 : Way == Rounding::HalfAway ? arm_neon_vcvtas
+                                                             : arm_neon_vcvtns,
                                  Number);
 }
 
@@ -96,7 +98,7 @@ Value *arithmetic(IRBuilder<> &Builder, const Node &N, ArrayRef<Value *> In,
     break;
   }
   if (roundingIn(N) != Rounding::TowardsZero)
-    return toNearest(Builder, Operand(0), roundingIn(N), Integer);
+    return rounded(Builder, Operand(0), roundingIn(N), Integer);
   // The instruction saturates. LLVM must not see the operand, or it would fold
   // one that is out of range to poison.
   Value *Number = N.Bits != 0 ? Builder.CreateArithmeticFence(Operand(0), Float)

@@ -60,8 +60,9 @@ Node *Floats::nearestEven(Node *X) {
 // Patterns are compared as integers, which flushes no denormal.
 Node *Floats::roundToInteger(Node *X, Rounding Way) {
   X = G.wrap(X, Pattern);
-  // Not down or up: a denormal would be flushed to zero first.
-  if (ConvertsEveryWay && Way >= Rounding::HalfAway)
+  // Down or up, a flushed denormal matters, and no guard covers an invariant.
+  if (ConvertsEveryWay && Way != Rounding::TowardsZero &&
+      (Way >= Rounding::HalfAway || X->Scope))
     return G.make({.Kind = Op::ToInteger,
                    .Operands = {X},
                    .Bits = FloatBits,
