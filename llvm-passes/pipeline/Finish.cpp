@@ -17,10 +17,12 @@ constexpr StringLiteral FeaturesAttribute = "target-features";
 /// `src/llvm/module.rs` sets it.
 constexpr StringLiteral UnusedAttribute = "cortune-unused";
 
-/// Thumb-2 has its frame pointer in r7, and other ranges and classes.
+/// Thumb-2 has its frame pointer in r7, which 64 bits in r6 take too, and other
+/// ranges and classes.
 bool differsBySet(const InlineAsm::ConstraintInfo &Operand) {
   return any_of(Operand.Codes, [](StringRef Code) {
-    return Code == "{r7}" || StringRef("hlIJKLMNO").contains(Code);
+    return Code == "{r6}" || Code == "{r7}" ||
+           StringRef("hlIJKLMNO").contains(Code);
   });
 }
 

@@ -80,6 +80,8 @@ LOOP(adaptive, uint8_t, uint8_t, a > b - d)
 // CHECK-LABEL: {{^}}wrapping:
 // CHECK: vcgt.s32
 LOOP(wrapping, uint8_t, uint8_t, (int)(a + (unsigned)p) > q)
+LOOP(wrapping_twin, uint8_t, uint8_t, ((int64_t)((a + (uint64_t)(unsigned)p) << 32) >> 32 < q) + (a == 0 ? 2 * (a + p > d) : 0))
+LOOP(wide_floor, uint8_t, int8_t, MIN((int)MIN(MAX((int64_t)(a < 0 ? d : (a & 127) + MIN(p, 0)), q * 512ll), 100), d))
 LOOP(reflected, int16_t, int16_t, MIN(MAX(d - a, p), q))
 LOOP(distance, uint8_t, uint8_t, (a > b ? a - b : b - a) <= p ? a : b)
 LOOP(shifted_equal, uint8_t, int8_t, a + d == p)

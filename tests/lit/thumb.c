@@ -47,6 +47,15 @@ int names_r7(int n) {
 }
 
 // CHECK: .code 32
+// CHECK-NEXT: reaches_r7:
+int reaches_r7(int n) {
+  char text[n];
+  register long long kept __asm__("r6") = n;
+  __asm__ volatile("" : "+r"(kept));
+  return puts(text) + (kept >> 32);
+}
+
+// CHECK: .code 32
 // CHECK-NEXT: needs_arm_constant:
 void needs_arm_constant(void) { __asm__("@ %0" ::"I"(0xf000000f)); }
 

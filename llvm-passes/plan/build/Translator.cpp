@@ -75,13 +75,14 @@ Node *Translator::translate(Value *V) {
 }
 
 void Translator::notePromise(const Instruction &I, Node &Result) const {
-  if (bitsOf(&I) != WordBits || !(Result.is(Op::Add) || Result.is(Op::Sub)))
+  if (bitsOf(&I) < WordBits || !(Result.is(Op::Add) || Result.is(Op::Sub)))
     return;
   const auto Has = [&](unsigned First) {
     return Translated.lookup(I.getOperand(0)) == Result[First] &&
            Translated.lookup(I.getOperand(1)) == Result[1 - First];
   };
   const bool Promises =
+      bitsOf(&I) == WordBits &&
       I.getOpcode() ==
           (Result.is(Op::Add) ? Instruction::Add : Instruction::Sub) &&
       I.hasNoSignedWrap() && (Has(0) || (Result.is(Op::Add) && Has(1)));
@@ -181,12 +182,6 @@ Node *Translator::maskOf(BasicBlock *Block) {
 
 /// \p Value as it is once control is back in the loop \p To.
 Node *Translator::leaving(Node *Value, unsigned Bits, const Loop *To) {
-  if (const auto Found = Expansions.find(Value); Found != Expansions.end()) {
-    Node *Total = G.constant(0);
-    for (const auto &[Sum, Factor] : Found->second)
-      Total = G.add(Total, G.mul(leaving(Sum, WordBits, To), Factor));
-    return Total;
-  }
   while (Value->Scope && !Value->Scope->contains(To)) {
     const Loop *Inner = Value->Scope;
     Value = confined(G, Value, Bits);
@@ -212,16 +207,18 @@ Node *Translator::headerPhi(PHINode &Phi) {
       leaf(Op::Phi, &Phi, Counts ? N.Evolution.getSCEV(&Phi) : nullptr);
   if (Self->isConstant())
     return Self;
+  // The start may be the phi of a loop around, which asks for the last sum.
+  Node *Next =
+      K.Way.MultipliesOut && Scope != &N.Root ? multipliedOut(Phi) : nullptr;
   Node *Start =
       translate(Phi.getIncomingValueForBlock(Scope->getLoopPreheader()));
-  Node *Next = translate(Phi.getIncomingValueForBlock(Scope->getLoopLatch()));
+  if (!Next)
+    Next = translate(Phi.getIncomingValueForBlock(Scope->getLoopLatch()));
   Carried Found{&Phi, Self, Start, Next};
   if (Scope != &N.Root) {
     if (Start->Recurrent || Next->Recurrent)
       return fail(Reason::ControlFlow,
                   "an inner loop works on a value carried by the outer one");
-    if (K.Way.MultipliesOut)
-      multiplyOut(Found);
     K.InnerLoops[Scope].Phis.push_back(Found);
     return Self;
   }
@@ -247,9 +244,11 @@ Node *Translator::phi(PHINode &Phi) {
   BasicBlock *Block = Phi.getParent();
   if (N.Loops.isLoopHeader(Block))
     return headerPhi(Phi);
-  if (Phi.getNumIncomingValues() == 1)
-    return leaving(translate(Phi.getIncomingValue(0)), bitsOf(&Phi),
-                   N.scopeOf(Phi));
+  if (Phi.getNumIncomingValues() == 1) {
+    Node *Last = translate(Phi.getIncomingValue(0));
+    Node *Total = expandedTotal(Phi);
+    return Total ? Total : leaving(Last, bitsOf(&Phi), N.scopeOf(Phi));
+  }
 
   // Follows the branches from the block where the paths part, so that the
   // selects nest as the source's conditions do.

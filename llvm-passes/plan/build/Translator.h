@@ -67,7 +67,8 @@ private:
   Node *shiftCount(llvm::Value *V);
 
   // InnerSums.cpp.
-  void multiplyOut(Carried &Sum);
+  Node *multipliedOut(llvm::PHINode &Phi);
+  Node *expandedTotal(llvm::PHINode &Result);
   Node *sumOf(Node *Term, const Carried &Beside);
 
   // Tables.cpp.
@@ -100,8 +101,10 @@ private:
   llvm::DenseMap<llvm::BasicBlock *, Node *> Masks;
   /// The sums that hold products with split factors.
   llvm::DenseMap<llvm::Value *, Halves> Split;
-  /// What an inner loop's sum has become: other sums, each with a factor.
-  llvm::DenseMap<Node *, llvm::SmallVector<std::pair<Node *, Node *>, 3>>
+  /// By its update, what an inner loop's sum has become: other sums, each with
+  /// a factor.
+  llvm::DenseMap<const llvm::Value *,
+                 llvm::SmallVector<std::pair<Node *, Node *>, 3>>
       Expansions;
   /// Where the vector code may not know the result of an instruction.
   llvm::SmallVector<std::pair<llvm::Instruction *, Node *>, 0> Doubts;

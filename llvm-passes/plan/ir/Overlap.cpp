@@ -11,7 +11,9 @@ using namespace llvm;
 namespace cortune::plan {
 namespace {
 
-constexpr unsigned MaxSuspects = 40;
+constexpr unsigned MaxTests = 40;
+/// Sixteen rows that are stored, and sixteen that are loaded, have fewer.
+constexpr unsigned MaxSuspects = 400;
 
 bool declaresScopes(const Nest &N) {
   return any_of(N.Blocks, [](const BasicBlock *Block) {
@@ -113,8 +115,18 @@ bool Overlaps::shareObject(const Suspect &Pair) const {
                                  N.Evolution.getPointerBase(Pair.Other->Start);
 }
 
+// Rows at multiples of one pitch have few different distances, and equal tests
+// are made once.
 unsigned Overlaps::pairs() const {
-  return count_if(Suspects, std::not_fn(std::mem_fn(&Suspect::IsRetyped)));
+  DenseSet<const SCEV *> Distances;
+  return count_if(Suspects, [&](const Suspect &Pair) {
+    const auto &[Writer, Other, IsRetyped] = Pair;
+    return !IsRetyped && (!moveTogether(*Writer, *Other) ||
+                          Distances
+                              .insert(N.Evolution.getMinusSCEV(
+                                  addressOf(*Writer, 0), addressOf(*Other, 0)))
+                              .second);
+  });
 }
 
 Verdict Overlaps::analyse() {
@@ -147,7 +159,9 @@ Verdict Overlaps::analyse() {
         Suspects.push_back(Pair);
     }
   }
-  if (pairs() > MaxSuspects)
+  if (count_if(Suspects, std::not_fn(std::mem_fn(&Suspect::IsRetyped))) >
+          MaxSuspects ||
+      pairs() > MaxTests)
     return refuse(Reason::Overlap,
                   "too many of its pointers may overlap; use restrict");
   for (const Suspect &Pair : Suspects) {

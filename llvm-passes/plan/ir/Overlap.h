@@ -55,7 +55,7 @@ public:
   bool shareObject(const Suspect &Pair) const;
   /// True if, once the tests have passed, an iteration may run a second time.
   bool allowsRepeats() const;
-  /// The pairs that are tested.
+  /// The pairs that need a test of their own.
   unsigned pairs() const;
 
   llvm::SmallVector<Suspect> Suspects;

@@ -141,7 +141,8 @@ private:
   }
 
   std::optional<Chain> limitedChain(Node &N) {
-    if (!N.is(Op::Min) && !N.is(Op::Max) && !N.is(Op::Clamp))
+    if ((!N.is(Op::Min) && !N.is(Op::Max) && !N.is(Op::Clamp)) ||
+        L.typeFor(N[0], N[1]).Bits > WordBits)
       return std::nullopt;
     const unsigned Side = N[0]->Scope ? 0 : 1;
     std::optional<Chain> Found =
