@@ -30,6 +30,11 @@ bool moveTogether(const Walk &A, const Walk &B) {
   return A.Step == B.Step && A.stride() && IsFlat(A) && IsFlat(B);
 }
 
+const SCEV *distanceOf(const Walk &A, const Walk &B, ScalarEvolution &SE) {
+  return SE.getMinusSCEV(SE.getPtrToIntExpr(A.Start, A.Step->getType()),
+                         SE.getPtrToIntExpr(B.Start, B.Step->getType()));
+}
+
 /// True if inner loops take \p Reader along the row that \p Writer stores,
 /// rather than over other rows. No test would then find the two apart.
 bool slidesAlong(const Walk &Reader, const Walk &Writer) {
@@ -121,11 +126,9 @@ unsigned Overlaps::pairs() const {
   DenseSet<const SCEV *> Distances;
   return count_if(Suspects, [&](const Suspect &Pair) {
     const auto &[Writer, Other, IsRetyped] = Pair;
-    return !IsRetyped && (!moveTogether(*Writer, *Other) ||
-                          Distances
-                              .insert(N.Evolution.getMinusSCEV(
-                                  addressOf(*Writer, 0), addressOf(*Other, 0)))
-                              .second);
+    return !IsRetyped &&
+           (!moveTogether(*Writer, *Other) ||
+            Distances.insert(distanceOf(*Writer, *Other, N.Evolution)).second);
   });
 }
 
@@ -257,8 +260,10 @@ OverlapTest Overlaps::distanceTest(const Walk &Writer, const Walk &Other,
     Begin = SE.getMinusSCEV(Begin, Reach);
   if (BothWays || Stride > 0)
     End = SE.getAddExpr(End, Reach);
-  const SCEV *Distance =
-      SE.getMinusSCEV(addressOf(Writer, 0), addressOf(Other, 0));
+  // A distance that is the same for all rows is tested once, before them.
+  const SCEV *Distance = distanceOf(Writer, Other, SE);
+  if (SE.containsAddRecurrence(Distance))
+    Distance = SE.getMinusSCEV(addressOf(Writer, 0), addressOf(Other, 0));
   return {SE.getMinusSCEV(Distance, Begin), SE.getMinusSCEV(End, Begin)};
 }
 
