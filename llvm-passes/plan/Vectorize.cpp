@@ -167,6 +167,8 @@ Outcome vectorize(Loop &L, const PassContext &Context, bool Interleaved,
       Context.declined(L, Why, "not vectorised: " + Text);
       if (!Interleaved)
         withholdIfWasted(P);
+    } else {
+      printIfAsked(P, Refused);
     }
     return Outcome::Declined;
   };

@@ -1,5 +1,7 @@
-// What inner loops and scans sum stays in narrow lanes.
+// Sums in inner loops and scans, and the nests around them.
 // RUN: %clang -O3 -S %s -o - | FileCheck %s
+// RUN: %clang -O3 -c %s -o /dev/null -Rpass='cortune-(interleave|vectorize)' \
+// RUN:   2>&1 | FileCheck %s --check-prefix=REMARKS
 
 #define EACH(index, count) for (int index = 0; index < (count); index++)
 
@@ -45,5 +47,32 @@ void padded(int *out, const short *in, const short *weights, int width,
       if (x + k - 1 >= 0 && x + k - 1 < width)
         sum += in[(x + k - 1) * channels + c] * weights[k * channels + c];
     out[x * channels + c] = sum;
+  }
+}
+
+// The rows fill the lanes, whether or not the unrolled loop leaves any over.
+// REMARKS: :[[@LINE+3]]:{{.*}} has a version for when its inner loop leaves
+// REMARKS-COUNT-2: :[[@LINE+2]]:{{.*}} vectorised the outer loop
+void by_hand(float *out, const float *w, const float *x, int rows, int n) {
+  EACH(r, rows) {
+    float sum = 0;
+    int k = 0;
+    for (; k < (n & ~1); k += 2) {
+      sum += w[r * n + k] * x[k];
+      sum += w[r * n + k + 1] * x[k + 1];
+    }
+    for (; k < n; k++)
+      sum += w[r * n + k] * x[k];
+    out[r] = sum;
+  }
+}
+
+// Its 92 pairs of rows lie at 22 distances.
+// REMARKS: :[[@LINE+3]]:{{.*}} vectorised
+void column_pass(unsigned char *to, const unsigned char *from, int pitch,
+                 int n) {
+  EACH(i, n) {
+#pragma clang loop unroll(full)
+    EACH(k, 8) to[k * pitch + i] = from[k * pitch + i] + k;
   }
 }

@@ -176,6 +176,25 @@ bool interchange(Plan &P, const PassContext &Context, const Limits &Allowed) {
   return true;
 }
 
+bool skipLeftOvers(Plan &P, const PassContext &Context, const Limits &Allowed) {
+  Loop &L = P.loop();
+  const std::optional<LeftOvers> Found = LeftOvers::in(L, P.Control.Tree);
+  if (!Found)
+    return false;
+  const DebugLoc Location = P.Control.Location;
+  addStringMetadataToLoop(&L, ReshapedMark, 1);
+  const auto Drop = [&](Loop &Copy) {
+    BasicBlock *Header = Copy.getHeader();
+    Found->drop(Copy, Context);
+    return Form{Header};
+  };
+  if (tryOnCopy(L, Found->test(L), INFINITY, Context, Allowed, Drop))
+    Context.applied(
+        Location, "Guessed",
+        "has a version for when its inner loop leaves nothing over");
+  return true;
+}
+
 bool narrow(Loop &L, const Narrowing &How, const PassContext &Context,
             const Limits &Allowed) {
   if (findOptionMDForLoop(&L, How.Mark) || !How.Suits(L, Context))
@@ -284,7 +303,7 @@ bool reshape(Attempt &Plain, const PassContext &Context,
     return Each->Suits(L, Context);
   };
   if (!hasOnlySpeltCalls(L) || none_of(Reshapes, Suits))
-    return false;
+    return !Plain.Refused && skipLeftOvers(P, Context, Allowed);
 
   const DebugLoc Location = P.Control.Location;
   addStringMetadataToLoop(&L, ReshapedMark, 1);

@@ -443,10 +443,16 @@ Footprint::find(const Instruction &I) const {
 
 bool Footprint::isInterleaved() const {
   return any_of(Walks, [](const Walk &W) {
-    const int64_t Stride = std::abs(W.stride().value_or(0));
-    return any_of(W.References, [&](const Reference &Made) {
-      return Stride % Made.Bytes == 0 && structureOf(Stride / Made.Bytes) > 1;
-    });
+    const auto TakesSeveral = [&](const SCEV *Step) {
+      const auto *Fixed = dyn_cast<SCEVConstant>(Step);
+      const int64_t Stride = Fixed ? Fixed->getAPInt().abs().getSExtValue() : 0;
+      return any_of(W.References, [&](const Reference &Made) {
+        return Stride % Made.Bytes == 0 && structureOf(Stride / Made.Bytes) > 1;
+      });
+    };
+    // Otherwise cortune-interleave would take the inner loop before its nest.
+    return TakesSeveral(W.Step) ||
+           (!W.InnerSteps.empty() && TakesSeveral(W.InnerSteps[0].Step));
   });
 }
 

@@ -169,8 +169,8 @@ struct Printer {
 
 void printIfAsked(const Plan &P, const Refusal &Refused) {
   if (PrintPlans)
-    errs() << "no plan for a copy in " << P.function().getName() << ": "
-           << Refused.Text << '\n';
+    errs() << "no plan for a copy or a nest in " << P.function().getName()
+           << ": " << Refused.Text << '\n';
 }
 
 void printIfAsked(const Plan &P) {

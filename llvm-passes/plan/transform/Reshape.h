@@ -49,6 +49,20 @@ struct Interchange {
   static llvm::BasicBlock *apply(Nest &N);
 };
 
+/// An inner loop that follows another, and that an invariant may skip.
+struct LeftOvers {
+  static std::optional<LeftOvers> in(const llvm::Loop &Nest,
+                                     const llvm::DominatorTree &Tree);
+  /// Computes in the preheader whether it is skipped.
+  llvm::Value *test(llvm::Loop &Nest) const;
+  /// Invalidates the analyses, and \p Nest with them.
+  void drop(llvm::Loop &Nest, const PassContext &Context) const;
+
+  llvm::Value *Condition;
+  /// The value of that for which it is skipped.
+  bool IfNone;
+};
+
 /// Drops from a nest what a test before it shows to be needless.
 struct Narrowing {
   llvm::StringLiteral Effect;
