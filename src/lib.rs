@@ -12,6 +12,8 @@ pub mod tune;
 
 mod explain;
 
+mod diff;
+
 pub mod tier;
 
 pub mod search;

@@ -8,9 +8,6 @@ use crate::config::reads;
 use crate::explain::exports::Audit;
 use crate::report;
 
-/// As with `diff`, 1 means a mismatch and 2 means trouble.
-const TROUBLE: u8 = 2;
-
 /// Compare what a library exports with what its public headers declare
 ///
 /// The exit status is 0 if they agree, 1 on a mismatch and 2 on an error. A FILE of - is standard
@@ -34,10 +31,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        self.audit().or_else(|error| {
-            eprintln!("cortune: error: {error:#}");
-            Ok(TROUBLE.into())
-        })
+        self.audit().or_else(super::trouble)
     }
 
     fn audit(&self) -> Result<ExitCode> {

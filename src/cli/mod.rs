@@ -5,6 +5,7 @@ mod calibrate;
 mod cc;
 mod completions;
 mod contain;
+mod diff;
 mod explain;
 mod exports;
 mod guide;
@@ -43,6 +44,7 @@ enum Command {
     Cxx(cc::Args),
     Opt(opt::Args),
     Run(run::Args),
+    Diff(diff::Args),
     Calibrate(calibrate::Args),
     Guide(guide::Args),
     Explain(explain::Args),
@@ -68,6 +70,7 @@ const EXAMPLES: &str = "\
 Examples:
   cortune cc -O3 -mcpu=cortex-a9 main.c -o app
   cortune run --cpu cortex-a9 -- ./app
+  cortune diff old/app new/app --threshold 2% -- 1000
   cortune calibrate --board ssh://beaglebone -o mine.yaml
   cortune guide --build 'make -B CC=cortune-cc' -- ./app 1000
   cortune best10 apply main.c -o best.yaml -- 1000
@@ -95,6 +98,7 @@ pub fn run() -> Result<ExitCode> {
         Command::Cxx(args) => args.run(Language::Cxx),
         Command::Opt(args) => args.run(),
         Command::Run(args) => args.run(),
+        Command::Diff(args) => args.run(),
         Command::Calibrate(args) => args.run(),
         Command::Guide(args) => args.run(),
         Command::Explain(args) => args.run(),
@@ -126,6 +130,12 @@ fn print_bytes(bytes: &[u8]) -> Result<()> {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(()),
     }
+}
+
+/// Reports the error of a command whose status 1 is a verdict, as that of `diff` and `cmp` is.
+fn trouble(error: anyhow::Error) -> Result<ExitCode> {
+    eprintln!("cortune: error: {error:#}");
+    Ok(2.into())
 }
 
 /// How a message about LLVM failing on `input` begins.

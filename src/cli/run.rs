@@ -261,13 +261,7 @@ impl Args {
             .board(board)
             .inherit_environment(self.inherit_env)
             .profile(self.profile || self.annotate.is_some() || writes_profile);
-        for variable in &self.env {
-            if let Some((name, value)) = variable.split_once('=') {
-                run = run.env(name, value);
-            } else if let Some(value) = std::env::var_os(variable) {
-                run = run.env(variable, value);
-            }
-        }
+        run = with_variables(run, &self.env);
         if let Some(limit) = self.time_limit {
             run = run.time_limit(limit);
         }
@@ -278,7 +272,19 @@ impl Args {
     }
 }
 
-fn whole_input() -> Result<Vec<u8>> {
+/// Gives the program what `--env` names.
+pub(super) fn with_variables(mut run: Run, variables: &[String]) -> Run {
+    for variable in variables {
+        if let Some((name, value)) = variable.split_once('=') {
+            run = run.env(name, value);
+        } else if let Some(value) = std::env::var_os(variable) {
+            run = run.env(variable, value);
+        }
+    }
+    run
+}
+
+pub(super) fn whole_input() -> Result<Vec<u8>> {
     let mut input = Vec::new();
     std::io::stdin().read_to_end(&mut input)?;
     Ok(input)

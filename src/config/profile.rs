@@ -209,7 +209,7 @@ pub struct Loop {
     /// How often the instruction at `address` ran.
     pub iterations: u64,
     /// The addresses of its instructions.
-    #[serde(skip)]
+    #[serde(default)]
     pub members: Vec<u32>,
     /// The line of the branch that closes it.
     #[serde(flatten)]

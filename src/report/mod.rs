@@ -3,6 +3,7 @@
 pub mod best10;
 pub mod calibration;
 pub mod callgrind;
+pub(crate) mod diff;
 pub mod experiment;
 pub(crate) mod explain;
 pub(crate) mod exports;

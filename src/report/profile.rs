@@ -55,7 +55,7 @@ pub(super) fn printable(text: &str) -> String {
     text.replace(char::is_control, "?")
 }
 
-fn short(source: &Source) -> String {
+pub(super) fn short(source: &Source) -> String {
     let name = Path::new(&source.file).file_name().unwrap_or_default();
     format!("{}:{}", name.display(), source.line)
 }

@@ -13,7 +13,7 @@ use crate::target::{Ending, Measurement};
 use crate::timing::energy::{Energy, Estimate};
 
 /// Goes up only if a key of the JSON is removed or changes its meaning.
-pub(super) const FORMAT: u32 = 1;
+pub(crate) const FORMAT: u32 = 1;
 
 /// Everything that is reported about a run.
 #[derive(Serialize)]

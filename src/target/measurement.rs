@@ -113,9 +113,13 @@ impl Output {
 
     /// Says how the program ended, with its last line on standard error.
     pub fn account(&self) -> String {
+        format!("the program {}{}", self.ending, self.last_words())
+    }
+
+    /// That line in brackets after a space, or nothing.
+    pub(crate) fn last_words(&self) -> String {
         let stderr = String::from_utf8_lossy(&self.stderr);
-        let last_words = stderr.lines().last().map(|line| format!(" ({line})"));
-        format!("the program {}{}", self.ending, last_words.unwrap_or_default())
+        stderr.lines().last().map(|line| format!(" ({line})")).unwrap_or_default()
     }
 }
 
