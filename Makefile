@@ -9,20 +9,36 @@ CARGO_FLAGS := --release --locked
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 installed = $(shell dpkg-query -W -f='$${db:Status-Status} $${Package}\n' $(1) 2>/dev/null | sed -n 's/^installed //p')
 missing = $(filter-out $(call installed,$(1)),$(1))
-install = $(if $(call missing,$(1)),$(SUDO) apt-get update && \
+# `make APT=` installs nothing, as on a system without apt-get.
+APT ?= $(shell command -v apt-get)
+install = $(if $(and $(APT),$(call missing,$(1))),$(SUDO) apt-get update && \
 	$(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends $(call missing,$(1)),@true)
 sources = $(shell find $(1) -name '*.cpp' -o -name '*.h' -o -name '*.c' -o -name '*.def')
 
+# Where llvm-sys looks. bindgen takes its libclang from the same LLVM.
+llvm-configs = $(addprefix $(if $(LLVM_SYS_221_PREFIX),$(LLVM_SYS_221_PREFIX)/bin/),llvm-config-$(LLVM) llvm-config$(LLVM) llvm$(LLVM)-config llvm-config)
+LLVM_CONFIG = $(shell for name in $(llvm-configs); do $$name --version 2>/dev/null | grep -q '^$(LLVM)\.' && command -v $$name && break; done)
+TARGET := $(or $(CARGO_TARGET_DIR),target)
+CORTUNE_BUILT := $(TARGET)/release/cortune
+progress = @packaging/with-progress.sh
+ifeq ($(APT),)
+export LLVM_CONFIG_PATH := $(LLVM_CONFIG)
+endif
+
+.PHONY: tools package test-package gallery
 .PHONY: build packages setup test-packages test-setup checked-clang checked-plugin install demo bench test verify verify-generator coverage lint tidy format
 
-build: packages
-	cargo build $(CARGO_FLAGS)
+build: tools
+	$(progress) building cargo build $(CARGO_FLAGS)
+
+tools: packages
+	@packaging/check-tools.sh $(LLVM) '$(LLVM_CONFIG)'
 
 packages:
 	$(call install,$(PACKAGES))
 
 setup: build
-	cargo run $(CARGO_FLAGS) -- setup
+	$(progress) 'building the emulator' cargo run $(CARGO_FLAGS) -- setup
 
 # Before the build, which would be stale if they brought newer headers.
 test-packages:
@@ -40,10 +56,37 @@ checked-clang:
 checked-plugin: checked-clang
 	cmake --build $(CHECKED)
 
-install: packages
-	cargo install --locked --path .
+install: tools
+	$(progress) building cargo install --locked --path .
 
+PACKAGED := $(TARGET)/package
+
+# The package's emulator is built apart from the cache's, from the source that goes with it.
+$(PACKAGED)/emulator/copyright: src/target/build-qemu.sh | build
+	rm -rf $(@D) && mkdir -p $(PACKAGED)
+	$(progress) 'building the emulator' $(CORTUNE_BUILT) setup --export-emulator $(@D)
+
+package: build $(PACKAGED)/emulator/copyright
+	@rm -f $(PACKAGED)/cortune_*
+	packaging/build-deb.sh $(LLVM) $(TARGET)/release $(PACKAGED)/emulator $(PACKAGED)
+
+test-package: package
+	$(call install,mmdebstrap)
+	$(SUDO) packaging/test-deb.sh $(PACKAGED)/cortune_*.deb
+
+gallery: setup
+	UPDATE_GALLERY=1 cargo test $(CARGO_FLAGS) --test cli gallery::
+
+DEMO := $(TARGET)/demo
+DEMO_FLAGS := -O3 -g -static -mcpu=cortex-a8 -mfpu=neon benches/kernels/sobel.c
+
+# One kernel comes first, since the benchmark has yet to be compiled.
 demo: setup
+	@mkdir -p $(DEMO)
+	"$$($(LLVM_CONFIG) --bindir)/clang" --target=armv7a-linux-gnueabihf -fuse-ld=lld $(DEMO_FLAGS) -o $(DEMO)/clang
+	$(CORTUNE_BUILT) cc $(DEMO_FLAGS) -o $(DEMO)/cortune
+	$(CORTUNE_BUILT) diff $(DEMO)/clang $(DEMO)/cortune -- 4096 100
+	$(progress) 'building the benchmark' cargo bench --locked --bench compare --no-run
 	cargo bench --locked --bench compare -- kernels --brief
 
 bench: setup
@@ -90,7 +133,7 @@ lint: packages
 	yamllint --strict configs benches tests .yamllint .clang-tidy .clang-format
 	flake8 --max-line-length=100 tests/lit benches/compare/tuner
 	mypy --cache-dir=target/mypy --ignore-missing-imports --disallow-untyped-defs benches/compare/tuner
-	shellcheck .ci/run cmake/checked-clang.in src/target/machine/bootstrap.sh
+	shellcheck .ci/run cmake/checked-clang.in src/target/machine/bootstrap.sh src/target/build-qemu.sh packaging/*.sh
 	cargo clippy $(CARGO_FLAGS) --all-targets --test verify -- -D warnings
 	clang-tidy-$(LLVM) --quiet src/target/machine/agent.c -- -Wall -Wextra
 	clang-tidy-$(LLVM) --quiet --header-filter=src/ src/calibrate/*.c -- --target=armv7a-linux-gnueabihf -DLINE_BYTES=32 -Wall -Wextra

@@ -35,6 +35,11 @@ fn main() {
         .compile("cortune_passes");
     // Most commands call few of the LLVM functions that the passes import.
     println!("cargo::rustc-link-arg-bins=-Wl,-z,lazy");
+    // The system's loader does not look for an LLVM in /opt or in a home folder.
+    let libraries = llvm_config("--libdir");
+    if !libraries.starts_with("/usr/lib") {
+        println!("cargo::rustc-link-arg=-Wl,-rpath,{libraries}");
+    }
     bind_shim(&passes, &out.join("shim.rs"));
     build_executor(&root, &out.join("executor"));
     build_library(&root, "plugin.rs", &out.join("libcortune_tracer.so"));

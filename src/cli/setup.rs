@@ -1,3 +1,4 @@
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -9,10 +10,17 @@ use crate::target::emulator;
 ///
 /// Compiling needs no emulator, and `cortune run` builds it on first use.
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// For packagers: build the emulator anew in this new folder, beside its source and its terms
+    #[arg(long, value_name = "FOLDER")]
+    export_emulator: Option<PathBuf>,
+}
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
+        if let Some(folder) = &self.export_emulator {
+            return emulator::export(folder).map(|()| ExitCode::SUCCESS);
+        }
         toolchain::check()?;
         let paths = [
             ("compiler", toolchain::llvm_tool("clang")?),

@@ -75,11 +75,13 @@ impl Archive {
     /// Unpacks a source package, with Debian's patches, as the new folder `folder`.
     pub fn unpack_source(&self, package: &str, folder: &Path) -> Result<()> {
         let download = tempfile::tempdir_in(self.state.path())?;
-        run(self.apt().args(["source", "--download-only", package]).current_dir(&download))?;
-        let [description] = &files(download.path(), "dsc")?[..] else {
-            anyhow::bail!("apt fetched no source package for {package}");
-        };
-        run(Command::new("dpkg-source").arg("--extract").arg(description).arg(folder)).map(drop)
+        extract_source(&self.fetch_source(package, download.path())?, folder)
+    }
+
+    /// Puts the files of a source package into the empty folder `folder`, and returns its `.dsc`.
+    pub(super) fn fetch_source(&self, package: &str, folder: &Path) -> Result<PathBuf> {
+        run(self.apt().args(["source", "--download-only", package]).current_dir(folder))?;
+        files(folder, "dsc")?.pop().with_context(|| format!("apt fetched no source for {package}"))
     }
 
     /// Unpacks the files of binary packages under `root`, without installing them.
@@ -91,6 +93,11 @@ impl Archive {
         }
         Ok(())
     }
+}
+
+/// Unpacks the source package that a `.dsc` describes as the new folder `folder`.
+pub(super) fn extract_source(description: &Path, folder: &Path) -> Result<()> {
+    run(Command::new("dpkg-source").arg("--extract").arg(description).arg(folder)).map(drop)
 }
 
 fn files(folder: &Path, extension: &str) -> Result<Vec<PathBuf>> {

@@ -2,6 +2,7 @@
 //!
 //! No packaged build will do: Debian 12's cannot read registers, and Debian 13's has no plugins.
 
+use std::fs;
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -16,19 +17,9 @@ use crate::config::cache;
 /// which matters once backports leave the mirrors.
 const RELEASES: [&str; 2] = ["bookworm-backports", "trixie"];
 const CACHE_FOLDER: &str = "qemu-10.0";
-const CONFIGURE: [&str; 11] = [
-    "--disable-stack-protector",
-    "--disable-qom-cast-debug",
-    "--target-list=arm-linux-user",
-    "--without-default-features",
-    "--enable-plugins",
-    "--disable-docs",
-    "--disable-tools",
-    "--disable-debug-info",
-    "--disable-install-blobs",
-    "--disable-download",
-    "--disable-werror",
-];
+/// Where a package keeps the emulator, from the folder of `cortune`.
+const PACKAGED: &str = "../libexec/cortune/qemu-arm";
+const SCRIPT: (&str, &str) = ("build-qemu.sh", include_str!("build-qemu.sh"));
 /// Debian's packages that the build needs, each with a command that succeeds if it is installed.
 const NEEDS: [(&str, &[&str]); 6] = [
     ("build-essential", &["cc", "--version"]),
@@ -53,16 +44,21 @@ pub(super) fn tracer() -> Result<PathBuf> {
     cache::unpack("libcortune_tracer.so", TRACER)
 }
 
-/// The emulator: `$CORTUNE_QEMU`, or the one in the cache, which is built if it is not there.
+/// The emulator: `$CORTUNE_QEMU`, the package's, or the one in the cache, which is built if it is
+/// not there.
 pub fn path() -> Result<PathBuf> {
     if let Some(own) = std::env::var_os("CORTUNE_QEMU").filter(|path| !path.is_empty()) {
         return which::which(&own).with_context(|| format!("CORTUNE_QEMU names {}", own.display()));
+    }
+    if let Some(packaged) = packaged() {
+        return Ok(packaged);
     }
     let path = cache::folder(CACHE_FOLDER)?.join("qemu-arm");
     if !path.exists() {
         let _only_builder = cache::lock(CACHE_FOLDER)?;
         if !path.exists() {
-            build(&path).context(
+            let inputs = tempfile::Builder::new().prefix("cortune-qemu-").tempdir()?;
+            build(inputs.path(), &path).context(
                 "cannot build the emulator (or set CORTUNE_QEMU to a qemu-arm 10 with plugins)",
             )?;
         }
@@ -70,7 +66,22 @@ pub fn path() -> Result<PathBuf> {
     Ok(path)
 }
 
-fn build(destination: &Path) -> Result<()> {
+fn packaged() -> Option<PathBuf> {
+    std::env::current_exe().ok()?.parent()?.join(PACKAGED).canonicalize().ok()
+}
+
+/// Builds `qemu-arm` in the new folder `folder`. What it is built from, which its licence asks a
+/// distributor to hand on, is left in `source/`, and the terms are in `copyright`.
+pub fn export(folder: &Path) -> Result<()> {
+    fs::create_dir(folder).with_context(|| format!("cannot make {}", folder.display()))?;
+    let inputs = std::path::absolute(folder)?.join("source");
+    fs::create_dir(&inputs)?;
+    let terms = build(&inputs, &folder.join("qemu-arm"))?;
+    Ok(fs::write(folder.join("copyright"), terms)?)
+}
+
+/// Leaves Debian's source package and the script in `inputs`, and returns the package's terms.
+fn build(inputs: &Path, destination: &Path) -> Result<Vec<u8>> {
     check_needs()?;
     eprintln!(
         "cortune: building QEMU 10 for the emulator; this is done once and takes a minute or two"
@@ -82,33 +93,25 @@ fn build(destination: &Path) -> Result<()> {
         eprintln!("cortune: fetching the source from Debian {release}");
         // Meson is Python, so the list of any architecture has it.
         Archive::binaries(release, "armhf")?.unpack_binaries(&["meson"], &tools)?;
-        Archive::sources(release)?.unpack_source("qemu", &source)
+        Archive::sources(release)?.fetch_source("qemu", inputs)
     };
-    fetch(RELEASES[0]).or_else(|_| fetch(RELEASES[1]))?;
+    debian::extract_source(&fetch(RELEASES[0]).or_else(|_| fetch(RELEASES[1]))?, &source)?;
 
-    eprintln!("cortune: configuring");
-    std::fs::create_dir(&objects)?;
-    let tool = |program: &Path| {
-        let mut command = Command::new(program);
-        command
-            .current_dir(&objects)
-            .env("PYTHONPATH", tools.join("usr/lib/python3/dist-packages"));
-        // Users of a cross compiler often have these set for the target, perhaps to Cortune itself.
-        for name in ["CC", "CXX", "AR", "LD", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS"] {
-            command.env_remove(name);
-        }
-        command
-    };
-    debian::run(tool(&source.join("configure")).arg(format!("--python={PYTHON}")).args(CONFIGURE))?;
-
-    eprintln!("cortune: compiling");
-    compile(tool(Path::new("ninja")))?;
+    eprintln!("cortune: configuring and compiling");
+    fs::create_dir(&objects)?;
+    fs::write(inputs.join(SCRIPT.0), SCRIPT.1)?;
+    let mut script = Command::new("sh");
+    script.arg(inputs.join(SCRIPT.0)).arg(&source).current_dir(&objects).env("PYTHON", PYTHON);
+    script.env("PYTHONPATH", tools.join("usr/lib/python3/dist-packages"));
+    compile(script)?;
     let partial = destination.with_extension("partial");
-    std::fs::copy(objects.join("qemu-arm"), &partial)?;
-    Ok(std::fs::rename(partial, destination)?)
+    fs::copy(objects.join("qemu-arm"), &partial)?;
+    fs::rename(partial, destination)?;
+    Ok(fs::read(source.join("debian/copyright"))?)
 }
 
 fn check_needs() -> Result<()> {
+    ensure!(which::which("apt-get").is_ok(), "its source comes through apt-get, which is missing");
     let works = |check: &[&str]| debian::run(Command::new(check[0]).args(&check[1..])).is_ok();
     let missing: Vec<_> =
         NEEDS.iter().filter(|(_, check)| !works(check)).map(|(package, _)| *package).collect();
@@ -116,10 +119,10 @@ fn check_needs() -> Result<()> {
     Ok(())
 }
 
-/// Runs Ninja, whose "[done/all]" lines move a progress bar.
-fn compile(mut ninja: Command) -> Result<()> {
-    ninja.arg("qemu-arm").env("NINJA_STATUS", "[%f/%t]").stdin(Stdio::null());
-    let mut child = ninja.stdout(Stdio::piped()).spawn().context("cannot run ninja")?;
+/// Runs the script. Ninja's "[done/all]" lines move a progress bar.
+fn compile(mut script: Command) -> Result<()> {
+    script.env("NINJA_STATUS", "[%f/%t]").stdin(Stdio::null());
+    let mut child = script.stdout(Stdio::piped()).spawn().context("cannot run sh")?;
     let bar = ProgressBar::no_length();
     bar.set_style(ProgressStyle::with_template("{wide_bar} {pos}/{len}")?);
     let mut printed = String::new();
@@ -134,7 +137,7 @@ fn compile(mut ninja: Command) -> Result<()> {
         }
     }
     bar.finish_and_clear();
-    ensure!(child.wait()?.success(), "ninja failed:\n{}", debian::tail(&printed));
+    ensure!(child.wait()?.success(), "{} failed:\n{}", SCRIPT.0, debian::tail(&printed));
     Ok(())
 }
 

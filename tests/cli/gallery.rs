@@ -16,9 +16,13 @@ const EXHIBITS: [(&str, &str, &str); 6] = [
     (
         "rgb_to_gray.c",
         "RGB to grey",
-        "`vld3` parts the channels, and the sum needs only 16-bit lanes.",
+        "Both use 16-bit lanes. Cortune overlaps the iterations, and prefetches.",
     ),
-    ("mix_s16.c", "Saturating mix", "The sum and both tests become one `vqadd`."),
+    (
+        "mix_s16.c",
+        "Saturating mix",
+        "Both find `vqadd`. Cortune moves 32 bytes at a time, and stores late.",
+    ),
     ("dot_s16.c", "Dot product", "The products stay at 32 bits, and `vpadal` adds them into 64."),
     ("second/argmax_s16.c", "Position of the peak", "Each lane keeps its own peak and position."),
     ("divide_u32.c", "Division", "The A8 has no divide instruction; the call becomes a product."),
