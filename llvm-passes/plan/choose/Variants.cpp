@@ -178,7 +178,7 @@ bool interchange(Plan &P, const PassContext &Context, const Limits &Allowed) {
 
 bool skipLeftOvers(Plan &P, const PassContext &Context, const Limits &Allowed) {
   Loop &L = P.loop();
-  const std::optional<LeftOvers> Found = LeftOvers::in(L, P.Control.Tree);
+  const std::optional<LeftOvers> Found = LeftOvers::in(P.Control);
   if (!Found)
     return false;
   const DebugLoc Location = P.Control.Location;

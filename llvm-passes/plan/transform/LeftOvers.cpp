@@ -15,19 +15,30 @@
 using namespace llvm;
 
 namespace cortune::plan {
+namespace {
 
-std::optional<LeftOvers> LeftOvers::in(const Loop &Nest,
-                                       const DominatorTree &Tree) {
-  for (const Loop *Inner : drop_begin(Nest.getLoopsInPreorder())) {
+/// It counts on from somewhere, or is short.
+bool mayFinishAnother(const Loop &Inner, ScalarEvolution &Evolution) {
+  constexpr unsigned MostLeft = 16;
+  const unsigned Most = Evolution.getSmallConstantMaxTripCount(&Inner);
+  return !Inner.getCanonicalInductionVariable() ||
+         (Most != 0 && Most < MostLeft);
+}
+
+} // namespace
+
+std::optional<LeftOvers> LeftOvers::in(const Nest &N) {
+  for (const Loop *Inner : drop_begin(N.Root.getLoopsInPreorder())) {
     BasicBlock *Entry = Inner->getLoopPreheader();
     BasicBlock *Fork = Entry ? Entry->getSinglePredecessor() : nullptr;
     auto *Guard = Fork ? dyn_cast<BranchInst>(Fork->getTerminator()) : nullptr;
     if (!Guard || Guard->isUnconditional() ||
         isa<Constant>(Guard->getCondition()) ||
-        !Nest.isLoopInvariant(Guard->getCondition()))
+        !N.Root.isLoopInvariant(Guard->getCondition()) ||
+        !mayFinishAnother(*Inner, N.Evolution))
       continue;
     const auto Precedes = [&](const Loop *Other) {
-      return Other != Inner && !Tree.dominates(Fork, Other->getHeader());
+      return Other != Inner && !N.Tree.dominates(Fork, Other->getHeader());
     };
     if (any_of(*Inner->getParentLoop(), Precedes))
       return LeftOvers{Guard->getCondition(), Guard->getSuccessor(1) == Entry};

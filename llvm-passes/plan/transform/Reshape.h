@@ -51,8 +51,7 @@ struct Interchange {
 
 /// An inner loop that follows another, and that an invariant may skip.
 struct LeftOvers {
-  static std::optional<LeftOvers> in(const llvm::Loop &Nest,
-                                     const llvm::DominatorTree &Tree);
+  static std::optional<LeftOvers> in(const Nest &N);
   /// Computes in the preheader whether it is skipped.
   llvm::Value *test(llvm::Loop &Nest) const;
   /// Invalidates the analyses, and \p Nest with them.
