@@ -1,5 +1,5 @@
 // cortune-jam: reorders loops, so that their iterations share loads, cache
-// lines and passes through memory. Fuse, Block, Tile and JamUpdates in
+// lines and passes through memory. Fuse, Flatten, Block, Tile and JamUpdates in
 // transform/ show how.
 
 #include "plan/Nests.h"
@@ -9,6 +9,7 @@
 #include "plan/choose/Choose.h"
 #include "plan/choose/Trips.h"
 #include "plan/choose/Variants.h"
+#include "plan/transform/Flatten.h"
 #include "plan/transform/Jam.h"
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
@@ -20,6 +21,9 @@ namespace {
 
 constexpr Parameter Fuse{"fuse", 1, 0, 1,
                          "Fuse neighbouring loops over the same arrays"};
+
+constexpr Parameter Flatten{"flatten", 1, 0, 1,
+                            "Make one loop of rows that follow each other"};
 
 /// Each costs several new analyses of its function.
 constexpr unsigned MostNests = 8;
@@ -51,8 +55,17 @@ bool changeLoops(const PassContext &Context,
   return !Headers.empty();
 }
 
+bool mayBeFlattened(const Loop &Rows, const PassContext &Context) {
+  const auto IsOpen = [](const Loop *L) { return isOpen(L, BlockedMark); };
+  return Rows.getSubLoops().size() == 1 &&
+         Rows.getSubLoops()[0]->isInnermost() &&
+         all_of(Rows.getLoopsInPreorder(), IsOpen) && isTransparent(Rows) &&
+         !hasCalls(Rows, Context);
+}
+
 PreservedAnalyses run(PassContext &Context) {
   bool Changed = Context[Fuse] && changeLoops(Context, mayBeFused, fuse);
+  Changed |= Context[Flatten] && changeLoops(Context, mayBeFlattened, flatten);
   Changed |= changeLoops(Context, mayBeBlocked, block);
   Changed |= jamUpdates(Context);
   return Changed ? loopsKept() : PreservedAnalyses::all();
@@ -60,7 +73,7 @@ PreservedAnalyses run(PassContext &Context) {
 
 const PassInfo Info("cortune-jam",
                     "Blocks, tiles and fuses loops, so that they share loads",
-                    {&BlockRows, &TileKiB, &Fuse}, run);
+                    {&BlockRows, &TileKiB, &Fuse, &Flatten}, run);
 
 } // namespace
 

@@ -15,6 +15,7 @@ pub const FORMS: Forms = &[
     (2, block_transform),
     (2, subsampled),
     (2, total_over_rows),
+    (2, whole_image),
 ];
 
 const MOST_TRIPS: u32 = 48;
@@ -320,6 +321,35 @@ fn subsampled(case: &mut Loop) {
             let place = case.place(out, channel);
             case.put(&place, &value);
         }
+    });
+}
+
+/// Rows without gaps, which may become one loop, and now and then a reason why they may not.
+fn whole_image(case: &mut Loop) {
+    case.most_trips = 60;
+    let theme = case.theme;
+    let width = case.dice.pick(&["n", "n", "n", "m", "20"]);
+    let axes = |case: &mut Loop| {
+        let step = case.dice.pick(&[1, 1, 1, 2, 3]);
+        let gap = case.dice.weighted(&[(9, 0), (1, 1)]);
+        [axis("y", format!("({step} * {width} + {gap})"), "m"), axis("i", step, width)]
+    };
+    let (source, target) = (axes(case), axes(case));
+    let mut operands = vec![case.input(theme, &source)];
+    operands.extend(case.dice.percent(15).then(|| counter(case.dice.pick(&["y", "i"]))));
+    let out = case.dice.percent(70).then(|| case.output_at(theme, &target));
+    let total_type = case.total_type(theme);
+    let total = (out.is_none() || case.dice.percent(30)).then(|| case.state(total_type));
+    case.repeat("y", "m", |case| {
+        case.repeat("i", width, |case| {
+            if let Some(total) = &total {
+                let term = case.summand(&operands);
+                case.fold(total, &term, 75);
+            }
+            if let Some(out) = &out {
+                case.assign(out, &operands);
+            }
+        });
     });
 }
 
