@@ -13,7 +13,7 @@ install = $(if $(call missing,$(1)),$(SUDO) apt-get update && \
 	$(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends $(call missing,$(1)),@true)
 sources = $(shell find $(1) -name '*.cpp' -o -name '*.h' -o -name '*.c' -o -name '*.def')
 
-.PHONY: build packages setup test-packages test-setup checked-clang checked-plugin install demo bench test verify verify-generator coverage lint tidy format
+.PHONY: build packages setup test-packages test-setup checked-clang checked-plugin install demo bench test verify verify-generator verify-toolchains coverage lint tidy format
 
 build: packages
 	cargo build $(CARGO_FLAGS)
@@ -61,6 +61,10 @@ verify: test-setup
 verify-generator: test-setup
 	cargo test $(CARGO_FLAGS) --test cli -- --ignored many_random_programs
 
+verify-toolchains: setup
+	$(call install,gcc-arm-none-eabi libnewlib-arm-none-eabi libstdc++-arm-none-eabi-newlib picolibc-arm-none-eabi)
+	cargo test $(CARGO_FLAGS) --test cli -- --include-ignored --show-output toolchains::$(ARGS)
+
 COVERAGE := $(CURDIR)/target/coverage
 COVERED := CORTUNE_PLUGIN=$(COVERAGE)/libcortune.so LLVM_PROFILE_FILE=$(COVERAGE)/counts/%m.profraw
 
@@ -90,7 +94,7 @@ lint: packages
 	yamllint --strict configs benches tests .yamllint .clang-tidy .clang-format
 	flake8 --max-line-length=100 tests/lit benches/compare/tuner
 	mypy --cache-dir=target/mypy --ignore-missing-imports --disallow-untyped-defs benches/compare/tuner
-	shellcheck .ci/run cmake/checked-clang.in src/target/machine/bootstrap.sh
+	shellcheck tests/cli/toolchains/trees.sh .ci/run cmake/checked-clang.in src/target/machine/bootstrap.sh
 	cargo clippy $(CARGO_FLAGS) --all-targets --test verify -- -D warnings
 	clang-tidy-$(LLVM) --quiet src/target/machine/agent.c -- -Wall -Wextra
 	clang-tidy-$(LLVM) --quiet --header-filter=src/ src/calibrate/*.c -- --target=armv7a-linux-gnueabihf -DLINE_BYTES=32 -Wall -Wextra

@@ -13,7 +13,10 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut super::Command::command(), "cortune", &mut script);
+        let mut command = super::Command::command()
+            .mut_subcommand("cc", super::cc::with_options)
+            .mut_subcommand("c++", super::cc::with_options);
+        clap_complete::generate(self.shell, &mut command, "cortune", &mut script);
         super::print(&String::from_utf8(script)?)
     }
 }

@@ -2,6 +2,7 @@
 
 mod best10;
 mod calibrate;
+mod cargo;
 mod cc;
 mod completions;
 mod contain;
@@ -41,6 +42,7 @@ enum Command {
     /// Compile and link C++, with clang++'s arguments
     #[command(name = "c++")]
     Cxx(cc::Args),
+    Cargo(cargo::Args),
     Opt(opt::Args),
     Run(run::Args),
     Calibrate(calibrate::Args),
@@ -62,6 +64,8 @@ enum Command {
     Worker(worker::Args),
     #[command(hide = true)]
     Contain(contain::Args),
+    #[command(hide = true)]
+    CargoStep(cargo::StepArgs),
 }
 
 const EXAMPLES: &str = "\
@@ -93,6 +97,8 @@ pub fn run() -> Result<ExitCode> {
     match command {
         Command::Cc(args) => args.run(Language::C),
         Command::Cxx(args) => args.run(Language::Cxx),
+        Command::Cargo(args) => args.run(),
+        Command::CargoStep(args) => args.run(),
         Command::Opt(args) => args.run(),
         Command::Run(args) => args.run(),
         Command::Calibrate(args) => args.run(),

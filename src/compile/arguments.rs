@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
+use super::sdk::Sdk;
+use super::{bare_metal, gcc};
 use crate::config::names;
 use crate::llvm;
 
@@ -17,9 +19,10 @@ const STORE_RACES: [&str; 2] = ["-fallow-store-data-races", "-fno-allow-store-da
 pub const NO_FIX: &str = "--no-fix-cortex-a8";
 
 /// Options whose value is the next argument, and so is neither an input nor an option.
-const TAKES_NEXT: [&str; 36] = [
+const TAKES_NEXT: [&str; 38] = [
     "--output",
     "--param",
+    "--specs",
     "--sysroot",
     "--target",
     "-B",
@@ -48,6 +51,7 @@ const TAKES_NEXT: [&str; 36] = [
     "-isystem",
     "-mllvm",
     "-o",
+    "-specs",
     "-target",
     "-u",
     "-x",
@@ -74,51 +78,72 @@ pub struct Arguments {
     pub inputs: Vec<PathBuf>,
     options: Vec<OsString>,
     has_linker_input: bool,
+    /// How many more times `-mfpu=auto` will come.
+    automatic_fpus: usize,
 }
 
 impl Arguments {
+    /// Reads a command line, and what it implies: the flags of an SDK, or bare metal's target.
     pub fn parse(given: impl IntoIterator<Item = OsString>) -> Result<Self> {
-        let mut parsed = Self::default();
-        let mut waiting = None;
-        for argument in given {
-            let is_response_file = argument.as_bytes().starts_with(b"@");
-            let words = if is_response_file {
-                llvm::expand_response_file(&argument)?
-            } else {
-                vec![argument.clone()]
-            };
-            let mut kept = Vec::new();
-            for word in &words {
-                let is_for_linker = waiting == Some("-Xlinker");
-                if parsed.read(word, &mut waiting)? {
-                    kept.push(parsed.without_no_fix(word, is_for_linker));
-                }
-            }
-            // A response file may hold more than a command line can.
-            parsed.for_clang.extend(if kept == words { vec![argument] } else { kept });
-        }
-        match waiting {
-            Some(option) => bail!("{option} needs a value"),
-            None => Ok(parsed),
-        }
+        let given = Vec::from_iter(given);
+        let parsed = Self::parse_alone(&given)?;
+        let specs = parsed.starting_with(&["--specs="]).filter_map(|it| after(it, "--specs="));
+        let has_bare_specs = specs.map(Path::new).any(bare_metal::is_its_specs);
+        let applies = |sdk: &Sdk| {
+            parsed.is_for_arm_linux() && parsed.sysroot().is_none_or(|folder| sdk.is_at(folder))
+        };
+        let implied = if has_bare_specs && parsed.target().is_none() {
+            vec![format!("--target={}", bare_metal::TRIPLE)]
+        } else if let Some(sdk) = Sdk::from_environment().filter(applies) {
+            optional(sdk.flags()?)
+        } else {
+            return Ok(parsed);
+        };
+        Self::parse_alone(&Vec::from_iter(implied.into_iter().map(OsString::from).chain(given)))
     }
 
-    /// Takes in one word, and says whether clang gets it. `waiting` is an option that lacks its value.
-    fn read(&mut self, word: &OsStr, waiting: &mut Option<&'static str>) -> Result<bool> {
+    fn parse_alone(given: &[OsString]) -> Result<Self> {
+        let expand = |argument: &OsString| match argument.as_bytes().starts_with(b"@") {
+            true => llvm::expand_response_file(argument),
+            false => Ok(vec![argument.clone()]),
+        };
+        let expanded = given.iter().map(expand).collect::<Result<Vec<_>>>()?;
+        let automatic_fpus = expanded.iter().flatten().filter(|it| *it == gcc::AUTOMATIC_FPU);
+        let mut parsed = Self { automatic_fpus: automatic_fpus.count(), ..Self::default() };
+        let mut waiting = None;
+        for (argument, words) in given.iter().zip(expanded) {
+            let mut kept = Vec::new();
+            for word in &words {
+                kept.extend(parsed.read(word, &mut waiting)?);
+            }
+            // A response file may hold more than a command line can.
+            parsed.for_clang.extend(if kept == words { vec![argument.clone()] } else { kept });
+        }
+        if let Some(option) = waiting {
+            bail!("{option} needs a value");
+        }
+        Ok(parsed)
+    }
+
+    /// Takes in one word, and gives those for clang. `waiting` is an option that lacks its value.
+    fn read(&mut self, word: &OsStr, waiting: &mut Option<&'static str>) -> Result<Vec<OsString>> {
         if let Some(option) = waiting.take() {
-            return self.read_option([OsStr::new(option), word].join(OsStr::new("=")));
+            let replaced = self.read_option([OsStr::new(option), word].join(OsStr::new("=")))?;
+            let value = self.without_no_fix(word, option == "-Xlinker");
+            return Ok(replaced.unwrap_or_else(|| vec![option.into(), value]));
         }
         *waiting = TAKES_NEXT.into_iter().find(|option| word == *option);
-        if let Some(option) = *waiting {
-            return Ok(option != PIPELINE && option != DISABLE_PASS);
+        if waiting.is_some() {
+            return Ok(Vec::new());
         }
         if word.as_bytes().starts_with(b"-") && word != "-" {
-            return self.read_option(word.to_owned());
+            let replaced = self.read_option(word.to_owned())?;
+            return Ok(replaced.unwrap_or_else(|| vec![self.without_no_fix(word, false)]));
         }
         let input = PathBuf::from(word);
         self.has_linker_input |= !self.is_header(&input);
         self.inputs.push(input);
-        Ok(true)
+        Ok(vec![word.to_owned()])
     }
 
     /// Puts an option that every linker ignores in the place of [`NO_FIX`].
@@ -133,7 +158,8 @@ impl Arguments {
         }
     }
 
-    fn read_option(&mut self, option: OsString) -> Result<bool> {
+    /// Gives what clang gets in the place of an option, if not the option itself.
+    fn read_option(&mut self, option: OsString) -> Result<Option<Vec<OsString>>> {
         let text = option.to_string_lossy();
         let name = text.split('=').next().unwrap_or_default();
         let value = || after(&option, &format!("{name}=")).filter(|value| !value.is_empty());
@@ -147,13 +173,23 @@ impl Arguments {
             self.allows_store_races = text == STORE_RACES[0];
         } else if [PIPELINE, DISABLE_PASS].iter().any(|ours| is_slip_of(name, ours)) {
             bail!(names::unknown("option", name, [PIPELINE, DISABLE_PASS]));
+        } else if name == "-specs" || bare_metal::OPTIONS.contains(&name) {
+            let name = format!("--{}=", name.trim_start_matches('-'));
+            self.options.push(joined(&name, value().with_context(missing)?.as_ref()));
+        } else if name == "-mfpu" && self.automatic_fpus > 0 {
+            self.automatic_fpus -= usize::from(text == gcc::AUTOMATIC_FPU);
         } else {
             self.has_linker_input |=
                 ["-l", "-Wl,", "-Xlinker"].iter().any(|start| text.starts_with(start));
+            let replaced =
+                gcc::translate(&text)?.map(|it| Vec::from_iter(it.into_iter().map(Into::into)));
+            // The driver asks about both forms. Only the first tells the FPU of an architecture.
+            let is_architecture = name == "-march";
             self.options.push(option);
-            return Ok(true);
+            self.options.extend(replaced.iter().flatten().filter(|_| !is_architecture).cloned());
+            return Ok(replaced);
         }
-        Ok(false)
+        Ok(Some(Vec::new()))
     }
 
     fn is_header(&self, input: &Path) -> bool {
@@ -191,6 +227,29 @@ impl Arguments {
         self.path(spellings)?.to_str()
     }
 
+    /// All options that start with one of `spellings`, in their order.
+    pub fn starting_with(&self, spellings: &[&str]) -> impl Iterator<Item = &OsString> {
+        self.options.iter().filter(|option| spellings.iter().any(|it| after(option, it).is_some()))
+    }
+
+    pub fn target(&self) -> Option<&str> {
+        self.value(&["--target=", "-target="])
+    }
+
+    pub fn is_for_arm_linux(&self) -> bool {
+        self.target().is_none_or(|triple| {
+            (triple.starts_with("arm") || triple.starts_with("thumb")) && triple.contains("linux")
+        })
+    }
+
+    pub fn sysroot(&self) -> Option<&Path> {
+        self.path(&["--sysroot="])
+    }
+
+    pub fn float_abi(&self) -> Option<&str> {
+        self.value(&["-mfloat-abi="])
+    }
+
     pub fn links(&self) -> bool {
         self.has_linker_input && !STOPS_BEFORE_LINKING.iter().any(|option| self.has(option))
     }
@@ -222,6 +281,20 @@ pub fn group<'a>(mut words: impl Iterator<Item = &'a str>) -> Vec<Vec<String>> {
         groups.push([word].into_iter().chain(value).map(String::from).collect());
     }
     groups
+}
+
+/// Marks flags as ones that clang may have no use for, without a warning.
+pub fn optional<S: From<&'static str>>(mut flags: Vec<S>) -> Vec<S> {
+    if !flags.is_empty() {
+        flags.insert(0, "--start-no-unused-arguments".into());
+        flags.push("--end-no-unused-arguments".into());
+    }
+    flags
+}
+
+/// An option and its value as one word.
+pub fn joined(option: &str, path: &Path) -> OsString {
+    [OsStr::new(option), path.as_os_str()].join(OsStr::new(""))
 }
 
 fn after<'a>(option: &'a OsStr, start: &str) -> Option<&'a OsStr> {

@@ -1,21 +1,22 @@
 //! Compiles and links by running clang with the target, the linker and the plugin filled in.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
-use super::arguments::{Arguments, NO_FIX};
+use super::arguments::{Arguments, NO_FIX, joined, optional};
+use super::bare_metal::BareMetal;
 use super::former::FormerFile;
 use super::processor::Processor;
 use super::profile::{self, SampleProfile};
-use super::toolchain;
+use super::system::System;
+use super::{gcc, toolchain};
 use crate::config::cache;
 use crate::config::pipeline::{self, Lto, Pipeline};
 use crate::llvm::{self, Format};
 
-const SOFT_ABI_TRIPLE: &str = "armv7a-linux-gnueabi";
 const VECTORISERS: [&str; 2] = ["cortune-interleave", "cortune-vectorize"];
 /// LLVM's options can follow a function only while one thread does all the work.
 const ONE_THREAD: &str = "-Wl,--thinlto-jobs=1,--lto-partitions=1";
@@ -78,6 +79,11 @@ impl Compilation {
                 parameters.insert("store-data-races".to_owned(), pipeline::Value::Integer(1));
             }
         }
+        for (option, pass) in gcc::PASSES {
+            if arguments.turns_off(&[option]) {
+                pipeline = pipeline.without_pass(pass)?;
+            }
+        }
         // clang's flag reaches only LLVM's own vectoriser.
         if arguments.turns_off(&["vectorize", "tree-vectorize"]) {
             let passes = llvm::plugin_passes().iter().map(|pass| pass.name.as_str());
@@ -103,6 +109,15 @@ impl Compilation {
 
     /// Runs clang. If it fails, the files that it would have replaced stay as they were.
     pub fn run(&self) -> Result<ExitStatus> {
+        if let Some(folder) = self.arguments.sysroot().filter(|it| !it.as_os_str().is_empty()) {
+            let is_needed =
+                !self.arguments.has("-nostdinc") && !self.arguments.has("-ffreestanding");
+            ensure!(
+                folder.is_dir() || !is_needed,
+                "--sysroot: there is no folder {}",
+                folder.display()
+            );
+        }
         let mut command = self.command()?;
         let outputs = self.arguments.outputs();
         let former: Vec<_> = outputs.iter().filter_map(|path| FormerFile::hold(path)).collect();
@@ -118,19 +133,13 @@ impl Compilation {
 
     /// The clang command that does the work.
     pub fn command(&self) -> Result<Command> {
-        let mut command = Command::new(toolchain::llvm_tool(match self.language {
-            Language::C => "clang",
-            Language::Cxx => "clang++",
-        })?);
-        // Ours come first, so that the user's win, and never draw "argument unused" warnings.
-        command.arg("--start-no-unused-arguments");
-        self.add_target(&mut command);
-        self.add_profile(&mut command)?;
-        let plugin = toolchain::plugin()?;
-        self.add_plugin(&mut command, &plugin)?;
-        self.add_linker(&mut command, &plugin)?;
-        self.add_pipeline_files(&mut command)?;
-        command.arg("--end-no-unused-arguments").args(&self.arguments.for_clang);
+        let mut command = self.clang(|command, system| {
+            self.add_profile(command)?;
+            let plugin = toolchain::plugin()?;
+            self.add_plugin(command, &plugin)?;
+            self.add_linker(command, &plugin, system)?;
+            self.add_pipeline_files(command)
+        })?;
         if self.is_chosen {
             self.add_pipeline_flags(command.arg("--start-no-unused-arguments"));
             command.arg("--end-no-unused-arguments");
@@ -138,30 +147,33 @@ impl Compilation {
         Ok(command)
     }
 
-    fn triple(&self) -> &'static str {
-        match self.float_abi() {
-            Some("soft" | "softfp") => SOFT_ABI_TRIPLE,
-            _ => toolchain::TRIPLE,
-        }
+    /// Stock clang for the same target and libraries, to compare with.
+    pub fn stock_command(&self) -> Result<Command> {
+        self.clang(|_, _| Ok(()))
     }
 
-    fn float_abi(&self) -> Option<&str> {
-        self.arguments.value(&["-mfloat-abi="])
-    }
-
-    fn sysroot(&self) -> Option<&Path> {
-        self.arguments.path(&["--sysroot="])
-    }
-
-    fn add_target(&self, command: &mut Command) {
-        match self.sysroot().and_then(toolchain::vendor_triple) {
-            // Only for the vendor "oe" does clang search the folders of an OpenEmbedded tree.
-            Some(vendor) => command
-                .arg(format!("--target={}", self.triple().replacen('-', "-oe-", 1)))
-                .arg(format!("--gcc-triple={vendor}")),
-            None => command.arg(format!("--target={}", self.triple())),
+    /// Clang with the target, the flags that `add` gives it, and the user's.
+    fn clang(&self, add: impl FnOnce(&mut Command, &System) -> Result<()>) -> Result<Command> {
+        let (arguments, is_cxx) = (&self.arguments, matches!(self.language, Language::Cxx));
+        let system = System::of(arguments)?;
+        let mut command =
+            Command::new(toolchain::llvm_tool(if is_cxx { "clang++" } else { "clang" })?);
+        // Ours come first, so that the user's win, and never draw "argument unused" warnings.
+        command.arg("--start-no-unused-arguments");
+        command.args((!arguments.has("-c")).then_some("-fuse-ld=lld"));
+        command.args(system.flags(arguments)?).args(Processor::of(arguments).flags());
+        add(&mut command, &system)?;
+        command.arg("--end-no-unused-arguments");
+        match system {
+            System::BareMetal(gcc) if arguments.links() && !arguments.has("-r") => {
+                let words = gcc.linker_words(arguments, is_cxx, self.links_with_lld())?;
+                let [before, after] = words.map(for_linker);
+                let given = arguments.for_clang.iter().filter(|it| !BareMetal::links_itself(it));
+                command.args(optional(vec!["-nostdlib"])).args(before).args(given).args(after)
+            }
+            _ => command.args(&arguments.for_clang),
         };
-        command.args(Processor::of(&self.arguments).flags());
+        Ok(command)
     }
 
     fn add_profile(&self, command: &mut Command) -> Result<()> {
@@ -213,8 +225,7 @@ impl Compilation {
         Ok(())
     }
 
-    fn add_linker(&self, command: &mut Command, plugin: &Path) -> Result<()> {
-        command.arg("-fuse-ld=lld");
+    fn add_linker(&self, command: &mut Command, plugin: &Path, system: &System) -> Result<()> {
         if !self.links_with_lld() {
             command.args(self.arguments.refuses_erratum_fix.then(|| format!("-Wl,{NO_FIX}")));
             return Ok(());
@@ -227,7 +238,7 @@ impl Compilation {
                 .path(&["--sysroot=", "--gcc-", "--target=", "-target=", "-B", "-Wl,--version"])
                 .is_some();
         if !brings_libraries {
-            toolchain::check_c_library(self.triple())?;
+            toolchain::check_c_library(&system.triple(&self.arguments))?;
         }
 
         let mut words = vec![joined("--load-pass-plugin=", plugin)];
@@ -240,9 +251,7 @@ impl Compilation {
             words.push(joined("-mllvm=-load=", plugin));
         }
         words.extend(options.iter().map(|(name, value)| format!("-mllvm=-{name}={value}").into()));
-        for word in words.into_iter().chain(self.linker_words_for_arm()?) {
-            command.arg("-Xlinker").arg(word);
-        }
+        command.args(for_linker(words)).args(for_linker(self.linker_words_for_arm()?));
         Ok(())
     }
 
@@ -287,6 +296,6 @@ impl Compilation {
     }
 }
 
-fn joined(option: &str, path: &Path) -> OsString {
-    [OsStr::new(option), path.as_os_str()].join(OsStr::new(""))
+fn for_linker(words: Vec<OsString>) -> impl Iterator<Item = OsString> {
+    words.into_iter().flat_map(|word| ["-Xlinker".into(), word])
 }

@@ -1,13 +1,21 @@
 //! Sources or bitcode and a Pipeline become an object or an executable.
 
 mod arguments;
+mod bare_metal;
 mod bitcode;
+pub mod cargo;
 mod clang;
 mod dependencies;
+mod extensions;
 mod former;
+mod gcc;
 pub mod guide;
 mod processor;
 mod profile;
+pub mod rustc;
+mod sdk;
+mod sysroot;
+mod system;
 pub mod toolchain;
 
 use anyhow::{Context, Result};
@@ -15,10 +23,11 @@ use anyhow::{Context, Result};
 use crate::config::core::Core;
 use crate::llvm::Module;
 
-pub use arguments::group;
+pub use arguments::{group, optional};
 pub use bitcode::{adopt, compile_bitcode};
 pub use clang::{Compilation, Language};
 pub use dependencies::files_in_rule;
+pub use sdk::Sdk;
 
 /// The core that code is compiled for unless the user names one.
 pub const DEFAULT_CPU: &str = "cortex-a8";

@@ -2,8 +2,8 @@
 
 use anyhow::{Result, ensure};
 
-use super::DEFAULT_CPU;
 use super::arguments::Arguments;
+use super::{DEFAULT_CPU, extensions};
 use crate::config::names;
 use crate::llvm;
 
@@ -73,6 +73,29 @@ impl<'a> Processor<'a> {
         flags
     }
 
+    /// The same for GCC, which picks its libraries by them. Nothing if only the triple names an
+    /// architecture that is not ours.
+    pub fn flags_for_gcc(&self) -> Option<Vec<String>> {
+        let arguments = self.arguments;
+        let is_v8 = matches!(version_of(self.architecture), Some("v8" | "v8a"));
+        let mut flags = vec![match (arguments.value(&["-march="]), arguments.value(&["-mcpu="])) {
+            (Some(architecture), _) => format!("-march={architecture}"),
+            (None, Some(cpu)) if cpu != GENERIC => format!("-mcpu={}", cpu.to_lowercase()),
+            _ if self.is_v7a() => format!("-mcpu={DEFAULT_CPU}"),
+            _ if is_v8 => "-march=armv8-a+simd".to_owned(),
+            _ => return None,
+        }];
+        let fpu = arguments.value(&["-mfpu="]).or(self.fpu());
+        flags.extend(fpu.filter(|fpu| *fpu != "none").map(|fpu| format!("-mfpu={fpu}")));
+        let is_hard = arguments.target().is_some_and(|triple| triple.ends_with("hf"));
+        let abi = arguments.float_abi().unwrap_or(if is_hard { "hard" } else { "soft" });
+        flags.push(format!("-mfloat-abi={abi}"));
+        // GCC does not infer this from a CPU that has no other set.
+        let is_micro = flags[0].contains("cortex-m") || flags[0].contains("-m.");
+        flags.extend((is_micro || flags[0].ends_with("-m")).then(|| "-mthumb".to_owned()));
+        Some(flags)
+    }
+
     /// A triple names an instruction set too, and code without a system may start up in one.
     fn leaves_instruction_set_open(&self) -> bool {
         let deciding = ["-marm", "-mthumb", "-mno-thumb", "-ffreestanding"];
@@ -82,7 +105,7 @@ impl<'a> Processor<'a> {
             && !self.arguments.has_final_bitcode;
         !is_early
             && !deciding.iter().any(|flag| self.arguments.has(flag))
-            && self.arguments.value(&["--target=", "-target="]).is_none()
+            && self.arguments.target().is_none()
     }
 
     /// Like clang, this overlooks names such as `native` and GCC's `generic-armv7-a`.
@@ -98,8 +121,13 @@ impl<'a> Processor<'a> {
     fn fpu(&self) -> Option<&'static str> {
         let has = |extension| self.extensions.contains(&extension);
         let is_named = self.cpu.as_ref().is_some_and(|cpu| cpu != GENERIC);
-        let lacks_doubles = has("nofp") || has("nofp.dp");
-        if is_named || lacks_doubles || self.arguments.value(&["-mfloat-abi="]) == Some("soft") {
+        if self.arguments.float_abi() == Some("soft") {
+            return None;
+        }
+        if let Some(fpu) = self.arguments.value(&["-march="]).and_then(extensions::fpu) {
+            return Some(fpu).filter(|_| !has("nofp.dp"));
+        }
+        if is_named || has("nofp") || has("nofp.dp") {
             return None;
         }
         // As in GCC, +fp alone means the smallest FPU of the architecture.
@@ -113,7 +141,7 @@ impl<'a> Processor<'a> {
 }
 
 fn target_architecture(arguments: &Arguments) -> &str {
-    let triple = arguments.value(&["--target=", "-target="]).unwrap_or(super::toolchain::TRIPLE);
+    let triple = arguments.target().unwrap_or(super::toolchain::TRIPLE);
     triple.split('-').next().unwrap_or_default()
 }
 

@@ -68,6 +68,7 @@ pub fn check() -> Result<()> {
 
 /// Checks for Debian's cross C library and GCC's run-time library, which clang links.
 pub(super) fn check_c_library(triple: &str) -> Result<()> {
+    ensure!(!triple.contains("musl"), "-mmusl needs a tree with musl; pass --sysroot");
     let debian = triple.replacen("armv7a", "arm", 1);
     let found = ["gcc-cross", "gcc"]
         .iter()
@@ -77,15 +78,4 @@ pub(super) fn check_c_library(triple: &str) -> Result<()> {
         "no C library for {debian} is installed; install g++-{debian} or pass --sysroot"
     );
     Ok(())
-}
-
-/// The triple that a Yocto or vendor tree keeps GCC's start files under, as in
-/// `usr/lib/arm-poky-linux-gnueabi/13.3.0/crtbegin.o`.
-pub(super) fn vendor_triple(sysroot: &Path) -> Option<String> {
-    let root = glob::Pattern::escape(sysroot.to_str()?);
-    let patterns =
-        ["usr/lib", "usr/lib/gcc"].map(|folder| format!("{root}/{folder}/arm*/*/crtbegin.o"));
-    let start_file =
-        patterns.iter().flat_map(|pattern| glob::glob(pattern)).flatten().flatten().next()?;
-    Some(start_file.ancestors().nth(2)?.file_name()?.to_str()?.to_owned())
 }

@@ -98,11 +98,7 @@ impl<'a> Builds<'a> {
                 command.arg("-fno-lto");
                 return Ok(command);
             }
-            Compiler::Clang => {
-                let mut clang = Command::new(toolchain::llvm_tool(pick("clang", "clang++"))?);
-                clang.arg(format!("--target={}", toolchain::TRIPLE)).arg("-fuse-ld=lld");
-                clang
-            }
+            Compiler::Clang => return Compilation::new(kind.language(), words)?.stock_command(),
             Compiler::Gcc => {
                 ensure!(kind != Kind::Bitcode, "it cannot read bitcode");
                 Command::new(pick(GCC, GXX))
@@ -213,8 +209,11 @@ impl<'a> Builds<'a> {
         fs::create_dir_all(self.scratch.path().join(compiler.name()))?;
         let units = &self.inputs.units;
         let is_c = units.iter().all(|unit| matches!(unit.kind, Kind::C | Kind::Assembly));
-        let chooses_libraries =
-            |flag: &&String| ["-m", "--sysroot=", "-pthread"].iter().any(|it| flag.starts_with(it));
+        let chooses_libraries = |flag: &&String| {
+            ["-m", "--sysroot=", "--target=", "--specs=", "-specs=", "-pthread"]
+                .iter()
+                .any(|it| flag.starts_with(it))
+        };
         let inherited =
             units[0].flags.iter().filter(chooses_libraries).filter(|it| *it != "-mllvm");
         let flags: Vec<_> = inherited.chain(&self.inputs.flags).cloned().collect();

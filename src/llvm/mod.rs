@@ -16,7 +16,7 @@ pub use catalog::{
     Parameter, Pass, Scope, check_passes, check_profile, check_schedule, cpus, is_retired,
     llvm_passes, options, plugin_passes,
 };
-pub use module::{Bytes, Definition, Effort, Format, Module};
+pub use module::{BITCODE_MAGIC, Bytes, Definition, Effort, Format, Module};
 pub use process::{check_option, exit_on_failure, expand_response_file, set_option};
 
 /// The major version of the LLVM that Cortune is built on.

@@ -18,7 +18,8 @@ const TUNING_ATTRIBUTE: &str = "tune-cpu";
 const FEATURES: &str = "target-features";
 /// `llvm-passes/pipeline/Finish.cpp` reads it.
 const UNUSED: &str = "cortune-unused";
-const BITCODE_MAGIC: &[u8] = b"BC\xc0\xde";
+/// How a file of bitcode starts.
+pub const BITCODE_MAGIC: &[u8] = b"BC\xc0\xde";
 
 /// What a compilation writes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -208,7 +209,8 @@ impl<'context> Module<'context> {
         self.bitcode()
     }
 
-    fn bitcode(&self) -> Vec<u8> {
+    /// The module as bitcode.
+    pub fn bitcode(&self) -> Vec<u8> {
         let buffer = self.0.write_bitcode_to_memory();
         // Bitcode is whole words; inkwell counts a final zero byte too.
         buffer.as_slice().as_chunks::<4>().0.as_flattened().to_vec()

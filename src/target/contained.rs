@@ -18,7 +18,7 @@ use walkdir::WalkDir;
 
 use super::mirror::Mirror;
 use super::protocol::{DENIED_FILE, ROOT_FOLDER};
-use super::{Ending, Measurement, Output, Run, emulator, launch, sandbox, scratch};
+use super::{Ending, Measurement, Output, Run, emulator, libraries, sandbox, scratch};
 use crate::config::stays_inside;
 
 /// Runs that are as close as this are not worth repeating further.
@@ -86,7 +86,7 @@ fn attempt(run: &Run, stand_ins: &[&PathBuf]) -> Result<(Output, Measurement)> {
         // Without a copy, the file is only denied again.
         _ = fs::copy(file, copy);
     }
-    let libraries = std::path::absolute(launch::sysroot(run.sysroot.as_deref()))?;
+    let libraries = libraries::root_for(run)?;
     for entry in fs::read_dir(libraries).into_iter().flatten().flatten() {
         let link = root.join(entry.file_name());
         if !link.exists() {

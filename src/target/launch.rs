@@ -14,11 +14,9 @@ use anyhow::{Context, Result, ensure};
 
 use super::elf::Elf;
 use super::run::Run;
-use super::{emulator, process};
+use super::{emulator, libraries, process, semihosting};
 use crate::config::board::Board;
 
-/// Where Debian's cross packages keep the target's libraries.
-const DEFAULT_SYSROOT: &str = "/usr/arm-linux-gnueabihf";
 const STACK_BYTES: &str = "8M";
 /// A static program runs from a copy on this descriptor, so that its path is always the same.
 const PROGRAM_DESCRIPTOR: i32 = 255;
@@ -52,18 +50,13 @@ fn add_tracer(command: &mut Command, board: &Board, settings: &[(&str, PathBuf)]
     Ok(())
 }
 
-/// The folder that holds a dynamic program's libraries.
-pub fn sysroot(chosen: Option<&Path>) -> &Path {
-    chosen.unwrap_or(Path::new(DEFAULT_SYSROOT))
-}
-
 fn emulator_for(
     program: &Path,
     elf: &Elf,
     board: &Board,
     sysroot: Option<&Path>,
 ) -> Result<Command> {
-    let sysroot = self::sysroot(sysroot);
+    let sysroot = sysroot.unwrap_or(Path::new(libraries::DEBIAN));
     if let Some(loader) = &elf.interpreter {
         let in_sysroot = sysroot.join(loader.strip_prefix("/").unwrap_or(loader));
         ensure!(
@@ -84,7 +77,7 @@ fn emulator_for(
 /// The command that runs a program, traced into the shared memory at `ring` if there is one.
 pub fn command(run: &Run, ring: Option<&str>) -> Result<Command> {
     let (elf, board) = (Elf::read(&run.program)?, run.board_or_default()?);
-    let mut command = emulator_for(&run.program, &elf, &board, run.sysroot.as_deref())?;
+    let mut command = emulator_for(&run.program, &elf, &board, Some(&libraries::root_for(run)?))?;
     command.args(["-seed", "1", "-s", STACK_BYTES]);
     let mut settings = vec![("preload", emulator::preload()?)];
     settings.extend(ring.map(|ring| ("ring", ring.into())));
@@ -110,7 +103,11 @@ pub fn command(run: &Run, ring: Option<&str>) -> Result<Command> {
         }
     }
     process::prepare(&mut command, copy);
-    command.arg("-0").arg(name).arg(path).args(&run.arguments);
+    let mut words = [vec![name.to_owned()], run.arguments.clone()].concat();
+    if elf.interpreter.is_none() {
+        semihosting::prepare(&run.program, &mut words)?;
+    }
+    command.arg("-0").arg(&words[0]).arg(path).args(&words[1..]);
     Ok(command)
 }
 

@@ -17,6 +17,7 @@ mod elf;
 pub mod emulator;
 pub(crate) mod helper;
 pub(crate) mod launch;
+mod libraries;
 mod machine;
 mod measurement;
 pub(crate) mod mirror;
@@ -30,6 +31,7 @@ mod ring;
 mod run;
 pub(crate) mod sandbox;
 mod scratch;
+mod semihosting;
 
 #[cfg(test)]
 #[path = "tracer/encoding.rs"]

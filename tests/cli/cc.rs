@@ -1,10 +1,7 @@
 //! `cortune cc` in the place of a cross compiler.
 
-use std::os::unix::fs::symlink;
-use std::path::Path;
-
 use crate::project::{LOOPS_OUTPUT, Project, uses_neon};
-use crate::support::{files, output_of};
+use crate::support::output_of;
 
 #[test]
 fn builds_programs_under_many_flags_without_a_warning() {
@@ -122,41 +119,6 @@ fn conditional_stores_blend_only_where_races_are_allowed() {
     };
     assert!(blends("-fallow-store-data-races"));
     assert!(!blends("-fallow-store-data-races -fno-allow-store-data-races"));
-}
-
-#[test]
-fn finds_the_libraries_of_a_yocto_tree() {
-    let project = Project::new()
-        .with("main.cpp", "#include <string>\nint main() { return std::stoi(\"0\"); }");
-    let (debian, gcc) = (
-        Path::new("/usr/arm-linux-gnueabihf"),
-        Path::new("/usr/lib/gcc-cross/arm-linux-gnueabihf/12"),
-    );
-    let link_all = |from: &Path, pattern, to: &str| {
-        std::fs::create_dir_all(project.path(to)).unwrap();
-        for file in files(from, pattern) {
-            symlink(&file, project.path(to).join(file.file_name().unwrap())).unwrap();
-        }
-    };
-    link_all(&debian.join("lib"), "*.[ao]", "tree/usr/lib");
-    link_all(gcc, "libstdc++.a", "tree/usr/lib");
-    link_all(gcc, "*.[ao]", "tree/usr/lib/arm-poky-linux-gnueabi/12.2.0");
-    link_all(&debian.join("include"), "[!c]*", "tree/usr/include");
-    link_all(&debian.join("include"), "c*.h", "tree/usr/include");
-    link_all(&debian.join("include/c++/12"), "*", "tree/usr/include/c++/12.2.0");
-    link_all(
-        &debian.join("include/c++/12/arm-linux-gnueabihf"),
-        "*",
-        "tree/usr/include/c++/12.2.0/arm-poky-linux-gnueabi",
-    );
-
-    let linked = project.run("cortune c++ --sysroot=tree -O2 -static main.cpp -Wl,--trace -o app");
-    assert!(
-        linked.contains("arm-poky-linux-gnueabi/12.2.0/crtbeginT.o")
-            && !linked.contains("gcc-cross"),
-        "{linked}"
-    );
-    project.execute("app");
 }
 
 #[test]

@@ -32,6 +32,7 @@ mod support;
 mod targets;
 mod thresholds;
 mod toolchain;
+mod toolchains;
 mod tune;
 mod tune_on_boards;
 mod winners;

@@ -15,26 +15,45 @@ use super::compiler::Target;
 use super::{files, output_of};
 
 const SUITE: &str = "bookworm-security";
-const TRIPLE: &str = "armv7-unknown-linux-gnueabihf";
+pub const TRIPLE: &str = "armv7-unknown-linux-gnueabihf";
 /// The second has Rust's version in its name.
 const COMPILER_PACKAGES: [&str; 2] = ["rustc-web", "^libstd-rust-web-[0-9.]+$"];
+const LIBRARY_PACKAGE: &str = "libstd-rust-web-dev";
 
 fn prefix() -> Result<PathBuf> {
-    made_once("rustc-web-armv7", |scratch| {
+    unpack("rustc-web-armv7", &COMPILER_PACKAGES)
+}
+
+fn unpack(name: &str, host_packages: &[&str]) -> Result<PathBuf> {
+    made_once(name, |scratch| {
         eprintln!("fetching Debian's Rust for ARMv7");
         let host = output_of(Command::new("dpkg").arg("--print-architecture"))?;
-        Archive::binaries(SUITE, host.trim())?.unpack_binaries(&COMPILER_PACKAGES, scratch)?;
-        Archive::binaries(SUITE, "armhf")?.unpack_binaries(&["libstd-rust-web-dev"], scratch)?;
+        Archive::binaries(SUITE, host.trim())?.unpack_binaries(host_packages, scratch)?;
+        Archive::binaries(SUITE, "armhf")?.unpack_binaries(&[LIBRARY_PACKAGE], scratch)?;
         Ok(scratch.join("usr"))
     })
+}
+
+fn library_path(prefix: &Path) -> Result<OsString> {
+    let folders = [vec![prefix.join("lib")], files(prefix, "lib/*-linux-gnu*")].concat();
+    Ok(std::env::join_paths(folders)?)
+}
+
+/// The variables with which cargo uses this compiler. Build scripts need the host's library too.
+pub fn cargo_environment() -> Result<[(&'static str, OsString); 3]> {
+    let prefix = unpack("rustc-web-cargo", &[&COMPILER_PACKAGES[..], &[LIBRARY_PACKAGE]].concat())?;
+    Ok([
+        ("RUSTC", prefix.join("bin/rustc").into()),
+        ("RUSTDOC", prefix.join("bin/rustdoc").into()),
+        ("LD_LIBRARY_PATH", library_path(&prefix)?),
+    ])
 }
 
 /// A compiler that leaves all optimising to whoever reads its bitcode, as `docs/driver.md` shows.
 fn rustc() -> Result<Command> {
     let prefix = prefix()?;
-    let libraries = [vec![prefix.join("lib")], files(&prefix, "lib/*-linux-gnu*")].concat();
     let mut rustc = Command::new(prefix.join("bin/rustc"));
-    rustc.env("LD_LIBRARY_PATH", std::env::join_paths(libraries)?).arg("--sysroot").arg(prefix);
+    rustc.env("LD_LIBRARY_PATH", library_path(&prefix)?).arg("--sysroot").arg(prefix);
     rustc.args([
         "--target",
         TRIPLE,
