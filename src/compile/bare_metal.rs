@@ -20,20 +20,14 @@ pub const OPTIONS: [&str; 5] =
     ["--specs", "--oslib", "--crt0", "--picolibc-prefix", "--picolibc-buildtype"];
 /// Libraries that a specs file may replace, as `nano.specs` does.
 const REPLACEABLE: [&str; 5] = ["-lc", "-lg", "-lrdimon", "-lstdc++", "-lsupc++"];
-/// The starts of the user's other options that bear on GCC's answer.
-const DECIDING: [&str; 9] = [
-    "-mthumb",
-    "-marm",
-    "-mbig-endian",
-    "-nostdlib",
-    "-nostartfiles",
-    "-nodefaultlibs",
-    "-nolibc",
-    "-DPICOLIBC_",
-    "-T",
-];
+/// The user's other options that bear on GCC's answer.
+const DECIDING: [&str; 6] =
+    ["-mthumb", "-mbig-endian", "-nostdlib", "-nostartfiles", "-nodefaultlibs", "-nolibc"];
+/// How the user names a linker script.
+const SCRIPT: [&str; 3] = ["-T", "-Wl,-T", "-Wl,--script"];
 /// Stands for the user's files in GCC's link.
 const INPUTS: &str = "--cortune-inputs";
+const USERS_SCRIPT: &str = "cortune-script";
 
 /// Whether the flags ask for ARM code without an operating system.
 pub fn is_wanted(arguments: &Arguments) -> bool {
@@ -69,21 +63,21 @@ impl BareMetal {
         };
         let mentions = |name| options.iter().any(|it| it.to_string_lossy().contains(name));
         let has_picolibc = mentions("picolibc");
+        let has_script = arguments.path(&SCRIPT).is_some();
         // A program that has said nothing of its board talks to the debugger, or to the emulator.
         let knows_its_board = options.iter().any(|option| option != "--specs=nano.specs")
-            || arguments.path(&["-T", "-Wl,-T", "-Wl,--script", "-nostartfiles"]).is_some();
+            || has_script
+            || arguments.has("-nostartfiles");
         if !knows_its_board && arguments.links() && !arguments.has("-nostdlib") {
             // Parts of libstdc++ that few programs use call functions that newlib lacks.
             options.extend(["--specs=rdimon.specs", "-Wl,--gc-sections"].map(OsString::from));
         }
         let Some(processor) = Processor::of(arguments).flags_for_gcc() else { return Ok(None) };
         options.extend(processor.into_iter().map(OsString::from));
-        // GCC only has to know that there is a script.
-        let as_for_gcc = |option: &OsString| match option.as_encoded_bytes().starts_with(b"-T") {
-            true => format!("-T{INPUTS}").into(),
-            false => option.clone(),
-        };
-        options.extend(arguments.starting_with(&DECIDING).map(as_for_gcc));
+        options.extend(DECIDING.iter().filter(|it| arguments.has(it)).map(OsString::from));
+        options.extend(arguments.starting_with(&["-DPICOLIBC_"]).cloned());
+        // GCC only has to know that there is one.
+        options.extend(has_script.then(|| format!("-T{USERS_SCRIPT}").into()));
         Ok(Some(Self { gcc, options, has_picolibc }))
     }
 
@@ -98,14 +92,17 @@ impl BareMetal {
         Ok(printed)
     }
 
-    /// Flags that compile against the C library, with the ABI that it was built for.
+    /// Flags that compile against the C library.
     pub fn flags(&self, arguments: &Arguments) -> Result<Vec<OsString>> {
-        let mut flags = vec!["-fshort-enums".into()];
-        flags.extend(self.has_picolibc.then(|| "-ftls-model=local-exec".into()));
+        let mut flags = Vec::from_iter(self.has_picolibc.then(|| "-ftls-model=local-exec".into()));
         if arguments.has("-nostdinc") || arguments.has("-nostdlibinc") {
             return Ok(flags);
         }
-        let printed = self.ask(&self.gcc, &["-xc++", "-E", "-v", "-"])?;
+        let printed = match self.ask(&self.gcc, &["-xc++", "-E", "-v", "-"]) {
+            // Clang knows CPUs that GCC does not, and the source may need no library.
+            Err(_) if arguments.starting_with(&OPTIONS).next().is_none() => return Ok(flags),
+            printed => printed?,
+        };
         let list = printed.lines().skip_while(|line| !line.starts_with("#include <...>")).skip(1);
         let folders = list.map_while(|line| line.strip_prefix(' '));
         let folders: Vec<_> = folders.flat_map(|it| Path::new(it).canonicalize()).collect();
@@ -147,7 +144,7 @@ impl BareMetal {
             _ => Ok(word.into()),
         };
         let adapted = |words: &[String]| -> Result<Vec<OsString>> {
-            let is_placeholder = |word: &&String| *word == "-T" || word.ends_with(INPUTS);
+            let is_placeholder = |word: &&String| *word == "-T" || word.ends_with(USERS_SCRIPT);
             // lld needs no groups, and refuses those within others.
             let is_group = |word: &&String| is_lld && word.ends_with("-group");
             words
@@ -157,9 +154,8 @@ impl BareMetal {
                 .collect()
         };
         let (mut before, after) = (adapted(&words[1..split])?, adapted(&words[split + 1..])?);
-        if is_lld && !self.has_picolibc {
-            let names = cache::unpack("bare_metal.ld", include_bytes!("bare_metal.ld"))?;
-            before.extend(arguments.path(&["-T", "-Wl,-T"]).is_none().then(|| names.into()));
+        if is_lld && !self.has_picolibc && arguments.path(&SCRIPT).is_none() {
+            before.push(cache::unpack("bare_metal.ld", include_bytes!("bare_metal.ld"))?.into());
         }
         // As in GNU's linker for this target, exception tables hold relative addresses. It
         // would warn that clang's objects speak of the stack while GCC's do not.

@@ -53,21 +53,17 @@ pub fn fpu(architecture: &str) -> Option<&'static str> {
     FPUS.iter().find(|(_, has)| has & wanted == wanted).map(|(name, _)| *name)
 }
 
-/// `-march=ARCHITECTURE` as clang takes it, if that differs. The FPU is left to [`fpu`].
-pub fn for_clang(architecture: &str) -> Option<Vec<String>> {
-    let (base, extensions) = architecture.split_once('+')?;
-    let smallest = smallest_fpu(base)?;
-    let (mut march, mut features) = (format!("-march={base}"), Vec::new());
-    for extension in extensions.split('+') {
-        if let Some((_, feature)) = FEATURES.iter().find(|(name, _)| *name == extension) {
-            for tool in ["-Xclang", "-Xclangas"] {
-                features.extend([format!("{tool}=-target-feature"), format!("{tool}={feature}")]);
-            }
-        } else if extend(None, extension, smallest).is_none()
-            && (extension != "nofp" || fpu(architecture).is_none())
-        {
-            march += &format!("+{extension}");
-        }
-    }
-    Some([vec![march], super::arguments::optional(features)].concat())
+/// LLVM's name of an extension that is not about the FPU.
+pub fn feature(extension: &str) -> Option<&'static str> {
+    FEATURES.iter().find(|(name, _)| *name == extension).map(|(_, feature)| *feature)
+}
+
+/// The value of `-march` without what [`fpu`] and [`feature`] stand for, if it has extensions.
+pub fn for_clang(architecture: &str) -> Option<String> {
+    let smallest = smallest_fpu(architecture.split_once('+')?.0)?;
+    let is_kept = |part: &&str| match *part {
+        "nofp" => fpu(architecture).is_none(),
+        _ => feature(part).is_none() && extend(None, part, smallest).is_none(),
+    };
+    Some(Vec::from_iter(architecture.split('+').filter(is_kept)).join("+"))
 }

@@ -43,7 +43,9 @@ pub fn translate(option: &str) -> Result<Option<Vec<String>>> {
     let (name, value) = option.split_once('=').unwrap_or((option, ""));
     let only = |word: String| Ok(Some(vec![word]));
     let words: &[&str] = match (name, value) {
-        ("-march", _) => return Ok(extensions::for_clang(value)),
+        ("-march", _) => {
+            return Ok(extensions::for_clang(value).map(|it| vec![format!("{name}={it}")]));
+        }
         ("-mcpu", "generic-armv7-a" | "marvell-pj4") => &["-mcpu=generic", "-march=armv7-a"],
         ("-mcpu" | "-mtune", _) if value.contains(".cortex-") => {
             let (pair, extensions) = value.split_at(value.find('+').unwrap_or(value.len()));

@@ -54,6 +54,15 @@ impl<'a> Processor<'a> {
             && !self.arguments.has("-mbig-endian")
     }
 
+    /// Whether it is of the A profile, from ARMv7 on.
+    pub fn is_for_applications(&self) -> bool {
+        let is_later = |version| ["v7ve", "v8", "v8a", "v8-a"].contains(&version);
+        match self.cpu.as_deref().filter(|cpu| *cpu != GENERIC) {
+            Some(cpu) => cpu.starts_with("cortex-a"),
+            None => self.is_v7a() || version_of(self.architecture).is_some_and(is_later),
+        }
+    }
+
     /// Flags for clang, to go before the user's.
     pub fn flags(&self) -> Vec<String> {
         let mut flags = Vec::new();
@@ -61,6 +70,11 @@ impl<'a> Processor<'a> {
             flags.push(format!("-mcpu={DEFAULT_CPU}"));
         }
         flags.extend(self.fpu().map(|fpu| format!("-mfpu={fpu}")));
+        for feature in self.extensions.iter().filter_map(|it| extensions::feature(it)) {
+            for tool in ["-Xclang", "-Xclangas"] {
+                flags.extend([tool, "-target-feature", tool, feature].map(String::from));
+            }
+        }
         // For 32-bit ARM clang takes -mtune and drops it.
         if let Some(cpu) = self.named_tuning().filter(|_| self.is_little_endian_arm()) {
             flags.extend(["-Xclang", "-tune-cpu", "-Xclang", &cpu].map(String::from));

@@ -60,12 +60,12 @@ impl Sysroot {
             flags.push("-static".into());
         }
         if arguments.path(&["--gcc-"]).is_none() {
-            flags.extend(self.gcc_flags());
+            flags.extend(self.gcc_flags(arguments));
         }
         flags
     }
 
-    fn gcc_flags(&self) -> Vec<OsString> {
+    fn gcc_flags(&self, arguments: &Arguments) -> Vec<OsString> {
         if let Some(gcc) = newest_gcc(&self.root, YOCTO_GCC, "arm*") {
             let mut parts = gcc.iter().rev();
             let (version, triple) = (parts.next().unwrap_or_default(), parts.next());
@@ -79,6 +79,9 @@ impl Sysroot {
         let triples = if self.is_musl { "arm*linux-musl*" } else { "arm*linux-gnu*" };
         if let Some(gcc) = GCC_FOLDERS.iter().find_map(|it| newest_gcc(&self.root, it, triples)) {
             return vec![joined("--gcc-install-dir=", &gcc)];
+        }
+        if arguments.path(&["-B", "--rtlib=", "-rtlib="]).is_some() {
+            return Vec::new();
         }
         // A tree without GCC borrows Debian's start files and libgcc, but none of its C library.
         let triple = if self.is_hard_float { "arm-linux-gnueabihf" } else { "arm-linux-gnueabi" };

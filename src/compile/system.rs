@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 
 use super::arguments::Arguments;
 use super::bare_metal::{self, BareMetal};
+use super::processor::Processor;
 use super::sysroot::Sysroot;
 
 pub enum System {
@@ -49,11 +50,16 @@ impl System {
 
     /// Flags for clang, to go before the user's.
     pub fn flags(&self, arguments: &Arguments) -> Result<Vec<OsString>> {
-        let own = match self {
+        let mut own = match self {
             Self::Plain => Vec::new(),
             Self::Sysroot(sysroot) => sysroot.flags(arguments),
             Self::BareMetal(gcc) => gcc.flags(arguments)?,
         };
+        // GCC's ABI, whether or not its libraries are installed.
+        let is_gccs = bare_metal::is_wanted(arguments) && arguments.sysroot().is_none();
+        if is_gccs && Processor::of(arguments).is_for_applications() {
+            own.push("-fshort-enums".into());
+        }
         Ok([vec![format!("--target={}", self.triple(arguments)).into()], own].concat())
     }
 }

@@ -37,13 +37,19 @@ fn programs_run_under_many_flags() {
             "-Os -mcpu=cortex-a9 -mfpu=vfpv3-d16 -mfloat-abi=hard --specs=nano.specs -lc",
             "cortex-a9",
         ),
-        ("-O2 -march=armv7ve+simd -specs=rdimon.specs -Wl,--gc-sections", "cortex-a7"),
+        (
+            "-O2 -march=armv7ve+simd -mfloat-abi=softfp -specs=rdimon.specs -Wl,--gc-sections",
+            "cortex-a7",
+        ),
         ("-O2 -mcpu=cortex-a53 -mfloat-abi=hard", "cortex-a53"),
     ] {
         project.run(&format!("{CC} {flags} loops.c -o app"));
         assert_eq!(project.run(&format!("cortune run --cpu {cpu} ./app")), LOOPS_OUTPUT, "{flags}");
     }
-    assert!(uses_neon(&project.run(&format!("{CC} -O2 -S loops.c -o -")), "twice"));
+    assert!(uses_neon(
+        &project.run(&format!("{CC} -O2 -mfloat-abi=softfp -S loops.c -o -")),
+        "twice"
+    ));
     project.run("cortune c++ --target=arm-none-eabi -O2 -mfloat-abi=hard thrower.cpp -o app");
     assert_eq!(project.execute("app"), "caught 7\n");
 }

@@ -91,7 +91,7 @@ fn profiles_crate_types_and_settings_are_followed() {
 /// Prints the table of the docs.
 #[test]
 #[ignore]
-fn results_are_rustcs_and_cycles_are_compared() {
+fn results_are_rustcs_and_long_loops_are_no_slower() {
     let project = program();
     let mut rows = Vec::from_iter(WORKLOADS.split(' ').map(|name| (name, String::new())));
     for cpu in CORES {
@@ -112,6 +112,9 @@ fn results_are_rustcs_and_cycles_are_compared() {
                 (output, run["cycles"].as_f64().unwrap())
             });
             assert_eq!(ours.0, plain.0, "{name} on the {cpu}");
+            // Over six elements, the tests that choose a version cost more than they gain.
+            let least = if *name == "short" { 0.85 } else { 0.99 };
+            assert!(plain.1 / ours.1 >= least, "{name} on the {cpu}: {ours:?} against {plain:?}");
             *row += &format!(" {:.2}x |", plain.1 / ours.1);
         }
     }

@@ -96,22 +96,22 @@ fn a_tree_that_is_none_is_named() {
 
 #[test]
 #[ignore]
-fn the_recipe_for_yocto_builds_zlib() {
+fn the_recipe_for_yocto_builds_tinyxml2() {
     for musl in [None, Some(musl())] {
-        let project = project_of(ZLIB);
+        let project = project_of(TINYXML2);
         lay_out(&project, "yocto", musl);
         let output = printed(recipe(&project, "Yocto").env("SDK", project.path("sdk")));
-        assert_eq!(output.matches("inflate with dictionary: hello, hello!").count(), 2, "{output}");
+        assert!(output.contains(", Fail 0"), "{output}");
     }
 }
 
 #[test]
 #[ignore]
-fn the_recipe_for_buildroot_builds_tinyxml2() {
+fn the_recipe_for_buildroot_builds_zlib() {
     for musl in [None, Some(musl())] {
-        let project = project_of(TINYXML2);
+        let project = project_of(ZLIB);
         lay_out(&project, "buildroot", musl);
         let output = printed(recipe(&project, "Buildroot").env("OUTPUT", project.path("")));
-        assert!(output.contains("100% tests passed"), "{output}");
+        assert_eq!(output.matches("inflate with dictionary: hello, hello!").count(), 2, "{output}");
     }
 }
