@@ -262,6 +262,8 @@ impl Compilation {
         if !Processor::of(arguments).is_little_endian_arm() || arguments.has("-r") {
             return Ok(words);
         }
+        // A version script may name symbols that are not there, as in zlib's test for shared libraries.
+        words.push("--undefined-version".into());
         // Code for any ARMv7-A, and for older ones, may come to run on a Cortex-A8.
         if !arguments.refuses_erratum_fix {
             words.push(toolchain::FIX_BRANCH_ERRATUM.into());
