@@ -25,7 +25,7 @@ ifeq ($(APT),)
 export LLVM_CONFIG_PATH := $(LLVM_CONFIG)
 endif
 
-.PHONY: tools package test-package gallery
+.PHONY: tools package test-package gallery verify-toolchains
 .PHONY: build packages setup test-packages test-setup checked-clang checked-plugin install demo bench test verify verify-generator coverage lint tidy format
 
 build: tools
@@ -104,6 +104,10 @@ verify: test-setup
 verify-generator: test-setup
 	cargo test $(CARGO_FLAGS) --test cli -- --ignored many_random_programs
 
+verify-toolchains: setup
+	$(call install,gcc-arm-none-eabi libnewlib-arm-none-eabi libstdc++-arm-none-eabi-newlib picolibc-arm-none-eabi)
+	cargo test $(CARGO_FLAGS) --test cli -- --include-ignored --show-output toolchains::$(ARGS)
+
 COVERAGE := $(CURDIR)/target/coverage
 COVERED := CORTUNE_PLUGIN=$(COVERAGE)/libcortune.so LLVM_PROFILE_FILE=$(COVERAGE)/counts/%m.profraw
 
@@ -133,7 +137,7 @@ lint: packages
 	yamllint --strict configs benches tests .yamllint .clang-tidy .clang-format
 	flake8 --max-line-length=100 tests/lit benches/compare/tuner
 	mypy --cache-dir=target/mypy --ignore-missing-imports --disallow-untyped-defs benches/compare/tuner
-	shellcheck .ci/run cmake/checked-clang.in src/target/machine/bootstrap.sh src/target/build-qemu.sh packaging/*.sh
+	shellcheck .ci/run cmake/checked-clang.in src/target/machine/bootstrap.sh src/target/build-qemu.sh packaging/*.sh tests/cli/toolchains/trees.sh
 	cargo clippy $(CARGO_FLAGS) --all-targets --test verify -- -D warnings
 	clang-tidy-$(LLVM) --quiet src/target/machine/agent.c -- -Wall -Wextra
 	clang-tidy-$(LLVM) --quiet --header-filter=src/ src/calibrate/*.c -- --target=armv7a-linux-gnueabihf -DLINE_BYTES=32 -Wall -Wextra

@@ -2,6 +2,7 @@
 
 mod best10;
 mod calibrate;
+mod cargo;
 mod cc;
 mod completions;
 mod contain;
@@ -42,6 +43,7 @@ enum Command {
     /// Compile and link C++, with clang++'s arguments
     #[command(name = "c++")]
     Cxx(cc::Args),
+    Cargo(cargo::Args),
     Opt(opt::Args),
     Run(run::Args),
     Diff(diff::Args),
@@ -64,6 +66,8 @@ enum Command {
     Worker(worker::Args),
     #[command(hide = true)]
     Contain(contain::Args),
+    #[command(hide = true)]
+    CargoStep(cargo::StepArgs),
 }
 
 const EXAMPLES: &str = "\
@@ -96,6 +100,8 @@ pub fn run() -> Result<ExitCode> {
     match command {
         Command::Cc(args) => args.run(Language::C),
         Command::Cxx(args) => args.run(Language::Cxx),
+        Command::Cargo(args) => args.run(),
+        Command::CargoStep(args) => args.run(),
         Command::Opt(args) => args.run(),
         Command::Run(args) => args.run(),
         Command::Diff(args) => args.run(),
