@@ -17,7 +17,9 @@
 #include "plan/Hold.h"
 #include "plan/choose/Choose.h"
 #include "plan/choose/Variants.h"
+#include "plan/emit/Remarks.h"
 #include "plan/emit/Rewrite.h"
+#include "plan/ir/Blame.h"
 #include "plan/ir/Print.h"
 #include "plan/transform/Jam.h"
 #include "plan/transform/Reroll.h"
@@ -121,6 +123,7 @@ Outcome emit(Plan &P, const PassContext &Context) {
   Context.applied(P.loop(),
                   P.Body->hasMaskedStores() ? "Buffered" : "Vectorized",
                   describe(P));
+  remarkOnTests(P, Context);
   printIfAsked(P);
   SourceLoop(P.loop()).took(P.schedule());
   release(P.loop());
@@ -163,7 +166,8 @@ Outcome vectorize(Loop &L, const PassContext &Context, bool Interleaved,
       Source.took(LoopSchedule::none(LoopSchedule::Lanes));
     // For most outer loops nobody expects otherwise.
     if (L.isInnermost()) {
-      const auto [Why, Text] = IsForbidden ? forbidden() : Refused;
+      const auto [Why, Text] =
+          IsForbidden ? forbidden() : rootCause(Refused, L);
       Context.declined(L, Why, "not vectorised: " + Text);
       if (!Interleaved)
         withholdIfWasted(P);

@@ -3,6 +3,7 @@
 #include "plan/build/Reductions.h"
 #include "plan/build/Translator.h"
 #include "plan/build/Winners.h"
+#include "plan/ir/Blame.h"
 
 using namespace llvm;
 
@@ -133,7 +134,8 @@ Verdict buildSearch(Search &S, Nest &N, const Footprint &Memory) {
     ;
   if (!K.Recurrences.empty())
     return refuse(Reason::Recurrence,
-                  "whether an iteration leaves depends on those before it");
+                  "whether an iteration leaves depends on those before it" +
+                      atExit(N));
   K.complete();
   for (const Node *Each : K.Live)
     if (Each->is(Op::Load) && Each->Varying)
@@ -148,7 +150,8 @@ Verdict buildSearch(Search &S, Nest &N, const Footprint &Memory) {
     return refuse(N.Root.getExitingBlock() ? Reason::UnknownTrips
                                            : Reason::EarlyExit,
                   "it can be left early, and what decides that cannot be read "
-                  "ahead");
+                  "ahead" +
+                      atExit(N));
   return std::nullopt;
 }
 

@@ -3,6 +3,7 @@
 #include "plan/build/Translator.h"
 
 #include "analysis/Library.h"
+#include "plan/ir/Blame.h"
 #include "plan/ir/graph/Spellings.h"
 #include "llvm/IR/IntrinsicInst.h"
 
@@ -266,7 +267,7 @@ Node *Translator::operation(Instruction &I) {
   if (I.getOpcode() == Instruction::FNeg)
     return G.bitXor(translate(I.getOperand(0)), G.constant(FloatSign));
   if (!isa<BinaryOperator, SelectInst>(I))
-    return isa<CallBase>(I) ? fail(Reason::Call, "it calls a function")
+    return isa<CallBase>(I) ? fail(Reason::Call, effectOf(I))
                             : fail(Reason::NoInstruction,
                                    "NEON has no " + Twine(I.getOpcodeName()));
 

@@ -1,6 +1,7 @@
 #include "plan/build/Translator.h"
 
 #include "analysis/Library.h"
+#include "plan/ir/Blame.h"
 #include "plan/ir/graph/Spellings.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/IR/Dominators.h"
@@ -34,7 +35,7 @@ Node *confined(Graph &G, Node *Value, unsigned Bits) {
 
 Node *Translator::fail(Reason Why, const Twine &Text) {
   if (!Failure)
-    Failure = refuse(Why, Text);
+    Failure = refuse(Why, Text + at(G.Location));
   return G.constant(0);
 }
 

@@ -5,6 +5,7 @@
 #include "plan/choose/Trips.h"
 #include "plan/choose/Widths.h"
 #include "plan/emit/neon/Winners.h"
+#include "plan/ir/Blame.h"
 #include "plan/ir/Verify.h"
 #include "plan/transform/Strips.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
@@ -95,7 +96,8 @@ Verdict requireApart(Plan &P) {
         Window != 0 ? P.Overlap.hazard(Pair, Window) : P.Overlap.contact(Pair);
     const std::optional<bool> Overlaps = Test.outcome(P.Control.Evolution);
     if (Overlaps == true && !P.takesRounds())
-      return refuse(Reason::Overlap, "it stores to what it has yet to read");
+      return refuse(Reason::Overlap,
+                    "it stores to what it has yet to read" + at(Pair));
     if (Overlaps != false || P.takesRounds())
       P.Conditions.emplace_back(condition::Apart{Pair, Window});
   }

@@ -4,6 +4,7 @@
 #include "plan/build/Build.h"
 #include "plan/choose/Cost.h"
 #include "plan/emit/neon/Accumulate.h"
+#include "plan/ir/Blame.h"
 #include "plan/transform/Strips.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 
@@ -101,7 +102,8 @@ Verdict tryWidths(Candidate &Result, Plan &P, const Limits &Allowed) {
     return Refused;
   if (!K.Recurrences.empty() && !recurrencesGain(K, P.Control))
     return refuse(Reason::Recurrence,
-                  "each iteration needs the result of the one before");
+                  "each iteration needs the result of the one before" +
+                      atUpdate(*K.Recurrences.front().Phi, P.loop()));
 
   planBuffers(K, P);
   if (K.isIdle() && K.Histories.empty()) {

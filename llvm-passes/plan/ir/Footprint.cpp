@@ -2,6 +2,7 @@
 
 #include "analysis/Library.h"
 #include "analysis/Streams.h"
+#include "plan/ir/Blame.h"
 #include "llvm/Analysis/AssumptionCache.h"
 #include "llvm/Analysis/CaptureTracking.h"
 #include "llvm/Analysis/Loads.h"
@@ -376,6 +377,7 @@ Verdict Footprint::measure(Walk &W, Nest &N, bool MayRace) {
       Cover(Made);
   bool MayBeUnreadable = false;
   bool MayBeUnwritable = false;
+  const Instruction *Unsure = nullptr;
   for (Reference &Made : W.References) {
     if (isCertain(Made, W, N)) {
       W.IsAlwaysTouched = true;
@@ -386,12 +388,15 @@ Verdict Footprint::measure(Walk &W, Nest &N, bool MayRace) {
         cannotFault(Made, N) || (Made.Offset >= W.Low && Made.end() <= W.High &&
                                  W.High - W.Low <= SmallestPage);
     MayBeUnreadable |= !IsReadable;
+    if (!Unsure || !IsReadable)
+      Unsure = Made.Inst;
     IsConditional |= Made.Writes || !IsReadable;
     if (!Made.Writes)
       continue;
     if (Made.InInnerLoop)
       return refuse(Reason::ConditionalStore,
-                    "an inner loop stores only in some iterations");
+                    "an inner loop stores only in some iterations" +
+                        at(*Made.Inst));
     Made.IsMasked = !isPrivate(Made, N) && !(MayRace && W.stride());
     W.Blends |= !Made.IsMasked;
     MayBeUnwritable |= !Made.IsMasked && !cannotFault(Made, N);
@@ -405,7 +410,8 @@ Verdict Footprint::measure(Walk &W, Nest &N, bool MayRace) {
       std::abs(*W.stride()) > MostBytes)
     return refuse(Reason::ConditionalLoad,
                   "a load is conditional and might fault in the other lanes; "
-                  "move it above the condition");
+                  "move it above the condition" +
+                      at(*Unsure));
   for (const Reference &Made : W.References)
     if (Made.Writes || !MayBeUnwritable)
       W.Witnesses.push_back(Made.Inst);
@@ -422,10 +428,9 @@ Verdict Footprint::analyse(Nest &N, bool MayRace) {
                       "each iteration has a local array of its own");
       if (isa<LoadInst, StoreInst>(I)) {
         if (Verdict Refused = add(I, N))
-          return Refused;
+          return refuse(Refused->Why, Refused->Text + at(I));
       } else if (I.mayReadOrWriteMemory() || I.mayHaveSideEffects()) {
-        return refuse(Reason::Call,
-                      "it calls a function or has another side effect");
+        return refuse(Reason::Call, effectOf(I) + at(I));
       }
     }
   }

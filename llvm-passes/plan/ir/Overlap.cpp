@@ -1,5 +1,6 @@
 #include "plan/ir/Overlap.h"
 
+#include "plan/ir/Blame.h"
 #include "llvm/Analysis/AliasAnalysis.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/Analysis/ScopedNoAliasAA.h"
@@ -65,7 +66,8 @@ Verdict Overlaps::analyseWithin(const Walk &W) {
       if (&Other != &Store && Follows && Other.overlaps(Store) &&
           (!Other.coincides(Store) || (Other.InInnerLoop && !Other.Writes)))
         return refuse(Reason::ReadsBack,
-                      "an iteration reads back part of what it stores");
+                      "an iteration reads back part of what it stores" +
+                          at(*Store.Inst, *Other.Inst));
       const std::optional<int64_t> Stride = W.stride();
       if (!Stride || Other.IsDead)
         continue;
@@ -141,15 +143,18 @@ Verdict Overlaps::analyse() {
           std::max(-Pair.Other->Low, Pair.Other->High) >= Boundless)
         return refuse(Reason::IrregularAddress,
                       "an address does not move in equal steps, and a store "
-                      "may reach it");
+                      "may reach it" +
+                          at(Pair));
       if (!IsCounted || !shareObject(Pair) ||
           contact(Pair).outcome(N.Evolution) != false)
         Suspects.push_back(Pair);
     }
   }
   if (pairs() > MaxSuspects)
-    return refuse(Reason::Overlap,
-                  "too many of its pointers may overlap; use restrict");
+    return refuse(
+        Reason::Overlap,
+        "too many of its pointers may overlap; use restrict" +
+            at(*find_if_not(Suspects, std::mem_fn(&Suspect::IsRetyped))));
   for (const Suspect &Pair : Suspects) {
     const auto &[Writer, Other, IsRetyped] = Pair;
     const bool SameArray = !IsRetyped && shareObject(Pair);
@@ -159,7 +164,8 @@ Verdict Overlaps::analyse() {
         (Crosses || slidesAlong(*Other, *Writer) ||
          (!Writer->stride() && !Other->stride())))
       return refuse(Reason::VaryingOverlap,
-                    "it reads and writes one array in steps that vary");
+                    "it reads and writes one array in steps that vary" +
+                        at(Pair));
     Converges |= SameArray && Other->writes() && Writer->stride() &&
                  Other->stride() == -*Writer->stride() && !N.leavesEarly() &&
                  !isa<SCEVConstant>(N.Repeats.lookup(&N.Root));
