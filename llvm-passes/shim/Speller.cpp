@@ -317,9 +317,11 @@ Speller::Typed Speller::object(const Value &Address, unsigned Depth) const {
 }
 
 std::string Speller::symbol(const Instruction &I) {
-  if (const auto *Call = dyn_cast<CallBase>(&I))
-    return Call->getCalledFunction() ? readable(*Call->getCalledFunction())
-                                     : "call";
+  if (const auto *Call = dyn_cast<CallBase>(&I)) {
+    if (const Function *Callee = Call->getCalledFunction())
+      return readable(*Callee);
+    return Call->isInlineAsm() ? "asm" : "call";
+  }
   StringRef Name = I.getOpcodeName();
   if (const auto *Compare = dyn_cast<CmpInst>(&I))
     Name = CmpInst::getPredicateName(Compare->getPredicate()).take_back(2);

@@ -84,6 +84,7 @@ std::string nameOf(Register Virtual, const MachineFunction &MF,
 json::Array registersOf(const MachineFunction &MF) {
   const MachineRegisterInfo &Registers = MF.getRegInfo();
   const TargetRegisterInfo &Target = *Registers.getTargetRegisterInfo();
+  const TargetInstrInfo &Instructions = *MF.getSubtarget().getInstrInfo();
   const Speller Words(MF.getFunction(), Speller::Style::Prose);
   json::Array Described;
   for (unsigned Index = 0; Index < Registers.getNumVirtRegs(); ++Index) {
@@ -93,8 +94,11 @@ json::Array registersOf(const MachineFunction &MF) {
       Described.push_back(json::Object{});
       continue;
     }
+    const MachineInstr *Definition = Registers.getUniqueVRegDef(Virtual);
     Described.push_back(json::Object{
         {"name", nameOf(Virtual, MF, Words)},
+        {"is_constant",
+         Definition && Instructions.isTriviallyReMaterializable(*Definition)},
         {"is_core",
          StringRef(Target.getRegClassName(Class)).contains_insensitive("GPR")},
         {"words", Target.getRegSizeInBits(*Class).getFixedValue() / WordBits}});

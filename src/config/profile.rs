@@ -208,6 +208,9 @@ pub struct Loop {
     pub depth: u32,
     /// How often the instruction at `address` ran.
     pub iterations: u64,
+    /// How often it was entered, at most.
+    #[serde(skip)]
+    pub entries: u64,
     /// The addresses of its instructions.
     #[serde(skip)]
     pub members: Vec<u32>,

@@ -6,10 +6,13 @@ pub const FOR_SEARCH: &str =
     "The data decides when it ends. If the length can be known beforehand, count up to that.";
 pub const COPY_THE_BOUND: &str = "Compute the bound once, into a local variable, before the loop; \
     a store or a call in the loop may change it as it stands.";
-const INLINE_THE_CALL: &str = "Move the call out of the loop. If the function is yours, let it be \
-    inlined: define it in this file or as `static inline` in a header, or build with `-flto`.";
+const MOVE_THE_CALL: &str = "Move the call out of the loop, or into a loop of its own.";
+const INLINE_THE_CALL: &str = "Move the call out of the loop, or let it be inlined: define the \
+    function in this file or as `static inline` in a header, and neither `noinline` nor weak.";
 const STORE_ALWAYS: &str = "Store on every path, as in `a[i] = wanted ? value : a[i]`, through a \
-    `restrict` pointer, or pass `-fallow-store-data-races`, if no other thread writes the array.";
+    `restrict` pointer, if no other thread writes the array.";
+pub const RESTRICT: &str =
+    "Declare the pointers that it stores through `restrict`, if the arrays are apart.";
 const SPLIT_THE_LOOP: &str = "Split it into several loops that each do one part of the work.";
 
 /// The reason codes of refusals that cost nothing that a user could win back.
@@ -26,14 +29,14 @@ const FOR_REFUSALS: &[(&str, &str)] = &[
     ("ConditionalStore", STORE_ALWAYS),
     ("ConditionalLoad", "Load into a local variable before the `if`, if every element exists."),
     ("InvariantStore", "Keep the value in a local variable, and store it once after the loop."),
-    ("Overlap", "Declare the pointers that it stores through `restrict`, if the arrays are apart."),
+    ("Overlap", RESTRICT),
     ("Volatile", "Read the `volatile` or atomic object once, before the loop, if you may."),
     ("UnknownTrips", COPY_THE_BOUND),
     (
         "EarlyExit",
         "If the exit is rare, note its condition in a flag and test that after the loop.",
     ),
-    ("Call", INLINE_THE_CALL),
+    ("Call", MOVE_THE_CALL),
     (
         "Recurrence",
         "Work on several independent channels or rows in one loop, so that their waits overlap.",
@@ -43,7 +46,6 @@ const FOR_REFUSALS: &[(&str, &str)] = &[
         "NEON cannot gather. If this is a look-up, compute the value, or give the look-ups a loop \
         of their own.",
     ),
-    ("Denormals", "`-ffast-math` lets NEON flush denormals to zero, if your results allow that."),
     (
         "VaryingOverlap",
         "Write to a second array, through a `restrict` pointer, rather than to the one that is read.",
@@ -65,11 +67,11 @@ const FOR_LLVM_REFUSALS: &[(&str, &str)] = &[
     ("NoTailLoopWithOptForSize", OPTIMISE_FOR_SPEED),
 ];
 
-const OPTIMISE_FOR_SPEED: &str = "Compile this file with `-O3`.";
-const ALIGN: &str = "Align the arrays to 16 bytes, and say so with \
+pub const OPTIMISE_FOR_SPEED: &str = "Compile this file with `-O3`.";
+pub const ALIGN: &str = "Align the arrays to 16 bytes, and say so with \
     `__builtin_assume_aligned(p, 16)`. That saves up to a cycle on each NEON access.";
 const TELL_WHAT_IS_HOT: &str = "The compiler takes this loop to be cold. Move it into a `noinline` \
-    function of its own, or build with a profile from `cortune run --sample-profile`.";
+    function of its own.";
 
 /// Words of a library function's symbol, and the advice for a loop that spends its time there.
 const FOR_CALLS: &[(&[&str], &str)] = &[
@@ -98,7 +100,11 @@ pub const FOR_MEMORY: &str = "Walk the data in the order in which it is stored, 
 pub const FOR_MISPREDICTS: &str =
     "Where a branch depends on the data, compute both values and choose with `?:` or a mask.";
 pub const FOR_SPILLS: &str = SPLIT_THE_LOOP;
-pub const FOR_IDLE_VECTORS: &str = "Give it longer runs, and arrays that do not overlap.";
+pub const LONGER_RUNS: &str = "Give it longer runs, as by joining rows or blocks.";
+pub const KEEP_APART: &str = "Store to an array that the loop does not also reach in another way.";
+
+/// The run-time library's complex products and quotients.
+pub const COMPLEX_ROUTINES: [&str; 4] = ["__mulsc3", "__divsc3", "__muldc3", "__divdc3"];
 
 /// What is known of a refusal.
 pub enum Verdict {
@@ -121,6 +127,23 @@ pub fn for_refusal(remark: &Remark) -> Verdict {
 /// Advice for a loop that was optimised, though in a slow way.
 pub fn for_applied(remark: &Remark) -> Option<&'static str> {
     (remark.name == "Buffered").then_some(STORE_ALWAYS)
+}
+
+/// For a refusal whose `text` names a call or assembly.
+pub fn for_call(text: &str, is_users: impl Fn(&str) -> bool) -> Option<&'static str> {
+    match text.split('`').nth(1) {
+        None if text.contains("inline assembly") => {
+            Some("Write it in C, or with the intrinsics of `arm_acle.h`.")
+        }
+        None if text.contains("through a pointer") => Some(
+            "Choose the function before the loop, and give each choice a loop that calls it by name.",
+        ),
+        Some(name) if COMPLEX_ROUTINES.contains(&name) => {
+            Some("If no value is infinite, compute the real and imaginary parts yourself.")
+        }
+        Some(name) if is_users(name) => Some(INLINE_THE_CALL),
+        _ => Some(MOVE_THE_CALL),
+    }
 }
 
 pub fn for_library_call(symbol: &str) -> Option<&'static str> {

@@ -4,22 +4,26 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Mutex;
-use std::thread;
 
 use anyhow::{Context, Result, bail, ensure};
 use indicatif::ProgressBar;
+use inkwell::context::Context as IrContext;
 use serde::Serialize;
 use tempfile::TempDir;
 
 use super::inputs::{Inputs, Kind, Unit};
+use super::parallel::in_parallel;
+use crate::compile::guide::FOR_A_PROFILE;
 use crate::compile::{self, Compilation, toolchain};
 use crate::config::reads;
+use crate::llvm::Module;
 
 const GCC: &str = "arm-linux-gnueabihf-gcc";
 const GXX: &str = "arm-linux-gnueabihf-g++";
 const RECORDED_PASSES: &str =
     "^(cortune-.*|loop-vectorize|loop-unroll|loop-idiom|slp-vectorizer|licm)$";
-const WITHOUT_IR_PASSES: [&str; 2] = ["-Xclang", "-disable-llvm-passes"];
+pub const WITHOUT_IR_PASSES: [&str; 2] = ["-Xclang", "-disable-llvm-passes"];
+const LTO: &str = "-flto";
 const ERROR_LINES: usize = 20;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -46,13 +50,56 @@ pub struct Builds<'a> {
     pub cpu: &'a str,
     pipeline: Option<PathBuf>,
     scratch: TempDir,
+    /// What Rust's bitcode calls to panic. If its library is not linked, they abort.
+    panics: Vec<String>,
 }
 
 impl<'a> Builds<'a> {
     pub fn new(inputs: &'a Inputs, cpu: &'a str, pipeline: Option<&Path>) -> Result<Self> {
         // The compiler may run in another folder.
         let pipeline = pipeline.map(|name| name.canonicalize().unwrap_or_else(|_| name.into()));
-        Ok(Self { inputs, cpu, pipeline, scratch: tempfile::tempdir()? })
+        let mut builds =
+            Self { inputs, cpu, pipeline, scratch: tempfile::tempdir()?, panics: vec![] };
+        builds.adopt_rust()?;
+        Ok(builds)
+    }
+
+    /// Gives Rust's bitcode the CPU and its FPU, as `cortune opt` does.
+    fn adopt_rust(&mut self) -> Result<()> {
+        let mut defined = Vec::new();
+        let units = self.inputs.units.iter().enumerate();
+        for (index, unit) in units.filter(|(_, unit)| unit.kind == Kind::Bitcode) {
+            let context = IrContext::create();
+            let module = Module::read(&context, &unit.file)?;
+            if module.is_rust() {
+                module.give_rust_best_fpu(self.cpu)?;
+                module.retarget(self.cpu);
+                module.write(&self.path(Compiler::Cortune, index, "rust.bc"))?;
+                self.panics.extend(module.rust_panics());
+                defined.extend(module.definitions().into_iter().map(|it| it.symbol));
+            }
+        }
+        self.panics.retain(|symbol| !defined.contains(symbol));
+        Ok(())
+    }
+
+    pub fn scratch(&self) -> &Path {
+        self.scratch.path()
+    }
+
+    /// The file that the compilers get for a unit.
+    pub fn source(&self, unit: usize) -> PathBuf {
+        let adopted = self.path(Compiler::Cortune, unit, "rust.bc");
+        if adopted.is_file() { adopted } else { self.inputs.units[unit].file.clone() }
+    }
+
+    /// The units, so that none is left to be compiled alone at the end.
+    pub fn largest_first(&self) -> Vec<usize> {
+        let mut units = Vec::from_iter(0..self.inputs.units.len());
+        units.sort_by_cached_key(|&unit| {
+            std::cmp::Reverse(self.inputs.units[unit].file.metadata().map_or(0, |it| it.len()))
+        });
+        units
     }
 
     fn path(&self, compiler: Compiler, unit: usize, extension: &str) -> PathBuf {
@@ -94,8 +141,8 @@ impl<'a> Builds<'a> {
                 words.extend(self.pipeline.iter().map(|it| format!("--pipeline={}", it.display())));
                 let mut command =
                     Compilation::new(kind.language(), words)?.with_final_bitcode().command()?;
-                // The IR and the machine code of each file must be there to read.
-                command.arg("-fno-lto");
+                // The IR and the machine code of each file must be there to read, but in a trial.
+                command.arg(if flags.iter().any(|it| it == LTO) { LTO } else { "-fno-lto" });
                 return Ok(command);
             }
             Compiler::Clang => {
@@ -112,7 +159,7 @@ impl<'a> Builds<'a> {
         Ok(command)
     }
 
-    fn on_unit(&self, compiler: Compiler, unit: &Unit, more: &[&str]) -> Result<Command> {
+    pub fn on_unit(&self, compiler: Compiler, unit: &Unit, more: &[&str]) -> Result<Command> {
         let mut command = self.command(compiler, unit.kind, &unit.flags, more)?;
         command.current_dir(&unit.folder).arg("-c");
         Ok(command)
@@ -120,32 +167,22 @@ impl<'a> Builds<'a> {
 
     /// Compiles every unit with each compiler, and gives each compiler's first failure.
     pub fn compile(&self, compilers: &[Compiler], progress: &ProgressBar) -> Vec<Result<()>> {
-        let mut units = Vec::from_iter(0..self.inputs.units.len());
-        // The largest go first, so that none is left to run alone at the end.
-        units.sort_by_cached_key(|&unit| {
-            std::cmp::Reverse(self.inputs.units[unit].file.metadata().map_or(0, |it| it.len()))
-        });
-        let jobs = units.iter().flat_map(|&unit| (0..compilers.len()).map(move |it| (it, unit)));
-        let jobs = Mutex::new(jobs);
+        let each = |unit| (0..compilers.len()).map(move |which| (which, unit));
+        let jobs: Vec<_> = self.largest_first().into_iter().flat_map(each).collect();
         let results = Mutex::new(Vec::from_iter(compilers.iter().map(|_| Ok(()))));
         let poisoned = "no job panics";
-        let next = || jobs.lock().expect(poisoned).next();
         let has_failed = |which: usize| results.lock().expect(poisoned)[which].is_err();
-        let work = || {
-            while let Some((which, unit)) = next().filter(|_| !has_failed(0)) {
-                if has_failed(which) {
-                    continue;
-                }
-                let name = self.inputs.units[unit].file.file_name().unwrap_or_default();
-                let compiler = compilers[which];
-                progress.set_message(format!("{} compiles {}", compiler.name(), name.display()));
-                if let Err(error) = self.compile_unit(compiler, unit) {
-                    results.lock().expect(poisoned)[which] = Err(error);
-                }
+        in_parallel(&jobs, |&(which, unit)| {
+            if has_failed(0) || has_failed(which) {
+                return;
             }
-        };
-        let threads = thread::available_parallelism().map_or(1, usize::from);
-        thread::scope(|scope| (0..threads).for_each(|_| drop(scope.spawn(work))));
+            let name = self.inputs.units[unit].file.file_name().unwrap_or_default();
+            let compiler = compilers[which];
+            progress.set_message(format!("{} compiles {}", compiler.name(), name.display()));
+            if let Err(error) = self.compile_unit(compiler, unit) {
+                results.lock().expect(poisoned)[which] = Err(error);
+            }
+        });
         results.into_inner().expect(poisoned)
     }
 
@@ -157,12 +194,16 @@ impl<'a> Builds<'a> {
             if compiler == Compiler::Clang {
                 command.arg("-fdebug-info-for-profiling");
             }
-            return finish(command.arg(&unit.file).arg("-o").arg(object)).map(drop);
+            return finish(command.arg(self.source(index)).arg("-o").arg(object)).map(drop);
         }
         // Two steps give the same code as one, and leave the optimised IR behind.
         let stages: [(&[&str], _, _); 2] = [
-            (&["-g", "-emit-llvm"], unit.file.clone(), self.optimised(index)),
-            (&["-g", WITHOUT_IR_PASSES[0], WITHOUT_IR_PASSES[1]], self.optimised(index), object),
+            (
+                &[FOR_A_PROFILE[0], FOR_A_PROFILE[1], "-emit-llvm"],
+                self.source(index),
+                self.optimised(index),
+            ),
+            (&[FOR_A_PROFILE, WITHOUT_IR_PASSES].concat(), self.optimised(index), object),
         ];
         let rule = self.path(compiler, index, "d");
         for ((flags, input, output), record) in stages.into_iter().zip(self.records(index)) {
@@ -181,7 +222,7 @@ impl<'a> Builds<'a> {
         let (unit, output) =
             (&self.inputs.units[index], self.path(Compiler::Cortune, index, "0.bc"));
         if unit.kind == Kind::Bitcode {
-            return Ok(unit.file.clone());
+            return Ok(self.source(index));
         }
         let mut command = self.on_unit(Compiler::Cortune, unit, &["-g", "-emit-llvm"])?;
         finish(command.args(WITHOUT_IR_PASSES).arg(&unit.file).arg("-o").arg(&output))?;
@@ -202,27 +243,52 @@ impl<'a> Builds<'a> {
         }
         // LLVM writes to standard error a word at a time, which a pipe would make slow.
         let log = self.path(Compiler::Cortune, index, "log");
-        command.arg(&unit.file).args(["-o", "/dev/null"]).stderr(fs::File::create(&log)?);
+        command.arg(self.source(index)).args(["-o", "/dev/null"]).stderr(fs::File::create(&log)?);
         finish(&mut command)?;
         Ok(String::from_utf8_lossy(&fs::read(log)?).into_owned())
     }
 
-    /// Links a static program. All have one name, as its length moves the stack.
     pub fn link(&self, compiler: Compiler) -> Result<PathBuf> {
-        let program = self.scratch.path().join(compiler.name()).join("program");
-        fs::create_dir_all(self.scratch.path().join(compiler.name()))?;
+        let folder = self.scratch.path().join(compiler.name());
+        fs::create_dir_all(&folder)?;
+        let objects = (0..self.inputs.units.len()).map(|unit| self.object(compiler, unit));
+        self.link_with(compiler, &Vec::from_iter(objects), &[], &[], &folder)
+    }
+
+    /// Links a static program from an object for each unit, with flags `added` and `dropped`.
+    pub fn link_with(
+        &self,
+        compiler: Compiler,
+        objects: &[PathBuf],
+        added: &[String],
+        dropped: &[String],
+        folder: &Path,
+    ) -> Result<PathBuf> {
         let units = &self.inputs.units;
         let is_c = units.iter().all(|unit| matches!(unit.kind, Kind::C | Kind::Assembly));
         let chooses_libraries =
             |flag: &&String| ["-m", "--sysroot=", "-pthread"].iter().any(|it| flag.starts_with(it));
         let inherited =
             units[0].flags.iter().filter(chooses_libraries).filter(|it| *it != "-mllvm");
-        let flags: Vec<_> = inherited.chain(&self.inputs.flags).cloned().collect();
-        let objects: Vec<_> = (0..units.len()).map(|unit| self.object(compiler, unit)).collect();
-        let mut more: Vec<_> = objects.iter().filter_map(|object| object.to_str()).collect();
-        more.extend(self.inputs.link.iter().map(String::as_str).chain(["-static", "-lm"]));
+        let mut words: Vec<_> = inherited.cloned().collect();
+        for (unit, object) in units.iter().zip(objects) {
+            let object = object.display().to_string();
+            match unit.is_member && compiler != Compiler::Gcc {
+                true => words.extend(["-Wl,--start-lib".into(), object, "-Wl,--end-lib".into()]),
+                false => words.push(object),
+            }
+        }
+        words.extend(self.inputs.link.iter().chain(&self.inputs.flags).cloned());
+        words.retain(|word| !dropped.contains(word));
+        words.extend_from_slice(added);
+        if !self.inputs.link.iter().any(|word| word.ends_with(".rlib")) {
+            words.extend(self.panics.iter().map(|it| format!("-Wl,--defsym=\"{it}\"=abort")));
+        }
         let kind = if is_c { Kind::C } else { Kind::Cxx };
-        finish(self.command(compiler, kind, &flags, &more)?.arg("-o").arg(&program))?;
+        let mut command = self.command(compiler, kind, &words, &["-static", "-lm"])?;
+        // All have one name, as its length moves the stack.
+        let program = folder.join("program");
+        finish(command.current_dir(&self.inputs.folder).arg("-o").arg(&program))?;
         Ok(program)
     }
 

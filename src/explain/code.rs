@@ -103,6 +103,12 @@ impl Code {
         known.map_or(&function.name, |frame| &frame.function)
     }
 
+    pub fn function_at(&self, address: u32) -> Option<&Function> {
+        let holds =
+            |it: &&Function| it.code.binary_search_by_key(&address, |it| it.address).is_ok();
+        self.profile.functions.iter().find(holds)
+    }
+
     /// What to rank by.
     pub fn weight(&self, cost: &Cost) -> u64 {
         if self.has_run { cost.cycles } else { cost.instructions }
@@ -189,6 +195,7 @@ fn with_loops(mut function: Function, jump: &Regex) -> (Function, Vec<Loop>) {
         address: code[found.entry].address,
         depth: found.depth,
         iterations: 0,
+        entries: 0,
         members: found.nodes.iter().map(|&node| code[node].address).collect(),
         source: None,
         cost: Cost::default(),

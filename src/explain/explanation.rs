@@ -6,6 +6,7 @@ use super::build::Compiler;
 use super::listing::{Row, SourceLine};
 use super::notes::Note;
 use super::passes::Change;
+use super::remedies::Findings;
 use super::rivals::Comparison;
 use super::{dataflow, pressure};
 use crate::config::profile::Cost;
@@ -21,6 +22,8 @@ pub struct Explanation {
     pub total: Option<Total>,
     /// What was left out, or is not what it seems.
     pub warnings: Vec<String>,
+    #[serde(flatten)]
+    pub tried: Findings,
     pub loops: Vec<HotLoop>,
     pub functions: Vec<FunctionCost>,
     pub studies: Vec<Study>,
@@ -44,11 +47,14 @@ pub struct Rival {
     pub cycles: Option<u64>,
 }
 
-/// A loop of the source in one function, with all its versions but without the loops inside it.
+/// A loop of the source, with all its versions and copies but without the loops inside it.
 #[derive(Debug, Serialize)]
 pub struct HotLoop {
     pub function: String,
+    /// The function that holds its hottest copy, if that is another.
     pub inlined_into: Option<String>,
+    /// Those that hold its other hot copies.
+    pub also_in: Vec<String>,
     /// Whether it is in a function that the user named.
     pub is_chosen: bool,
     pub address: u32,

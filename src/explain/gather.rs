@@ -15,7 +15,6 @@ use super::study::Subject;
 use super::survey::{Focus, MOST_LOOPS, Survey};
 use super::{loops, passes};
 use crate::config::Pipeline;
-use crate::llvm::ir::Place;
 use crate::llvm::remarks::{self, Remark};
 use crate::llvm::symbols::{long_version, owner_of};
 use crate::llvm::{self, Module};
@@ -48,6 +47,7 @@ impl Survey<'_> {
             studies.extend(ranks.into_iter().zip(found));
         }
         studies.sort_by_key(|(rank, _)| *rank);
+        let mut loops = without_copies(loops);
         loops.retain(|(weight, found)| found.is_chosen || self.is_notable(*weight));
         loops.sort_by_key(|(weight, _)| Reverse(*weight));
         let ranked = loops.into_iter().map(|(_, found)| found).enumerate();
@@ -129,10 +129,34 @@ impl Survey<'_> {
             // Clang names a file from the folder that it shares with the working one.
             let mut candidates = inputs.units[unit].folder.ancestors().map(|it| it.join(file));
             let path = candidates.find(|path| path.is_file())?;
-            let place = Place::new(path.to_str()?, line, column);
-            let note = notes::from_remarks(&said).into_iter().next()?;
+            let place = inputs.place(&path, line, column);
+            let note = notes::from_remarks(&said, None).into_iter().next()?;
             (!inputs.is_system(&place.file)).then_some(Note { place: Some(place), ..note })
         };
         by_loop.into_iter().filter_map(describe).collect()
     }
+}
+
+/// Joins the copies of a loop that several functions hold. The hottest speaks for all.
+fn without_copies(mut loops: Vec<(u64, HotLoop)>) -> Vec<(u64, HotLoop)> {
+    loops.sort_by_key(|(weight, _)| Reverse(*weight));
+    let mut kept = Vec::<(u64, HotLoop)>::new();
+    for (weight, copy) in loops {
+        let is_same = |it: &HotLoop| {
+            it.place.is_some()
+                && (&it.function, &it.place, &it.origin)
+                    == (&copy.function, &copy.place, &copy.origin)
+        };
+        let Some((total, first)) = kept.iter_mut().find(|(_, it)| is_same(it)) else {
+            kept.push((weight, copy));
+            continue;
+        };
+        *total += weight;
+        first.cycles = first.cycles.map(|_| *total);
+        first.cost = first.cost.zip(copy.cost).map(|(a, b)| [a, b].into_iter().sum());
+        first.versions += copy.versions;
+        first.is_chosen |= copy.is_chosen;
+        first.also_in.push(copy.inlined_into.unwrap_or(copy.function));
+    }
+    kept
 }

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 
 use crate::compile::{self, Language};
+use crate::llvm::ir::Place;
 
 const DATABASE: &str = "compile_commands.json";
 /// Options for what is written where, which is ours to decide, and for the machine that built.
@@ -37,7 +38,10 @@ const DROPPED: [&str; 22] = [
 ];
 const FOR_THE_LINK: [&str; 4] = ["-l", "-L", "-Wl,", "-Xlinker"];
 /// Where compilers and distributions keep the headers that are not the user's.
-const SYSTEM_FOLDERS: [&str; 4] = ["/usr/include", "/usr/lib", "/usr/local/include", "/usr/arm-"];
+const SYSTEM_FOLDERS: [&str; 6] =
+    ["/usr/include", "/usr/lib", "/usr/local/include", "/usr/arm-", "/rustc/", "/usr/src/rustc"];
+/// A link's options that would take away the symbols.
+const STRIPPING: [&str; 5] = ["-s", "-Wl,-s", "-Wl,-S", "-Wl,--strip-all", "-Wl,--strip-debug"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -48,13 +52,25 @@ pub enum Kind {
 }
 
 /// One run of the compiler.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Unit {
     pub file: PathBuf,
     pub kind: Kind,
     /// Where the compiler runs.
     pub folder: PathBuf,
     pub flags: Vec<String>,
+    /// Whether it goes into an archive, and so is linked only if it is needed.
+    pub is_member: bool,
+}
+
+/// A build as a project's own command made it.
+pub struct Project {
+    pub units: Vec<Unit>,
+    /// The link's arguments without the units' objects, and where it runs.
+    pub link: Vec<String>,
+    pub folder: PathBuf,
+    /// The copy that it was built in, and the folder that the copy stands for.
+    pub copy: Option<(PathBuf, PathBuf)>,
 }
 
 #[derive(Debug)]
@@ -64,6 +80,9 @@ pub struct Inputs {
     pub link: Vec<String>,
     /// The user's own flags that are not the linker's.
     pub flags: Vec<String>,
+    /// Where the link runs.
+    pub folder: PathBuf,
+    copy: Option<(PathBuf, PathBuf)>,
     system_folders: Vec<String>,
 }
 
@@ -83,7 +102,7 @@ impl Kind {
             "c" | "i" => Some(Self::C),
             "cc" | "cpp" | "cxx" | "c++" | "ii" => Some(Self::Cxx),
             "bc" | "ll" => Some(Self::Bitcode),
-            "s" => Some(Self::Assembly),
+            "s" | "sx" => Some(Self::Assembly),
             _ => None,
         }
     }
@@ -93,30 +112,36 @@ impl Kind {
     }
 }
 
+impl Unit {
+    /// A compiler's run on a source. Only its options count, and of those not the `DROPPED`.
+    pub fn new(file: &Path, driver: Language, folder: &Path, words: &[String]) -> Result<Self> {
+        let kind = match (Kind::of(file), driver) {
+            (Some(Kind::C), Language::Cxx) => Kind::Cxx,
+            (Some(kind), _) => kind,
+            (None, _) => bail!("{} is no C or C++ source or bitcode", file.display()),
+        };
+        // What is no option is the compiler, a launcher such as ccache, or the source.
+        let options = compile::group(words.iter().map(String::as_str))
+            .into_iter()
+            .filter(|group| group[0].starts_with(['-', '@']) && group[0] != "--");
+        let (file, flags) = (existing(&folder.join(file))?, without_dropped(options));
+        Ok(Self { file, kind, folder: folder.to_owned(), flags, is_member: false })
+    }
+}
+
 impl Inputs {
     /// Sources that are named beside a database take their flags from it, and only they are built.
     pub fn new(paths: &[PathBuf], flags: &[String]) -> Result<Self> {
-        let is_for_link = |group: &Vec<String>| starts_with_any(&group[0], &FOR_THE_LINK);
-        let groups = compile::group(flags.iter().map(String::as_str));
-        let (link, flags): (Vec<_>, Vec<_>) = groups.into_iter().partition(is_for_link);
-        let (mut link, flags) = (link.concat(), without_dropped(flags.into_iter()));
-
-        let (mut named, mut listed) = (Vec::new(), Vec::new());
+        let folder = std::env::current_dir()?;
+        let (mut named, mut listed, mut link) = (Vec::new(), Vec::new(), Vec::new());
         for path in paths {
             let path = if path.is_dir() { path.join(DATABASE) } else { path.clone() };
             let file = existing(&path)?;
             let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
             match (Kind::of(&path), extension.to_str()) {
-                (Some(kind), _) => {
-                    named.push(Unit {
-                        file,
-                        kind,
-                        folder: std::env::current_dir()?,
-                        flags: vec![],
-                    });
-                }
+                (Some(_), _) => named.push(Unit::new(&path, Language::C, &folder, &[])?),
                 (_, Some("json")) => listed.extend(read_database(&file)?),
-                (_, Some("o" | "a")) => link.push(file.to_string_lossy().into_owned()),
+                (_, Some("o" | "a" | "rlib")) => link.push(file.to_string_lossy().into_owned()),
                 _ => bail!("{} is no C or C++ source, bitcode or {DATABASE}", path.display()),
             }
         }
@@ -129,14 +154,40 @@ impl Inputs {
         // A project may compile a file twice, for a static and a shared library.
         let mut seen = HashSet::new();
         units.retain(|unit| seen.insert(unit.file.clone()));
+        Self::of_project(Project { units, link, folder, copy: None }, flags)
+    }
+
+    /// `flags` are the user's own, and come after the project's.
+    pub fn of_project(project: Project, flags: &[String]) -> Result<Self> {
+        let Project { mut units, link, folder, copy } = project;
+        let is_for_link = |group: &Vec<String>| starts_with_any(&group[0], &FOR_THE_LINK);
+        let groups = compile::group(flags.iter().map(String::as_str));
+        let (own, flags): (Vec<_>, Vec<_>) = groups.into_iter().partition(is_for_link);
+        let flags = without_dropped(flags.into_iter());
+        let mut link = without_dropped(compile::group(link.iter().map(String::as_str)).into_iter());
+        link.extend(own.concat());
+        link.retain(|word| !STRIPPING.contains(&word.as_str()));
         ensure!(units.iter().any(|it| it.kind != Kind::Assembly), "there is no source to explain");
         let here = std::env::current_dir()?;
         for unit in &mut units {
             let added = compile::group(flags.iter().map(String::as_str)).into_iter();
             unit.flags.extend(added.flat_map(|group| anchored(group, &here)));
+            if let Some((copy, original)) = &copy {
+                let (copy, original) = (copy.display(), original.display());
+                unit.flags.push(format!("-ffile-prefix-map={copy}={original}"));
+            }
         }
         let system_folders = system_folders(&units);
-        Ok(Self { units, link, flags, system_folders })
+        Ok(Self { units, link, flags, folder, copy, system_folders })
+    }
+
+    /// A place as the debug information has it, where a project's copy has the original's name.
+    pub fn place(&self, file: &Path, line: u32, column: u32) -> Place {
+        let place = Place::new(&file.to_string_lossy(), line, column);
+        let original = self.copy.as_ref().and_then(|(copy, original)| {
+            Some(original.join(Path::new(&*place.file).strip_prefix(copy).ok()?))
+        });
+        original.map_or(place, |file| Place::new(&file.to_string_lossy(), line, column))
     }
 
     /// Whether a file is one that the user cannot change.
@@ -198,20 +249,15 @@ fn read_database(path: &Path) -> Result<Vec<Unit>> {
         .with_context(|| format!("{name} is not a compilation database"))?;
     let mut units = Vec::new();
     for Entry { directory, file, arguments, command } in entries {
-        let Some(mut kind) = Kind::of(&file) else { continue };
+        if Kind::of(&file).is_none() {
+            continue;
+        }
         let folder = path.with_file_name(directory);
         let words = arguments.or_else(|| shlex::split(&command?)).unwrap_or_default();
         ensure!(!words.is_empty(), "{name} gives no command for {}", file.display());
-        if kind == Kind::C && words[0].ends_with("++") {
-            kind = Kind::Cxx;
-        }
-        // What is no option is the compiler, a launcher such as ccache, or the source.
-        let options = compile::group(words.iter().map(String::as_str))
-            .into_iter()
-            .filter(|group| group[0].starts_with(['-', '@']) && group[0] != "--");
-        let file =
-            existing(&folder.join(file)).with_context(|| format!("{name} is out of date"))?;
-        units.push(Unit { file, kind, folder, flags: without_dropped(options) });
+        let driver = if words[0].ends_with("++") { Language::Cxx } else { Language::C };
+        let unit = Unit::new(&file, driver, &folder, &words);
+        units.push(unit.with_context(|| format!("{name} is out of date"))?);
     }
     Ok(units)
 }

@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
 use super::code::Code;
-use crate::config::profile::{Cost, Function, Instruction};
+use crate::config::profile::{Cost, Function, Instruction, Loop};
 use crate::llvm::ir::Place;
 
 /// One loop of the machine code, without the loops inside it.
@@ -16,6 +16,7 @@ pub struct Version<'a> {
     pub function: usize,
     pub address: u32,
     pub iterations: u64,
+    pub entries: u64,
     pub code: Vec<&'a Instruction>,
     pub cost: Cost,
     /// Its cost with that of the library functions that it calls, which have no loops to rank.
@@ -42,8 +43,8 @@ pub fn versions<'a>(code: &'a Code, is_users: impl Fn(&Function) -> bool) -> Vec
         let calls = functions[function].calls.iter();
         let borrowed = calls.filter(|call| !are_users[call.callee] && is_inside(call.address));
         let weight = code.weight(&cost) + borrowed.map(|call| call.cycles).sum::<u64>();
-        let (address, iterations) = (found.address, found.iterations);
-        versions.push(Version { function, address, iterations, code: own, cost, weight });
+        let &Loop { address, iterations, entries, .. } = found;
+        versions.push(Version { function, address, iterations, entries, code: own, cost, weight });
     }
     versions.sort_by_key(|version| (Reverse(version.weight), version.address));
     versions
@@ -70,6 +71,10 @@ impl Fingerprint {
 
     pub fn of(code: &Code, version: &Version) -> Self {
         Self::new(version.code.iter().map(|instruction| code.places(instruction)))
+    }
+
+    pub fn holds(&self, places: &[Place]) -> bool {
+        self.counts.contains_key(places)
     }
 
     /// The places of the instructions themselves.

@@ -11,8 +11,11 @@ mod inputs;
 mod listing;
 mod loops;
 mod notes;
+mod obstacles;
+mod parallel;
 mod passes;
 pub mod pressure;
+mod remedies;
 mod request;
 mod rivals;
 mod runs;
@@ -25,9 +28,10 @@ use indicatif::ProgressBar;
 use self::build::Builds;
 pub use self::build::Compiler;
 pub use self::explanation::{Explanation, FunctionCost, HotLoop, Rival};
-pub use self::inputs::Inputs;
+pub use self::inputs::{Inputs, Project, Unit};
 pub use self::listing::{Row, SourceLine};
 pub use self::notes::{Mood, Note};
+pub use self::remedies::{Denormals, Exposure, Remedy, Sameness};
 pub use self::request::{Request, Workload};
 pub use self::rivals::Comparison;
 use self::survey::{Owners, Survey};
@@ -43,7 +47,7 @@ pub fn explain(request: &Request, progress: &ProgressBar) -> Result<Explanation>
 
     let mut runs = runs::Runs::new(request, &builds, progress);
     if inputs.value_of("-O").is_some_and(|level| !["2", "3", "fast"].contains(&level)) {
-        runs.warn("the flags ask for less than -O2, which leaves most passes out; try --flag=-O3");
+        runs.warn("the flags ask for less than -O2, which leaves most passes out");
     }
     let (code, total) = runs.ours(&owners)?;
     let mut others = Vec::new();
@@ -61,7 +65,10 @@ pub fn explain(request: &Request, progress: &ProgressBar) -> Result<Explanation>
 
     progress.set_message("analysing");
     let survey = Survey { request, builds: &builds, owners: &owners, code: &code };
-    let (loops, studies, other_loops) = survey.run()?;
+    let (mut loops, studies, other_loops) = survey.run()?;
+    let clang = others.iter().find(|(compiler, _)| *compiler == Compiler::Clang);
+    let clang_cycles = clang.and_then(|(_, code)| cycles_of(code));
+    let tried = remedies::find(&survey, &runs, &mut loops, clang_cycles, progress)?;
     let first = inputs.units[0].file.file_name().unwrap_or_default().display();
     Ok(Explanation {
         name: match inputs.units.len() {
@@ -72,6 +79,7 @@ pub fn explain(request: &Request, progress: &ProgressBar) -> Result<Explanation>
         core: request.board.core.name.clone(),
         total,
         warnings: runs.warnings,
+        tried,
         loops,
         functions: survey.function_costs(),
         studies,

@@ -7,7 +7,8 @@ use serde::Serialize;
 use super::advice::{self, COMMON_REASONS, Verdict};
 use super::dataflow::findings::{Finding, Waste};
 use super::inputs::Inputs;
-use crate::llvm::ir::{Function, Kind, Place, Value};
+use super::obstacles::{Pointed, Scene};
+use crate::llvm::ir::{ASSEMBLY, Function, Kind, Place, Value};
 use crate::llvm::remarks::Remark;
 use crate::llvm::symbols::abridged;
 
@@ -21,8 +22,9 @@ const BOOKKEEPERS: [&str; 5] = [
     "cortune-rank-loops",
     "cortune-short-loops",
 ];
-/// A pass speaks once for each version of a loop, in much the same words.
-const MOST_FOR_A_PASS: usize = 2;
+/// The names of the remarks that tell what vector code tests.
+pub const FEWEST_TRIPS: &str = "FewestTrips";
+pub const CONDITION: &str = "Condition";
 const MOST_SUBJECTS: usize = 4;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -51,11 +53,19 @@ pub struct Note {
     pub place: Option<Place>,
     /// The access or call that stands in the way.
     pub blocker: Option<Place>,
+    /// The access that it may overlap.
+    pub overlapped: Option<Place>,
 }
 
 impl Note {
     pub fn new(kind: Mood, by: &str, text: String, advice: Option<&'static str>) -> Self {
-        Self { kind, by: by.to_owned(), reason: None, text, advice, place: None, blocker: None }
+        let (by, place, blocker, overlapped) = (by.to_owned(), None, None, None);
+        Self { kind, by, reason: None, text, advice, place, blocker, overlapped }
+    }
+
+    pub fn blaming(self, places: Vec<Place>) -> Self {
+        let mut places = places.into_iter();
+        Self { blocker: places.next(), overlapped: places.next(), ..self }
     }
 
     pub fn is_vectorisation(&self) -> bool {
@@ -67,8 +77,8 @@ pub fn is_vectoriser(pass: &str) -> bool {
     pass == LLVM_VECTORISER || OUR_VECTORISERS.contains(&pass)
 }
 
-/// The remarks on all versions of one loop, each thing said once.
-pub fn from_remarks(remarks: &[&Remark]) -> Vec<Note> {
+/// The remarks on all versions of one loop. A pass speaks for each, and is heard once.
+pub fn from_remarks(remarks: &[&Remark], scene: Option<&Scene>) -> Vec<Note> {
     let family = |pass: &str| {
         if OUR_VECTORISERS.contains(&pass) { OUR_VECTORISERS[0] } else { pass }.to_owned()
     };
@@ -78,19 +88,20 @@ pub fn from_remarks(remarks: &[&Remark]) -> Vec<Note> {
     let is_vector = acted.iter().any(|pass| is_vectoriser(pass));
     let is_aligned = acted.contains("cortune-align");
 
-    let is_echoed = |remark: &Remark| {
-        remarks.iter().any(|it| it.pass == OUR_VECTORISERS[0] && it.message == remark.message)
-    };
+    // The general vectoriser has the last word, unless it leaves the loop to the other.
+    let has_verdict =
+        remarks.iter().any(|it| it.pass == OUR_VECTORISERS[0] && it.name != "OtherPass");
 
-    let (mut notes, mut said) = (Vec::<Note>::new(), HashSet::new());
+    let (mut notes, mut said, mut heard) = (Vec::<Note>::new(), HashSet::new(), HashSet::new());
     for remark in remarks {
         let pass = remark.pass.as_str();
         let advice = match advice::for_refusal(remark) {
             _ if BOOKKEEPERS.contains(&pass) => continue,
+            _ if [FEWEST_TRIPS, CONDITION].contains(&remark.name.as_str()) => continue,
             _ if remark.is_applied => advice::for_applied(remark),
             // What a pass says of a loop's slow fallback is no news if it served the main version.
             _ if acted.contains(&family(pass)) => continue,
-            _ if pass == OUR_VECTORISERS[1] && is_echoed(remark) => continue,
+            _ if pass == OUR_VECTORISERS[1] && has_verdict => continue,
             _ if pass == LLVM_VECTORISER && (ours_spoke || is_bare_refusal(remark)) => continue,
             // Data flow tells the same as these, and names the cause.
             _ if ["licm", "slp-vectorizer", "loop-unroll"].contains(&pass) => continue,
@@ -102,7 +113,9 @@ pub fn from_remarks(remarks: &[&Remark]) -> Vec<Note> {
             Verdict::Try(_) if is_minor(pass) && notes.iter().any(has_weighty_advice) => None,
             Verdict::Try(advice) => Some(advice),
         };
-        let mut text = text_of(remark);
+        let pointed = Pointed::new(remark);
+        let (culprits, places) = pointed.culprits(scene);
+        let mut text = text_of(remark, pointed.words) + &culprits;
         if is_vector && !remark.is_applied {
             text = text.replace("not vectorised", "left to LLVM's vectoriser");
         }
@@ -111,10 +124,11 @@ pub fn from_remarks(remarks: &[&Remark]) -> Vec<Note> {
         let common = reason.as_deref().filter(|it| COMMON_REASONS.contains(it));
         let gist = common.unwrap_or(&text).replace(|c: char| c.is_ascii_digit(), "");
         let is_repeated = advice.is_some() && notes.iter().any(|note| note.advice == advice);
-        let is_talkative = notes.iter().filter(|note| note.by == pass).count() >= MOST_FOR_A_PASS;
-        if !is_repeated && !is_talkative && said.insert(gist) {
+        let topic = (family(pass), remark.is_applied.then_some(remark.name == "Jammed"));
+        if !is_repeated && !heard.contains(&topic) && said.insert(gist) {
+            heard.insert(topic);
             let kind = if remark.is_applied { Mood::Applied } else { Mood::Refused };
-            notes.push(Note { reason, ..Note::new(kind, pass, text, advice) });
+            notes.push(Note { reason, ..Note::new(kind, pass, text, advice).blaming(places) });
         }
     }
     notes.sort_by_key(|note| (note.kind, !note.is_vectorisation()));
@@ -135,8 +149,7 @@ fn is_bare_refusal(remark: &Remark) -> bool {
 }
 
 /// A remark's words, fit to be read apart from its pass's name, and without its own advice.
-fn text_of(remark: &Remark) -> String {
-    let message = remark.message.split('\n').next().unwrap_or_default();
+fn text_of(remark: &Remark, message: &str) -> String {
     if remark.is_applied {
         return match remark.pass.as_str() {
             "licm" => "moved work that does not change out of the loop".to_owned(),
@@ -156,7 +169,7 @@ fn text_of(remark: &Remark) -> String {
         "cortune-states" | "cortune-dispatch" => "the switch stays: ",
         _ => "",
     };
-    format!("{verdict}{reason}")
+    format!("{verdict}{}", abridged(reason))
 }
 
 /// Findings of one kind that have one cause become one note, in the order of the first.
@@ -204,6 +217,7 @@ fn name_culprit(ir: &Function, blocker: usize, place: Option<&Place>) -> String 
     let what = match (value.kind, value.location) {
         (Kind::Store, Some(it)) => format!("the store to `{}`", ir.locations[it].phrase),
         (_, Some(it)) => format!("the load of `{}`", ir.locations[it].phrase),
+        (Kind::Call, _) if value.symbol == ASSEMBLY => "the inline assembly".to_owned(),
         (Kind::Call, _) if value.symbol == "call" => "the call through a pointer".to_owned(),
         (Kind::Call, _) => format!("the call of `{}`", abridged(&value.symbol)),
         _ => "a volatile or atomic access".to_owned(),

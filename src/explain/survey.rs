@@ -1,6 +1,6 @@
 //! Chooses the loops and functions that are worth a closer look.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 
 use anyhow::{Result, ensure};
@@ -24,26 +24,40 @@ const MOST_FUNCTION_COSTS: usize = 200;
 /// Code matters if it takes one part in so many.
 const NOTABLE: u64 = 200;
 
-/// The units that define each function.
-pub struct Owners(HashMap<String, Vec<usize>>);
+/// The units that define each function, and the symbols that each unit lacks.
+pub struct Owners {
+    homes: HashMap<String, Vec<usize>>,
+    imports: HashSet<(String, usize)>,
+}
 
 impl Owners {
     pub fn read(builds: &Builds) -> Result<Self> {
-        let mut owners = HashMap::<_, Vec<_>>::new();
+        let (mut homes, mut imports) = (HashMap::<_, Vec<_>>::new(), HashSet::new());
         let units = builds.inputs.units.iter().enumerate();
         for (unit, _) in units.filter(|(_, unit)| unit.kind != Kind::Assembly) {
             let bytes = fs::read(builds.object(Compiler::Cortune, unit))?;
             for symbol in object::File::parse(&*bytes)?.symbols() {
                 if symbol.is_definition() && symbol.kind() == SymbolKind::Text {
-                    owners.entry(symbol.name()?.to_owned()).or_default().push(unit);
+                    homes.entry(symbol.name()?.to_owned()).or_default().push(unit);
+                } else if symbol.is_undefined() {
+                    imports.insert((symbol.name()?.to_owned(), unit));
                 }
             }
         }
-        Ok(Self(owners))
+        Ok(Self { homes, imports })
     }
 
     pub fn units(&self, symbol: &str) -> &[usize] {
-        self.0.get(symbol).map_or(&[], Vec::as_slice)
+        self.homes.get(symbol).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn is_imported(&self, symbol: &str, unit: usize) -> bool {
+        self.imports.contains(&(symbol.to_owned(), unit))
+    }
+
+    /// Whether some unit defines a function that a user would call `name`.
+    pub fn defines(&self, name: &str) -> bool {
+        self.homes.keys().any(|symbol| is_called(symbol, name))
     }
 }
 
@@ -122,10 +136,10 @@ impl Survey<'_> {
                 let chosen = symbols.into_iter().find(|symbol| is_called(symbol, name))?;
                 Some((code.symbol(&functions[index]), Some(index), chosen))
             });
-            let idle = || self.owners.0.keys().filter(|symbol| is_called(symbol, name)).min();
+            let idle = || self.owners.homes.keys().filter(|symbol| is_called(symbol, name)).min();
             let found =
                 holders.next().or_else(|| idle().map(|it| (it.as_str(), None, it.as_str())));
-            let known = || self.owners.0.keys().map(|symbol| short_name(symbol));
+            let known = || self.owners.homes.keys().map(|symbol| short_name(symbol));
             ensure!(found.is_some(), names::unknown("function", name, known()));
             found.inspect(|&(symbol, index, chosen)| add(symbol, index, Some(chosen)));
         }
@@ -138,11 +152,13 @@ impl Survey<'_> {
     }
 
     /// Static functions of several files may share a name.
-    fn unit_of(&self, symbol: &str, function: Option<&Function>) -> usize {
+    pub fn unit_of(&self, symbol: &str, function: Option<&Function>) -> usize {
         let definition = function.and_then(|it| self.code.outermost(it)?.definition.as_ref());
         let units = self.owners.units(symbol);
         let is_home = |unit: &&usize| {
-            definition.map(|it| &*it.file) == self.builds.inputs.units[**unit].file.to_str()
+            let inputs = self.builds.inputs;
+            definition
+                .is_some_and(|it| it.file == inputs.place(&inputs.units[**unit].file, 0, 0).file)
         };
         *units.iter().find(is_home).unwrap_or(&units[0])
     }

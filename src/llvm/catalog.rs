@@ -91,7 +91,7 @@ pub fn cpus() -> Vec<String> {
 }
 
 /// The features, such as `+neon`, of the best FPU that `cpu` can have.
-pub(super) fn fpu_features(cpu: &str) -> Result<Vec<String>> {
+pub(crate) fn fpu_features(cpu: &str) -> Result<Vec<String>> {
     let cpu = shim::c_string(cpu)?;
     // SAFETY: the string and the sink outlive the call.
     Ok(shim::collect_text(|sink| unsafe { shim::cortuneListFPUFeatures(cpu.as_ptr(), sink) }))

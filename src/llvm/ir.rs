@@ -11,6 +11,8 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use super::{Module, shim};
 
+/// The symbol of inline assembly.
+pub const ASSEMBLY: &str = "asm";
 const READS: u8 = 1;
 const WRITES: u8 = 2;
 

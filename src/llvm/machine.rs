@@ -33,6 +33,8 @@ pub struct Register {
     /// Empty for a temporary of which nothing is known.
     pub name: String,
     pub is_core: bool,
+    /// Whether the allocator can compute it anew wherever it is used, as a constant or an address.
+    pub is_constant: bool,
     pub words: usize,
 }
 

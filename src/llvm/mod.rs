@@ -1,5 +1,6 @@
 //! inkwell and the C++ shim behind safe types.
 
+mod assume;
 mod catalog;
 pub mod disassembler;
 pub(crate) mod headers;
@@ -12,6 +13,7 @@ pub(crate) mod remarks;
 mod shim;
 pub(crate) mod symbols;
 
+pub(crate) use catalog::fpu_features;
 pub use catalog::{
     Parameter, Pass, Scope, check_passes, check_profile, check_schedule, cpus, is_retired,
     llvm_passes, options, plugin_passes,

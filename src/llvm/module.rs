@@ -214,11 +214,15 @@ impl<'context> Module<'context> {
         buffer.as_slice().as_chunks::<4>().0.as_flattened().to_vec()
     }
 
+    /// Whether rustc wrote it.
+    pub fn is_rust(&self) -> bool {
+        let producers = self.0.get_global_metadata("llvm.ident");
+        producers.iter().any(|name| name.print_to_string().to_string_lossy().contains("rustc"))
+    }
+
     /// Gives code from rustc the best FPU that `cpu` can have. Rust's ARMv7 targets leave NEON off.
     pub fn give_rust_best_fpu(&self, cpu: &str) -> Result<()> {
-        let producers = self.0.get_global_metadata("llvm.ident");
-        if !producers.iter().any(|name| name.print_to_string().to_string_lossy().contains("rustc"))
-        {
+        if !self.is_rust() {
             return Ok(());
         }
         let best = super::catalog::fpu_features(cpu)?;

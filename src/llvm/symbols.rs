@@ -1,4 +1,4 @@
-//! Symbols: their C++ names, and those that bitcode defines.
+//! Symbols: their C++ and Rust names, and those that bitcode defines.
 
 use anyhow::{Result, anyhow};
 use inkwell::GlobalVisibility;
@@ -46,6 +46,9 @@ pub fn abridged(name: &str) -> String {
 }
 
 fn spell(symbol: &str, with_parameters: bool) -> String {
+    if let Ok(rusts) = rustc_demangle::try_demangle(symbol) {
+        return format!("{rusts:#}");
+    }
     let Ok(text) = shim::c_string(symbol) else { return symbol.to_owned() };
     // SAFETY: the string and the sink outlive the call.
     shim::collect_text(|sink| unsafe {

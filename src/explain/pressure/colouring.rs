@@ -39,15 +39,6 @@ pub fn colour(values: &[Value], colours: usize, preserved: usize) -> Vec<Option<
     chosen
 }
 
-/// The number of colours with which nothing is spilled, if calls preserved them all.
-pub fn needed(values: &[Value]) -> usize {
-    let mut free = values.to_vec();
-    free.iter_mut().for_each(|value| value.crosses_call = false);
-    let plenty = values.iter().map(|value| value.words + WIDEST_ALIGNED).sum();
-    let ends = colour(&free, plenty, 0).into_iter().zip(values);
-    ends.filter_map(|(at, value)| Some(at? + value.words)).max().unwrap_or(0)
-}
-
 /// Takes the graph apart: the value with the most room to spare first or, if none is sure of a
 /// colour, the one that frees most for its cost.
 fn simplify(values: &[Value], limit: impl Fn(&Value) -> usize) -> Vec<usize> {
@@ -96,7 +87,7 @@ mod tests {
         let mut values = graph(5, |_, _| true);
         values[3].cost = 0.1;
         let spilled: Vec<_> = colour(&values, 4, 4).iter().map(Option::is_none).collect();
-        assert_eq!((spilled, needed(&values)), (vec![false, false, false, true, false], 5));
+        assert_eq!(spilled, [false, false, false, true, false]);
     }
 
     #[test]

@@ -8,7 +8,7 @@ use fixedbitset::FixedBitSet;
 use serde::Serialize;
 
 use super::dataflow::solver::{Direction, Facts, Paths, Problem, Transfer};
-use crate::llvm::machine::{Function, Instruction, Loop};
+use crate::llvm::machine::{Block, Function, Instruction, Loop};
 
 /// NEON's registers are counted as D registers.
 const WORDS_IN_D: usize = 2;
@@ -20,12 +20,13 @@ const MOST_NODES: usize = 48;
 pub struct Bank {
     /// `core` or `neon`.
     pub kind: &'static str,
+    /// The most that hold values at once on its usual paths.
     pub needed: usize,
     pub available: usize,
     /// The most that are live across one call, and the number that calls preserve.
     pub across_calls: usize,
     pub preserved: usize,
-    /// Values that the loop never touches, which can wait on the stack at no cost.
+    /// Values that its usual paths never touch, which can wait on the stack at no cost.
     pub idle: usize,
     pub values: usize,
     /// What the colouring would spill, cheapest first.
@@ -50,6 +51,13 @@ pub struct Node {
     /// The first register that it takes; `None` if it is better spilled.
     pub colour: Option<usize>,
     pub neighbours: Vec<usize>,
+}
+
+/// A graph, with the most words that are live anywhere and across a call.
+struct Interference {
+    values: Vec<colouring::Value>,
+    most_live: usize,
+    across_calls: usize,
 }
 
 /// A function, and which of its registers are live around each block.
@@ -77,28 +85,30 @@ impl Liveness {
         Self { facts: problem.solve(&successors), function }
     }
 
-    /// The kinds of register that a loop uses.
-    pub fn banks(&self, body: &Loop) -> Vec<Bank> {
-        let banks = [true, false].map(|is_core| self.bank(body, is_core));
+    /// The kinds of register that a loop uses in the blocks that run often.
+    pub fn banks(&self, body: &Loop, is_warm: impl Fn(&Block) -> bool) -> Vec<Bank> {
+        let mut warm = body.blocks.clone();
+        warm.retain(|&block| block == body.blocks[0] || is_warm(&self.function.blocks[block]));
+        let banks = [true, false].map(|is_core| self.bank(body, &warm, is_core));
         banks.into_iter().filter(|bank| bank.values > 0).collect()
     }
 
-    fn bank(&self, body: &Loop, is_core: bool) -> Bank {
+    fn bank(&self, body: &Loop, warm: &[usize], is_core: bool) -> Bank {
         let Function { registers, blocks, .. } = &self.function;
         let (kind, supply, unit) = match is_core {
             true => ("core", self.function.core, 1),
             false => ("neon", self.function.neon, WORDS_IN_D),
         };
-        let is_ours = |register: &usize| registers[*register].is_core == is_core;
+        let is_ours = |&it: &usize| registers[it].is_core == is_core && !registers[it].is_constant;
         let mut costs = BTreeMap::<usize, f64>::new();
-        for block in body.blocks.iter().map(|&block| &blocks[block]) {
+        for block in warm.iter().map(|&block| &blocks[block]) {
             let touched = block.code.iter().flat_map(|it| it.reads.iter().chain(&it.writes));
             for register in touched.copied().filter(is_ours) {
                 *costs.entry(register).or_default() += block.frequency;
             }
         }
         let members: Vec<_> = costs.keys().copied().collect();
-        let (values, across_calls) = self.interference(body, &costs);
+        let Interference { values, most_live, across_calls } = self.interference(warm, &costs);
         let colours = colouring::colour(&values, supply.words, supply.preserved);
         let mut losers: Vec<_> = (0..values.len()).filter(|&it| colours[it].is_none()).collect();
         losers.sort_by(|&a, &b| values[a].cost.total_cmp(&values[b].cost));
@@ -120,7 +130,7 @@ impl Liveness {
         let entering = self.facts[body.blocks[0]].before.ones().filter(is_ours);
         Bank {
             kind,
-            needed: colouring::needed(&values).div_ceil(unit),
+            needed: most_live.div_ceil(unit),
             available: supply.words / unit,
             across_calls: across_calls.div_ceil(unit),
             preserved: supply.preserved / unit,
@@ -132,12 +142,8 @@ impl Liveness {
         }
     }
 
-    /// The graph of the registers that have costs, and the most words that are live across a call.
-    fn interference(
-        &self,
-        body: &Loop,
-        costs: &BTreeMap<usize, f64>,
-    ) -> (Vec<colouring::Value>, usize) {
+    /// Of the registers that have costs, in `body`, whose first block is the loop's header.
+    fn interference(&self, body: &[usize], costs: &BTreeMap<usize, f64>) -> Interference {
         let Function { registers, blocks, .. } = &self.function;
         let mut indices = vec![None; registers.len()];
         let mut values = Vec::new();
@@ -146,7 +152,7 @@ impl Liveness {
             let (words, neighbours) =
                 (registers[register].words, FixedBitSet::with_capacity(costs.len()));
             // Spilling a value that dies in the block of its birth frees next to nothing.
-            let lasts = body.blocks.iter().any(|&block| self.facts[block].after[register]);
+            let lasts = body.iter().any(|&block| self.facts[block].after[register]);
             let cost = if lasts { cost } else { cost * f64::from(u16::MAX) };
             values.push(colouring::Value { words, cost, crosses_call: false, neighbours });
         }
@@ -157,15 +163,19 @@ impl Liveness {
                 values[b].neighbours.insert(a);
             }
         };
-        let entering = ours(&self.facts[body.blocks[0]].before);
+        let entering = ours(&self.facts[body[0]].before);
         for &a in &entering {
             entering.iter().for_each(|&b| join(&mut values, a, b));
         }
-        let mut across_calls = 0;
-        for &block in &body.blocks {
+        let words = |values: &[colouring::Value], live: &[usize]| -> usize {
+            live.iter().map(|&it| values[it].words).sum()
+        };
+        let (mut most_live, mut across_calls) = (words(&values, &entering), 0);
+        for &block in body {
             let mut live = Transfer::starting_from(&self.facts[block].after);
             for instruction in blocks[block].code.iter().rev() {
                 let after = ours(&live.generated);
+                most_live = most_live.max(words(&values, &after));
                 // A copy and its source hold one value, and so may share a register.
                 let source = instruction.reads.first().filter(|_| instruction.is_copy);
                 let source = source.and_then(|&register| indices[register]);
@@ -175,12 +185,12 @@ impl Liveness {
                 }
                 if instruction.is_call {
                     after.iter().for_each(|&it| values[it].crosses_call = true);
-                    across_calls = across_calls.max(after.iter().map(|&it| values[it].words).sum());
+                    across_calls = across_calls.max(words(&values, &after));
                 }
                 step_back(instruction, &mut live);
             }
         }
-        (values, across_calls)
+        Interference { values, most_live, across_calls }
     }
 
     fn spilled(&self, body: &Loop, is_core: bool) -> Vec<Spilled> {

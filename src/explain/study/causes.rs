@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use crate::config::profile::{Cost, Instruction, Stall};
 use crate::explain::advice;
 use crate::explain::dataflow::findings::{Finding, Waste};
+use crate::explain::listing;
 use crate::explain::loops::Version;
 use crate::explain::notes::{Mood, Note};
 use crate::explain::pressure::Bank;
@@ -101,17 +102,29 @@ pub fn measured(
     notes
 }
 
-pub fn idle_vectors(has_run: bool, notes: &[Note], hottest: &Version) -> Option<Note> {
-    let was_vectorised = notes.iter().any(|it| it.kind == Mood::Applied && it.is_vectorisation());
-    let is_neon = |text: &str| {
-        ["vld1", "vld2", "vld3", "vld4", "vst1", "vst2", "vst3", "vst4", " q"]
-            .iter()
-            .any(|it| text.contains(it))
-    };
-    let is_scalar = !hottest.code.iter().any(|instruction| is_neon(&instruction.text));
-    let text = "it has a vector version, but the scalar one takes most of the time".to_owned();
-    (has_run && was_vectorised && is_scalar)
-        .then(|| Note::new(Mood::Measured, "profile", text, Some(advice::FOR_IDLE_VECTORS)))
+/// Has each refusal for a call name one, and gives the advice that fits it.
+pub fn name_calls(
+    survey: &Survey,
+    focus: &Focus,
+    instructions: &[&Instruction],
+    notes: &mut [Note],
+) {
+    const NAMELESS: &str = "it calls a function";
+    let code = survey.code;
+    let calls = focus.function.iter().flat_map(|function| &function.calls);
+    let made = calls.filter_map(|call| {
+        Some((call, instructions.iter().find(|it| it.address == call.address)?))
+    });
+    let hottest = made.max_by_key(|(call, _)| call.count);
+    for note in notes.iter_mut().filter(|note| note.reason.as_deref() == Some("Call")) {
+        if let Some((call, instruction)) = hottest.filter(|_| note.text.ends_with(NAMELESS)) {
+            let name = abridged(&short_name(code.symbol(&code.profile.functions[call.callee])));
+            note.blocker = listing::users_place(&code.places(instruction), survey.builds.inputs);
+            note.text = note.text.replace(NAMELESS, &format!("it calls `{name}`"));
+            note.text.extend(note.blocker.iter().map(|place| format!(", at {place}")));
+        }
+        note.advice = note.advice.and(advice::for_call(&note.text, |it| survey.owners.defines(it)));
+    }
 }
 
 /// Counts the stack accesses that are in the code itself, as later passes remove some spills.

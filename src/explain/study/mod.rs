@@ -1,6 +1,8 @@
 //! Joins what is known of one function: its machine code, its IR, its remarks and its registers.
 
 mod causes;
+mod remarks;
+mod versions;
 
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
@@ -16,10 +18,10 @@ use super::notes::{self, Mood, Note};
 use super::pressure::{Bank, Liveness};
 use super::survey::{Focus, MOST_LOOPS, Survey};
 use crate::config::profile::{Cost, Instruction};
-use crate::llvm::Module;
 use crate::llvm::ir::{self, Kind, Place};
 use crate::llvm::remarks::Remark;
 use crate::llvm::symbols::short_name;
+use crate::llvm::{Module, machine};
 
 /// The blocks of a data-flow graph that are kept, and those of a function that the user chose.
 const MOST_BLOCKS: usize = 32;
@@ -68,6 +70,11 @@ impl Heat {
     fn of(&self, value: &ir::Value) -> u64 {
         let key = (value.frames.clone(), value.kind == Kind::Load);
         self.0.get(&key).copied().unwrap_or(0)
+    }
+
+    fn at(&self, frames: &[Place]) -> u64 {
+        let runs = |is_load| self.0.get(&(frames.to_vec(), is_load)).copied().unwrap_or(0);
+        runs(true).max(runs(false))
     }
 
     fn hottest(&self) -> u64 {
@@ -212,12 +219,12 @@ impl<'a> Subject<'a> {
         let registers = self.banks(hottest);
 
         let mut notes = causes::measured(self.survey, self.focus, &instructions, &cost, weight);
-        let remarks = family.model.map(|model| self.remarks_on(model)).unwrap_or_default();
-        let mut said = notes::from_remarks(&remarks);
+        let (mut said, idle) = self.said_of(family);
+        causes::name_calls(self.survey, self.focus, &instructions, &mut said);
         let is_mostly_calls = weight - code.weight(&cost) > weight / 2;
         causes::sharpen(&self.ir, &self.findings, &mut said, family.model, is_mostly_calls);
         notes.extend(said);
-        notes.extend(causes::idle_vectors(code.has_run, &notes, hottest));
+        notes.extend(idle);
         notes.extend(causes::spill_note(&registers, hottest));
         let blocks = self.ir.blocks.iter().filter(|block| block.within == family.model);
         if family.model.is_some() && blocks.count() > MOST_BLOCKS_TO_RESHAPE {
@@ -248,6 +255,7 @@ impl<'a> Subject<'a> {
         HotLoop {
             function: short_name(holder),
             inlined_into: (holder != self.focus.symbol).then(|| short_name(self.focus.symbol)),
+            also_in: Vec::new(),
             is_chosen: self.is_chosen(family),
             address: hottest.address,
             source: sources.lines(&assembly, statement),
@@ -271,46 +279,28 @@ impl<'a> Subject<'a> {
         Some(frames.find(|it| it.place.as_ref().is_some_and(is_there))?.function.as_str())
     }
 
-    /// The remarks on any version of a loop.
-    fn remarks_on(&self, model: usize) -> Vec<&'a Remark> {
-        let key = |place: &Place| (place.line, place.column, place.file_name().to_owned());
-        let kin = (0..self.ir.loops.len()).filter(|&it| self.are_akin(Some(it), Some(model)));
-        let mut places: HashSet<_> =
-            kin.flat_map(|it| self.fingerprints[it].innermost()).map(key).collect();
-        // An inner loop's set-up lies in this one, but what is said of its start is said of it.
-        for other in self.ir.loops.iter().filter_map(|it| it.start.first()) {
-            places.remove(&key(other));
-        }
-        let start = self.ir.loops[model].start.first().map(key);
-        let is_alone =
-            start.is_none() && self.fingerprints.iter().all(|it| it.innermost().is_empty());
-        let is_about = |remark: &&Remark| {
-            let is_ours = remark.function == self.focus.symbol;
-            // LLVM's early loop passes ran before the loop was inlined here.
-            if !is_ours && (!remark.is_applied || remark.pass.starts_with("cortune-")) {
-                return false;
-            }
-            let file_name = remark.file.rsplit('/').next().unwrap_or_default().to_owned();
-            let place = (remark.line, remark.column, file_name);
-            let is_exact = !self.ir.loops[model].is_vague();
-            let is_start = |start: &(u32, u32, String)| {
-                *start == place || !is_exact && (start.0, &start.2) == (place.0, &place.2)
-            };
-            start.as_ref().is_some_and(is_start) || is_ours && (is_alone || places.contains(&place))
-        };
-        self.remarks.iter().filter(is_about).collect()
-    }
-
     fn banks(&self, version: &Version) -> Vec<Bank> {
         let Some(liveness) = &self.liveness else { return Vec::new() };
         let function = &liveness.function;
-        let fingerprint = |body: &crate::llvm::machine::Loop| {
+        let fingerprint = |body: &machine::Loop| {
             let code = body.own.iter().flat_map(|&block| &function.blocks[block].code);
             Fingerprint::new(code.map(|instruction| instruction.frames.clone()))
         };
         let candidates: Vec<_> = function.loops.iter().map(fingerprint).collect();
         let found = Fingerprint::of(self.survey.code, version).best_match(&candidates);
-        found.map(|index| liveness.banks(&function.loops[index])).unwrap_or_default()
+        let Some(body) = found.map(|index| &function.loops[index]) else { return Vec::new() };
+        let heat = Heat::new(self.survey, self.code());
+        let is_warm = |block: &machine::Block| {
+            if !self.survey.code.has_run {
+                return block.frequency * COLD as f64 >= function.blocks[body.blocks[0]].frequency;
+            }
+            // A place may have instructions in several blocks, so the majority decides.
+            let placed = block.code.iter().filter(|it| !it.frames.is_empty());
+            let (warm, cold): (Vec<_>, Vec<_>) =
+                placed.partition(|it| heat.at(&it.frames) * COLD >= version.iterations);
+            warm.len() >= cold.len()
+        };
+        liveness.banks(body, is_warm)
     }
 
     /// The data flow of the source functions that hold the hot loops, and of the optimised one.

@@ -3,6 +3,7 @@
 mod drawing;
 mod layers;
 mod page;
+mod remedies;
 mod text;
 
 use anyhow::Result;
@@ -44,6 +45,7 @@ fn whereabouts(found: &HotLoop) -> String {
         found.place.as_ref().map_or(format!("{:#x}", found.address), ToString::to_string);
     text.extend(found.origin.as_ref().map(|origin| format!(", from {origin}")));
     text.extend(found.inlined_into.as_ref().map(|host| format!(", in {}", abridged(host))));
+    text.extend(found.also_in.iter().map(|host| format!(", also in {}", abridged(host))));
     text
 }
 

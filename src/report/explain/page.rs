@@ -6,7 +6,7 @@ use std::time::Duration;
 use askama::Template;
 
 use super::drawing::{self, COLOURS};
-use super::{abridged, count, whereabouts};
+use super::{abridged, count, remedies, whereabouts};
 use crate::config::profile::Cost;
 use crate::explain::dataflow::{Analysis, Table};
 use crate::explain::{Comparison, Explanation, HotLoop, Mood, Note, Row, SourceLine};

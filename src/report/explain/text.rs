@@ -1,8 +1,8 @@
-//! The summary in the terminal: the hottest loops, and what to try on each.
+//! The summary in the terminal: the remedies, the hottest loops, and what to try on each.
 
 use std::fmt::{self, Display, Formatter};
 
-use super::{abridged, count, whereabouts};
+use super::{abridged, count, remedies, whereabouts};
 use crate::explain::{Explanation, HotLoop, Mood, Note};
 use crate::report::profile::{printable, share, stall_shares};
 
@@ -34,6 +34,7 @@ impl Display for Text<'_> {
         for warning in &it.warnings {
             paragraph(out, "warning: ", warning)?;
         }
+        self.remedies(out)?;
         let is_shown = |(rank, found): &(usize, &HotLoop)| {
             let is_notable = found.cycles.is_none_or(|cycles| it.percent(cycles) >= NOTABLE_LOOP);
             found.is_chosen || *rank == 0 || *rank < LOOPS && is_notable
@@ -44,6 +45,7 @@ impl Display for Text<'_> {
         if it.loops.is_empty() {
             writeln!(out, "\nNo loop of these files matters.")?;
         }
+        self.denormals(out)?;
         self.findings(out)?;
         self.functions(out)?;
         self.losses(out)
@@ -51,6 +53,32 @@ impl Display for Text<'_> {
 }
 
 impl Text<'_> {
+    fn remedies(&self, out: &mut Formatter) -> fmt::Result {
+        let tried = &self.0.tried;
+        if !tried.remedies.is_empty() {
+            writeln!(out, "\nRemedies, each built and run:")?;
+        }
+        for remedy in &tried.remedies {
+            let text = format!("{} ({})", remedy.change, remedies::sameness(remedy));
+            paragraph(out, &format!("{:>7.2}x ", remedy.speedup), &text)?;
+            paragraph(out, "         gives up: ", &remedy.gives_up)?;
+        }
+        if let Some(all) = &tried.together {
+            let text = format!("together: {} ({})", all.change, remedies::sameness(all));
+            paragraph(out, &format!("{:>7.2}x ", all.speedup), &text)?;
+        }
+        remedies::remarks(self.0).iter().try_for_each(|line| paragraph(out, "", line))
+    }
+
+    fn denormals(&self, out: &mut Formatter) -> fmt::Result {
+        let Some(denormals) = &self.0.tried.denormals else { return Ok(()) };
+        writeln!(out, "\nFloats run again on the VFP after a denormal; at worst, all do:")?;
+        let lines = remedies::exposures(denormals).into_iter().take(1 + LOOPS);
+        lines
+            .into_iter()
+            .try_for_each(|(name, text)| paragraph(out, "   ", &format!("{name}: {text}")))
+    }
+
     fn hot_loop(&self, out: &mut Formatter, rank: usize, found: &HotLoop) -> fmt::Result {
         let title = format!("{} at {}", abridged(&found.function), whereabouts(found));
         write!(out, "\n{rank}. {}", printable(&title))?;

@@ -21,6 +21,20 @@ pub struct Found {
     pub nodes: BTreeSet<usize>,
 }
 
+impl Found {
+    /// It is entered no more often than the nodes before it run, nor than those after it.
+    pub fn entries(&self, edges: &[(usize, usize)], runs: impl Fn(usize) -> u64) -> u64 {
+        let around = |is_before: bool| {
+            let ends =
+                edges.iter().map(|&(from, to)| if is_before { (from, to) } else { (to, from) });
+            let crossing = ends.filter(|(a, b)| !self.nodes.contains(a) && self.nodes.contains(b));
+            let outside = BTreeSet::from_iter(crossing.map(|(node, _)| node));
+            outside.into_iter().map(&runs).reduce(|a, b| a + b)
+        };
+        [true, false].into_iter().filter_map(around).fold(runs(self.entry), u64::min)
+    }
+}
+
 pub fn find(edges: &[(usize, usize)]) -> Vec<Found> {
     let whole = DiGraphMap::<usize, ()>::from_edges(edges.iter().copied());
     let (mut found, mut pending) = (Vec::new(), vec![(whole.clone(), 1)]);

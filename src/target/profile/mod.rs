@@ -197,11 +197,12 @@ impl<'a> Builder<'a> {
                 edges[function].push((from, to));
             }
         }
-        let describe = |function: &Function, found: loops::Found| Loop {
+        let describe = |function: &Function, edges: &[(usize, usize)], found: loops::Found| Loop {
             function: function.name.clone(),
             address: function.code[found.entry].address,
             depth: found.depth,
             iterations: function.code[found.entry].cost.instructions,
+            entries: found.entries(edges, |node| function.code[node].cost.instructions),
             members: found.nodes.iter().map(|&node| function.code[node].address).collect(),
             source: [found.latch, found.entry]
                 .iter()
@@ -209,7 +210,7 @@ impl<'a> Builder<'a> {
             cost: found.nodes.iter().map(|&node| function.code[node].cost).sum(),
         };
         let each = functions.iter().zip(&edges).flat_map(|(function, edges)| {
-            loops::find(edges).into_iter().map(move |found| describe(function, found))
+            loops::find(edges).into_iter().map(move |found| describe(function, edges, found))
         });
         each.collect()
     }

@@ -32,6 +32,8 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::config::experiment::{Limits, Measures, Target};
+pub(crate) use build::plan::{Plan, Word};
+pub(crate) use build::project::plan_of;
 pub use build::script::instructions;
 pub use pool::Pool;
 pub use reproduce::reproduce;

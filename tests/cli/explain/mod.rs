@@ -1,5 +1,7 @@
 //! `cortune explain`.
 
+mod remedies;
+
 use std::collections::HashMap;
 use std::fs;
 
@@ -13,7 +15,12 @@ use crate::support::{directives, repository};
 const ADVICE: &str = include_str!("advice.c");
 const LEFTOVERS: &str = include_str!("leftovers.c");
 
+/// Without trials of remedies.
 fn explain(project: &Project, arguments: &str) -> Value {
+    report(project, &format!("--trials 0 {arguments}"))
+}
+
+fn report(project: &Project, arguments: &str) -> Value {
     serde_json::from_str(&project.run(&format!("cortune explain --json - {arguments}"))).unwrap()
 }
 

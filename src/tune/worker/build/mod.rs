@@ -2,7 +2,8 @@
 
 mod dependencies;
 mod link;
-mod plan;
+pub mod plan;
+pub mod project;
 mod recording;
 pub mod script;
 mod unit;
@@ -10,17 +11,16 @@ mod unit;
 use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::rc::Rc;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use super::cache::{Cache, Patience, key};
 use super::image::Image;
 use super::protocol::Candidate;
 use super::run::PROGRAM_NAME;
 use super::scratch::{self, Scratch};
-use super::{Dependencies, Method, Setup, child};
+use super::{Dependencies, Method, Setup};
 use crate::config::board::Board;
 use crate::config::experiment::Limits;
 use link::Linker;
@@ -160,12 +160,9 @@ impl Builder {
     /// Runs a project's command, and returns a plan if there is one that gives the same code.
     fn record(&mut self, candidate: &Candidate) -> Result<Option<Plan>> {
         let work = scratch::empty(self.shop.project_folder(candidate)?)?;
-        let calls = scratch::empty(work.join(script::CALLS))?;
+        scratch::empty(work.join(script::CALLS))?;
         let executable = self.drive(candidate, Some(&work))?;
-        ensure!(
-            fs::read_dir(calls)?.next().is_some(),
-            "the build command used neither $CC nor $CXX; pass them on, as in: make CC=\"$CC\""
-        );
+        project::check_calls(&work)?;
         let wanted = Image::parse(&executable)?.hash()?;
         let original = candidate.snapshot.as_ref().unwrap_or(&candidate.program.folder);
         let (copy, steps) = (work.join(script::COPY), recording::steps(&work));
@@ -188,13 +185,7 @@ impl Builder {
     fn drive(&self, candidate: &Candidate, keep: Option<&Path>) -> Result<Vec<u8>> {
         let folder = self.shop.fresh_folder()?;
         script::write(&folder, &candidate.program, &candidate.pipeline, &self.shop.board, &[])?;
-        let mut shell = Command::new("sh");
-        shell.arg(folder.join(script::SCRIPT_FILE)).env("TMPDIR", &folder);
-        shell.env("CORTUNE", std::env::current_exe()?);
-        shell.env(script::KEEP_VARIABLE, keep.unwrap_or(Path::new("")));
-        shell.env(script::SNAPSHOT_VARIABLE, candidate.snapshot.clone().unwrap_or_default());
-        child::execute("the build", &self.shop.limits, &mut shell)?;
-        Ok(fs::read(folder.join(PROGRAM_NAME))?)
+        project::run_script(&folder, keep, candidate.snapshot.as_deref(), &self.shop.limits)
     }
 
     fn follow(&mut self, plan: &Plan, recipe: &Recipe) -> Result<Vec<u8>> {
