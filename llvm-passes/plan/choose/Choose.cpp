@@ -214,8 +214,10 @@ Verdict choose(Plan &P, const Limits &Allowed) {
   P.VectorCycles = P.Body->isIdle() ? 0 : Main.Cycles;
   // A loop that is minor or gathers its lanes must also beat what
   // cortune-neon-float would make of it.
-  const bool Gathers =
-      any_of(P.Body->Live, [](const Node *N) { return N->is(Op::Gather); });
+  const auto Gather =
+      find_if(P.Body->Live, [](const Node *N) { return N->is(Op::Gather); });
+  const bool Gathers = Gather != P.Body->Live.end();
+  const DebugLoc LookUp = Gathers ? (*Gather)->Location : DebugLoc();
   const bool FloatsOnNeon = (Gathers || (P.Compact && P.Risks.needsGuard())) &&
                             !P.Control.Cpu.pipelinesVfp() &&
                             P.Body->Recurrences.empty();
@@ -256,7 +258,8 @@ Verdict choose(Plan &P, const Limits &Allowed) {
       Even < std::sqrt(Allowed.MinSpeedup * P.VectorCycles * Quickest))
     return Gathers ? refuse(Reason::IrregularAddress,
                             "its look-ups go lane by lane, and leave too "
-                            "little to gain")
+                            "little to gain" +
+                                at(LookUp))
                    : refuse(Reason::SmallGain,
                             "the vector loop would gain too little");
 
