@@ -320,7 +320,10 @@ std::string Speller::symbol(const Instruction &I) {
   if (const auto *Call = dyn_cast<CallBase>(&I)) {
     if (const Function *Callee = Call->getCalledFunction())
       return readable(*Callee);
-    return Call->isInlineAsm() ? "asm" : "call";
+    if (!Call->isInlineAsm())
+      return "call";
+    // Only assembly from the source knows its place there.
+    return Call->hasMetadata("srcloc") ? "asm" : "barrier";
   }
   StringRef Name = I.getOpcodeName();
   if (const auto *Compare = dyn_cast<CmpInst>(&I))

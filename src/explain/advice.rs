@@ -101,6 +101,7 @@ pub const FOR_MISPREDICTS: &str =
     "Where a branch depends on the data, compute both values and choose with `?:` or a mask.";
 pub const FOR_SPILLS: &str = SPLIT_THE_LOOP;
 pub const LONGER_RUNS: &str = "Give it longer runs, as by joining rows or blocks.";
+pub const CONSTANT_STEP: &str = "Make the step a constant, with a loop for each one that you use.";
 pub const KEEP_APART: &str = "Store to an array that the loop does not also reach in another way.";
 
 /// The run-time library's complex products and quotients.

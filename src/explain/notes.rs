@@ -1,6 +1,6 @@
 //! What is said of a loop or a function: the passes' remarks, sifted, and the analyses' findings.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use serde::Serialize;
 
@@ -8,7 +8,7 @@ use super::advice::{self, COMMON_REASONS, Verdict};
 use super::dataflow::findings::{Finding, Waste};
 use super::inputs::Inputs;
 use super::obstacles::{Pointed, Scene};
-use crate::llvm::ir::{ASSEMBLY, Function, Kind, Place, Value};
+use crate::llvm::ir::{ASSEMBLY, BARRIER, Function, Kind, Place, Value};
 use crate::llvm::remarks::Remark;
 use crate::llvm::symbols::abridged;
 
@@ -25,6 +25,7 @@ const BOOKKEEPERS: [&str; 5] = [
 /// The names of the remarks that tell what vector code tests.
 pub const FEWEST_TRIPS: &str = "FewestTrips";
 pub const CONDITION: &str = "Condition";
+const FOR_A_STEP: &str = "; this version is for a step of ";
 const MOST_SUBJECTS: usize = 4;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -77,20 +78,36 @@ pub fn is_vectoriser(pass: &str) -> bool {
     pass == LLVM_VECTORISER || OUR_VECTORISERS.contains(&pass)
 }
 
+/// Whether vector code was made. The vectorisers also tell of reshaping, which may lead to none.
+pub fn has_vectorised(remark: &Remark) -> bool {
+    remark.is_applied
+        && is_vectoriser(&remark.pass)
+        && ["Vectorized", "Buffered"].contains(&remark.name.as_str())
+}
+
+/// The steps that have vector versions of their own.
+pub fn guessed_steps<'a>(remarks: &[&'a Remark]) -> Vec<&'a str> {
+    let steps =
+        remarks.iter().filter_map(|it| it.message.split_once(FOR_A_STEP)?.1.split(';').next());
+    Vec::from_iter(BTreeSet::from_iter(steps))
+}
+
 /// The remarks on all versions of one loop. A pass speaks for each, and is heard once.
 pub fn from_remarks(remarks: &[&Remark], scene: Option<&Scene>) -> Vec<Note> {
     let family = |pass: &str| {
         if OUR_VECTORISERS.contains(&pass) { OUR_VECTORISERS[0] } else { pass }.to_owned()
     };
-    let acted: HashSet<String> =
-        remarks.iter().filter(|it| it.is_applied).map(|it| family(&it.pass)).collect();
+    let has_acted = |it: &Remark| has_vectorised(it) || it.is_applied && !is_vectoriser(&it.pass);
+    let acted: HashSet<_> =
+        remarks.iter().filter(|it| has_acted(it)).map(|it| family(&it.pass)).collect();
     let ours_spoke = remarks.iter().any(|it| OUR_VECTORISERS.contains(&it.pass.as_str()));
     let is_vector = acted.iter().any(|pass| is_vectoriser(pass));
     let is_aligned = acted.contains("cortune-align");
 
     // The general vectoriser has the last word, unless it leaves the loop to the other.
-    let has_verdict =
-        remarks.iter().any(|it| it.pass == OUR_VECTORISERS[0] && it.name != "OtherPass");
+    let has_verdict = remarks
+        .iter()
+        .any(|it| it.pass == OUR_VECTORISERS[0] && !it.is_applied && it.name != "OtherPass");
 
     let (mut notes, mut said, mut heard) = (Vec::<Note>::new(), HashSet::new(), HashSet::new());
     for remark in remarks {
@@ -116,6 +133,12 @@ pub fn from_remarks(remarks: &[&Remark], scene: Option<&Scene>) -> Vec<Note> {
         let pointed = Pointed::new(remark);
         let (culprits, places) = pointed.culprits(scene);
         let mut text = text_of(remark, pointed.words) + &culprits;
+        if let Some((start, _)) = text.split_once(FOR_A_STEP) {
+            text = format!(
+                "{start}; it has versions for these steps: {}",
+                guessed_steps(remarks).join(", ")
+            );
+        }
         if is_vector && !remark.is_applied {
             text = text.replace("not vectorised", "left to LLVM's vectoriser");
         }
@@ -124,14 +147,16 @@ pub fn from_remarks(remarks: &[&Remark], scene: Option<&Scene>) -> Vec<Note> {
         let common = reason.as_deref().filter(|it| COMMON_REASONS.contains(it));
         let gist = common.unwrap_or(&text).replace(|c: char| c.is_ascii_digit(), "");
         let is_repeated = advice.is_some() && notes.iter().any(|note| note.advice == advice);
-        let topic = (family(pass), remark.is_applied.then_some(remark.name == "Jammed"));
+        let topic = (family(pass), remark.is_applied.then_some(has_acted(remark)));
         if !is_repeated && !heard.contains(&topic) && said.insert(gist) {
             heard.insert(topic);
             let kind = if remark.is_applied { Mood::Applied } else { Mood::Refused };
             notes.push(Note { reason, ..Note::new(kind, pass, text, advice).blaming(places) });
         }
     }
-    notes.sort_by_key(|note| (note.kind, !note.is_vectorisation()));
+    notes.sort_by_key(|note| {
+        (note.kind, !note.is_vectorisation(), !note.text.starts_with("vectori"))
+    });
     notes
 }
 
@@ -218,6 +243,7 @@ fn name_culprit(ir: &Function, blocker: usize, place: Option<&Place>) -> String 
         (Kind::Store, Some(it)) => format!("the store to `{}`", ir.locations[it].phrase),
         (_, Some(it)) => format!("the load of `{}`", ir.locations[it].phrase),
         (Kind::Call, _) if value.symbol == ASSEMBLY => "the inline assembly".to_owned(),
+        (Kind::Call, _) if value.symbol == BARRIER => "a barrier of the vector code".to_owned(),
         (Kind::Call, _) if value.symbol == "call" => "the call through a pointer".to_owned(),
         (Kind::Call, _) => format!("the call of `{}`", abridged(&value.symbol)),
         _ => "a volatile or atomic access".to_owned(),

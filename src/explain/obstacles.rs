@@ -82,14 +82,22 @@ impl<'a> Scene<'a> {
         found.copied().collect()
     }
 
+    /// Whether an access stores, and what to. A volatile one has only its words.
+    fn describe(&self, value: &'a Value) -> Option<(bool, &'a str)> {
+        let target = value.phrase.split(" = ").next()?;
+        let phrase = value.location.map_or(target, |it| &self.ir.locations[it].phrase);
+        let is_access = matches!(value.kind, Kind::Load | Kind::Store | Kind::Other);
+        let operation = value.signature.split(' ').next()?;
+        (is_access && ["load", "store"].contains(&operation))
+            .then_some((operation == "store", phrase))
+    }
+
     /// Nothing if the place has accesses to several arrays, as that of a macro may.
-    fn access(&self, there: &[&Value], is_store: bool) -> Option<String> {
-        let of_kind = |kind| there.iter().filter(move |it| it.kind == kind);
-        let is_store = is_store || of_kind(Kind::Load).next().is_none();
-        let accesses = of_kind(if is_store { Kind::Store } else { Kind::Load });
-        let phrases: Vec<_> = accesses
-            .filter_map(|it| Some(self.ir.locations[it.location?].phrase.as_str()))
-            .collect();
+    fn access(&self, there: &[&'a Value], is_store: bool) -> Option<String> {
+        let accesses: Vec<_> = there.iter().filter_map(|it| self.describe(it)).collect();
+        let is_store = is_store || accesses.iter().all(|(stores, _)| *stores);
+        let of_kind = accesses.into_iter().filter(|(stores, _)| *stores == is_store);
+        let phrases: Vec<_> = of_kind.map(|(_, phrase)| phrase).collect();
         let array = |phrase: &str| {
             phrase.trim_start_matches(['*', '(']).split('[').next().map(String::from)
         };

@@ -11,8 +11,9 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use super::{Module, shim};
 
-/// The symbol of inline assembly.
+/// The symbols of the user's inline assembly, and of the plugin's.
 pub const ASSEMBLY: &str = "asm";
+pub const BARRIER: &str = "barrier";
 const READS: u8 = 1;
 const WRITES: u8 = 2;
 

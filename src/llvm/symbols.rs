@@ -40,7 +40,8 @@ pub fn abridged(name: &str) -> String {
             name[..index].trim_end_matches(['<', '>', '-', '=']).ends_with("operator");
         depth -= i32::from(character == '>' && depth > 0);
         text.extend((depth == 0).then_some(character));
-        depth += i32::from(character == '<' && !is_operator);
+        // Rust writes `<Type as Trait>::method`.
+        depth += i32::from(character == '<' && !is_operator && index > 0);
     }
     text.replace("__cxx11::", "")
 }

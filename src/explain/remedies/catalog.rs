@@ -30,6 +30,11 @@ const HINDRANCES: &[(&str, &str, f64)] = &[
     ("-fno-strict-aliasing", "Accesses to an object through a pointer of another type.", 0.4),
     ("-fwrapv", "Signed integers that wrap around.", 0.25),
     ("-fno-strict-overflow", "Signed integers that wrap around.", 0.25),
+    ("-mfloat-abi=soft", "Linking with objects for the soft-float ABI.", 0.7),
+    ("-mno-implicit-float", "Code that leaves the FPU's registers alone.", 0.7),
+    ("-finstrument-functions", "The calls of your hooks.", 0.7),
+    ("-ftrivial-auto-var-init", "Locals that start with a known value.", 0.25),
+    ("-fno-jump-tables", "Code without indirect branches.", 0.2),
     ("-ftrapv", "The trap on a signed overflow.", 0.7),
     ("-fsanitize=", "The sanitizer's checks.", 0.8),
     ("-D_GLIBCXX_ASSERTIONS", "The C++ library's checks.", 0.5),
@@ -175,7 +180,7 @@ fn whole_program(clues: &Clues) -> Result<Vec<Candidate>> {
         fs::write(&file, profile)?;
         found.push(Candidate::new(
             Change::adding(&[format!("{BY_PROFILE}{}", file.display())]),
-            "A profile of this run, as `cortune guide --no-lto` builds by",
+            "A profile of this run, as by `cortune guide --no-lto`",
             "Speed on work that is unlike this run's, perhaps.",
             0.11 + clues.stalled(Stall::Mispredict)
                 + clues.stalled(Stall::Fetch)

@@ -31,9 +31,10 @@ impl Region<'_> {
         self.code.iter().any(|it| words.iter().any(|word| it.text.contains(word)))
     }
 
-    /// Whether it calls a function whose symbol contains one of `words`.
+    /// Whether it calls a function whose name starts with one of `words`, as `__sinf` does with `sin`.
     pub fn calls(&self, words: &[&str]) -> bool {
-        self.callees.iter().any(|it| words.iter().any(|word| it.contains(word)))
+        let bare = |name: &str| name.trim_start_matches('_').replace("ieee754_", "");
+        self.callees.iter().any(|it| words.iter().any(|word| bare(it).starts_with(&bare(word))))
     }
 }
 
@@ -108,8 +109,8 @@ impl<'a> Clues<'a> {
     }
 
     pub fn stalled(&self, cause: Stall) -> f64 {
-        let functions = &self.survey.code.profile.functions;
-        functions.iter().map(|it| it.cost.stalls[cause]).sum::<u64>() as f64 / self.total
+        let code = self.regions.iter().flat_map(|region| &region.code);
+        code.map(|it| it.cost.stalls[cause]).sum::<u64>() as f64 / self.total
     }
 
     /// Whether a region's file needs one of these symbols, if only on a path that never ran.

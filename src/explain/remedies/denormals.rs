@@ -63,7 +63,7 @@ pub fn worst_case(clues: &Clues) -> Option<Candidate> {
 pub fn measure(clues: &Clues, baseline: &Measured, trials: &[Trial]) -> Option<Denormals> {
     worst_case(clues)?;
     let find = |holds: &dyn Fn(&Candidate) -> bool| {
-        trials.iter().find(|it| holds(&it.candidate))?.measured.as_ref()
+        trials.iter().find(|it| holds(&it.candidate))?.measured()
     };
     let has_failed = clues.regions.iter().any(|it| has_undone_work(it.function));
     let flushed = find(&|it| it.change.linked == [FLUSH_TO_ZERO] && it.family == Family::Floats);

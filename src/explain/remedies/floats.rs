@@ -7,24 +7,23 @@ use super::denormals::{FLUSH_TO_ZERO, has_guard, has_undone_work};
 use crate::explain::advice::COMPLEX_ROUTINES;
 use crate::llvm;
 
-/// Parts of the names of libm's functions: those that become instructions without `errno`, those
+/// The names of libm's functions: those that become instructions without `errno`, those
 /// that do without NaNs, and others.
-const ERRNO_MATHS: [&str; 3] = ["sqrt", "rint", "round"];
+const ERRNO_MATHS: [&str; 6] = ["sqrt", "rint", "lrint", "llrint", "lround", "llround"];
 const FINITE_MATHS: [&str; 3] = ["fmin", "fmax", "hypot"];
-const OTHER_MATHS: [&str; 10] =
-    ["sin", "cos", "tan", "exp", "log", "pow", "fmod", "floor", "ceil", "cabs"];
+const OTHER_MATHS: [&str; 15] = [
+    "sin", "cos", "tan", "asin", "acos", "atan", "exp", "log", "pow", "fmod", "floor", "ceil",
+    "round", "trunc", "cabs",
+];
 
-const NARROW: u8 = 1;
-const UNSAFE: u8 = 2;
-const FAST: u8 = 3;
+/// Breadths. Two narrow flags together come between the first two.
+pub const NARROW: u8 = 1;
+const UNSAFE: u8 = 3;
+const FAST: u8 = 4;
 
 pub fn candidates(clues: &Clues) -> Vec<Candidate> {
     let calls_maths = |region: &Region| {
-        let is_maths = |symbol: &&str| {
-            let mut names = ERRNO_MATHS.iter().chain(&FINITE_MATHS).chain(&OTHER_MATHS);
-            clues.survey.owners.units(symbol).is_empty() && names.any(|it| symbol.contains(it))
-        };
-        region.callees.iter().any(is_maths)
+        [&ERRNO_MATHS[..], &FINITE_MATHS, &OTHER_MATHS].iter().any(|names| region.calls(names))
     };
     let has_floats = |region: &Region| {
         region.has(&[".f32", ".f64"]) || calls_maths(region) || region.calls(&COMPLEX_ROUTINES)
@@ -47,7 +46,7 @@ pub fn candidates(clues: &Clues) -> Vec<Candidate> {
     if is_relaxed {
         return found;
     }
-    let undone = clues.share(|it| has_undone_work(it.function));
+    let undone = clues.share(|it| clues.survey.code.has_run && has_undone_work(it.function));
     found.push(
         Candidate::new(
             Change { linked: vec![FLUSH_TO_ZERO.to_owned()], ..Change::default() },

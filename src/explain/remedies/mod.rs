@@ -38,7 +38,7 @@ const TESTED_ADVICE: [(Family, &str); 3] = [
 pub struct Findings {
     /// Those that gained, best first.
     pub remedies: Vec<Remedy>,
-    /// The best of each kind at once, if that gains more.
+    /// Several at once, if that gains more.
     pub together: Option<Remedy>,
     /// Promising remedies for which there was no run, or no trial was left.
     pub untried: Vec<String>,
@@ -60,8 +60,9 @@ pub struct Remedy {
 #[derive(Debug, Serialize)]
 pub struct Attempt {
     pub change: String,
-    /// `None` if it failed.
     pub cycles: Option<u64>,
+    /// Why there are none.
+    pub failure: Option<String>,
 }
 
 /// Also takes from `loops` the advice that has gained nothing.
@@ -95,18 +96,16 @@ pub fn find(
         output: measured.output,
     };
     let remedies: Vec<_> = search.winners().into_iter().map(describe).collect();
-    let together = search.together.as_ref().and_then(|it| Some((it, it.measured.as_ref()?)));
     let attempt = |trial: &Trial| Attempt {
         change: trial.words.clone(),
-        cycles: trial.measured.as_ref().map(|it| it.cycles),
+        cycles: trial.measured().map(|it| it.cycles),
+        failure: trial.outcome.as_ref().err().map(|error| format!("{error:#}")),
     };
     let findings = Findings {
-        together: together
-            .map(describe)
-            .filter(|it| it.speedup >= LEAST_GAIN * remedies[0].speedup),
+        together: search.together().map(describe),
         remedies,
         untried: untried(&search.pending, |it| search.promise(it)),
-        trials: search.trials.iter().chain(&search.together).map(attempt).collect(),
+        trials: search.trials.iter().chain(&search.combinations).map(attempt).collect(),
         denormals: denormals::measure(&clues, &bench.before, &search.trials),
     };
     loops.iter_mut().for_each(|found| drop_idle_advice(survey, &bench.before, &search, found));
@@ -131,7 +130,7 @@ fn drop_idle_advice(survey: &Survey, before: &Measured, search: &Search, found: 
     };
     for (family, advice) in TESTED_ADVICE {
         let mut tried = search.trials.iter().filter(|it| it.candidate.family == family).peekable();
-        if tried.peek().is_some() && !tried.any(|it| it.measured.as_ref().is_some_and(helps)) {
+        if tried.peek().is_some() && !tried.any(|it| it.measured().is_some_and(helps)) {
             let given = found.notes.iter_mut().filter(|note| note.advice == Some(advice));
             given.for_each(|note| note.advice = None);
         }

@@ -52,8 +52,14 @@ pub struct Trial {
     pub candidate: Candidate,
     /// The candidate's words, with the functions that it changed.
     pub words: String,
-    /// `None` if it failed to build or to run, or assumed what is untrue.
-    pub measured: Option<Measured>,
+    /// An error if it failed to build or to run, or assumed what is untrue.
+    pub outcome: Result<Measured>,
+}
+
+impl Trial {
+    pub fn measured(&self) -> Option<&Measured> {
+        self.outcome.as_ref().ok()
+    }
 }
 
 pub struct Bench<'a> {
@@ -69,14 +75,18 @@ impl Bench<'_> {
         let mut attempt = || {
             let folder = tempfile::tempdir_in(self.builds.scratch())?;
             let (program, functions) = candidate.change.build(self.builds, folder.path())?;
-            ensure!(!functions.is_empty() || !candidate.is_assumption(), "nothing to assume");
+            ensure!(
+                !functions.is_empty() || !candidate.is_assumption(),
+                "there is no such parameter"
+            );
             changed.retain(|symbol| functions.contains(symbol));
-            self.measure(&program, candidate)
+            let measured = self.measure(&program, candidate)?;
+            let is_untrue = measured.output == Sameness::Changed && candidate.is_assumption();
+            ensure!(!is_untrue, "the output changed, so what it assumes is untrue");
+            Ok(measured)
         };
-        let measured = attempt().ok();
-        let is_sound = |it: &Measured| it.output != Sameness::Changed || !candidate.is_assumption();
-        let words = candidate.naming(&changed);
-        Trial { candidate: candidate.clone(), words, measured: measured.filter(is_sound) }
+        let outcome = attempt();
+        Trial { candidate: candidate.clone(), words: candidate.naming(&changed), outcome }
     }
 
     fn measure(&self, program: &Path, candidate: &Candidate) -> Result<Measured> {

@@ -17,7 +17,7 @@ impl<'a> Subject<'a> {
         let Some(model) = family.model else { return Default::default() };
         let mut remarks = self.remarks_on(model);
         if self.has_only_scalar_code(model) {
-            remarks.retain(|it| !it.is_applied || !notes::is_vectoriser(&it.pass));
+            remarks.retain(|it| !notes::has_vectorised(it));
         }
         let said = notes::from_remarks(&remarks, Some(&self.scene(model)));
         if !self.survey.code.has_run {
@@ -35,6 +35,7 @@ impl<'a> Subject<'a> {
         };
         let idle = versions::idle_vectors(&course, &remarks, true, &self.scene(model))
             .or_else(|| nest.filter_map(in_nest).next())
+            .or_else(|| versions::idle_steps(&course, &remarks))
             .or_else(|| versions::idle_hints(&course, &remarks));
         (said, Vec::from_iter(idle))
     }
@@ -67,7 +68,18 @@ impl<'a> Subject<'a> {
         let (code, hottest) = (self.survey.code, family.versions[0]);
         let print = Fingerprint::of(code, hottest);
         let ran = self.code().filter(|it| print.holds(&code.places(it))).collect();
-        Course { hottest, ran, was_undone: self.focus.function.is_some_and(has_undone_work) }
+        let line = |place: &Place| (place.file.clone(), place.line);
+        let start = self.start_of(family.model).first().map(line);
+        let function = self.focus.function.map_or(&[][..], |it| &it.code);
+        let is_at_start = |at: &usize| code.places(&function[*at]).first().map(line) == start;
+        let around_start =
+            (0..function.len()).filter(is_at_start).map(|at| &function[at..]).collect();
+        Course {
+            hottest,
+            ran,
+            around_start,
+            was_undone: self.focus.function.is_some_and(has_undone_work),
+        }
     }
 
     /// The remarks on any version of a loop.

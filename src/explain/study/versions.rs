@@ -17,6 +17,8 @@ pub struct Course<'a> {
     pub hottest: &'a Version<'a>,
     /// The instructions that ran and come from the loop, even if they never went round.
     pub ran: Vec<&'a Instruction>,
+    /// What ran of its function, from each instruction on its first line, where its tests are.
+    pub around_start: Vec<&'a [Instruction]>,
     /// Whether a float guard of its function has undone work.
     pub was_undone: bool,
 }
@@ -33,11 +35,15 @@ pub fn idle_vectors(
     is_own: bool,
     scene: &Scene,
 ) -> Option<Note> {
-    let was_vectorised = remarks.iter().any(|it| it.is_applied && notes::is_vectoriser(&it.pass));
+    let was_vectorised = remarks.iter().any(|it| notes::has_vectorised(it));
     if !was_vectorised || course.hottest.code.iter().any(|it| is_neon(it)) {
         return None;
     }
     let has_run = course.ran.iter().any(|it| is_neon(it));
+    // Conditional stores leave their buffer by a scalar loop, which belongs to the vector version.
+    if has_run && remarks.iter().any(|it| it.name == "Buffered") {
+        return None;
+    }
     let whose = if is_own { "its vector version" } else { "the vector version of its nest" };
     let fact = match has_run {
         true => format!("{whose} leaves most of the time to the scalar one"),
@@ -81,6 +87,37 @@ pub fn idle_vectors(
     let advice = cause.contains("overlap").then_some(advice::KEEP_APART);
     let places = tests.into_iter().next().map(|it| it.1).unwrap_or_default();
     Some(note(&cause, advice).blaming(places))
+}
+
+/// For a loop whose general version is vector code too.
+pub fn idle_steps(course: &Course, remarks: &[&Remark]) -> Option<Note> {
+    let steps = notes::guessed_steps(remarks);
+    let has_failed = |step: &&str| {
+        let tests = course.around_start.iter().filter_map(|code| was_equal(code, step));
+        tests.reduce(|a, b| a || b) == Some(false)
+    };
+    let text = format!(
+        "its versions for steps of {} never ran: the test of the step failed",
+        steps.join(" and ")
+    );
+    (!steps.is_empty() && steps.iter().all(has_failed))
+        .then(|| Note::new(Mood::Measured, "profile", text, Some(advice::CONSTANT_STEP)))
+}
+
+/// If `code` starts by comparing with `number` and branches on equality: whether that ever held.
+fn was_equal(code: &[Instruction], number: &str) -> Option<bool> {
+    const LONGEST_INSTRUCTION: u32 = 4;
+    let compare = &code.first()?.text;
+    (compare.starts_with("cmp") && compare.ends_with(&format!(" #{number}"))).then_some(())?;
+    let at = 1 + code[1..].iter().position(|it| it.text.starts_with(['b', 'c']))?;
+    let (branch, next) = (&code[at], code.get(at + 1));
+    let next = next.filter(|it| it.address <= branch.address + LONGEST_INSTRUCTION);
+    let went_on = next.map_or(0, |it| it.cost.instructions);
+    match branch.text.get(..3)? {
+        "bne" => Some(went_on > 0),
+        "beq" => Some(went_on != branch.cost.instructions),
+        _ => None,
+    }
 }
 
 pub fn idle_hints(course: &Course, remarks: &[&Remark]) -> Option<Note> {

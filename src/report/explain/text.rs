@@ -57,6 +57,8 @@ impl Text<'_> {
         let tried = &self.0.tried;
         if !tried.remedies.is_empty() {
             writeln!(out, "\nRemedies, each built and run:")?;
+        } else if !remedies::remarks(self.0).is_empty() {
+            writeln!(out)?;
         }
         for remedy in &tried.remedies {
             let text = format!("{} ({})", remedy.change, remedies::sameness(remedy));

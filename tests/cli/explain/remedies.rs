@@ -35,8 +35,7 @@ fn a_broad_flag_is_narrowed_and_its_figure_is_that_of_a_real_build() {
     assert!(list(&report["trials"]).len() <= 9);
     assert!(list(&report["remedies"]).iter().all(|it| it["speedup"].as_f64().unwrap() >= 1.02));
 
-    let note = refusal(&report["loops"][0], "Call");
-    assert!(note["text"].as_str().unwrap().ends_with("it calls `__mulsc3`, at complex.c:10"));
+    assert_eq!(refusal(&report["loops"][0], "DoublePrecision")["blocker"]["line"], 10);
 }
 
 #[test]
@@ -59,9 +58,14 @@ fn idle_versions_name_their_test_and_a_false_promise_is_no_remedy() {
     assert_eq!((copies.len(), &copies[0]["also_in"]), (1, &json!(["again"])));
     let notes = &copies[0]["notes"];
     assert!(says(notes, "text", "its vector version never ran"), "{notes}");
-    assert!(says(notes, "text", "the store to `out[i]` at versions.c:8 and the load of `in[i]`"));
+    assert!(says(notes, "text", "the store to `out[i]` at versions.c:9 and the load of `in[i]`"));
     assert!(says(&named(&report["loops"], "brief")["notes"], "text", "averages 3.0 iterations"));
-    assert!(says(&report["trials"], "change", "`restrict`"));
+    assert!(says(
+        &named(&report["loops"], "spread")["notes"],
+        "text",
+        "the test of the step failed"
+    ));
+    assert!(says(&report["trials"], "failure", "what it assumes is untrue"));
     assert!(!says(&report["remedies"], "change", "`add`"));
 }
 

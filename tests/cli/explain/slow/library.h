@@ -8,7 +8,7 @@
 #ifdef LIBRARY_DSP
 static inline int product(short a, short b) {
   int result;
-  __asm__ volatile("smulbb %0, %1, %2\n nop" : "=r"(result) : "r"(a), "r"(b));
+  __asm__ volatile("smulbb %0, %1, %2\n nop" : "=r"(result) : "r"(a), "r"(b) : "memory");
   return result;
 }
 #else
