@@ -51,9 +51,7 @@ impl<'a> Runs<'a> {
     }
 
     pub fn warn_of(&mut self, effect: &str, cause: &Error) {
-        let cause = format!("{cause:#}");
-        let line = cause.lines().find(|line| line.contains("error")).or(cause.lines().next());
-        self.warn(&format!("{effect}: {}", line.unwrap_or_default()));
+        self.warn(&format!("{effect}: {}", gist_of(cause)));
     }
 
     /// The code of Cortune's build, and the cost of its run.
@@ -164,4 +162,11 @@ impl<'a> Runs<'a> {
         }
         Ok(code)
     }
+}
+
+/// The one line of a tool's complaints that says most.
+pub fn gist_of(error: &Error) -> String {
+    let text = format!("{error:#}");
+    let line = text.lines().find(|line| line.contains("error")).or(text.lines().next());
+    line.unwrap_or_default().to_owned()
 }

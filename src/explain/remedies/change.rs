@@ -74,6 +74,8 @@ impl Change {
         }
         unit.flags.retain(|flag| !self.dropped.contains(flag));
         unit.flags.extend_from_slice(&self.added);
+        // A trial that fails is only dropped, so it is to leave no report behind.
+        unit.flags.push("-fno-crash-diagnostics".to_owned());
         let (mut source, mut changed) = (builds.source(index), Vec::new());
         if edits_ir {
             let edited = object.with_extension("bc");

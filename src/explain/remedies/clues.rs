@@ -103,9 +103,12 @@ impl<'a> Clues<'a> {
         noted.map(|found| found.cycles.map_or(even, |it| it as f64 / self.total)).sum()
     }
 
-    /// The share of the loops that were refused with one of these reason codes.
+    /// The share of the loops that the vectorisers refused with one of these reason codes.
     pub fn refused(&self, reasons: &[&str]) -> f64 {
-        self.noted(|note| note.reason.as_deref().is_some_and(|it| reasons.contains(&it)))
+        self.noted(|note| {
+            note.is_vectorisation()
+                && note.reason.as_deref().is_some_and(|it| reasons.contains(&it))
+        })
     }
 
     pub fn stalled(&self, cause: Stall) -> f64 {

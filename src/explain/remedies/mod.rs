@@ -22,7 +22,7 @@ pub use self::trial::Sameness;
 use self::trial::{Bench, Measured, Trial};
 use super::advice;
 use super::explanation::HotLoop;
-use super::runs::Runs;
+use super::runs::{Runs, gist_of};
 use super::survey::Survey;
 
 /// A candidate that was not tried is named if it promises this much.
@@ -99,7 +99,7 @@ pub fn find(
     let attempt = |trial: &Trial| Attempt {
         change: trial.words.clone(),
         cycles: trial.measured().map(|it| it.cycles),
-        failure: trial.outcome.as_ref().err().map(|error| format!("{error:#}")),
+        failure: trial.outcome.as_ref().err().map(gist_of),
     };
     let findings = Findings {
         together: search.together().map(describe),

@@ -5,7 +5,7 @@ use indicatif::ProgressBar;
 
 use super::candidate::{Candidate, Family};
 use super::change::Change;
-use super::floats::NARROW;
+use super::floats::{NARROW, WIDER};
 use super::trial::{Bench, Measured, Trial};
 use crate::explain::parallel::in_parallel;
 
@@ -127,7 +127,7 @@ impl<'a> Search<'a> {
         let mut known = self.trials.iter().map(|it| &it.candidate).chain(&self.pending);
         known
             .all(|it| it.change != pair.change)
-            .then(|| pair.of(Family::Floats, NARROW + 1).with_part(0.7))
+            .then(|| pair.of(Family::Floats, WIDER).with_part(0.7))
     }
 
     /// The best winner of each family, perhaps with the strong candidates that gained nothing alone.

@@ -2,7 +2,7 @@
 
 #define APART __attribute__((noinline))
 int data[600], other[600];
-short wide[3000];
+unsigned char wide[3000], grey[300];
 
 static inline void add(int *out, const int *in, int n) {
   for (int i = 0; i < n; i++)
@@ -17,11 +17,11 @@ APART void brief(int *out, const int *in, int n) {
     out[i] ^= in[i] >> 3;
 }
 
-APART void spread(short *restrict out, const int *in, int n, int step) {
+#define CLAMP(x) ((x) < 0 ? 0 : (x) > 255 ? 255 : (x))
+APART void spread(unsigned char *restrict out, const unsigned char *in, int n, int step) {
   for (int i = 0; i < n; i++, out += step) {
-    int x = in[i] * 77 + (in[i] >> 3) * i, y = x * x + (x >> 9);
-    out[0] = x < 0 ? 0 : x > 999 ? 999 : x;
-    out[1] = y < 0 ? 0 : y > 999 ? 999 : y;
+    int red = in[i] * 359 >> 8, green = 300 - (in[i] * 183 >> 7), blue = in[i] * 454 >> 8;
+    out[0] = CLAMP(red), out[1] = CLAMP(green), out[2] = CLAMP(blue), out[3] = 255;
   }
 }
 
@@ -29,7 +29,7 @@ int main(int count, char **words) {
   for (int round = 0; round < 30; round++) {
     trailing(data + count, data, 500 * count);
     again(data + count, data, 300 * count);
-    spread(wide, data, 300 * count, 9 * count);
+    spread(wide, grey, 300 * count, 9 * count);
     for (int i = 0; i < 100; i++)
       brief(other + i, data + i, 3 * count);
   }
