@@ -103,12 +103,15 @@ impl Sources {
     }
 
     fn text(&mut self, file: &Arc<str>, line: u32) -> Option<String> {
-        let lines = self.0.entry(file.clone()).or_insert_with(|| {
-            let is_file = fs::metadata(&**file).is_ok_and(|it| it.is_file());
-            let bytes = is_file.then(|| fs::read(&**file).ok()).flatten().unwrap_or_default();
-            String::from_utf8_lossy(&bytes).lines().map(String::from).collect()
-        });
+        let lines = self.0.entry(file.clone()).or_insert_with(|| lines_of(file));
         let text = lines.get((line as usize).checked_sub(1)?)?;
         Some(text.trim_end().chars().take(LONGEST_LINE).collect())
     }
+}
+
+/// None if it cannot be read, or is a device or a pipe.
+pub fn lines_of(file: &str) -> Vec<String> {
+    let is_file = fs::metadata(file).is_ok_and(|it| it.is_file());
+    let bytes = is_file.then(|| fs::read(file).ok()).flatten().unwrap_or_default();
+    String::from_utf8_lossy(&bytes).lines().map(String::from).collect()
 }

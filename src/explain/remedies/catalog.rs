@@ -15,7 +15,10 @@ use crate::explain::notes::Mood;
 use crate::target;
 
 const CODE_SIZE: &str = "Some code size.";
-const NOTHING: &str = "Nothing.";
+/// The promise of a remedy that is only worth a trial which is left over.
+const LONG_SHOT: f64 = 0.025;
+/// With `new` and `new[]`.
+const ALLOCATORS: [&str; 4] = ["malloc", "calloc", "_Znwj", "_Znaj"];
 
 /// The start of a flag that may cost speed, what its loss gives up, and the odds of a gain.
 const HINDRANCES: &[(&str, &str, f64)] = &[
@@ -43,7 +46,7 @@ const HINDRANCES: &[(&str, &str, f64)] = &[
     ("-fno-omit-frame-pointer", "Backtraces by frame pointer.", 0.12),
     ("-fPIC", "Use in a shared library.", 0.25),
     ("-fpic", "Use in a shared library.", 0.25),
-    ("-ffast-math", NOTHING, 0.2),
+    ("-ffast-math", "Nothing.", 0.2),
 ];
 
 /// `clang_lead` is the share of the run that stock clang saves.
@@ -52,7 +55,8 @@ pub fn candidates(clues: &Clues, clang_lead: f64) -> Result<Vec<Candidate>> {
     found.extend(denormals::worst_case(clues));
     found.extend(given_flags(clues));
     found.extend(macros::candidates(clues));
-    found.extend(assumptions(clues));
+    found.extend(restrict(clues));
+    found.extend(alignment(clues)?);
     found.extend(whole_program(clues)?);
     found.extend(single_flags(clues, clang_lead));
     let units = &clues.survey.builds.inputs.units;
@@ -109,16 +113,11 @@ fn given_flags(clues: &Clues) -> Vec<Candidate> {
     found
 }
 
-/// What a declaration would promise of the hot functions' parameters.
-fn assumptions(clues: &Clues) -> Vec<Candidate> {
-    let mut found = Vec::new();
+fn restrict(clues: &Clues) -> Vec<Candidate> {
     let stores = |region: &Region| region.code.iter().any(|it| it.cost.stores > 0);
     let blocked = clues.refused(&["Overlap", "InvariantStore", "UnknownTrips", "IrregularAddress"])
-        + clues.noted(|note| {
-            note.kind == Mood::Found && note.blocker.is_some()
-                || note.kind == Mood::Measured && note.text.contains("overlap")
-        });
-    let restrict = |restricted, promise| {
+        + clues.noted(|note| note.kind != Mood::Refused && note.blocker.is_some());
+    let on = |restricted, promise| {
         Candidate::new(
             Change { restricted, ..Change::default() },
             &format!("`restrict` on the pointer parameters of {FUNCTIONS}"),
@@ -127,36 +126,47 @@ fn assumptions(clues: &Clues) -> Vec<Candidate> {
         )
     };
     let routines = clues.routines(|_| true);
-    if let Some(hottest) = routines.first() {
-        let promise = 0.14 * clues.share(stores) + 0.5 * blocked.min(1.0);
-        found.push(restrict(routines.clone(), promise).of(Family::Restrict, 1));
-        found.push(restrict(vec![hottest.clone()], 0.0).of(Family::Restrict, 0).with_part(0.3));
-    }
+    let Some(hottest) = routines.first().cloned() else { return Vec::new() };
+    let promise = LONG_SHOT + 0.12 * clues.share(stores) + 0.5 * blocked.min(1.0);
+    vec![
+        on(routines, promise).of(Family::Restrict, 1),
+        on(vec![hottest], 0.0).of(Family::Restrict, 0).with_part(0.5),
+    ]
+}
 
-    let lacks_hints = |region: &Region| {
-        let is_vector = |text: &str| matches!(text.as_bytes(), [b'v', _, _, b'1'..=b'4', ..]);
-        region.code.iter().any(|it| is_vector(&it.text) && !it.text.contains(':'))
-    };
-    let promise = clues.share(lacks_hints) * 0.1 + clues.stalled(Stall::Hazard);
-    let arrays = "`_Alignas(16)` on the arrays and structs of 64 bytes or more";
-    let aligning = Change { aligns_arrays: true, ..Change::default() };
-    let aligned = clues.routines(lacks_hints);
+/// Aligned data, and a promise of it on the parameters.
+fn alignment(clues: &Clues) -> Result<Vec<Candidate>> {
+    let builds = clues.survey.builds;
+    let lacks_hints = |region: &Region| region.code.iter().any(|it| lacks_hint(&it.text));
+    let promise = LONG_SHOT + 0.08 * clues.share(lacks_hints) + clues.stalled(Stall::Hazard);
+    let mut words = "`_Alignas(16)` on the arrays and structs of 64 bytes or more".to_owned();
+    let mut data = Change { aligns_arrays: true, ..Change::default() };
+    let allocates = |unit| ALLOCATORS.iter().any(|it| clues.survey.owners.is_imported(it, unit));
+    if (0..builds.inputs.units.len()).any(allocates) {
+        let file = builds.scratch().join("aligned_heap.c");
+        fs::write(&file, include_str!("aligned_heap.c"))?;
+        data.linked = vec![file.display().to_string(), "-Wl,--wrap=malloc,--wrap=calloc".into()];
+        words += ", `aligned_alloc` for those on the heap";
+    }
+    let is_vector = clues.share(lacks_hints) > 0.0;
+    let aligned = clues.routines(|region| !is_vector || lacks_hints(region));
     let alone = if aligned.is_empty() { promise } else { promise / 3.0 };
-    if !aligned.is_empty() {
-        let assumed = Candidate::new(
-            Change { aligned, ..aligning.clone() },
-            &format!(
-                "{arrays}, and `__builtin_assume_aligned(p, 16)` on the pointer parameters of \
-                {FUNCTIONS}"
-            ),
+    let assumed = (!aligned.is_empty()).then(|| {
+        Candidate::new(
+            Change { aligned, ..data.clone() },
+            &format!("{words}, and `__builtin_assume_aligned(p, 16)` on the pointer parameters of {FUNCTIONS}"),
             "Calls with any other pointer, which may then crash.",
             promise,
-        );
-        found.push(assumed.of(Family::Alignment, 1));
-    }
-    let padded = Candidate::new(aligning, arrays, "A little memory.", alone);
-    found.push(padded.of(Family::Alignment, 0).with_part(0.9));
-    found
+        )
+        .of(Family::Alignment, 1)
+    });
+    let padded = Candidate::new(data, &words, "A little memory.", alone);
+    Ok(assumed.into_iter().chain([padded.of(Family::Alignment, 0).with_part(0.9)]).collect())
+}
+
+/// Such as `vld1.32 {d0}, [r0]`, and not `[r0:64]`.
+fn lacks_hint(instruction: &str) -> bool {
+    matches!(instruction.as_bytes(), [b'v', _, _, b'1'..=b'4', ..]) && !instruction.contains(':')
 }
 
 /// Link-time optimisation and a profile.
@@ -199,6 +209,9 @@ fn single_flags(clues: &Clues, clang_lead: f64) -> [Candidate; 5] {
         let mut mnemonics = mnemonics.filter_map(|it| it.text.split([' ', '.']).next());
         mnemonics.any(|it| it.len() > "strb".len() && it.contains("str"))
     };
+    let finds_globals = |region: &Region| {
+        region.code.iter().any(|it| it.text.starts_with("add") && it.text.contains(", pc"))
+    };
     [
         Candidate::flags(
             "-fallow-store-data-races",
@@ -223,13 +236,7 @@ fn single_flags(clues: &Clues, clang_lead: f64) -> [Candidate; 5] {
         Candidate::flags(
             "-fno-pie",
             "A program that can be loaded at any address.",
-            0.05 * clues.source_share(|it| {
-                it.has(&[", pc, r", "[pc, r"])
-                    || it
-                        .code
-                        .iter()
-                        .any(|it| it.text.starts_with("add r") && it.text.ends_with(", pc"))
-            }),
+            0.05 * clues.source_share(finds_globals),
         ),
     ]
 }

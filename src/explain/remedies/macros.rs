@@ -4,7 +4,6 @@
 //! that it uses, until it comes to names that a flag can set.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::fs;
 use std::ops::RangeInclusive;
 use std::sync::{Arc, LazyLock};
 
@@ -15,6 +14,7 @@ use super::candidate::{Candidate, Family};
 use super::clues::Clues;
 use crate::explain::build::{Builds, Compiler, finish};
 use crate::explain::inputs::{Inputs, Kind};
+use crate::explain::listing::lines_of;
 
 const MOST_UNITS: usize = 3;
 /// So many flags for a unit are put to the preprocessor.
@@ -107,10 +107,14 @@ struct Definition {
 }
 
 /// From an `#if` to its `#endif`, with the names that it and its `#elif`s test.
-#[derive(Clone)]
 struct Conditional {
     lines: RangeInclusive<u32>,
     names: Vec<String>,
+}
+
+struct Source {
+    lines: Vec<String>,
+    conditionals: Vec<Conditional>,
 }
 
 /// The flags that were found, and what has been followed.
@@ -126,8 +130,7 @@ struct Tracer<'a> {
     definitions: HashMap<String, Definition>,
     /// Where each file is first included.
     includes: HashMap<File, (File, u32)>,
-    /// The lines and the conditionals of each file that was read.
-    files: HashMap<File, Arc<(Vec<String>, Vec<Conditional>)>>,
+    files: HashMap<File, Arc<Source>>,
 }
 
 impl<'a> Tracer<'a> {
@@ -163,14 +166,10 @@ impl<'a> Tracer<'a> {
         Self { inputs, definitions, includes, files: HashMap::new() }
     }
 
-    fn read(&mut self, file: &File) -> Arc<(Vec<String>, Vec<Conditional>)> {
+    fn read(&mut self, file: &File) -> Arc<Source> {
         let read = || {
-            let is_users =
-                !self.inputs.is_system(file) && fs::metadata(&**file).is_ok_and(|it| it.is_file());
-            let bytes = is_users.then(|| fs::read(&**file).ok()).flatten().unwrap_or_default();
-            let lines = Vec::from_iter(String::from_utf8_lossy(&bytes).lines().map(String::from));
-            let found = conditionals(&lines);
-            Arc::new((lines, found))
+            let lines = if self.inputs.is_system(file) { Vec::new() } else { lines_of(file) };
+            Arc::new(Source { conditionals: conditionals(&lines), lines })
         };
         self.files.entry(file.clone()).or_insert_with(read).clone()
     }
@@ -182,7 +181,7 @@ impl<'a> Tracer<'a> {
         }
         self.follow_conditions(file, line..=line, trace);
         let read = self.read(file);
-        for name in names_in(&logical_line(&read.0, line.saturating_sub(1) as usize)) {
+        for name in names_in(&logical_line(&read.lines, line.saturating_sub(1) as usize)) {
             self.follow_definition(name, trace);
         }
     }
@@ -202,7 +201,7 @@ impl<'a> Tracer<'a> {
         let read = self.read(file);
         let meets =
             |it: &&Conditional| it.lines.start() <= lines.end() && lines.start() <= it.lines.end();
-        for Conditional { names, .. } in read.1.iter().filter(meets) {
+        for Conditional { names, .. } in read.conditionals.iter().filter(meets) {
             let flags: Vec<_> = names.iter().filter_map(|name| self.opposite(name)).collect();
             // Each side of an `||` keeps the code unless the other goes too.
             let removals: Vec<_> =
@@ -259,12 +258,9 @@ fn conditionals(lines: &[String]) -> Vec<Conditional> {
         let (text, line) = (logical_line(lines, index), index as u32 + 1);
         let Some(parts) = DIRECTIVE.captures(&text) else { continue };
         let names = names_in(&parts[2]).map(String::from);
-        match &parts[1] {
-            "if" => open.push((line, names.collect())),
-            "el" => open
-                .last_mut()
-                .into_iter()
-                .for_each(|it| it.1.extend(names_in(&parts[2]).map(String::from))),
+        match (&parts[1], open.last_mut()) {
+            ("if", _) => open.push((line, names.collect())),
+            ("el", Some((_, tested))) => tested.extend(names),
             _ => closed.extend(
                 open.pop().map(|(first, names)| Conditional { lines: first..=line, names }),
             ),

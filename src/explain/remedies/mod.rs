@@ -42,7 +42,7 @@ pub struct Findings {
     pub together: Option<Remedy>,
     /// Promising remedies for which there was no run, or no trial was left.
     pub untried: Vec<String>,
-    /// Every other build that was made.
+    /// Every trial, whether it gained or not.
     pub trials: Vec<Attempt>,
     pub denormals: Option<Denormals>,
 }
