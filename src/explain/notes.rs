@@ -190,6 +190,7 @@ fn text_of(remark: &Remark, message: &str) -> String {
         "cortune-postinc" => "no write-back: ",
         "cortune-align" => "no alignment hints: ",
         "cortune-neon-float" => "floats stay on the VFP: ",
+        "cortune-bit-compares" => "floats are compared on the VFP: ",
         "cortune-reciprocal" => "division stays a call: ",
         "cortune-states" | "cortune-dispatch" => "the switch stays: ",
         _ => "",

@@ -6,6 +6,7 @@
 //! denied      the paths that the sandbox kept it from
 //! ```
 
+use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::os::unix::ffi::OsStrExt;
@@ -78,6 +79,12 @@ fn attempt(run: &Run, stand_ins: &[&PathBuf]) -> Result<(Output, Measurement)> {
         scratch::fill(&around.join("work"), run)?;
         around.join("work")
     };
+    // A mirror's originals may change meanwhile, so its copies are known by their own times.
+    let stamp =
+        |name: PathBuf| (around.join(&name).metadata().and_then(|it| it.modified()).ok(), name);
+    let has_copies = run.fetches_all && run.mirrors_current_folder;
+    let copies: HashSet<_> =
+        has_copies.then(|| written(&around)).into_iter().flatten().map(stamp).collect();
     File::create(&denied)?;
     fs::create_dir(&root)?;
     for file in stand_ins {
@@ -105,12 +112,7 @@ fn attempt(run: &Run, stand_ins: &[&PathBuf]) -> Result<(Output, Measurement)> {
     output.denied = paths.map(|path| OsStr::from_bytes(path).into()).collect();
     let mut names = run.fetched.clone();
     if run.fetches_all {
-        // A mirror's copies have the times of their originals.
-        let is_copy = |name: &PathBuf| {
-            let time = |folder: &Path| folder.join(name).metadata().ok()?.modified().ok();
-            run.mirrors_current_folder && time(&around) == time(Path::new("/"))
-        };
-        let changed = written(&around).filter(|name| !is_copy(name));
+        let changed = written(&around).filter(|name| !copies.contains(&stamp(name.clone())));
         names.extend(changed.filter_map(|name| seen_from(&work, &around.join(name))));
         names.extend(written(&root).map(|name| Path::new("/").join(name)));
     }

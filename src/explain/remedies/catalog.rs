@@ -91,7 +91,12 @@ fn given_flags(clues: &Clues) -> Vec<Candidate> {
     let is_bare = |it: &Region| units[it.unit].flags.iter().any(|flag| flag == "-O");
     let low = at(&["0", "1", "g", "s", "z"]) + clues.share(is_bare);
     let level = Candidate::flags("-O3", CODE_SIZE, 0.95 * low + 0.3 * at(&["2"]));
-    found.push(level.of(Family::Level, 0));
+    let small = Candidate::flags(
+        "-Os",
+        "Most vector code, also in loops that this run hardly uses.",
+        (1.0 - low) * 0.5 * clues.stalled(Stall::Fetch),
+    );
+    found.extend([level, small].map(|it| it.of(Family::Level, 0)));
     if clues.survey.request.board.neon {
         let share = clues.share(|it| last(it, "-mfpu=").starts_with("vfp"));
         found.push(Candidate::flags("-mfpu=neon", "Running on chips without NEON.", 0.9 * share));

@@ -16,6 +16,8 @@ pub const FLUSH_TO_ZERO: &str = "-mdaz-ftz";
 const FAIL_EVERY_GUARD: [&str; 4] = ["-Xclang", "-mllvm", "-Xclang", "-cortune-fail-strip=1"];
 /// Guarded code matters if it takes this share of the run.
 const NOTABLE: f64 = 0.01;
+/// A smaller share of a function's cycles may only be due to the layout.
+const LEAST_AT_STAKE: f64 = 0.05;
 
 #[derive(Debug, Serialize)]
 pub struct Denormals {
@@ -82,8 +84,17 @@ pub fn measure(clues: &Clues, baseline: &Measured, trials: &[Trial]) -> Option<D
         name: short_name(clues.survey.code.symbol(function)),
         exposure: exposure(&|it| it.functions.get(&function.name).copied()),
     };
-    Some(Denormals {
-        program: exposure(&|it| Some(it.cycles)),
-        functions: guarded.into_iter().map(describe).collect(),
-    })
+    let mut functions: Vec<_> = guarded.into_iter().map(describe).collect();
+    functions.retain(|it| it.exposure.matters());
+    (!functions.is_empty())
+        .then(|| Denormals { program: exposure(&|it| Some(it.cycles)), functions })
+}
+
+impl Exposure {
+    /// Code may read FPSCR for other reasons than a guard, and then has nothing to lose.
+    fn matters(&self) -> bool {
+        let at_stake =
+            self.lost.unwrap_or(0) + self.worst.map_or(self.cycles, |it| it - self.cycles);
+        at_stake as f64 >= LEAST_AT_STAKE * self.cycles as f64
+    }
 }

@@ -4,6 +4,7 @@ use super::candidate::{Candidate, Family};
 use super::change::Change;
 use super::clues::{Clues, Region};
 use super::denormals::{FLUSH_TO_ZERO, has_guard, has_undone_work};
+use crate::config::profile::Instruction;
 use crate::explain::advice::COMPLEX_ROUTINES;
 use crate::llvm;
 
@@ -77,7 +78,9 @@ struct Relaxation {
 fn relaxations(clues: &Clues) -> [Relaxation; 10] {
     let with = |words: &[&str]| share(clues, |it| it.has(words));
     let roots = share(clues, |it| it.has(&["vsqrt", "vrsqrte"]) || it.calls(&ERRNO_MATHS));
-    let quotients = with(&["vdiv", "vrecpe"]);
+    // A loop's vector version may have left the division before it.
+    let divides = |it: &Instruction| it.text.starts_with("vdiv") || it.text.starts_with("vrecpe");
+    let quotients = share(clues, |it| it.function.code.iter().any(divides));
     let sums = with(&["vadd.f", "vsub.f", "vmla.f", "vmls.f"]);
     let compares = ["vcmp", "vcgt.f", "vcge.f", "vceq.f", "vmin.f", "vmax.f"];
     let features = llvm::fpu_features(clues.survey.builds.cpu).unwrap_or_default();
@@ -114,7 +117,7 @@ fn relaxations(clues: &Clues) -> [Relaxation; 10] {
             gives_up: "The order of sums and products, and so their last bits; signed zeros, and denormals on NEON.",
             breadth: WIDER,
             helped: sums,
-            odds: 0.1,
+            odds: 0.2,
             part: 0.8,
         },
         Relaxation {

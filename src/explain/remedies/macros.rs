@@ -76,7 +76,9 @@ fn for_unit(clues: &Clues, unit: usize) -> Result<Vec<(String, f64)>> {
         }
     }
     let mut ranked = Vec::from_iter(shares);
-    ranked.sort_by(|a, b| b.1.total_cmp(&a.1).then(a.0.len().cmp(&b.0.len())));
+    // A library's own switch is better than a lie about the processor.
+    let order = |flags: &str| (flags.starts_with("-U_"), flags.len());
+    ranked.sort_by(|a, b| b.1.total_cmp(&a.1).then(order(&a.0).cmp(&order(&b.0))));
     ranked.truncate(MOST_FLAGS);
     if !ranked.is_empty() {
         let mut texts = HashSet::from([preprocess(builds, unit, &["-P"])?]);

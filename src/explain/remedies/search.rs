@@ -65,7 +65,7 @@ impl<'a> Search<'a> {
     /// A candidate's promise, corrected by what the broadest of its family has shown.
     pub fn promise(&self, candidate: &Candidate) -> f64 {
         /// What is left of it if the broad one is no use, or a milder one does as well already.
-        const DOUBT: f64 = 0.4;
+        const DOUBT: f64 = 0.6;
         /// The same for each milder one that has fallen short.
         const PATIENCE: f64 = 0.7;
         let broader = self.trials.iter().filter(|it| candidate.is_milder_than(&it.candidate));

@@ -107,23 +107,32 @@ pub fn name_calls(
     survey: &Survey,
     focus: &Focus,
     instructions: &[&Instruction],
-    notes: &mut [Note],
+    notes: &mut Vec<Note>,
 ) {
-    const NAMELESS: &str = "it calls a function";
+    /// The second takes a call's result apart.
+    const NAMELESS: [&str; 2] = ["it calls a function", "NEON has no extractvalue"];
     let code = survey.code;
     let calls = focus.function.iter().flat_map(|function| &function.calls);
     let made = calls.filter_map(|call| {
         Some((call, instructions.iter().find(|it| it.address == call.address)?))
     });
     let hottest = made.max_by_key(|(call, _)| call.count);
-    for note in notes.iter_mut().filter(|note| note.reason.as_deref() == Some("Call")) {
-        if let Some((call, instruction)) = hottest.filter(|_| note.text.ends_with(NAMELESS)) {
+    let is_for_call = |note: &Note| note.reason.as_deref() == Some("Call");
+    // Later passes take the vectoriser's own barriers for calls.
+    notes.retain(|note| !is_for_call(note) || note.is_vectorisation() || hottest.is_some());
+    for note in notes {
+        let start = NAMELESS.iter().find_map(|it| note.text.find(it));
+        let start = start.filter(|_| !note.text.contains("through a pointer"));
+        if let Some((start, (call, instruction))) = start.zip(hottest) {
             let name = abridged(&short_name(code.symbol(&code.profile.functions[call.callee])));
             note.blocker = listing::users_place(&code.places(instruction), survey.builds.inputs);
-            note.text = note.text.replace(NAMELESS, &format!("it calls `{name}`"));
+            note.text.replace_range(start.., &format!("it calls `{name}`"));
             note.text.extend(note.blocker.iter().map(|place| format!(", at {place}")));
         }
-        note.advice = note.advice.and(advice::for_call(&note.text, |it| survey.owners.defines(it)));
+        if is_for_call(note) {
+            note.advice =
+                note.advice.and(advice::for_call(&note.text, |it| survey.owners.defines(it)));
+        }
     }
 }
 

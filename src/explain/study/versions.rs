@@ -40,8 +40,11 @@ pub fn idle_vectors(
         return None;
     }
     let has_run = course.ran.iter().any(|it| is_neon(it));
+    let is_guarded = remarks.iter().any(|it| it.is_applied && it.message.contains("denormals"));
+    let has_floats = course.hottest.code.iter().any(|it| it.text.contains(".f32"));
+    let is_redone = has_run && is_guarded && has_floats && course.was_undone;
     // Conditional stores leave their buffer by a scalar loop, which belongs to the vector version.
-    if has_run && remarks.iter().any(|it| it.name == "Buffered") {
+    if has_run && !is_redone && remarks.iter().any(|it| it.name == "Buffered") {
         return None;
     }
     let whose = if is_own { "its vector version" } else { "the vector version of its nest" };
@@ -52,6 +55,9 @@ pub fn idle_vectors(
     let note = |cause: &str, advice| {
         Note::new(Mood::Measured, "profile", format!("{fact}{cause}"), advice)
     };
+    if is_redone {
+        return Some(note(": its float guard fails, as it does on denormals", None));
+    }
     let named = |name: &'static str| remarks.iter().filter(move |it| it.name == name);
     let count = |it: &&Remark| it.message.strip_prefix(NEEDS)?.split(' ').next()?.parse().ok();
     let fewest: Option<u32> = named(FEWEST_TRIPS).filter_map(count).min();
@@ -60,10 +66,6 @@ pub fn idle_vectors(
         let needed = fewest.map(|it| format!(", and vectors need {it}")).unwrap_or_default();
         let cause = format!(": a scalar run averages {mean:.1} iterations{needed}");
         return Some(note(&cause, Some(advice::LONGER_RUNS)));
-    }
-    let is_guarded = remarks.iter().any(|it| it.is_applied && it.message.contains("denormals"));
-    if has_run && is_guarded && course.was_undone {
-        return Some(note(": its float guard fails, as it does on denormals", None));
     }
 
     let mut tests = Vec::new();

@@ -1,5 +1,9 @@
 //! The remedies that `explain` tries, the obstacles that it names, and the inputs that it takes.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+use std::time::Duration;
+
 use serde_json::{Value, json};
 
 use super::{list, named, report, says};
@@ -67,6 +71,24 @@ fn idle_versions_name_their_test_and_a_false_promise_is_no_remedy() {
     ));
     assert!(says(&report["trials"], "failure", "what it assumes is untrue"));
     assert!(!says(&report["remedies"], "change", "`add`"));
+}
+
+#[test]
+fn files_that_others_write_meanwhile_are_not_the_program_s_output() {
+    let (project, is_done) = (Project::new(), AtomicBool::new(false));
+    let arguments = format!("cortune explain {SLOW}/library.c --no-compare --trials 1");
+    let summary = thread::scope(|scope| {
+        scope.spawn(|| {
+            while !is_done.load(Ordering::Relaxed) {
+                project.write("other.log", "busy");
+                thread::sleep(Duration::from_millis(5));
+            }
+        });
+        let summary = output_of(&mut project.command(&arguments));
+        is_done.store(true, Ordering::Relaxed);
+        summary
+    });
+    assert!(summary.unwrap().contains("`-U__ARM_FEATURE_DSP` (same output)"));
 }
 
 #[test]
