@@ -1,4 +1,4 @@
-//! Symbols: their C++ names, and those that bitcode defines.
+//! Symbols: their C++ and Rust names, and those that bitcode defines.
 
 use anyhow::{Result, anyhow};
 use inkwell::GlobalVisibility;
@@ -40,12 +40,16 @@ pub fn abridged(name: &str) -> String {
             name[..index].trim_end_matches(['<', '>', '-', '=']).ends_with("operator");
         depth -= i32::from(character == '>' && depth > 0);
         text.extend((depth == 0).then_some(character));
-        depth += i32::from(character == '<' && !is_operator);
+        // Rust writes `<Type as Trait>::method`.
+        depth += i32::from(character == '<' && !is_operator && index > 0);
     }
     text.replace("__cxx11::", "")
 }
 
 fn spell(symbol: &str, with_parameters: bool) -> String {
+    if let Ok(rusts) = rustc_demangle::try_demangle(symbol) {
+        return format!("{rusts:#}");
+    }
     let Ok(text) = shim::c_string(symbol) else { return symbol.to_owned() };
     // SAFETY: the string and the sink outlive the call.
     shim::collect_text(|sink| unsafe {

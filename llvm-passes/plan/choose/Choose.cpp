@@ -5,6 +5,7 @@
 #include "plan/choose/Trips.h"
 #include "plan/choose/Widths.h"
 #include "plan/emit/neon/Winners.h"
+#include "plan/ir/Blame.h"
 #include "plan/ir/Verify.h"
 #include "plan/transform/Strips.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
@@ -95,7 +96,8 @@ Verdict requireApart(Plan &P) {
         Window != 0 ? P.Overlap.hazard(Pair, Window) : P.Overlap.contact(Pair);
     const std::optional<bool> Overlaps = Test.outcome(P.Control.Evolution);
     if (Overlaps == true && !P.takesRounds())
-      return refuse(Reason::Overlap, "it stores to what it has yet to read");
+      return refuse(Reason::Overlap,
+                    "it stores to what it has yet to read" + at(Pair));
     if (Overlaps != false || P.takesRounds())
       P.Conditions.emplace_back(condition::Apart{Pair, Window});
   }
@@ -212,8 +214,10 @@ Verdict choose(Plan &P, const Limits &Allowed) {
   P.VectorCycles = P.Body->isIdle() ? 0 : Main.Cycles;
   // A loop that is minor or gathers its lanes must also beat what
   // cortune-neon-float would make of it.
-  const bool Gathers =
-      any_of(P.Body->Live, [](const Node *N) { return N->is(Op::Gather); });
+  const auto Gather =
+      find_if(P.Body->Live, [](const Node *N) { return N->is(Op::Gather); });
+  const bool Gathers = Gather != P.Body->Live.end();
+  const DebugLoc LookUp = Gathers ? (*Gather)->Location : DebugLoc();
   const bool FloatsOnNeon = (Gathers || (P.Compact && P.Risks.needsGuard())) &&
                             !P.Control.Cpu.pipelinesVfp() &&
                             P.Body->Recurrences.empty();
@@ -254,7 +258,8 @@ Verdict choose(Plan &P, const Limits &Allowed) {
       Even < std::sqrt(Allowed.MinSpeedup * P.VectorCycles * Quickest))
     return Gathers ? refuse(Reason::IrregularAddress,
                             "its look-ups go lane by lane, and leave too "
-                            "little to gain")
+                            "little to gain" +
+                                at(LookUp))
                    : refuse(Reason::SmallGain,
                             "the vector loop would gain too little");
 
