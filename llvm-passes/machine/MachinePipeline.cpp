@@ -4,6 +4,7 @@
 #include "llvm/CodeGen/TargetPassConfig.h"
 #include "llvm/PassInfo.h"
 #include "llvm/PassRegistry.h"
+#include "llvm/Support/CommandLine.h"
 #include "llvm/Target/RegisterTargetPassConfigCallback.h"
 #include "llvm/Target/TargetMachine.h"
 
@@ -57,11 +58,23 @@ AnalysisID passNamed(StringRef Name) {
   return Found->getTypeInfo();
 }
 
+/// Unrolled code may hold hundreds of literals in one block. LLVM then needs
+/// more than its 30 rounds to place them, and stops with an error.
+void allowForManyLiterals() {
+  constexpr unsigned MostRounds = 200;
+  auto *Option = static_cast<cl::opt<unsigned> *>(
+      cl::getRegisteredOptions().lookup("arm-constant-island-max-iteration"));
+  if (Option && Option->getNumOccurrences() == 0 &&
+      Option->getValue() != MostRounds)
+    Option->setValue(MostRounds);
+}
+
 void join(TargetMachine &Machine, PassManagerBase & /*Passes*/,
           TargetPassConfig *Config) {
   if (!isTunedTarget(Machine.getTargetTriple()) ||
       Machine.getOptLevel() == CodeGenOptLevel::None)
     return;
+  allowForManyLiterals();
   for (const auto &[After, Pass] : Places)
     Config->insertPass(passNamed(After), passNamed(Pass));
 }
