@@ -15,6 +15,8 @@ use crate::config::profile::Cost;
 use crate::timing::{Block, Code, Cpu, Decoder, Word};
 
 const UNDEFINED: u32 = u32::MAX;
+/// Timings that the first thread remembers. The nth has an nth as many, to bound the memory of all.
+const TIMINGS: usize = 1 << 17;
 
 /// Everything learnt about a run so far.
 pub struct Recording<'a> {
@@ -53,6 +55,11 @@ impl<'a> Recording<'a> {
         self.cpus.iter().flatten().map(Cpu::instructions).sum()
     }
 
+    /// Brings the blocks' costs up to date.
+    pub fn settle(&mut self) {
+        self.cpus.iter_mut().flatten().for_each(|cpu| cpu.settle(&mut self.blocks));
+    }
+
     pub fn cost(&self) -> Cost {
         self.blocks.iter().flat_map(Block::timed).map(|timed| timed.cost).sum()
     }
@@ -85,7 +92,8 @@ impl<'a> Recording<'a> {
         if self.cpus.len() <= channel {
             self.cpus.resize_with(channel + 1, || None);
         }
-        let cpu = self.cpus[channel].get_or_insert_with(|| Cpu::new(self.board));
+        let cpu = self.cpus[channel]
+            .get_or_insert_with(|| Cpu::remembering(self.board, TIMINGS / (channel + 1)));
         let mut at = 0;
         while at < end {
             let index = self.by_number.get(words[at] as usize).copied().unwrap_or(UNDEFINED);

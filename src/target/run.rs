@@ -235,6 +235,7 @@ impl Run {
             self.program.display(),
             String::from_utf8_lossy(&output.stderr).trim()
         );
+        recording.settle();
         let cost = recording.cost();
         let habits = shared.habits.load(Ordering::Relaxed);
         let measurement = Measurement {

@@ -3,7 +3,8 @@
 //! The frontier is the latest cycle in which anything has issued. The instruction that moves it
 //! pays for the move: one cycle for issuing, and the others as a stall.
 
-use super::op::Op;
+use super::op::{Op, Tally};
+use super::snapshot::Visitor;
 use super::time::Cycle;
 use crate::config::profile::Stall;
 
@@ -23,7 +24,29 @@ pub struct Account {
 impl Account {
     pub fn new() -> Self {
         let suspects = [(0, Stall::Dependency); _];
-        Self { frontier: 0, suspects, first_suspect: 0, next_suspect: 0, last_suspect_ends: 0 }
+        let (first_suspect, next_suspect) = (SUSPECTS, SUSPECTS);
+        Self { frontier: 0, suspects, first_suspect, next_suspect, last_suspect_ends: 0 }
+    }
+
+    /// A suspect that is over still counts towards pushing an older one out.
+    pub fn visit(&mut self, visitor: &mut impl Visitor, frontier: Cycle) {
+        let (next, floor) = (self.next_suspect, frontier + 1);
+        let is_over = |index: &usize| self.suspects[index % SUSPECTS].0 <= floor;
+        let mut count =
+            (self.first_suspect.max(next - SUSPECTS)..next).skip_while(is_over).count() as u64;
+        visitor.number(&mut count);
+        (self.frontier, self.first_suspect) = (frontier, next - count as usize);
+        self.last_suspect_ends = floor;
+        for index in self.first_suspect..next {
+            let (ends, cause) = &mut self.suspects[index % SUSPECTS];
+            visitor.time(ends, floor);
+            if *ends > floor {
+                let mut number = *cause as u64;
+                visitor.number(&mut number);
+                *cause = Stall::ALL[number as usize];
+            }
+            self.last_suspect_ends = self.last_suspect_ends.max(*ends);
+        }
     }
 
     #[inline]
@@ -47,26 +70,27 @@ impl Account {
         }
         let mut first_idle = self.frontier + 1;
         self.frontier = cycle;
-        op.cycles.issuing += 1;
+        op.tally.0[Tally::ISSUING] += 1;
         if cycle > first_idle {
             if self.last_suspect_ends > first_idle {
                 first_idle = self.blame(op, first_idle, cycle);
             }
-            op.cycles.waiting[usize::from(for_unit)] += (cycle - first_idle) as u64;
+            let cause = if for_unit { Stall::BusyUnit } else { Stall::Dependency };
+            op.tally[cause] += (cycle - first_idle) as u64;
         }
     }
 
     /// `op` holds its unit until the end of `cycle`.
     #[inline(always)]
     pub fn occupy(&mut self, op: &mut Op, cycle: Cycle) {
-        op.cycles.waiting[usize::from(true)] += (cycle - self.frontier).max(0) as u64;
+        op.tally[Stall::BusyUnit] += (cycle - self.frontier).max(0) as u64;
         self.frontier = self.frontier.max(cycle);
     }
 
     /// Nothing else issues until after `cycle`, because of `op`.
     #[inline]
     pub fn hold(&mut self, op: &mut Op, cycle: Cycle, cause: Stall) {
-        op.rest.cost.stalls[cause] += (cycle - self.frontier).max(0) as u64;
+        op.tally[cause] += (cycle - self.frontier).max(0) as u64;
         self.frontier = self.frontier.max(cycle);
     }
 
@@ -74,7 +98,7 @@ impl Account {
     #[inline(never)]
     fn blame(&mut self, op: &mut Op, first_idle: Cycle, issue: Cycle) -> Cycle {
         let (mut explained_to, mut culprit) = (first_idle, Stall::Dependency);
-        self.first_suspect = self.first_suspect.max(self.next_suspect.saturating_sub(SUSPECTS));
+        self.first_suspect = self.first_suspect.max(self.next_suspect - SUSPECTS);
         for index in self.first_suspect..self.next_suspect {
             let (ends, cause) = self.suspects[index % SUSPECTS];
             if ends <= issue {
@@ -84,7 +108,7 @@ impl Account {
                 }
             }
         }
-        op.rest.cost.stalls[culprit] += (explained_to - first_idle) as u64;
+        op.tally[culprit] += (explained_to - first_idle) as u64;
         explained_to
     }
 }

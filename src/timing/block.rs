@@ -1,7 +1,7 @@
 //! Straight-line code, before and after decoding.
 
-use super::op::{Kind, Op};
-use crate::config::profile::{Cost, Stall};
+use super::op::{Kind, Op, Tally};
+use crate::config::profile::Cost;
 use crate::llvm::disassembler::Encoding;
 
 /// Machine code of which only the last instruction may branch.
@@ -99,14 +99,9 @@ impl Block {
     pub fn timed(&self) -> impl Iterator<Item = Timed> {
         let mut runs = self.runs;
         self.ops.iter().map(move |op| {
-            runs -= op.rest.faults;
-            let mut cost = Cost { instructions: runs, ..op.rest.cost };
-            let [for_operand, for_unit] = op.cycles.waiting;
-            cost.stalls[Stall::Dependency] += for_operand;
-            cost.stalls[Stall::BusyUnit] += for_unit;
-            cost.cycles =
-                op.cycles.issuing + Stall::ALL.map(|it| cost.stalls[it]).iter().sum::<u64>();
-            match op.kind {
+            runs -= op.tally.0[Tally::FAULTS];
+            let mut cost = Cost { instructions: runs, ..op.tally.cost() };
+            match op.access.kind {
                 Kind::Load | Kind::VectorLoad | Kind::Preload => cost.loads = runs,
                 Kind::Store | Kind::VectorStore => cost.stores = runs,
                 _ => {}

@@ -27,9 +27,10 @@ impl Line {
 }
 
 /// What is known of the lines whose numbers end in the same bits.
-#[derive(Default, Clone, Copy)]
+#[derive(Clone, Copy)]
 struct Place {
-    /// Where one of them was last found, which saves searching the ways for it.
+    /// The one that was last found, if it is still there, which saves searching the ways for it.
+    number: u32,
     index: u32,
     /// How many of them are in the cache; if none, that saves the search too.
     present: u32,
@@ -48,7 +49,10 @@ impl Cache {
         let (lines, ways) = (((kib << 10) / line_bytes) as usize, ways as usize);
         Self {
             lines: vec![Line::new(EMPTY, 0, false); lines],
-            places: vec![Place::default(); (lines * PLACES_PER_LINE).next_power_of_two()],
+            places: vec![
+                Place { number: EMPTY, index: 0, present: 0 };
+                (lines * PLACES_PER_LINE).next_power_of_two()
+            ],
             ways,
             set_mask: lines / ways - 1,
             random: 1,
@@ -57,17 +61,30 @@ impl Cache {
 
     #[inline(always)]
     pub fn find(&mut self, number: u32) -> Option<&mut Line> {
-        let Place { index, present } = *self.place(number);
-        if self.lines[index as usize].number == number {
-            return Some(&mut self.lines[index as usize]);
-        }
-        if present == 0 { None } else { self.search(number) }
+        let index = self.index_of(number)?;
+        Some(&mut self.lines[index])
     }
 
-    fn search(&mut self, number: u32) -> Option<&mut Line> {
+    #[inline(always)]
+    pub fn has(&mut self, number: u32) -> bool {
+        self.index_of(number).is_some()
+    }
+
+    #[inline(always)]
+    fn index_of(&mut self, number: u32) -> Option<usize> {
+        match *self.place(number) {
+            place if place.number == number => Some(place.index as usize),
+            Place { present: 0, .. } => None,
+            _ => self.search(number),
+        }
+    }
+
+    #[cold]
+    fn search(&mut self, number: u32) -> Option<usize> {
         let index = self.set(number).find(|&index| self.lines[index].number == number)?;
-        self.place(number).index = index as u32;
-        Some(&mut self.lines[index])
+        let place = self.place(number);
+        (place.number, place.index) = (number, index as u32);
+        Some(index)
     }
 
     /// Adds a line that is absent. Returns the line that it displaced, if that was dirty.
@@ -87,11 +104,12 @@ impl Cache {
             set.find(|&index| self.lines[index].number == EMPTY).expect("the last one is")
         } else {
             let index = set.start + self.random_way();
-            self.place(self.lines[index].number).present -= 1;
+            let place = self.place(self.lines[index].number);
+            (place.number, place.present) = (EMPTY, place.present - 1);
             index
         };
         let place = self.place(number);
-        *place = Place { index: index as u32, present: place.present + 1 };
+        *place = Place { number, index: index as u32, present: place.present + 1 };
         index
     }
 

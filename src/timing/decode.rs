@@ -7,11 +7,11 @@ use anyhow::{Context, Result, ensure};
 use regex_lite::Regex;
 
 use super::block::{Block, Code, Exit, ExitKind};
-use super::op::{Cycles, Kind, Misalignment, Op, Pipe, Port, Rest, Side, Vector, resource, slot};
+use super::bus::Access;
+use super::op::{Kind, Op, Pipe, Port, Rest, Side, Tally, Vector, resource, slot};
 use super::operands::{Classified, Ports};
 use super::pipeline::MOST_ISSUE_WIDTH;
 use crate::config::core::{Core, OpcodeRule, Pairing, Unit};
-use crate::config::profile::Cost;
 use crate::llvm::disassembler::{Decoded, Disassembler, Encoding};
 
 /// An instruction that has no class is timed as this one, and reported.
@@ -87,10 +87,10 @@ impl Decoder {
             it_state = encoding.it_state().unwrap_or(advance_it_state(it_state));
 
             let (mut op, kind, conditional) = self.decode_one(encoding, address);
-            op.address_index = addresses;
+            op.access.index = addresses;
             addresses += u16::from(word.has_address);
             if !word.has_address {
-                (op.address_index, op.always_accesses) = (u16::MAX, false);
+                (op.access.index, op.access.is_certain) = (u16::MAX, false);
             }
             let next = address.wrapping_add(word.size.into());
             exit = Exit { kind, conditional, address, next };
@@ -233,11 +233,6 @@ fn assemble(instruction: &Classified, mut ports: Ports, encoding: Encoding) -> O
         _ if rules.moves_pairs && bytes.is_multiple_of(8) => 8,
         _ => rule.bytes.clamp(1, 4),
     };
-    let misalignment = Misalignment {
-        boundary: if kind == Kind::Load { rules.load_boundary } else { rules.store_boundary },
-        within: rules.misaligned_penalty,
-        crossing: rules.crossing_penalty,
-    };
     let integer_issue = match kind {
         _ if class.pairs == Some(Pairing::Alone) && !class.divider => issue,
         Kind::Vector | Kind::ToCore => 1,
@@ -246,31 +241,29 @@ fn assemble(instruction: &Classified, mut ports: Ports, encoding: Encoding) -> O
         _ => issue,
     };
     let list_slots = if matches!(kind, Kind::Load | Kind::Store) { listed } else { 0 };
+    let is_certain = bytes > 0 && !instruction.is_conditional() && rule.class != "store_exclusive";
     Op {
-        kind,
+        access: Access {
+            kind,
+            bytes: bytes.max(1),
+            alignment_mask: alignment - 1,
+            is_certain,
+            index: 0,
+        },
         issue: integer_issue,
         slots: class.slots.unwrap_or(1) + list_slots,
-        address_index: 0,
-        bytes: bytes.max(1),
-        alignment_mask: alignment - 1,
-        always_accesses: bytes > 0
-            && !instruction.is_conditional()
-            && rule.class != "store_exclusive",
         has_more: !(ports.sources.is_empty() && ports.results.is_empty()),
         sources,
         results,
         conflicts: 0,
         occupies: 0,
         vector,
-        cycles: Cycles::default(),
+        tally: Tally::default(),
         rest: Box::new(Rest {
             sources: ports.sources,
             results: ports.results,
             vector_sources: ports.vector_sources,
             vector_results: ports.vector_results,
-            misalignment,
-            cost: Cost::default(),
-            faults: 0,
             address: 0,
             encoding,
             unknown: None,
@@ -327,7 +320,7 @@ fn set_pairing(op: &mut Op, exit: ExitKind, instruction: &Classified) {
     let Classified { class, core, .. } = instruction;
     let results = op.results.iter().chain(&op.rest.results).filter(|port| port.slot < slot::PC);
     let mut shared = results.fold(0, |registers, port| registers | 1 << port.slot);
-    let takes_memory_port = match op.kind {
+    let takes_memory_port = match op.access.kind {
         Kind::Load | Kind::Store | Kind::Preload | Kind::VectorLoad | Kind::VectorStore => true,
         Kind::Vector | Kind::ToCore => core.neon.shares_memory_port,
         Kind::Alu | Kind::Multiply | Kind::Branch | Kind::System => false,
@@ -338,11 +331,11 @@ fn set_pairing(op: &mut Op, exit: ExitKind, instruction: &Classified) {
     if exit != ExitKind::None {
         shared |= resource::BRANCH;
     }
-    if op.kind == Kind::Multiply {
+    if op.access.kind == Kind::Multiply {
         shared |= resource::MULTIPLIER;
     }
     let fills_twins = core.neon.twin_units && instruction.is_quad();
-    let pairing = class.pairs.unwrap_or(match op.kind {
+    let pairing = class.pairs.unwrap_or(match op.access.kind {
         Kind::System => Pairing::Alone,
         kind if kind == Kind::Multiply || op.issue > 1 || fills_twins => Pairing::First,
         _ => Pairing::Either,

@@ -1,8 +1,10 @@
 //! An integer pipeline that issues in order. NEON follows behind a queue, or runs in step.
 
+use super::bus::{Bus, Outcome};
 use super::neon::Neon;
-use super::op::{Kind, NO_ACCESS, Op, resource};
+use super::op::{Kind, Op, Scoreboard, resource};
 use super::pipeline::Pipeline;
+use super::snapshot::Visitor;
 use super::time::{Cycle, later};
 use super::units::Units;
 use crate::config::core::Core;
@@ -75,25 +77,17 @@ impl InOrder {
     /// Whatever goes wrong with an integer access stops the whole pipeline until it is over,
     /// except that on some cores only its readers wait for a load that misses.
     #[inline(always)]
-    fn access(&mut self, op: &mut Op, address: u32, issued: Cycle, units: &mut Units) {
-        let is_store = op.kind == Kind::Store;
-        let mut cycle = issued;
-        if units.hazards.are_possible(cycle) {
-            cycle = cycle.max(units.hazards.core_access(address, op.bytes, is_store));
-        }
-        cycle += op.misalignment(address);
+    fn access(&mut self, op: &mut Op, outcome: Outcome, issued: Cycle, units: &mut Units) {
+        let cycle = issued + outcome.hazard + Cycle::from(outcome.misalignment);
         if cycle > issued {
             self.replay(op, cycle, Stall::Hazard, units);
         }
-        let delay = match is_store {
-            true => units.memory.store(address, op.bytes, cycle),
-            false => units.memory.load(address, op.bytes, cycle),
+        let Some((over, cause)) = units.note_delay(op, outcome, issued) else {
+            return units.registers.write_core_results(op, cycle);
         };
-        let Some(delay) = delay else { return units.registers.write_core_results(op, cycle) };
-        let over = units.note_delay(op, delay, 0);
         units.registers.write_core_results(op, over);
-        if is_store || self.misses_stop_all {
-            self.replay(op, over, delay.cause(), units);
+        if op.access.kind == Kind::Store || self.misses_stop_all {
+            self.replay(op, over, cause, units);
         } else {
             units.registers.write(&op.results[1..], cycle);
         }
@@ -108,7 +102,7 @@ impl InOrder {
     /// Sends a NEON or VFP instruction down the integer pipeline, once the queue `accepts` it.
     #[inline(always)]
     fn send(&mut self, op: &Op, accepts: Cycle, units: &mut Units) -> Cycle {
-        if !op.vector.uses_core_registers || op.kind == Kind::ToCore {
+        if !op.vector.uses_core_registers || op.access.kind == Kind::ToCore {
             let sent = later(self.next_slot(op), accepts);
             self.issue(op, sent);
             return sent;
@@ -140,20 +134,27 @@ impl Pipeline for InOrder {
         self.held_until = cycle;
     }
 
+    fn visit(&mut self, visitor: &mut impl Visitor, base: Cycle, registers: &mut Scoreboard) {
+        visitor.exact(&mut self.cycle, base);
+        let mut taken = self.taken.into();
+        visitor.number(&mut taken);
+        self.taken = taken as u32;
+        visitor.time(&mut self.held_until, self.cycle);
+        visitor.time(&mut self.registers_locked_until, self.cycle);
+        self.neon.visit(visitor, self.cycle, registers);
+    }
+
     #[inline(always)]
-    fn execute(&mut self, op: &mut Op, addresses: &[u32], units: &mut Units) -> Option<Cycle> {
-        match op.kind {
+    fn execute(&mut self, op: &mut Op, bus: &mut impl Bus, units: &mut Units) -> Option<Cycle> {
+        match op.access.kind {
             Kind::Alu | Kind::Branch | Kind::System => {
                 let cycle = self.issue_integer(op, self.ready(op, units), units);
                 units.registers.write_core_results(op, cycle);
             }
             Kind::Load | Kind::Store => {
-                let address = op.address(addresses)?;
+                bus.check(op.access)?;
                 let cycle = self.issue_integer(op, self.ready(op, units), units);
-                match address {
-                    NO_ACCESS => units.registers.write_core_results(op, cycle),
-                    _ => self.access(op, address, cycle, units),
-                }
+                self.access(op, bus.access(op.access, cycle), cycle, units);
             }
             Kind::Multiply => {
                 let ready = units.registers.wait_for_accumulators(self.ready(op, units), op, 0);
@@ -163,9 +164,11 @@ impl Pipeline for InOrder {
             }
             Kind::Preload => {
                 let cycle = self.issue_integer(op, self.ready(op, units), units);
-                if let Some(delay) = units.memory.preload(op.address(addresses)?, cycle) {
-                    let accepted = units.note_delay(op, delay, 0);
-                    self.replay(op, accepted, delay.cause(), units);
+                bus.check(op.access)?;
+                if let Some((accepted, cause)) =
+                    units.note_delay(op, bus.access(op.access, cycle), cycle)
+                {
+                    self.replay(op, accepted, cause, units);
                 }
             }
             Kind::Vector => {
@@ -174,9 +177,9 @@ impl Pipeline for InOrder {
                 self.keep_in_step(op, sent, issued);
             }
             Kind::VectorLoad | Kind::VectorStore => {
-                let address = op.address(addresses)?;
+                bus.check(op.access)?;
                 let sent = self.send(op, self.neon.accepts_access_at(op), units);
-                let issued = self.neon.access(op, address, sent, units);
+                let issued = self.neon.access(op, sent, bus, units);
                 self.keep_in_step(op, sent, issued);
             }
             Kind::ToCore => {

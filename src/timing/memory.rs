@@ -20,7 +20,7 @@ const MERGED_BYTES: u32 = 16;
 const RECENT_STORES: usize = 4;
 
 /// The wait of an access that did not simply hit L1.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Default, Clone, Copy)]
 pub struct Delay {
     /// When a load's data arrives, or a store or `pld` is accepted.
     pub until: Cycle,
@@ -46,10 +46,10 @@ impl Delay {
 }
 
 /// What the latest access missed.
-#[derive(Default)]
+#[derive(Debug, Default, Clone, Copy)]
 pub struct Misses {
-    pub l1: u64,
-    pub l2: u64,
+    pub l1: u32,
+    pub l2: u32,
 }
 
 pub struct Memory {
@@ -58,6 +58,7 @@ pub struct Memory {
     neon_bypasses_l1: bool,
     line_shift: u32,
     l1i: Cache,
+    code_fills: u64,
     l1d: Cache,
     l2: Cache,
     l2_timing: Level2,
@@ -85,6 +86,7 @@ impl Memory {
             neon_bypasses_l1: board.core.neon.bypasses_l1 && !board.l1neon,
             line_shift: line_bytes.ilog2(),
             l1i: Cache::new(board.l1i.kib, board.l1i.ways, line_bytes),
+            code_fills: 0,
             l1d: Cache::new(board.l1d.kib, board.l1d.ways, line_bytes),
             l2: Cache::new(board.l2.kib, board.l2.ways, line_bytes),
             l2_timing: board.l2,
@@ -101,11 +103,19 @@ impl Memory {
         }
     }
 
+    /// Lines brought into the instruction cache. Until this changes, code that was there still is.
+    #[inline(always)]
+    pub fn code_fills(&self) -> u64 {
+        self.code_fills
+    }
+
     /// When the code from `start` up to `end` has all arrived, if it is asked for in `cycle`.
     #[inline(always)]
     pub fn fetch(&mut self, start: u32, end: u32, mut cycle: Cycle) -> Cycle {
         for number in start >> self.line_shift..(end.wrapping_sub(1) >> self.line_shift) + 1 {
-            if self.l1i.find(number).is_none() {
+            if !self.l1i.has(number) {
+                // Nobody reads the misses of a fetch, but they must not pile up.
+                (self.code_fills, self.misses) = (self.code_fills + 1, Misses::default());
                 cycle = self.read_l2(number, cycle).until;
                 self.l1i.insert(Line::new(number, cycle, false));
             }
@@ -203,9 +213,12 @@ impl Memory {
     #[inline(always)]
     fn translate(&mut self, address: u32) -> Cycle {
         let page = address >> PAGE_SHIFT;
-        if std::mem::replace(&mut self.translated[page as usize], true) {
-            return 0;
-        }
+        if self.translated[page as usize] { 0 } else { self.walk(page) }
+    }
+
+    #[cold]
+    fn walk(&mut self, page: u32) -> Cycle {
+        self.translated[page as usize] = true;
         self.tlb.push_back(page);
         if self.tlb.len() > self.rules.tlb_entries.into() {
             let oldest = self.tlb.pop_front().expect("it is not empty");
@@ -242,7 +255,7 @@ impl Memory {
         self.misses.l1 += 1;
         let pieces = last / MERGED_BYTES - first / MERGED_BYTES + 1;
         let cycles = pieces * self.piece_cycles();
-        if self.l2.find(number).is_some() {
+        if self.l2.has(number) {
             return self.read_l2_for(number, cycle, cycles);
         }
         let arrival = self.read_l2_for(number, cycle.max(self.loads.free_at()), cycles);
@@ -260,7 +273,7 @@ impl Memory {
     fn prefetch_after(&mut self, number: u32, cycle: Cycle) {
         let demand_misses = self.misses.l2;
         for ahead in self.prefetcher.observe(number) {
-            if self.l1d.find(ahead).is_none() {
+            if !self.l1d.has(ahead) {
                 self.fill_l1(ahead, cycle, true);
             }
         }
@@ -279,7 +292,7 @@ impl Memory {
     fn preload_line(&mut self, (address, _): (u32, u32), cycle: Cycle) -> Delay {
         let number = address >> self.line_shift;
         let fills_l1 = self.rules.preload_fills_l1;
-        if self.l1d.find(number).is_some() || (!fills_l1 && self.l2.find(number).is_some()) {
+        if self.l1d.has(number) || (!fills_l1 && self.l2.has(number)) {
             return Delay::until(cycle);
         }
         let start = cycle.max(self.preloads.free_at());
@@ -320,7 +333,7 @@ impl Memory {
             Some(stream) => self.recent_stores[stream] = number,
             None => self.note_store(number),
         }
-        let arrival = if neighbour.is_some() && self.l2.find(number).is_none() {
+        let arrival = if neighbour.is_some() && !self.l2.has(number) {
             Delay { until: self.write_l2(number, start), for_dram: true }
         } else {
             self.read_l2(number, start)
@@ -373,9 +386,14 @@ impl Memory {
         if let Some(line) = self.l2.find(number) {
             return hit.or_later(Delay { until: line.ready, for_dram: true });
         }
+        self.read_dram(number, start)
+    }
+
+    #[inline(never)]
+    fn read_dram(&mut self, number: u32, start: Cycle) -> Delay {
         self.misses.l2 += 1;
         let until = self.fill_l2(number, start);
-        if self.l2_timing.double_linefill && self.l2.find(number ^ 1).is_none() {
+        if self.l2_timing.double_linefill && !self.l2.has(number ^ 1) {
             self.fill_l2(number ^ 1, start);
         }
         Delay { until, for_dram: true }
@@ -398,6 +416,11 @@ impl Memory {
             line.dirty = true;
             return cycle;
         }
+        self.allocate_in_l2(number, cycle)
+    }
+
+    #[inline(never)]
+    fn allocate_in_l2(&mut self, number: u32, cycle: Cycle) -> Cycle {
         self.misses.l2 += 1;
         match self.l2.insert(Line { dirty: true, ..Line::new(number, cycle, false) }) {
             Some(_) => self.dram.write(cycle),

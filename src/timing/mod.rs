@@ -3,6 +3,9 @@
 //! A [`Decoder`] turns machine code into [`Block`]s, once. A [`Cpu`] then times each run of a
 //! block, given the addresses that it touched, and adds the cycles to the block's instructions.
 //!
+//! `bus.rs` divides the model in two: the memory system, which sees addresses, and the pipelines
+//! of `engine.rs`, whose work `memo.rs` remembers.
+//!
 //! ```
 //! use cortune::config::board::Board;
 //! use cortune::timing::{Code, Cpu, Decoder, Word};
@@ -23,14 +26,17 @@
 mod account;
 mod block;
 mod branch;
+mod bus;
 mod cache;
 mod cpu;
 mod decode;
 mod dram;
 pub mod energy;
+mod engine;
 mod front_end;
 mod hazards;
 mod in_order;
+mod memo;
 mod memory;
 mod neon;
 mod op;
@@ -39,8 +45,14 @@ mod out_of_order;
 mod pipeline;
 mod prefetcher;
 mod queue;
+mod replay;
+#[cfg(test)]
+mod replay_tests;
+mod script;
+mod snapshot;
 #[cfg(test)]
 mod tests;
+mod thrift;
 mod time;
 mod units;
 

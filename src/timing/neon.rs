@@ -1,7 +1,9 @@
 //! The NEON and VFP unit, which takes instructions from a queue and issues them in order.
 
-use super::op::{Kind, NO_ACCESS, Op};
+use super::bus::{Bus, Outcome};
+use super::op::{Kind, Op, Scoreboard, Side};
 use super::queue::Queue;
+use super::snapshot::Visitor;
 use super::time::{Cycle, later};
 use super::units::Units;
 use crate::config::core::{self, Core};
@@ -41,6 +43,25 @@ impl Neon {
         }
     }
 
+    /// Visits its state and that of the `registers`. Nothing is sent to it before `now`.
+    pub fn visit(&mut self, visitor: &mut impl Visitor, now: Cycle, registers: &mut Scoreboard) {
+        // It is compared with the times at which the registers can be forwarded.
+        let earliest = registers.visit(visitor, now);
+        visitor.time(&mut self.last_multiply_ends, earliest);
+        self.instructions.visit(visitor, now, 0);
+        self.loaded_data.visit(visitor, now, 0);
+        let others = [
+            &mut self.last_cycle,
+            &mut self.divider_free_at,
+            &mut self.load_path_free_at,
+            &mut self.stores_drained_at,
+        ];
+        let awaited = &mut self.sides[..Side::Neither as usize];
+        for time in self.pipes.iter_mut().chain(awaited).chain(others) {
+            visitor.time(time, now);
+        }
+    }
+
     /// When the queue has room for an instruction.
     #[inline(always)]
     pub fn accepts_at(&self) -> Cycle {
@@ -50,7 +71,7 @@ impl Neon {
     /// When the queues have room for a load or a store.
     #[inline(always)]
     pub fn accepts_access_at(&self, op: &Op) -> Cycle {
-        let data = if op.kind == Kind::VectorLoad { self.loaded_data.free_at() } else { 0 };
+        let data = if op.access.kind == Kind::VectorLoad { self.loaded_data.free_at() } else { 0 };
         self.accepts_at().max(data)
     }
 
@@ -104,20 +125,27 @@ impl Neon {
 
     /// Executes a load or store that left the integer side in `sent`. Returns when it issues.
     #[inline(always)]
-    pub fn access(&mut self, op: &mut Op, address: u32, sent: Cycle, units: &mut Units) -> Cycle {
-        let is_load = op.kind == Kind::VectorLoad;
-        let arrives = match address {
-            NO_ACCESS => sent,
-            _ if is_load => self.load(op, address, sent, units),
-            _ => self.store(op, address, sent, units),
+    pub fn access(
+        &mut self,
+        op: &mut Op,
+        sent: Cycle,
+        bus: &mut impl Bus,
+        units: &mut Units,
+    ) -> Cycle {
+        let is_load = op.access.kind == Kind::VectorLoad;
+        let asked = if is_load { self.load_starts(sent) } else { sent };
+        let arrives = match bus.access(op.access, asked) {
+            Outcome { is_skipped: true, .. } => sent,
+            outcome if is_load => self.load(op, outcome, asked, units),
+            outcome => self.store(op, outcome, asked, units),
         };
         let cycle = self.execute(op, arrives, units);
+        bus.note_issue(op.access, asked, cycle);
         if is_load {
-            units.hazards.note_neon_load(address, op.bytes, cycle);
             self.loaded_data.take_several_until(op.vector.trips, cycle);
         } else {
-            units.hazards.note_neon_store(address, op.bytes, sent, cycle);
-            let sixteenths = u32::from(op.bytes) * u32::from(self.rules.store_cycles_per_16_bytes);
+            let sixteenths =
+                u32::from(op.access.bytes) * u32::from(self.rules.store_cycles_per_16_bytes);
             self.stores_drained_at =
                 later(cycle, self.stores_drained_at) + Cycle::from((sixteenths / 16).max(1));
         }
@@ -126,28 +154,33 @@ impl Neon {
 
     /// When a store has somewhere to go.
     #[inline(always)]
-    fn store(&self, op: &mut Op, address: u32, sent: Cycle, units: &mut Units) -> Cycle {
-        let accepted = match units.memory.store(address, op.bytes, sent) {
-            Some(delay) => units.note_delay(op, delay, 0),
-            None => sent,
-        };
+    fn store(&self, op: &mut Op, outcome: Outcome, sent: Cycle, units: &mut Units) -> Cycle {
+        let accepted = units.note_delay(op, outcome, sent).map_or(sent, |(over, _)| over);
         later(accepted, self.stores_drained_at - Cycle::from(self.rules.store_slack))
-            + op.extra_trip(address)
+            + Cycle::from(outcome.misalignment)
+    }
+
+    /// When a load goes to L1.
+    #[inline(always)]
+    fn load_starts(&self, sent: Cycle) -> Cycle {
+        let start = later(sent, self.load_path_free_at);
+        if self.rules.loads_wait_for_stores {
+            return later(start, self.stores_drained_at - Cycle::from(self.rules.store_slack));
+        }
+        start
     }
 
     /// When a load's data reaches the unit.
     #[inline(always)]
-    fn load(&mut self, op: &mut Op, address: u32, sent: Cycle, units: &mut Units) -> Cycle {
-        let mut start = later(sent, self.load_path_free_at);
-        if self.rules.loads_wait_for_stores {
-            start = later(start, self.stores_drained_at - Cycle::from(self.rules.store_slack));
-        }
-        self.load_path_free_at = start + Cycle::from(op.vector.trips) + op.extra_trip(address);
+    fn load(&mut self, op: &mut Op, outcome: Outcome, start: Cycle, units: &mut Units) -> Cycle {
+        self.load_path_free_at =
+            start + Cycle::from(op.vector.trips) + Cycle::from(outcome.misalignment);
         let mut arrives = later(start, self.load_path_free_at - Cycle::from(op.vector.issue));
-        if let Some(delay) = units.memory.neon_load(address, op.bytes, start) {
-            arrives = arrives.max(units.note_delay(op, delay, self.rules.load_slack.into()));
+        let hidden = Cycle::from(self.rules.load_slack);
+        if let Some((over, _)) = units.note_delay(op, outcome, start - hidden) {
+            arrives = arrives.max(over);
         }
-        let stored = units.hazards.neon_load(address, op.bytes);
+        let stored = start + outcome.stored;
         if stored > arrives {
             units.account.suspect(stored, Stall::Hazard);
             return stored;

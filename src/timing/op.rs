@@ -1,7 +1,11 @@
 //! An instruction as the pipelines see it, and the scoreboard of its registers.
 
+use std::ops::{Index, IndexMut};
+
+use super::bus::Access;
+use super::snapshot::Visitor;
 use super::time::{Cycle, later};
-use crate::config::profile::Cost;
+use crate::config::profile::{Cost, Stall};
 use crate::llvm::disassembler::Encoding;
 
 /// The address given for a load or store that did not happen.
@@ -22,6 +26,7 @@ pub mod slot {
     pub const FLOAT_FLAGS: u8 = 31;
     pub const FIRST_DOUBLE: u8 = 33;
     pub const FIRST_SINGLE: u8 = 130;
+    pub const END: usize = single(32) as usize;
 
     /// A D register has three entries: for when it was last written whole, for when any of it
     /// was, and a spare. A NEON or VFP result fills two entries, so one write updates both.
@@ -87,22 +92,22 @@ pub enum Kind {
     ToCore,
 }
 
+impl Kind {
+    #[inline(always)]
+    pub fn reaches_memory(self) -> bool {
+        use Kind::*;
+        matches!(self, Load | Store | Preload | VectorLoad | VectorStore)
+    }
+}
+
 /// One instruction. What most instructions need is here, and the remainder behind `rest`.
 #[derive(Debug)]
 pub struct Op {
-    pub kind: Kind,
+    pub access: Access,
     /// Cycles for which it holds its unit on the integer side.
     pub issue: u8,
     /// Dispatch slots, on a core that reorders.
     pub slots: u8,
-    /// Which of the block's addresses is its own.
-    pub address_index: u16,
-    /// Bytes moved to or from memory.
-    pub bytes: u8,
-    /// Bits that are clear in an address at which it costs nothing more.
-    pub alignment_mask: u8,
-    /// Whether a missing access can only mean a fault.
-    pub always_accesses: bool,
     /// Whether `rest` lists further core registers.
     pub has_more: bool,
     /// Core registers read.
@@ -113,50 +118,47 @@ pub struct Op {
     pub conflicts: u32,
     pub occupies: u32,
     pub vector: Vector,
-    /// The cycles charged to it for issuing, waiting for an operand and waiting for a unit.
-    pub cycles: Cycles,
+    pub tally: Tally,
     pub rest: Box<Rest>,
 }
 
-impl Op {
-    /// Its own of a block's `addresses`, or nothing if it faulted.
-    #[inline(always)]
-    pub fn address(&self, addresses: &[u32]) -> Option<u32> {
-        let address = addresses.get(usize::from(self.address_index)).copied().unwrap_or(NO_ACCESS);
-        (address != NO_ACCESS || !self.always_accesses).then_some(address)
-    }
+/// What an instruction has cost so far: its stalls by cause, then the counters named here.
+#[derive(Debug, Default, Clone, Copy)]
+pub struct Tally(pub [u64; Tally::FAULTS + 1]);
 
-    /// Whether a NEON access at `address` goes to L1 once more than its `trips`.
-    #[inline(always)]
-    pub fn extra_trip(&self, address: u32) -> Cycle {
-        Cycle::from(address as u8 & self.alignment_mask != 0)
-    }
+impl Tally {
+    pub const ISSUING: usize = Stall::ALL.len();
+    pub const L1_MISSES: usize = Self::ISSUING + 1;
+    pub const L2_MISSES: usize = Self::ISSUING + 2;
+    pub const MISPREDICTS: usize = Self::ISSUING + 3;
+    /// Runs of its block that a fault ended here.
+    pub const FAULTS: usize = Self::ISSUING + 4;
 
-    /// What an integer access pays for being at `address`.
-    #[inline(always)]
-    pub fn misalignment(&self, address: u32) -> Cycle {
-        if address as u8 & self.alignment_mask == 0 {
-            return 0;
-        }
-        let Misalignment { boundary, within, crossing } = self.rest.misalignment;
-        let piece = u32::from(self.bytes.min(4));
-        Cycle::from(if address % boundary + piece > boundary { crossing } else { within })
+    pub fn cost(&self) -> Cost {
+        let mut cost = Cost {
+            cycles: self.0[..=Self::ISSUING].iter().sum(),
+            l1_misses: self.0[Self::L1_MISSES],
+            l2_misses: self.0[Self::L2_MISSES],
+            mispredicts: self.0[Self::MISPREDICTS],
+            ..Cost::default()
+        };
+        Stall::ALL.into_iter().for_each(|cause| cost.stalls[cause] = self[cause]);
+        cost
     }
 }
 
-/// The cost of a misaligned access, by whether one of its words crosses a boundary.
-#[derive(Debug, Clone, Copy)]
-pub struct Misalignment {
-    pub boundary: u32,
-    pub within: u8,
-    pub crossing: u8,
+impl Index<Stall> for Tally {
+    type Output = u64;
+
+    fn index(&self, cause: Stall) -> &u64 {
+        &self.0[cause as usize]
+    }
 }
 
-#[derive(Debug, Default)]
-pub struct Cycles {
-    pub issuing: u64,
-    /// By whether it was for a unit.
-    pub waiting: [u64; 2],
+impl IndexMut<Stall> for Tally {
+    fn index_mut(&mut self, cause: Stall) -> &mut u64 {
+        &mut self.0[cause as usize]
+    }
 }
 
 /// The pipes of the NEON and VFP unit.
@@ -208,11 +210,6 @@ pub struct Rest {
     pub results: Vec<Port>,
     pub vector_sources: Vec<Port>,
     pub vector_results: Vec<Port>,
-    pub misalignment: Misalignment,
-    /// Its other stalls and its misses so far.
-    pub cost: Cost,
-    /// Runs of its block that a fault ended here.
-    pub faults: u64,
     pub address: u32,
     pub encoding: Encoding,
     /// LLVM's name for it, if it has no timing class.
@@ -223,12 +220,27 @@ pub struct Rest {
 pub struct Scoreboard {
     ready: [Cycle; 257],
     /// For a register last written by a multiply: its `ready` time, and when it can be forwarded.
-    forwarded: [(Cycle, Cycle); 256],
+    multiplied: [Cycle; 256],
+    forwarded: [Cycle; 256],
 }
 
 impl Scoreboard {
     pub fn new() -> Self {
-        Self { ready: [0; _], forwarded: [(0, 0); _] }
+        Self { ready: [0; _], multiplied: [0; _], forwarded: [0; _] }
+    }
+
+    /// Nothing reads a register before `now`. Returns the earliest time that it still holds.
+    pub fn visit(&mut self, visitor: &mut impl Visitor, now: Cycle) -> Cycle {
+        let mut earliest = now;
+        for table in [&mut self.ready[..], &mut self.multiplied] {
+            table[slot::NEVER_READ.into()..][..2].fill(0);
+        }
+        visitor.few(&mut self.ready[..slot::END], now, |_, _| {});
+        visitor.few(&mut self.multiplied[..slot::END], now, |visitor, slot| {
+            visitor.exact(&mut self.forwarded[slot], now);
+            earliest = earliest.min(self.forwarded[slot]);
+        });
+        earliest
     }
 
     /// The first cycle from `cycle` on in which an instruction that reads `ports` can issue.
@@ -253,7 +265,8 @@ impl Scoreboard {
     pub fn wait_for_accumulators(&self, mut cycle: Cycle, op: &Op, since: Cycle) -> Cycle {
         for port in op.vector.accumulators {
             let usual = self.wait(cycle, &[port]);
-            let (ready, early) = self.forwarded[port.slot as usize];
+            let (ready, early) =
+                (self.multiplied[port.slot as usize], self.forwarded[port.slot as usize]);
             if usual > cycle {
                 let is_forwarded = ready == self.ready[port.slot as usize] && early >= since;
                 cycle = if is_forwarded { later(cycle, early) } else { usual };
@@ -288,7 +301,8 @@ impl Scoreboard {
     #[inline(always)]
     pub fn forward(&mut self, ports: &[Port], early: Cycle) {
         for port in ports {
-            self.forwarded[port.slot as usize] = (self.ready[port.slot as usize], early);
+            self.multiplied[port.slot as usize] = self.ready[port.slot as usize];
+            self.forwarded[port.slot as usize] = early;
         }
     }
 

@@ -4,10 +4,12 @@
 //! There are as many ALUs, which also feed the multiplier. Loads and stores go through one further
 //! port, in order, and so does everything for NEON and VFP if they share it.
 
+use super::bus::{Bus, Outcome};
 use super::neon::Neon;
-use super::op::{Kind, NO_ACCESS, Op, resource};
+use super::op::{Kind, Op, Scoreboard, resource};
 use super::pipeline::Pipeline;
 use super::queue::Queue;
+use super::snapshot::Visitor;
 use super::time::{Cycle, later};
 use super::units::Units;
 use crate::config::core::{Core, Reordering};
@@ -64,33 +66,23 @@ impl<const WIDTH: usize> OutOfOrder<WIDTH> {
         cycle
     }
 
-    /// When an integer access that is otherwise ready in `earliest` gets the port.
+    /// When an integer access that `asked` for the port gets it.
     #[inline(always)]
-    fn take_port(&mut self, op: &Op, address: u32, earliest: Cycle, units: &mut Units) -> Cycle {
-        let mut cycle = later(earliest, self.port_free_at);
-        if address != NO_ACCESS {
-            if units.hazards.are_possible(cycle) {
-                let is_store = op.kind == Kind::Store;
-                let clear = units.hazards.core_access(address, op.bytes, is_store);
-                if clear > cycle {
-                    units.account.suspect(clear, Stall::Hazard);
-                    cycle = clear;
-                }
-            }
-            cycle += op.misalignment(address);
+    fn take_port(&mut self, op: &Op, outcome: Outcome, asked: Cycle, units: &mut Units) -> Cycle {
+        if outcome.hazard > 0 {
+            units.account.suspect(asked + outcome.hazard, Stall::Hazard);
         }
+        let cycle = asked + outcome.hazard + Cycle::from(outcome.misalignment);
         self.port_free_at = cycle + Cycle::from(op.issue);
         cycle
     }
 
     #[inline(always)]
-    fn load(&mut self, op: &mut Op, address: u32, earliest: Cycle, units: &mut Units) -> Cycle {
-        let cycle = self.take_port(op, address, earliest, units);
-        let mut data = later(cycle, units.hazards.after_core_store(address));
-        if address != NO_ACCESS
-            && let Some(delay) = units.memory.load(address, op.bytes, cycle)
-        {
-            data = data.max(units.note_delay(op, delay, 0));
+    fn load(&mut self, op: &mut Op, outcome: Outcome, asked: Cycle, units: &mut Units) -> Cycle {
+        let cycle = self.take_port(op, outcome, asked, units);
+        let mut data = later(cycle, asked + outcome.stored);
+        if let Some((over, _)) = units.note_delay(op, outcome, asked) {
+            data = data.max(over);
             self.window.block(self.rules.in_flight, data);
         }
         units.registers.write_core_results(op, data);
@@ -99,14 +91,11 @@ impl<const WIDTH: usize> OutOfOrder<WIDTH> {
     }
 
     #[inline(always)]
-    fn store(&mut self, op: &mut Op, address: u32, earliest: Cycle, units: &mut Units) -> Cycle {
-        let mut cycle = self.take_port(op, address, earliest, units);
-        if address != NO_ACCESS {
-            if let Some(delay) = units.memory.store(address, op.bytes, cycle) {
-                cycle = units.note_delay(op, delay, 0);
-                self.port_free_at = cycle + Cycle::from(op.issue);
-            }
-            units.hazards.note_core_store(address, cycle + Cycle::from(self.rules.store_to_load));
+    fn store(&mut self, op: &mut Op, outcome: Outcome, asked: Cycle, units: &mut Units) -> Cycle {
+        let mut cycle = self.take_port(op, outcome, asked, units);
+        if let Some((accepted, _)) = units.note_delay(op, outcome, asked) {
+            cycle = accepted;
+            self.port_free_at = cycle + Cycle::from(op.issue);
         }
         units.registers.write_core_results(op, cycle);
         cycle
@@ -129,7 +118,7 @@ impl<const WIDTH: usize> OutOfOrder<WIDTH> {
     fn vector(&mut self, op: &mut Op, earliest: Cycle, units: &mut Units) -> Cycle {
         let sent = self.send(op, earliest, self.neon.accepts_at());
         let issued = self.neon.execute(op, sent, units);
-        if op.kind == Kind::ToCore {
+        if op.access.kind == Kind::ToCore {
             units.registers.write_core_results(op, issued);
         }
         sent
@@ -145,8 +134,17 @@ impl<const WIDTH: usize> Pipeline for OutOfOrder<WIDTH> {
         self.slot = self.slot.max(Self::first_slot_of(cycle));
     }
 
+    fn visit(&mut self, visitor: &mut impl Visitor, base: Cycle, registers: &mut Scoreboard) {
+        visitor.exact(&mut self.slot, Self::first_slot_of(base));
+        let now = self.now();
+        self.window.visit(visitor, now, self.rules.in_flight);
+        let others = [&mut self.multiplier_free_at, &mut self.port_free_at];
+        self.alus.iter_mut().chain(others).for_each(|time| visitor.time(time, now));
+        self.neon.visit(visitor, now, registers);
+    }
+
     #[inline(always)]
-    fn execute(&mut self, op: &mut Op, addresses: &[u32], units: &mut Units) -> Option<Cycle> {
+    fn execute(&mut self, op: &mut Op, bus: &mut impl Bus, units: &mut Units) -> Option<Cycle> {
         let slot = later(self.slot, Self::first_slot_of(self.window.free_at()));
         self.slot = slot + Cycle::from(op.slots);
         let dispatched = Self::cycle_of(slot);
@@ -154,14 +152,22 @@ impl<const WIDTH: usize> Pipeline for OutOfOrder<WIDTH> {
         if op.vector.uses_core_registers {
             earliest = units.registers.wait_for_core(earliest, op);
         }
-        let cycle = match op.kind {
+        let cycle = match op.access.kind {
             Kind::Alu => {
                 let cycle = self.take_alu(earliest, op.issue);
                 units.registers.write_core_results(op, cycle);
                 cycle
             }
-            Kind::Load => self.load(op, op.address(addresses)?, earliest, units),
-            Kind::Store => self.store(op, op.address(addresses)?, earliest, units),
+            Kind::Load => {
+                bus.check(op.access)?;
+                let asked = later(earliest, self.port_free_at);
+                self.load(op, bus.access(op.access, asked), asked, units)
+            }
+            Kind::Store => {
+                bus.check(op.access)?;
+                let asked = later(earliest, self.port_free_at);
+                self.store(op, bus.access(op.access, asked), asked, units)
+            }
             Kind::Branch => {
                 units.registers.write_core_results(op, earliest);
                 earliest
@@ -175,10 +181,10 @@ impl<const WIDTH: usize> Pipeline for OutOfOrder<WIDTH> {
                 cycle
             }
             Kind::Preload => {
-                let mut cycle = later(earliest, self.port_free_at);
-                if let Some(delay) = units.memory.preload(op.address(addresses)?, cycle) {
-                    cycle = units.note_delay(op, delay, 0);
-                }
+                bus.check(op.access)?;
+                let asked = later(earliest, self.port_free_at);
+                let delay = units.note_delay(op, bus.access(op.access, asked), asked);
+                let cycle = delay.map_or(asked, |(accepted, _)| accepted);
                 self.port_free_at = cycle + Cycle::from(op.issue);
                 cycle
             }
@@ -190,9 +196,9 @@ impl<const WIDTH: usize> Pipeline for OutOfOrder<WIDTH> {
             }
             Kind::Vector | Kind::ToCore => return Some(self.vector(op, earliest, units)),
             Kind::VectorLoad | Kind::VectorStore => {
-                let address = op.address(addresses)?;
+                bus.check(op.access)?;
                 let sent = self.send(op, earliest, self.neon.accepts_access_at(op));
-                self.neon.access(op, address, sent, units);
+                self.neon.access(op, sent, bus, units);
                 units.registers.write_core_results(op, sent);
                 return Some(sent);
             }

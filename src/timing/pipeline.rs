@@ -1,6 +1,8 @@
 //! What a core asks of its integer pipeline.
 
-use super::op::Op;
+use super::bus::Bus;
+use super::op::{Op, Scoreboard};
+use super::snapshot::Visitor;
 use super::time::Cycle;
 use super::units::Units;
 
@@ -9,13 +11,16 @@ pub const MOST_ISSUE_WIDTH: usize = 3;
 
 /// The integer pipeline, which issues in order or out of order.
 pub trait Pipeline {
-    /// The cycle that in-order issue or dispatch has reached.
+    /// The cycle that in-order issue or dispatch has reached. It never goes back.
     fn now(&self) -> Cycle;
 
     /// The next instruction is not there before `cycle`.
     fn start_block(&mut self, cycle: Cycle, after_taken_branch: bool);
 
-    /// Times one instruction of a block whose accesses went to `addresses`. Returns the cycle in
-    /// which it would resolve as a branch, or nothing if it faulted.
-    fn execute(&mut self, op: &mut Op, addresses: &[u32], units: &mut Units) -> Option<Cycle>;
+    /// Times one instruction. Returns the cycle in which it would resolve as a branch, or nothing
+    /// if it faulted.
+    fn execute(&mut self, op: &mut Op, bus: &mut impl Bus, units: &mut Units) -> Option<Cycle>;
+
+    /// Visits all its state and that of its `registers`, in times from `base`.
+    fn visit(&mut self, visitor: &mut impl Visitor, base: Cycle, registers: &mut Scoreboard);
 }

@@ -1,5 +1,6 @@
 //! A fixed number of entries that are taken in turn: miss buffers and instruction queues.
 
+use super::snapshot::Visitor;
 use super::time::{Cycle, later};
 
 const CAPACITY: usize = 256;
@@ -14,6 +15,14 @@ pub struct Queue {
 impl Queue {
     pub fn new(entries: u8) -> Self {
         Self { free_at: [0; _], next: 0, entries }
+    }
+
+    /// Nothing asks for an entry before `now`, and [`Self::block`] goes no further than `reach`.
+    pub fn visit(&mut self, visitor: &mut impl Visitor, now: Cycle, reach: u8) {
+        visitor.forget(&mut self.free_at);
+        for distance in 0..self.entries.max(reach) {
+            visitor.time(&mut self.free_at[usize::from(self.next.wrapping_add(distance))], now);
+        }
     }
 
     /// When the next request finds an entry.

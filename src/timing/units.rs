@@ -1,36 +1,35 @@
 //! The parts of a core that every instruction may use.
 
 use super::account::Account;
-use super::hazards::Hazards;
-use super::memory::{Delay, Memory};
-use super::op::{Op, Scoreboard};
+use super::bus::Outcome;
+use super::op::{Op, Scoreboard, Tally};
 use super::time::Cycle;
 use crate::config::profile::Stall;
 
 /// What the pipelines and the NEON unit share.
 pub struct Units {
     pub registers: Scoreboard,
-    pub memory: Memory,
-    pub hazards: Hazards,
     pub account: Account,
 }
 
-impl Delay {
-    pub fn cause(self) -> Stall {
-        if self.for_dram { Stall::Dram } else { Stall::L2 }
-    }
-}
-
 impl Units {
-    /// Counts the misses of `op`. Returns when its delay, less `hidden` cycles, is over.
+    /// Counts the misses of `op`, if it did not simply hit. Returns when its delay is over, counted
+    /// from `cycle`, and the cause.
     #[inline(always)]
-    pub fn note_delay(&mut self, op: &mut Op, delay: Delay, hidden: Cycle) -> Cycle {
-        op.rest.cost.l1_misses += self.memory.misses.l1;
-        op.rest.cost.l2_misses += self.memory.misses.l2;
-        let over = delay.until - hidden;
+    pub fn note_delay(
+        &mut self,
+        op: &mut Op,
+        outcome: Outcome,
+        cycle: Cycle,
+    ) -> Option<(Cycle, Stall)> {
+        let (delay, misses) = outcome.delay?;
+        op.tally.0[Tally::L1_MISSES] += u64::from(misses.l1);
+        op.tally.0[Tally::L2_MISSES] += u64::from(misses.l2);
+        let (over, cause) =
+            (cycle + delay.until, if delay.for_dram { Stall::Dram } else { Stall::L2 });
         if over > self.account.frontier() + 1 {
-            self.account.suspect(over, delay.cause());
+            self.account.suspect(over, cause);
         }
-        over
+        Some((over, cause))
     }
 }
