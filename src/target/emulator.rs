@@ -15,8 +15,14 @@ use crate::config::cache;
 /// The releases that have QEMU 10.0 and a Meson new enough to build it. Either serves any host,
 /// which matters once backports leave the mirrors.
 const RELEASES: [&str; 2] = ["bookworm-backports", "trixie"];
-const CACHE_FOLDER: &str = "qemu-10.0";
-const CONFIGURE: [&str; 11] = [
+/// The number at the end changes with how the emulator is built.
+const CACHE_FOLDER: &str = "qemu-10.0-2";
+/// Our additions to QEMU, the file that they go into, and the line that they follow.
+const SHORTCUTS: &str = include_str!("emulator_shortcuts.c");
+const SHORTCUTS_FILE: &str = "target/arm/tcg/vec_helper.c";
+const SHORTCUTS_FOLLOW: &str = "#include \"vec_internal.h\"\n";
+const CONFIGURE: [&str; 12] = [
+    "--extra-ldflags=-Wl,--export-dynamic-symbol=cortune_registers",
     "--disable-stack-protector",
     "--disable-qom-cast-debug",
     "--target-list=arm-linux-user",
@@ -85,6 +91,7 @@ fn build(destination: &Path) -> Result<()> {
         Archive::sources(release)?.unpack_source("qemu", &source)
     };
     fetch(RELEASES[0]).or_else(|_| fetch(RELEASES[1]))?;
+    add_shortcuts(&source.join(SHORTCUTS_FILE))?;
 
     eprintln!("cortune: configuring");
     std::fs::create_dir(&objects)?;
@@ -106,6 +113,15 @@ fn build(destination: &Path) -> Result<()> {
     let partial = destination.with_extension("partial");
     std::fs::copy(objects.join("qemu-arm"), &partial)?;
     Ok(std::fs::rename(partial, destination)?)
+}
+
+/// A source that lacks their place is left as it is, which is only slower.
+fn add_shortcuts(file: &Path) -> std::io::Result<()> {
+    let Ok(text) = std::fs::read_to_string(file) else { return Ok(()) };
+    std::fs::write(
+        file,
+        text.replacen(SHORTCUTS_FOLLOW, &[SHORTCUTS_FOLLOW, SHORTCUTS].concat(), 1),
+    )
 }
 
 fn check_needs() -> Result<()> {

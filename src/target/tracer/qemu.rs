@@ -83,6 +83,10 @@ unsafe extern "C" {
         fd: c_int,
         offset: i64,
     ) -> isize;
+    pub fn dlsym(
+        library: *mut c_void,
+        name: *const c_char,
+    ) -> Option<extern "C" fn() -> *const u32>;
     pub fn mprotect(at: usize, len: usize, protection: c_int) -> c_int;
     pub safe fn kill(process: c_int, signal: c_int) -> c_int;
     pub safe fn pthread_atfork(

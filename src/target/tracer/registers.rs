@@ -15,6 +15,8 @@ const CPSR: usize = 16;
 pub struct Registers {
     handles: [qemu::Register; NAMES.len()],
     buffer: *mut qemu::Array<u8>,
+    /// Where QEMU keeps r0 to r15, if it was built with `emulator_shortcuts.c`.
+    in_place: Option<*const u32>,
 }
 
 impl Registers {
@@ -30,10 +32,22 @@ impl Registers {
             qemu::g_array_unref(array);
             handles
         };
-        Self { handles, buffer: qemu::g_byte_array_new() }
+        // SAFETY: the name is a C string, and a function of that name has this type.
+        let locate = unsafe { qemu::dlsym(std::ptr::null_mut(), c"cortune_registers".as_ptr()) };
+        Self { handles, buffer: qemu::g_byte_array_new(), in_place: locate.map(|it| it()) }
     }
 
+    #[inline]
     pub fn read(&mut self, number: usize) -> u32 {
+        match self.in_place {
+            // SAFETY: QEMU keeps the sixteen registers there for as long as the thread lives.
+            Some(registers) if number < CPSR => unsafe { registers.add(number).read() },
+            _ => self.ask_for(number),
+        }
+    }
+
+    #[inline(never)]
+    fn ask_for(&mut self, number: usize) -> u32 {
         // SAFETY: the buffer is ours, and QEMU appends the register's four bytes to it.
         unsafe {
             (*self.buffer).len = 0;
