@@ -2,9 +2,11 @@
 
 mod best10;
 mod calibrate;
+mod cargo;
 mod cc;
 mod completions;
 mod contain;
+mod diff;
 mod explain;
 mod exports;
 mod guide;
@@ -41,8 +43,10 @@ enum Command {
     /// Compile and link C++, with clang++'s arguments
     #[command(name = "c++")]
     Cxx(cc::Args),
+    Cargo(cargo::Args),
     Opt(opt::Args),
     Run(run::Args),
+    Diff(diff::Args),
     Calibrate(calibrate::Args),
     Guide(guide::Args),
     Explain(explain::Args),
@@ -62,12 +66,15 @@ enum Command {
     Worker(worker::Args),
     #[command(hide = true)]
     Contain(contain::Args),
+    #[command(hide = true)]
+    CargoStep(cargo::StepArgs),
 }
 
 const EXAMPLES: &str = "\
 Examples:
   cortune cc -O3 -mcpu=cortex-a9 main.c -o app
   cortune run --cpu cortex-a9 -- ./app
+  cortune diff old/app new/app --threshold 2% -- 1000
   cortune calibrate --board ssh://beaglebone -o mine.yaml
   cortune guide --build 'make -B CC=cortune-cc' -- ./app 1000
   cortune best10 apply main.c -o best.yaml -- 1000
@@ -93,8 +100,11 @@ pub fn run() -> Result<ExitCode> {
     match command {
         Command::Cc(args) => args.run(Language::C),
         Command::Cxx(args) => args.run(Language::Cxx),
+        Command::Cargo(args) => args.run(),
+        Command::CargoStep(args) => args.run(),
         Command::Opt(args) => args.run(),
         Command::Run(args) => args.run(),
+        Command::Diff(args) => args.run(),
         Command::Calibrate(args) => args.run(),
         Command::Guide(args) => args.run(),
         Command::Explain(args) => args.run(),
@@ -126,6 +136,12 @@ fn print_bytes(bytes: &[u8]) -> Result<()> {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(()),
     }
+}
+
+/// Reports the error of a command whose status 1 is a verdict, as that of `diff` and `cmp` is.
+fn trouble(error: anyhow::Error) -> Result<ExitCode> {
+    eprintln!("cortune: error: {error:#}");
+    Ok(2.into())
 }
 
 /// How a message about LLVM failing on `input` begins.

@@ -177,6 +177,9 @@ pub struct Instruction {
     /// The line that it came from.
     #[serde(flatten)]
     pub source: Option<Source>,
+    /// The bytes by which the address that it accesses usually moves from one run to the next.
+    #[serde(skip)]
+    pub step: Option<i32>,
     /// Its runs and their cost.
     #[serde(flatten)]
     pub cost: Cost,
@@ -208,8 +211,11 @@ pub struct Loop {
     pub depth: u32,
     /// How often the instruction at `address` ran.
     pub iterations: u64,
-    /// The addresses of its instructions.
+    /// How often it was entered, at most.
     #[serde(skip)]
+    pub entries: u64,
+    /// The addresses of its instructions.
+    #[serde(default)]
     pub members: Vec<u32>,
     /// The line of the branch that closes it.
     #[serde(flatten)]

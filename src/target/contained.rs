@@ -6,6 +6,7 @@
 //! denied      the paths that the sandbox kept it from
 //! ```
 
+use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::os::unix::ffi::OsStrExt;
@@ -18,7 +19,7 @@ use walkdir::WalkDir;
 
 use super::mirror::Mirror;
 use super::protocol::{DENIED_FILE, ROOT_FOLDER};
-use super::{Ending, Measurement, Output, Run, emulator, launch, sandbox, scratch};
+use super::{Ending, Measurement, Output, Run, emulator, libraries, sandbox, scratch};
 use crate::config::stays_inside;
 
 /// Runs that are as close as this are not worth repeating further.
@@ -78,6 +79,12 @@ fn attempt(run: &Run, stand_ins: &[&PathBuf]) -> Result<(Output, Measurement)> {
         scratch::fill(&around.join("work"), run)?;
         around.join("work")
     };
+    // A mirror's originals may change meanwhile, so its copies are known by their own times.
+    let stamp =
+        |name: PathBuf| (around.join(&name).metadata().and_then(|it| it.modified()).ok(), name);
+    let has_copies = run.fetches_all && run.mirrors_current_folder;
+    let copies: HashSet<_> =
+        has_copies.then(|| written(&around)).into_iter().flatten().map(stamp).collect();
     File::create(&denied)?;
     fs::create_dir(&root)?;
     for file in stand_ins {
@@ -86,7 +93,7 @@ fn attempt(run: &Run, stand_ins: &[&PathBuf]) -> Result<(Output, Measurement)> {
         // Without a copy, the file is only denied again.
         _ = fs::copy(file, copy);
     }
-    let libraries = std::path::absolute(launch::sysroot(run.sysroot.as_deref()))?;
+    let libraries = libraries::root_for(run)?;
     for entry in fs::read_dir(libraries).into_iter().flatten().flatten() {
         let link = root.join(entry.file_name());
         if !link.exists() {
@@ -105,12 +112,7 @@ fn attempt(run: &Run, stand_ins: &[&PathBuf]) -> Result<(Output, Measurement)> {
     output.denied = paths.map(|path| OsStr::from_bytes(path).into()).collect();
     let mut names = run.fetched.clone();
     if run.fetches_all {
-        // A mirror's copies have the times of their originals.
-        let is_copy = |name: &PathBuf| {
-            let time = |folder: &Path| folder.join(name).metadata().ok()?.modified().ok();
-            run.mirrors_current_folder && time(&around) == time(Path::new("/"))
-        };
-        let changed = written(&around).filter(|name| !is_copy(name));
+        let changed = written(&around).filter(|name| !copies.contains(&stamp(name.clone())));
         names.extend(changed.filter_map(|name| seen_from(&work, &around.join(name))));
         names.extend(written(&root).map(|name| Path::new("/").join(name)));
     }

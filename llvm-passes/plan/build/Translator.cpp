@@ -1,6 +1,7 @@
 #include "plan/build/Translator.h"
 
 #include "analysis/Library.h"
+#include "plan/ir/Blame.h"
 #include "plan/ir/graph/Spellings.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/IR/Dominators.h"
@@ -34,7 +35,7 @@ Node *confined(Graph &G, Node *Value, unsigned Bits) {
 
 Node *Translator::fail(Reason Why, const Twine &Text) {
   if (!Failure)
-    Failure = refuse(Why, Text);
+    Failure = refuse(Why, Text + at(G.Location));
   return G.constant(0);
 }
 
@@ -69,8 +70,24 @@ Node *Translator::translate(Value *V) {
     else
       Result = isa<LoadInst>(I) ? load(*I) : operation(*I);
     Result = respell(G, Result, bitsOf(V));
+    notePromise(*I, *Result);
   }
   return Translated[V] = Result;
+}
+
+void Translator::notePromise(const Instruction &I, Node &Result) const {
+  if (bitsOf(&I) < WordBits || !(Result.is(Op::Add) || Result.is(Op::Sub)))
+    return;
+  const auto Has = [&](unsigned First) {
+    return Translated.lookup(I.getOperand(0)) == Result[First] &&
+           Translated.lookup(I.getOperand(1)) == Result[1 - First];
+  };
+  const bool Promises =
+      bitsOf(&I) == WordBits &&
+      I.getOpcode() ==
+          (Result.is(Op::Add) ? Instruction::Add : Instruction::Sub) &&
+      I.hasNoSignedWrap() && (Has(0) || (Result.is(Op::Add) && Has(1)));
+  Result.NeverOverflows = Promises && Result.NeverOverflows != false;
 }
 
 /// A node for \p V as a whole, with what scalar evolution knows of its range.
@@ -191,9 +208,13 @@ Node *Translator::headerPhi(PHINode &Phi) {
       leaf(Op::Phi, &Phi, Counts ? N.Evolution.getSCEV(&Phi) : nullptr);
   if (Self->isConstant())
     return Self;
+  // The start may be the phi of a loop around, which asks for the last sum.
+  Node *Next =
+      K.Way.MultipliesOut && Scope != &N.Root ? multipliedOut(Phi) : nullptr;
   Node *Start =
       translate(Phi.getIncomingValueForBlock(Scope->getLoopPreheader()));
-  Node *Next = translate(Phi.getIncomingValueForBlock(Scope->getLoopLatch()));
+  if (!Next)
+    Next = translate(Phi.getIncomingValueForBlock(Scope->getLoopLatch()));
   Carried Found{&Phi, Self, Start, Next};
   if (Scope != &N.Root) {
     if (Start->Recurrent || Next->Recurrent)
@@ -224,9 +245,11 @@ Node *Translator::phi(PHINode &Phi) {
   BasicBlock *Block = Phi.getParent();
   if (N.Loops.isLoopHeader(Block))
     return headerPhi(Phi);
-  if (Phi.getNumIncomingValues() == 1)
-    return leaving(translate(Phi.getIncomingValue(0)), bitsOf(&Phi),
-                   N.scopeOf(Phi));
+  if (Phi.getNumIncomingValues() == 1) {
+    Node *Last = translate(Phi.getIncomingValue(0));
+    Node *Total = expandedTotal(Phi);
+    return Total ? Total : leaving(Last, bitsOf(&Phi), N.scopeOf(Phi));
+  }
 
   // Follows the branches from the block where the paths part, so that the
   // selects nest as the source's conditions do.

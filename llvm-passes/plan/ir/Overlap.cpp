@@ -1,5 +1,6 @@
 #include "plan/ir/Overlap.h"
 
+#include "plan/ir/Blame.h"
 #include "llvm/Analysis/AliasAnalysis.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/Analysis/ScopedNoAliasAA.h"
@@ -11,7 +12,9 @@ using namespace llvm;
 namespace cortune::plan {
 namespace {
 
-constexpr unsigned MaxSuspects = 40;
+constexpr unsigned MaxTests = 40;
+/// Sixteen rows that are stored, and sixteen that are loaded, have fewer.
+constexpr unsigned MaxSuspects = 400;
 
 bool declaresScopes(const Nest &N) {
   return any_of(N.Blocks, [](const BasicBlock *Block) {
@@ -26,6 +29,11 @@ bool moveTogether(const Walk &A, const Walk &B) {
                    [](const Reference &R) { return R.InInnerLoop; });
   };
   return A.Step == B.Step && A.stride() && IsFlat(A) && IsFlat(B);
+}
+
+const SCEV *distanceOf(const Walk &A, const Walk &B, ScalarEvolution &SE) {
+  return SE.getMinusSCEV(SE.getPtrToIntExpr(A.Start, A.Step->getType()),
+                         SE.getPtrToIntExpr(B.Start, B.Step->getType()));
 }
 
 /// True if inner loops take \p Reader along the row that \p Writer stores,
@@ -65,7 +73,8 @@ Verdict Overlaps::analyseWithin(const Walk &W) {
       if (&Other != &Store && Follows && Other.overlaps(Store) &&
           (!Other.coincides(Store) || (Other.InInnerLoop && !Other.Writes)))
         return refuse(Reason::ReadsBack,
-                      "an iteration reads back part of what it stores");
+                      "an iteration reads back part of what it stores" +
+                          at(*Store.Inst, *Other.Inst));
       const std::optional<int64_t> Stride = W.stride();
       if (!Stride || Other.IsDead)
         continue;
@@ -113,8 +122,16 @@ bool Overlaps::shareObject(const Suspect &Pair) const {
                                  N.Evolution.getPointerBase(Pair.Other->Start);
 }
 
+// Rows at multiples of one pitch have few different distances, and equal tests
+// are made once.
 unsigned Overlaps::pairs() const {
-  return count_if(Suspects, std::not_fn(std::mem_fn(&Suspect::IsRetyped)));
+  DenseSet<const SCEV *> Distances;
+  return count_if(Suspects, [&](const Suspect &Pair) {
+    const auto &[Writer, Other, IsRetyped] = Pair;
+    return !IsRetyped &&
+           (!moveTogether(*Writer, *Other) ||
+            Distances.insert(distanceOf(*Writer, *Other, N.Evolution)).second);
+  });
 }
 
 Verdict Overlaps::analyse() {
@@ -141,15 +158,20 @@ Verdict Overlaps::analyse() {
           std::max(-Pair.Other->Low, Pair.Other->High) >= Boundless)
         return refuse(Reason::IrregularAddress,
                       "an address does not move in equal steps, and a store "
-                      "may reach it");
+                      "may reach it" +
+                          at(Pair));
       if (!IsCounted || !shareObject(Pair) ||
           contact(Pair).outcome(N.Evolution) != false)
         Suspects.push_back(Pair);
     }
   }
-  if (pairs() > MaxSuspects)
-    return refuse(Reason::Overlap,
-                  "too many of its pointers may overlap; use restrict");
+  if (count_if(Suspects, std::not_fn(std::mem_fn(&Suspect::IsRetyped))) >
+          MaxSuspects ||
+      pairs() > MaxTests)
+    return refuse(
+        Reason::Overlap,
+        "too many of its pointers may overlap; use restrict" +
+            at(*find_if_not(Suspects, std::mem_fn(&Suspect::IsRetyped))));
   for (const Suspect &Pair : Suspects) {
     const auto &[Writer, Other, IsRetyped] = Pair;
     const bool SameArray = !IsRetyped && shareObject(Pair);
@@ -159,7 +181,8 @@ Verdict Overlaps::analyse() {
         (Crosses || slidesAlong(*Other, *Writer) ||
          (!Writer->stride() && !Other->stride())))
       return refuse(Reason::VaryingOverlap,
-                    "it reads and writes one array in steps that vary");
+                    "it reads and writes one array in steps that vary" +
+                        at(Pair));
     Converges |= SameArray && Other->writes() && Writer->stride() &&
                  Other->stride() == -*Writer->stride() && !N.leavesEarly() &&
                  !isa<SCEVConstant>(N.Repeats.lookup(&N.Root));
@@ -243,8 +266,10 @@ OverlapTest Overlaps::distanceTest(const Walk &Writer, const Walk &Other,
     Begin = SE.getMinusSCEV(Begin, Reach);
   if (BothWays || Stride > 0)
     End = SE.getAddExpr(End, Reach);
-  const SCEV *Distance =
-      SE.getMinusSCEV(addressOf(Writer, 0), addressOf(Other, 0));
+  // A distance that is the same for all rows is tested once, before them.
+  const SCEV *Distance = distanceOf(Writer, Other, SE);
+  if (SE.containsAddRecurrence(Distance))
+    Distance = SE.getMinusSCEV(addressOf(Writer, 0), addressOf(Other, 0));
   return {SE.getMinusSCEV(Distance, Begin), SE.getMinusSCEV(End, Begin)};
 }
 
