@@ -62,7 +62,7 @@ install: tools
 PACKAGED := $(TARGET)/package
 
 # The package's emulator is built apart from the cache's, from the source that goes with it.
-$(PACKAGED)/emulator/copyright: src/target/build-qemu.sh | build
+$(PACKAGED)/emulator/copyright: src/target/build-qemu.sh src/target/emulator_shortcuts.c | build
 	rm -rf $(@D) && mkdir -p $(PACKAGED)
 	$(progress) 'building the emulator' $(CORTUNE_BUILT) setup --export-emulator $(@D)
 

@@ -41,7 +41,7 @@ install_documents() {
     cp -R --no-preserve=mode docs "$docs/"
     sed "s/@QEMU_VERSION@/$qemu_version/; s/@SOURCE_ARCHIVE@/$source_archive/" packaging/copyright >"$docs/copyright"
     install -m644 "$emulator/copyright" "$docs/copyright.qemu"
-    install -m644 "$emulator/source/build-qemu.sh" "$docs/"
+    install -m644 "$emulator/source/build-qemu.sh" "$emulator/source/emulator_shortcuts.c" "$docs/"
     crate_terms >"$docs/copyright.crates"
     gzip -9n "$docs/copyright.crates"
 }

@@ -16,10 +16,13 @@ use crate::config::cache;
 /// The releases that have QEMU 10.0 and a Meson new enough to build it. Either serves any host,
 /// which matters once backports leave the mirrors.
 const RELEASES: [&str; 2] = ["bookworm-backports", "trixie"];
-const CACHE_FOLDER: &str = "qemu-10.0";
+/// The number at the end changes with how the emulator is built.
+const CACHE_FOLDER: &str = "qemu-10.0-2";
 /// Where a package keeps the emulator, from the folder of `cortune`.
 const PACKAGED: &str = "../libexec/cortune/qemu-arm";
 const SCRIPT: (&str, &str) = ("build-qemu.sh", include_str!("build-qemu.sh"));
+/// What the script adds to QEMU.
+const SHORTCUTS: (&str, &str) = ("emulator_shortcuts.c", include_str!("emulator_shortcuts.c"));
 /// Debian's packages that the build needs, each with a command that succeeds if it is installed.
 const NEEDS: [(&str, &[&str]); 6] = [
     ("build-essential", &["cc", "--version"]),
@@ -80,7 +83,7 @@ pub fn export(folder: &Path) -> Result<()> {
     Ok(fs::write(folder.join("copyright"), terms)?)
 }
 
-/// Leaves Debian's source package and the script in `inputs`, and returns the package's terms.
+/// Leaves Debian's source package and our files in `inputs`, and returns the package's terms.
 fn build(inputs: &Path, destination: &Path) -> Result<Vec<u8>> {
     check_needs()?;
     eprintln!(
@@ -100,6 +103,7 @@ fn build(inputs: &Path, destination: &Path) -> Result<Vec<u8>> {
     eprintln!("cortune: configuring and compiling");
     fs::create_dir(&objects)?;
     fs::write(inputs.join(SCRIPT.0), SCRIPT.1)?;
+    fs::write(inputs.join(SHORTCUTS.0), SHORTCUTS.1)?;
     let mut script = Command::new("sh");
     script.arg(inputs.join(SCRIPT.0)).arg(&source).current_dir(&objects).env("PYTHON", PYTHON);
     script.env("PYTHONPATH", tools.join("usr/lib/python3/dist-packages"));

@@ -34,5 +34,5 @@ fn an_emulator_that_is_installed_beside_cortune_is_not_built_again() {
     let mut run = project.command(&format!("{} run app", driver.display()));
     run.env("CORTUNE_CACHE", project.path("cache")).env_remove("CORTUNE_QEMU");
     assert_eq!(output_of(&mut run).unwrap(), LOOPS_OUTPUT);
-    assert!(!project.path("cache/qemu-10.0").exists());
+    assert!(!project.path("cache/qemu-10.0-2").exists());
 }
