@@ -50,6 +50,12 @@ LOOP(whole) {
   return 0;
 }
 
+/* LLVM cannot move this load out of the loop. */
+LOOP(whole_invariant) {
+  EACH y[i] = s[i] & 1 ? y[i] + ceilf(x[n / 2 % (1 + n / 8)]) : 7;
+  return 0;
+}
+
 LOOP(cancel) {
   EACH y[i] = (float)s[i] * 0.5f - (float)(s[i] >> 1);
   return 0;
@@ -123,11 +129,20 @@ static void record(const float *value) {
 }
 
 int main(void) {
-  __typeof(fade) *volatile loops[] = {
-      fade,           window, magnitude, no_limit,
-      least_of_two,   whole,  cancel,    narrow_reductions,
-      transposed_fir, peak,   signs,     clamp,
-      zeros};
+  __typeof(fade) *volatile loops[] = {fade,
+                                      window,
+                                      magnitude,
+                                      no_limit,
+                                      least_of_two,
+                                      whole,
+                                      whole_invariant,
+                                      cancel,
+                                      narrow_reductions,
+                                      transposed_fir,
+                                      peak,
+                                      signs,
+                                      clamp,
+                                      zeros};
   const uint32_t awkward[] = {0x00001234, 0x80001234, 0x1f000000, 0x7fc00000,
                               0x7f800000};
   const uint32_t modes[] = {0, 1 << 22, 2 << 22, 3 << 22, 1 << 24};

@@ -76,3 +76,17 @@ void column_pass(unsigned char *to, const unsigned char *from, int pitch,
     EACH(k, 8) to[k * pitch + i] = from[k * pitch + i] + k;
   }
 }
+
+// None of these finishes another.
+// REMARKS-NOT: leaves nothing over
+// REMARKS: :[[@LINE+2]]:{{.*}} vectorised the outer loop
+void four_sums(int *restrict out, const short *x, const short *w, int n, int m) {
+  EACH(i, n) {
+    int sum = 0;
+    EACH(k, m) sum += x[i + k] * w[k];
+    EACH(k, m) sum += x[i + k + 9] * w[k + 99];
+    EACH(k, m) sum += x[i + k + 19] * w[k + 199];
+    EACH(k, m) sum += x[i + k + 29] * w[k + 299];
+    out[i] = sum;
+  }
+}

@@ -122,7 +122,7 @@ FloatRisks FloatRisks::of(const Kernel &K, const Function &F) {
     };
     // Any other rounding takes a denormal to zero, flushed first or not.
     Risks.Flushes |=
-        N->is(Op::ToInteger) &&
+        N->is(Op::ToInteger) && runsOnNeon(*N) &&
         is_contained({Rounding::Down, Rounding::Up}, roundingIn(*N)) &&
         MayBeDenormal((*N)[0]) && !guard::mayFlush(F, {});
     if (!runsOnNeon(*N) || N->is(Op::ToInteger) || comparesWithNormal(*N))

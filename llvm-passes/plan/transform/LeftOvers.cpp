@@ -28,7 +28,8 @@ bool mayFinishAnother(const Loop &Inner, ScalarEvolution &Evolution) {
 } // namespace
 
 std::optional<LeftOvers> LeftOvers::in(const Nest &N) {
-  for (const Loop *Inner : drop_begin(N.Root.getLoopsInPreorder())) {
+  const auto Loops = N.Root.getLoopsInPreorder();
+  for (const Loop *Inner : drop_begin(Loops)) {
     BasicBlock *Entry = Inner->getLoopPreheader();
     BasicBlock *Fork = Entry ? Entry->getSinglePredecessor() : nullptr;
     auto *Guard = Fork ? dyn_cast<BranchInst>(Fork->getTerminator()) : nullptr;

@@ -10,9 +10,15 @@ using namespace llvm;
 namespace cortune::plan {
 namespace {
 
-/// The intrinsics take only vectors.
+/// NEON's intrinsics take only vectors, and flush denormals.
 Value *rounded(IRBuilder<> &Builder, Value *Number, Rounding Way,
                Type *Integer) {
+  if (!Integer->isVectorTy() && Way < Rounding::HalfAway)
+    return Builder.CreateIntrinsic(
+        Integer, Intrinsic::fptosi_sat,
+        Builder.CreateUnaryIntrinsic(Way == Rounding::Down ? Intrinsic::floor
+                                                           : Intrinsic::ceil,
+                                     Number));
   if (!Integer->isVectorTy())
     return Builder.CreateExtractElement(
         rounded(Builder, Builder.CreateVectorSplat(2, Number), Way,

@@ -60,9 +60,7 @@ Node *Floats::nearestEven(Node *X) {
 // Patterns are compared as integers, which flushes no denormal.
 Node *Floats::roundToInteger(Node *X, Rounding Way) {
   X = G.wrap(X, Pattern);
-  // Down or up, a flushed denormal matters, and no guard covers an invariant.
-  if (ConvertsEveryWay && Way != Rounding::TowardsZero &&
-      (Way >= Rounding::HalfAway || X->Scope))
+  if (ConvertsEveryWay && Way != Rounding::TowardsZero)
     return G.make({.Kind = Op::ToInteger,
                    .Operands = {X},
                    .Bits = FloatBits,
