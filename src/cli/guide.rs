@@ -54,10 +54,7 @@ impl Args {
         let outputs = || self.sample_profile.iter().chain(&self.json);
         reads::note(&self.stdin);
         reads::note_arguments(&self.command);
-        let build = self.build.to_string_lossy();
-        reads::note_arguments(
-            build.split(|it: char| it.is_whitespace() || ";&|<>()'\"".contains(it)),
-        );
+        reads::note_command(&self.build.to_string_lossy());
         output::check(outputs())?;
         let guided = self.guide()?.run(|step| eprintln!("cortune: {step}"))?;
         for warning in &guided.warnings {

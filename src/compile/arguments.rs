@@ -176,6 +176,13 @@ impl Arguments {
         } else if name == "-specs" || bare_metal::OPTIONS.contains(&name) {
             let name = format!("--{}=", name.trim_start_matches('-'));
             self.options.push(joined(&name, value().with_context(missing)?.as_ref()));
+        } else if let Some(architecture) = gcc::architecture_for(&text) {
+            let architecture = self.value(&["-march="]).is_none().then_some(architecture);
+            let mut words = Vec::new();
+            for word in ["-mcpu=generic".to_owned()].into_iter().chain(architecture) {
+                words.extend(self.read_option((&word).into())?.unwrap_or(vec![word.into()]));
+            }
+            return Ok(Some(words));
         } else if name == "-mfpu" && self.automatic_fpus > 0 {
             self.automatic_fpus -= usize::from(text == gcc::AUTOMATIC_FPU);
         } else {
@@ -230,6 +237,21 @@ impl Arguments {
     /// All options that start with one of `spellings`, in their order.
     pub fn starting_with(&self, spellings: &[&str]) -> impl Iterator<Item = &OsString> {
         self.options.iter().filter(|option| spellings.iter().any(|it| after(option, it).is_some()))
+    }
+
+    /// Whether the linker gets a script, in any spelling.
+    pub fn has_linker_script(&self) -> bool {
+        const ADDRESSES: [&str; 6] =
+            ["-Tbss", "-Tdata", "-Tldata-segment", "-Trodata-segment", "-Ttext", "-Ttext-segment"];
+        let is_script = |word: &str| {
+            let name = word.split('=').next().unwrap_or(word);
+            ["--script", "-script", "--default-script", "-dT"].contains(&name)
+                || name.starts_with("-T") && !ADDRESSES.contains(&name)
+        };
+        self.starting_with(&["-T", "-Wl,", "-Xlinker="]).any(|option| {
+            let text = option.to_string_lossy();
+            text.trim_start_matches("-Xlinker=").split(',').any(is_script)
+        })
     }
 
     pub fn target(&self) -> Option<&str> {
@@ -329,6 +351,18 @@ mod tests {
         assert_eq!(arguments.value(&["-O"]), Some("2"));
         assert!(arguments.links());
         assert_eq!(arguments.outputs(), [Path::new("-c")]);
+    }
+
+    #[test]
+    fn a_linker_script_is_seen_in_any_spelling_and_an_address_is_none() {
+        for line in
+            ["-T l", "-Ttext.ld", "-Wl,-Map=m,-T,l", "-Xlinker -T -Xlinker l", "-Wl,--script=l"]
+        {
+            assert!(parse(line).has_linker_script(), "{line}");
+        }
+        for line in ["-Wl,-Ttext=0x8000", "-Wl,-Tbss,0", "-Ttext=0", "-Wl,-Map=m"] {
+            assert!(!parse(line).has_linker_script(), "{line}");
+        }
     }
 
     #[test]

@@ -23,8 +23,6 @@ const REPLACEABLE: [&str; 5] = ["-lc", "-lg", "-lrdimon", "-lstdc++", "-lsupc++"
 /// The user's other options that bear on GCC's answer.
 const DECIDING: [&str; 6] =
     ["-mthumb", "-mbig-endian", "-nostdlib", "-nostartfiles", "-nodefaultlibs", "-nolibc"];
-/// How the user names a linker script.
-const SCRIPT: [&str; 3] = ["-T", "-Wl,-T", "-Wl,--script"];
 /// Stands for the user's files in GCC's link.
 const INPUTS: &str = "--cortune-inputs";
 const USERS_SCRIPT: &str = "cortune-script";
@@ -63,7 +61,7 @@ impl BareMetal {
         };
         let mentions = |name| options.iter().any(|it| it.to_string_lossy().contains(name));
         let has_picolibc = mentions("picolibc");
-        let has_script = arguments.path(&SCRIPT).is_some();
+        let has_script = arguments.has_linker_script();
         // A program that has said nothing of its board talks to the debugger, or to the emulator.
         let knows_its_board = options.iter().any(|option| option != "--specs=nano.specs")
             || has_script
@@ -154,7 +152,7 @@ impl BareMetal {
                 .collect()
         };
         let (mut before, after) = (adapted(&words[1..split])?, adapted(&words[split + 1..])?);
-        if is_lld && !self.has_picolibc && arguments.path(&SCRIPT).is_none() {
+        if is_lld && !self.has_picolibc && !arguments.has_linker_script() {
             before.push(cache::unpack("bare_metal.ld", include_bytes!("bare_metal.ld"))?.into());
         }
         // As in GNU's linker for this target, exception tables hold relative addresses. It

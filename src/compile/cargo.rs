@@ -9,7 +9,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::process::Command;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::arguments::Arguments;
 use super::system::System;
@@ -27,7 +27,7 @@ pub const TARGETS: [&str; 6] = [
 ];
 
 const WRAPPER: &str = "cortune-cargo-rustc";
-const LINKER: &str = "cortune-cargo-linker";
+pub(super) const LINKER: &str = "cortune-cargo-linker";
 const C_COMPILER: &str = "cortune-cargo-cc";
 const CXX_COMPILER: &str = "cortune-cargo-cxx";
 const RUNNER: &str = "cortune-cargo-run";
@@ -154,8 +154,10 @@ pub fn command(settings: Settings, measures: bool) -> Result<Command> {
 
     let arguments = settings.arguments()?;
     let environment = System::of(&arguments)?.environment(&arguments);
-    let mut defaults =
-        vec![("CARGO_BUILD_TARGET".to_owned(), format!("armv7-unknown-linux-{environment}"))];
+    // The variable would overrule the user's files.
+    let configured = cargo_config2::de::Config::load().context("cannot read cargo's settings")?;
+    let usual = ("CARGO_BUILD_TARGET".to_owned(), format!("armv7-unknown-linux-{environment}"));
+    let mut defaults = Vec::from_iter(configured.build.target.is_none().then_some(usual));
     for target in TARGETS.map(|target| target.replace('-', "_")) {
         let key = format!("CARGO_TARGET_{}", target.to_uppercase());
         cargo.env(format!("{key}_LINKER"), scripts.join(LINKER));

@@ -211,7 +211,7 @@ impl Compilation {
         }
     }
 
-    fn links_with_lld(&self) -> bool {
+    pub(super) fn links_with_lld(&self) -> bool {
         let linker = self.arguments.value(&["-fuse-ld=", "--ld-path="]);
         self.arguments.links() && linker.is_none_or(|linker| linker.contains("lld"))
     }

@@ -5,7 +5,7 @@ use anyhow::{Result, bail};
 use super::extensions;
 
 /// The names of `-f` options that steer only GCC's own optimiser and messages. No program's
-/// meaning depends on them.
+/// meaning depends on them, or clang always does the careful thing, as for `-fno-lifetime-dse`.
 const TUNING: &str = include_str!("gcc_tuning.txt");
 
 /// The names of `-m` options that ask for nothing here, with or without `no-`. From ARMv5 on all
@@ -38,6 +38,17 @@ pub const PASSES: [(&str, &str); 4] = [
 /// Lets the CPU or the architecture decide, whatever an earlier `-mfpu` said.
 pub const AUTOMATIC_FPU: &str = "-mfpu=auto";
 
+/// The `-march` that stands for an `-mcpu` of GCC's which LLVM has no model of.
+pub fn architecture_for(option: &str) -> Option<String> {
+    let cpu = option.strip_prefix("-mcpu=")?;
+    let extensions = match cpu.split_at(cpu.find('+').unwrap_or(cpu.len())) {
+        ("generic-armv7-a", extensions) => extensions,
+        ("marvell-pj4", "") => "+mp+sec",
+        _ => return None,
+    };
+    Some(format!("-march=armv7-a+fp{extensions}"))
+}
+
 /// The options of clang that mean what `option` means to GCC, unless that is `option` itself.
 pub fn translate(option: &str) -> Result<Option<Vec<String>>> {
     let (name, value) = option.split_once('=').unwrap_or((option, ""));
@@ -46,7 +57,6 @@ pub fn translate(option: &str) -> Result<Option<Vec<String>>> {
         ("-march", _) => {
             return Ok(extensions::for_clang(value).map(|it| vec![format!("{name}={it}")]));
         }
-        ("-mcpu", "generic-armv7-a" | "marvell-pj4") => &["-mcpu=generic", "-march=armv7-a"],
         ("-mcpu" | "-mtune", _) if value.contains(".cortex-") => {
             let (pair, extensions) = value.split_at(value.find('+').unwrap_or(value.len()));
             let big_core = pair.split('.').next().unwrap_or(pair);
@@ -54,7 +64,9 @@ pub fn translate(option: &str) -> Result<Option<Vec<String>>> {
         }
         ("-mhard-float", _) => &["-mfloat-abi=hard"],
         ("-msoft-float", _) => &["-mfloat-abi=soft"],
-        ("-mgeneral-regs-only", _) => &["-mno-implicit-float"],
+        ("-mgeneral-regs-only", _) => {
+            &["-mno-implicit-float", "-U__ARM_NEON", "-U__ARM_NEON__", "-U__ARM_NEON_FP"]
+        }
         ("-mword-relocations", _) => &["-mno-movt"],
         ("-mabort-on-noreturn", _) => &["-Xclang=-mllvm", "-Xclang=-trap-unreachable"],
         ("-mapcs" | "-mapcs-frame" | "-mtpcs-frame", _) => &["-fno-omit-frame-pointer"],
@@ -100,6 +112,27 @@ pub fn translate(option: &str) -> Result<Option<Vec<String>>> {
         ("-fno-tree-loop-vectorize", _) => &["-fno-vectorize"],
         ("-funroll-all-loops", _) => &["-funroll-loops"],
         ("-fno-unroll-all-loops", _) => &[],
+        ("-fstack-reuse", "none" | "named_vars") => &["-Xclang=-disable-lifetime-markers"],
+        ("-fno-isolate-erroneous-paths-dereference", _) => &["-fno-delete-null-pointer-checks"],
+        ("-fstack-reuse", "all")
+        | (
+            "-faggressive-loop-optimizations"
+            | "-fallocation-dce"
+            | "-finline-atomics"
+            | "-fisolate-erroneous-paths-dereference"
+            | "-ftoplevel-reorder",
+            _,
+        ) => &[],
+        ("-fno-toplevel-reorder", _) => {
+            bail!("{option}: LLVM cannot keep functions, variables and `asm` in the source's order")
+        }
+        ("-fno-aggressive-loop-optimizations", _) => {
+            bail!("{option}: LLVM always assumes that a loop stays within its arrays")
+        }
+        ("-fno-allocation-dce", _) => {
+            bail!("{option}: LLVM has no such switch; with -fno-builtin, it keeps calls of malloc")
+        }
+        ("-fno-inline-atomics", _) => bail!("{option}: LLVM inlines all atomics that the CPU has"),
         ("--param", _) if !value.starts_with("ssp-buffer-size=") => &[],
         _ if option.starts_with("-Wa,") => return Ok(for_assembler(option)),
         _ if is_among(name, "-m", WITHOUT_EFFECT) => &[],

@@ -43,6 +43,12 @@ pub fn flags_from_environment() -> Result<Vec<String>> {
     words.with_context(|| format!("{FLAGS_VARIABLE} has an open quote, or is not UTF-8"))
 }
 
+/// Whether flags ask for code without an operating system.
+pub fn is_for_bare_metal(flags: &[String]) -> bool {
+    let parsed = arguments::Arguments::parse(flags.iter().map(Into::into));
+    parsed.is_ok_and(|arguments| bare_metal::is_wanted(&arguments))
+}
+
 /// The core for bitcode that names none of ours: one that has all its instructions.
 pub fn core_for(module: &Module) -> &'static str {
     Core::standing_for(module.architecture()).unwrap_or(DEFAULT_CPU)

@@ -16,15 +16,17 @@ use anyhow::{Context as _, Result, ensure};
 use inkwell::context::Context;
 use object::read::archive::ArchiveFile;
 
-use super::cargo::{Settings, TARGETS};
+use super::cargo::{LINKER, Settings, TARGETS};
 use super::{Compilation, Language, toolchain};
 use crate::llvm::{self, BITCODE_MAGIC, Module};
 
-/// Tell the linker's step the crate's `opt-level` and its target.
+/// Tell the linker's step the crate's `opt-level`, its target and its [`Invocation::clang_flags`].
 const LEVEL_VARIABLE: &str = "CORTUNE_RUST_LEVEL";
 const TARGET_VARIABLE: &str = "CORTUNE_RUST_TARGET";
+const FLAGS_VARIABLE: &str = "CORTUNE_RUST_FLAGS";
 /// What the `cc` crate takes Rust's ARMv7 targets to have.
 const SMALLEST_FPU: &str = "-mfpu=vfpv3-d16";
+const NO: [&str; 4] = ["n", "no", "off", "false"];
 
 /// The arguments that cargo gives rustc.
 struct Invocation(Vec<String>);
@@ -40,18 +42,60 @@ impl Invocation {
         })
     }
 
-    /// The last value of an option under `-C`, which is empty if it has none.
+    /// The values of an option under `-C`, each empty if it has none.
+    fn settings(&self, name: &str) -> impl Iterator<Item = &str> {
+        let all = self.values("-C").chain(self.values("--codegen"));
+        let settings = all.map(|it| it.split_once('=').unwrap_or((it, "")));
+        settings.filter(move |(key, _)| key.replace('_', "-") == name).map(|(_, value)| value)
+    }
+
     fn setting(&self, name: &str) -> Option<&str> {
-        let settings = self.values("-C").map(|it| it.split_once('=').unwrap_or((it, "")));
-        settings.filter(|(key, _)| *key == name).last().map(|(_, value)| value)
+        self.settings(name).last()
     }
 
     fn is_on(&self, name: &str) -> bool {
-        self.setting(name).is_some_and(|value| !["n", "no", "off", "false"].contains(&value))
+        self.setting(name).is_some_and(|value| !NO.contains(&value))
+    }
+
+    /// Whether the last word on NEON takes it away, or something that it needs.
+    fn refuses_neon(&self) -> bool {
+        let features = self.settings("target-feature").flat_map(|list| list.split(','));
+        let deciding = features.filter(|it| ["+neon", "-neon", "-d32", "-vfp3"].contains(it));
+        deciding.last().is_some_and(|feature| feature != "+neon")
+    }
+
+    /// What the crate's settings ask of the passes, which rustc does not run.
+    fn clang_flags(&self) -> Vec<&'static str> {
+        let flags = [
+            (self.refuses_neon(), SMALLEST_FPU),
+            (self.is_on("no-vectorize-loops"), "-fno-vectorize"),
+            (self.is_on("no-vectorize-slp"), "-fno-slp-vectorize"),
+        ];
+        flags.into_iter().filter_map(|(is_wanted, flag)| is_wanted.then_some(flag)).collect()
+    }
+
+    /// Refuses or warns of what needs rustc's own optimised code.
+    fn check(&self) -> Result<()> {
+        let linker = self.setting("linker").unwrap_or(LINKER);
+        ensure!(
+            Path::new(linker).ends_with(LINKER),
+            "-Clinker={linker}: the code is compiled on its way to Cortune's linker; leave the \
+             setting out, or choose one with -Clink-arg=-fuse-ld=NAME"
+        );
+        for kind in ["asm", "llvm-bc", "llvm-ir", "obj"] {
+            if self.lists("--emit", kind) {
+                eprintln!(
+                    "cortune: warning: --emit={kind} writes the code before it is optimised; \
+                     disassemble the program or the library instead"
+                );
+            }
+        }
+        Ok(())
     }
 
     fn lists(&self, option: &str, item: &str) -> bool {
-        self.values(option).flat_map(|list| list.split(',')).any(|it| it == item)
+        let mut items = self.values(option).flat_map(|list| list.split(','));
+        items.any(|it| it.split('=').next() == Some(item))
     }
 
     /// The archives that rustc has written, and whose code no later step of it will read.
@@ -59,8 +103,9 @@ impl Invocation {
         let folder = Path::new(self.values("--out-dir").last().unwrap_or("."));
         let name = self.values("--crate-name").last().unwrap_or_default();
         let stem = format!("lib{name}{}", self.setting("extra-filename").unwrap_or_default());
-        // Unless cargo says this, a dependent crate wants the bitcode.
-        let is_final = self.setting("embed-bitcode").is_some() && !self.is_on("embed-bitcode");
+        // Unless cargo says this, before the user's flags, a dependent crate wants the bitcode.
+        let is_unwanted = self.settings("embed-bitcode").next().is_some_and(|it| NO.contains(&it));
+        let is_final = is_unwanted && !self.is_on("lto");
         let kinds =
             [("lib", "rlib", is_final), ("rlib", "rlib", is_final), ("staticlib", "a", true)];
         let made =
@@ -78,10 +123,16 @@ pub fn wrap(settings: &Settings, command: &[OsString]) -> Result<ExitStatus> {
         rustc.status().with_context(|| format!("cannot run {}", program.display()))
     };
     let given = Invocation(arguments.iter().flat_map(rustc_words).collect());
-    let target = given.values("--target").last().filter(|target| TARGETS.contains(target));
+    let target = given.values("--target").last();
     let Some(target) = target.filter(|_| given.lists("--emit", "link")) else {
         return run(&mut rustc);
     };
+    if !TARGETS.contains(&target) {
+        if env::var_os("CARGO_PRIMARY_PACKAGE").is_some() {
+            eprintln!("cortune: warning: {target} is left to rustc; try --target {}", TARGETS[0]);
+        }
+        return run(&mut rustc);
+    }
     rustc.env(TARGET_VARIABLE, target);
     if given.setting("target-cpu").is_none() {
         rustc.arg(format!("-Ctarget-cpu={}", settings.cpu()));
@@ -89,14 +140,16 @@ pub fn wrap(settings: &Settings, command: &[OsString]) -> Result<ExitStatus> {
     let Some(level) = given.setting("opt-level").filter(|level| *level != "0") else {
         return run(&mut rustc);
     };
+    given.check()?;
+    let flags = &given.clang_flags().join(" ");
     // One unit, as nothing would inline across several.
     rustc.args(["-Clinker-plugin-lto", "-Cno-prepopulate-passes", "-Ccodegen-units=1"]);
     // rustc leaves thin LTO to the linker, whose half of the pipeline expects optimised code.
     rustc.args(given.is_on("lto").then_some("-Clto=fat"));
-    let status = run(rustc.env(LEVEL_VARIABLE, level))?;
+    let status = run(rustc.env(LEVEL_VARIABLE, level).env(FLAGS_VARIABLE, flags))?;
     if status.success() {
         for archive in given.finished_archives() {
-            Compiler { settings, target, level }.compile_members(&archive)?;
+            Compiler { settings, target, level, flags }.compile_members(&archive)?;
         }
     }
     Ok(status)
@@ -114,11 +167,13 @@ fn rustc_words(argument: &OsString) -> Vec<String> {
 /// Links as `cortune cc` does, once the bitcode among the `arguments` is compiled.
 pub fn link(settings: &Settings, arguments: &[OsString]) -> Result<ExitStatus> {
     let scratch = tempfile::tempdir()?;
-    let [target, level] = [TARGET_VARIABLE, LEVEL_VARIABLE].map(|name| env::var(name).ok());
+    let [target, level, flags] =
+        [TARGET_VARIABLE, LEVEL_VARIABLE, FLAGS_VARIABLE].map(|name| env::var(name).ok());
     let compiler = Compiler {
         settings,
         target: target.as_deref().unwrap_or(TARGETS[0]),
         level: level.as_deref().unwrap_or("3"),
+        flags: flags.as_deref().unwrap_or_default(),
     };
     let mut words = Vec::from_iter(settings.target_flags().into_iter().map(OsString::from));
     words.extend(target.iter().map(|target| clang_target(target).into()));
@@ -133,6 +188,10 @@ pub fn link(settings: &Settings, arguments: &[OsString]) -> Result<ExitStatus> {
             }
         }
     }
+    // rustc expects a linker that reads bitcode, and GNU's refuse the options for that.
+    if !Compilation::new(Language::C, &words)?.links_with_lld() {
+        words.retain(|word| !word.as_encoded_bytes().starts_with(b"-Wl,-plugin-opt"));
+    }
     Compilation::new(Language::C, words)?.run()
 }
 
@@ -145,7 +204,10 @@ pub fn compile_c(
     let is_optimised = env::var("OPT_LEVEL").is_ok_and(|level| level != "0");
     let pipeline = settings.pipeline_options().into_iter().filter(|_| is_optimised);
     let ours = settings.target_flags().into_iter().chain(pipeline).map(OsString::from);
-    let given = arguments.iter().filter(|word| settings.keep_fpu || *word != SMALLEST_FPU);
+    let rust_flags = env::var("CARGO_ENCODED_RUSTFLAGS").unwrap_or_default();
+    let rust = Invocation(rust_flags.split('\x1f').map(String::from).collect());
+    let keeps_fpu = settings.keep_fpu || rust.refuses_neon();
+    let given = arguments.iter().filter(|word| keeps_fpu || *word != SMALLEST_FPU);
     Compilation::new(language, ours.chain(given.cloned()))?.run()
 }
 
@@ -165,6 +227,8 @@ struct Compiler<'a> {
     settings: &'a Settings,
     target: &'a str,
     level: &'a str,
+    /// For clang, with spaces between them.
+    flags: &'a str,
 }
 
 impl Compiler<'_> {
@@ -192,11 +256,11 @@ impl Compiler<'_> {
 
     /// Clang generates the code, since only it gives each function a section for the linker to drop.
     fn compile(&self, bitcode: &Path, object: &Path) -> Result<()> {
-        let Self { settings, target, level } = *self;
+        let Self { settings, target, level, flags: asked } = *self;
         let context = Context::create();
         let module = Module::read(&context, bitcode)?;
         let cpu = module.cpu().unwrap_or_else(|| settings.cpu().to_owned());
-        if !settings.keep_fpu {
+        if !settings.keep_fpu && !asked.contains(SMALLEST_FPU) {
             module.give_rust_best_fpu(&cpu)?;
         }
         module.retarget(&cpu);
@@ -207,6 +271,7 @@ impl Compiler<'_> {
         let mut flags = [settings.target_flags(), settings.pipeline_options()].concat();
         flags.extend([clang_target(target), format!("-mcpu={cpu}"), format!("-O{level}")]);
         flags.extend(settings.keep_fpu.then(|| SMALLEST_FPU.to_owned()));
+        flags.extend(asked.split_whitespace().map(String::from));
         let as_rustc =
             ["-fPIC", "-ffunction-sections", "-fdata-sections", "-Xclang=-fmerge-functions"];
         let words = flags.iter().map(String::as_str).chain(as_rustc).chain(["-w", "-c", "-o"]);

@@ -24,6 +24,11 @@ pub fn note_arguments(words: impl IntoIterator<Item = impl AsRef<OsStr>>) {
     words.into_iter().for_each(|word| note(paths_in(word.as_ref())));
 }
 
+/// Notes whatever a shell command may name.
+pub fn note_command(command: &str) {
+    note_arguments(command.split(|it: char| it.is_whitespace() || ";&|<>()'\"".contains(it)));
+}
+
 /// All that was noted.
 pub fn so_far() -> Vec<PathBuf> {
     list().clone()

@@ -90,6 +90,11 @@ impl Comparison {
             let function = function.cloned();
             (percent > threshold).then_some(Regression { function, percent, threshold })
         };
+        let (old, new) = (&self.old.board, &self.new.board);
+        ensure!(
+            old == new || thresholds.total.or(thresholds.function).is_none(),
+            "a threshold needs two runs of one board, and these are of {old} and {new}"
+        );
         for side in [&self.old, &self.new] {
             ensure!(
                 thresholds.function.is_none() || side.profile.is_some(),

@@ -15,7 +15,6 @@ use super::inputs::{Inputs, Kind, Unit};
 use super::parallel::in_parallel;
 use crate::compile::guide::FOR_A_PROFILE;
 use crate::compile::{self, Compilation, toolchain};
-use crate::config::reads;
 use crate::llvm::Module;
 
 const GCC: &str = "arm-linux-gnueabihf-gcc";
@@ -148,6 +147,7 @@ impl<'a> Builds<'a> {
             Compiler::Clang => return Compilation::new(kind.language(), words)?.stock_command(),
             Compiler::Gcc => {
                 ensure!(kind != Kind::Bitcode, "it cannot read bitcode");
+                ensure!(!compile::is_for_bare_metal(flags), "the program is for bare metal");
                 Command::new(pick(GCC, GXX))
             }
         };
@@ -208,7 +208,8 @@ impl<'a> Builds<'a> {
             command.arg(format!("-foptimization-record-passes={RECORDED_PASSES}"));
             command.args(["-MD", "-MF"]).arg(&rule);
             finish(command.arg(&input).arg("-o").arg(output))?;
-            reads::note(compile::files_in_rule(&rule, &unit.folder).iter().chain([&input]));
+            let read = compile::files_in_rule(&rule, &unit.folder);
+            read.iter().chain([&input]).for_each(|file| self.inputs.note_read(file));
         }
         Ok(())
     }

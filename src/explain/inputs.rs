@@ -8,6 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 
 use crate::compile::{self, Language};
+use crate::config::reads;
 use crate::llvm::ir::Place;
 
 const DATABASE: &str = "compile_commands.json";
@@ -82,6 +83,8 @@ pub struct Inputs {
     pub flags: Vec<String>,
     /// Where the link runs.
     pub folder: PathBuf,
+    /// Whether the units' flags are those of a project's own build.
+    is_project: bool,
     copy: Option<(PathBuf, PathBuf)>,
     system_folders: Vec<String>,
 }
@@ -150,11 +153,13 @@ impl Inputs {
                 (unit.folder, unit.flags) = (entry.folder.clone(), entry.flags.clone());
             }
         }
+        let is_project = !listed.is_empty();
         let mut units = if named.is_empty() { listed } else { named };
         // A project may compile a file twice, for a static and a shared library.
         let mut seen = HashSet::new();
         units.retain(|unit| seen.insert(unit.file.clone()));
-        Self::of_project(Project { units, link, folder, copy: None }, flags)
+        let inputs = Self::of_project(Project { units, link, folder, copy: None }, flags)?;
+        Ok(Self { is_project, ..inputs })
     }
 
     /// `flags` are the user's own, and come after the project's.
@@ -178,15 +183,42 @@ impl Inputs {
             }
         }
         let system_folders = system_folders(&units);
-        Ok(Self { units, link, flags, folder, copy, system_folders })
+        let is_project = copy.is_some();
+        let inputs = Self { units, link, flags, folder, is_project, copy, system_folders };
+        inputs.note_arguments(&inputs.folder, &inputs.link);
+        for unit in &inputs.units {
+            inputs.note_read(&unit.file);
+            inputs.note_arguments(&unit.folder, &unit.flags);
+        }
+        Ok(inputs)
+    }
+
+    /// Keeps results from replacing a file, or the one that it is a copy of.
+    pub fn note_read(&self, file: &Path) {
+        reads::note([self.original_of(file).as_deref().unwrap_or(file)]);
+    }
+
+    fn note_arguments(&self, folder: &Path, words: &[String]) {
+        let paths = words.iter().flat_map(|word| reads::paths_in(word.as_ref()));
+        paths.for_each(|path| self.note_read(&folder.join(path)));
+    }
+
+    fn original_of(&self, file: &Path) -> Option<PathBuf> {
+        let (copy, original) = self.copy.as_ref()?;
+        Some(original.join(file.strip_prefix(copy).ok()?))
+    }
+
+    /// The first source that its project builds without an `-O` flag.
+    pub fn without_level(&self) -> Option<&Unit> {
+        let has_level = |unit: &Unit| unit.flags.iter().any(|flag| flag.starts_with("-O"));
+        let mut sources = self.units.iter().filter(|unit| unit.kind != Kind::Assembly);
+        sources.find(|unit| self.is_project && !has_level(unit))
     }
 
     /// A place as the debug information has it, where a project's copy has the original's name.
     pub fn place(&self, file: &Path, line: u32, column: u32) -> Place {
         let place = Place::new(&file.to_string_lossy(), line, column);
-        let original = self.copy.as_ref().and_then(|(copy, original)| {
-            Some(original.join(Path::new(&*place.file).strip_prefix(copy).ok()?))
-        });
+        let original = self.original_of(Path::new(&*place.file));
         original.map_or(place, |file| Place::new(&file.to_string_lossy(), line, column))
     }
 

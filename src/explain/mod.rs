@@ -49,6 +49,12 @@ pub fn explain(request: &Request, progress: &ProgressBar) -> Result<Explanation>
     if inputs.value_of("-O").is_some_and(|level| !["2", "3", "fast"].contains(&level)) {
         runs.warn("the flags ask for less than -O2, which leaves most passes out");
     }
+    if let Some(unit) = inputs.without_level() {
+        runs.warn(&format!(
+            "the project gives {} no -O flag; such files are explained at -O3, which its own build does not use",
+            unit.file.file_name().unwrap_or_default().display()
+        ));
+    }
     let (code, total) = runs.ours(&owners)?;
     let mut others = Vec::new();
     for (&compiler, built) in request.rivals.iter().zip(compiled) {

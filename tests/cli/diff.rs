@@ -143,3 +143,13 @@ fn what_does_not_compare_is_trouble_and_never_a_pass() {
         assert!(status == 2 && said.contains(cause), "{arguments}: {said}");
     }
 }
+
+#[test]
+fn a_threshold_needs_runs_of_one_board() {
+    let project = two_builds();
+    project.run("cortune run --cpu cortex-a9 --json a9.json fast 9");
+    let line = "cortune diff a9.json fast --cpu cortex-a8";
+    project.run(&format!("{line} -- 9"));
+    let output = project.command(&format!("{line} --threshold 900% -- 9")).output().unwrap();
+    assert_eq!(output.status.code(), Some(2));
+}

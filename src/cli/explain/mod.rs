@@ -106,6 +106,7 @@ impl Args {
         reads::note(self.files.iter().chain(&self.stdin).chain(&self.pipeline));
         reads::note_arguments(&self.args);
         reads::note_arguments(&self.flags.flag);
+        self.build.iter().for_each(|command| reads::note_command(command));
         output::check(outputs())?;
         llvm::exit_on_failure(&super::failure_prefix(&self.files[0]))?;
         let scratch = tempfile::tempdir()?;
@@ -128,20 +129,20 @@ impl Args {
     /// A project is built below `scratch`.
     fn request(&self, scratch: &Path) -> Result<Request> {
         let experiment = self.experiment()?;
-        let (inputs, board) = match &experiment {
+        let inputs = match &experiment {
             Some(experiment) => {
                 let board = self.board(|| Board::load(&experiment.board))?;
                 let project = project::record(experiment, &board, scratch)?;
-                (Inputs::of_project(project, &self.flags.words())?, board)
+                Inputs::of_project(project, &self.flags.words())?
             }
-            None => {
-                let inputs = Inputs::new(&self.files, &self.flags.words())?;
-                let cpu = inputs.value_of("-mcpu=").filter(|cpu| compile::cores().contains(cpu));
-                let board = self.board(|| Board::for_cpu(cpu.unwrap_or(compile::DEFAULT_CPU)))?;
-                (inputs, board)
-            }
+            None => Inputs::new(&self.files, &self.flags.words())?,
         };
         let described = experiment.as_ref().filter(|_| self.build.is_none());
+        let cpu = inputs.value_of("-mcpu=").filter(|cpu| compile::cores().contains(cpu));
+        let board = self.board(|| match described {
+            Some(experiment) => Board::load(&experiment.board),
+            None => Board::for_cpu(cpu.unwrap_or(compile::DEFAULT_CPU)),
+        })?;
         let pipeline = match (&self.pipeline, described) {
             (None, Some(experiment)) => project::baseline(experiment, scratch)?,
             (given, _) => given.clone(),

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 
 use crate::config::board::Board;
 use crate::config::experiment::{Experiment, Program, Workload};
-use crate::config::{Pipeline, pipeline, reads, stays_inside};
+use crate::config::{Pipeline, pipeline, stays_inside};
 use crate::explain::{Project, Unit};
 use crate::tune::worker::{self, Plan, Word};
 
@@ -44,10 +44,6 @@ pub fn record(experiment: &Experiment, board: &Board, scratch: &Path) -> Result<
                 units.push(Unit { is_member, ..unit });
             }
         }
-    }
-    if let Some(copy) = &copy {
-        let inside = units.iter().filter_map(|unit| unit.file.strip_prefix(copy).ok());
-        reads::note(inside.map(|file| program.folder.join(file)));
     }
     let copy = copy.map(|copy| (copy, program.folder.clone()));
     Ok(Project { units, link: words, folder: link.folder, copy })

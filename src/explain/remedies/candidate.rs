@@ -65,6 +65,10 @@ impl Candidate {
         self.change.routines().next().is_some()
     }
 
+    pub fn restricts(&self) -> bool {
+        !self.change.restricted.is_empty()
+    }
+
     /// Its words, with these functions named in them.
     pub fn naming<'a>(&self, symbols: impl IntoIterator<Item = &'a String>) -> String {
         let mut names = Vec::new();

@@ -10,6 +10,8 @@ mod macros;
 mod search;
 mod trial;
 
+use std::sync::OnceLock;
+
 use anyhow::Result;
 use indicatif::ProgressBar;
 use serde::Serialize;
@@ -85,8 +87,12 @@ pub fn find(
     let before = Measured::new(cycles, noise, &survey.code.profile, Sameness::Same);
     let clang_lead = clang_cycles.map_or(0.0, |theirs| 1.0 - theirs as f64 / cycles as f64);
     let candidates = catalog::candidates(&clues, clang_lead)?;
-    let bench = Bench { builds: survey.builds, runs, baseline, before };
-    let search = Search::run(&bench, candidates, survey.request.trials, progress);
+    let mut notes = loops.iter().flat_map(|found| &found.notes);
+    let has_overlap = notes.any(|note| note.advice == Some(advice::KEEP_APART));
+    let is_unsteady = OnceLock::new();
+    let bench = Bench { builds: survey.builds, runs, baseline, before, has_overlap, is_unsteady };
+    let mut search = Search::run(&bench, candidates, survey.request.trials, progress);
+    search.pending.retain(|untried| !(has_overlap && untried.restricts()));
 
     let describe = |(trial, measured): (&Trial, &Measured)| Remedy {
         change: trial.words.clone(),

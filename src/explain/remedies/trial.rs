@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::fs;
 use std::path::Path;
+use std::sync::OnceLock;
 
 use anyhow::{Result, ensure};
 use object::{Object, ObjectSection, SectionKind};
@@ -25,7 +26,7 @@ pub enum Sameness {
     Changed,
     /// The program writes nothing.
     Silent,
-    /// They differ, but the program reads a clock or has threads, so they might anyway.
+    /// They differ, but so do those of two runs of the baseline.
     Unsteady,
 }
 
@@ -67,6 +68,10 @@ pub struct Bench<'a> {
     pub runs: &'a Runs<'a>,
     pub baseline: &'a Baseline,
     pub before: Measured,
+    /// Whether a test of overlap has failed in the baseline's run, which speaks against `restrict`.
+    pub has_overlap: bool,
+    /// Whether a second run of the baseline gave another output, once that was asked.
+    pub is_unsteady: OnceLock<bool>,
 }
 
 impl Bench<'_> {
@@ -83,6 +88,11 @@ impl Bench<'_> {
             let measured = self.measure(&program, candidate)?;
             let is_untrue = measured.output == Sameness::Changed && candidate.is_assumption();
             ensure!(!is_untrue, "the output changed, so what it assumes is untrue");
+            let is_doubtful = self.has_overlap && candidate.restricts();
+            ensure!(
+                !is_doubtful || measured.output == Sameness::Same,
+                "a test of overlap failed, and no equal output shows that `restrict` holds"
+            );
             Ok(measured)
         };
         let outcome = attempt();
@@ -96,7 +106,7 @@ impl Bench<'_> {
         let limit =
             (candidate.family != Family::WorstCase).then_some(HOPELESS * self.before.cycles);
         let (output, measurement) = self.runs.measure(program, limit)?;
-        let Baseline { output: expected, measurement: before, .. } = self.baseline;
+        let Baseline { output: expected, .. } = self.baseline;
         // A program that gives up has not done the same work. A status may be a checksum, though.
         let has_finished = matches!(output.ending, Ending::Exit(_))
             && (output.ending.is_success() || !expected.ending.is_success());
@@ -104,11 +114,17 @@ impl Bench<'_> {
         let sameness = match output == *expected {
             true if is_silent(expected) => Sameness::Silent,
             true => Sameness::Same,
-            false if before.may_vary => Sameness::Unsteady,
+            false if self.is_unsteady() => Sameness::Unsteady,
             false => Sameness::Changed,
         };
         let (cycles, noise) = (measurement.cycles, measurement.noise);
         Ok(Measured::new(cycles, noise, &measurement.profile.unwrap_or_default(), sameness))
+    }
+
+    fn is_unsteady(&self) -> bool {
+        let Baseline { program, output, measurement } = self.baseline;
+        let differs = || self.runs.measure(program, None).is_ok_and(|(again, _)| again != *output);
+        measurement.may_vary && *self.is_unsteady.get_or_init(differs)
     }
 }
 

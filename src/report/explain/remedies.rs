@@ -18,10 +18,8 @@ pub fn sameness(remedy: &Remedy) -> &'static str {
 pub fn remarks(explanation: &Explanation) -> Vec<String> {
     let (tried, mut lines) = (&explanation.tried, Vec::new());
     if tried.remedies.is_empty() && !tried.trials.is_empty() {
-        lines.push(format!(
-            "No remedy without an edit gained 2%, in {} trials.",
-            tried.trials.len()
-        ));
+        let (trials, s) = (tried.trials.len(), if tried.trials.len() == 1 { "" } else { "s" });
+        lines.push(format!("No remedy without an edit gained 2%, in {trials} trial{s}."));
     }
     if !tried.untried.is_empty() {
         lines.push(format!("Not measured, but worth a trial: {}.", tried.untried.join("; ")));

@@ -42,7 +42,7 @@ const O_EXCL: u64 = 0o200;
 const O_TMPFILE: u64 = 0o2000_0000;
 /// `EACCES` and `EXDEV`, as Landlock answers.
 const DENIALS: [i64; 2] = [-13, -18];
-const SPECIAL_FOLDERS: [&str; 3] = ["/dev", "/proc", "/sys"];
+pub const SPECIAL_FOLDERS: [&str; 3] = ["/dev", "/proc", "/sys"];
 const INPUT_PATHS: [&str; 3] = ["/dev/stdin", "/dev/fd/0", "/proc/self/fd/0"];
 const RANDOM_PATHS: [&str; 2] = ["/dev/random", "/dev/urandom"];
 
@@ -108,7 +108,7 @@ fn beyond_stand_ins(shared: &Shared, call: i64, arguments: [u64; 4]) -> Option<P
 }
 
 /// Notes `path`, unless the guest may write to `real`, where it leads.
-fn note_denial(shared: &Shared, path: &Path, real: &Path) {
+pub fn note_denial(shared: &Shared, path: &Path, real: &Path) {
     if let Some(scratch) = scratch_unless_writable(shared, real)
         && let Ok(mut log) = File::options().append(true).open(scratch.join(DENIED_FILE))
     {
@@ -142,7 +142,7 @@ fn stand_in(shared: &Shared, path: &Path, flags: u64) -> Option<()> {
 }
 
 /// The guest's string at `address`.
-fn path_at(address: u64) -> Option<PathBuf> {
+pub fn path_at(address: u64) -> Option<PathBuf> {
     // QEMU extends the sign of a 32-bit argument.
     Some(OsString::from_vec(qemu::string_at(address as u32)?.into_bytes()).into())
 }

@@ -14,6 +14,7 @@ mod listing;
 mod protocol;
 mod qemu;
 mod registers;
+mod semihosting;
 mod trap;
 mod writer;
 
@@ -216,13 +217,16 @@ unsafe fn instrument(
     unsafe {
         let (stored, size) = qemu::stored(instruction);
         let bits = encoding::as_in_manual(stored, size, thumb);
+        let before = qemu::qemu_plugin_register_vcpu_insn_exec_cb;
+        if semihosting::is_request(bits, thumb) {
+            before(instruction, on_semihosting, qemu::READS_REGISTERS, 0);
+        }
         if !encoding::may_access_memory(bits, size, thumb) {
             return [stored, size as u32];
         }
         let slot = *slots;
         *slots += 1;
         let address = qemu::qemu_plugin_insn_vaddr(instruction) as u32;
-        let before = qemu::qemu_plugin_register_vcpu_insn_exec_cb;
         if let Some(preload) = Preload::decode(bits, thumb, address) {
             let site = Box::into_raw(Box::new(PreloadSite { preload, slot }));
             before(instruction, on_preload, qemu::READS_REGISTERS, site as usize);
@@ -268,6 +272,11 @@ extern "C" fn on_preload(number: c_uint, site: usize) {
     let thread = thread(number);
     let address = site.preload.address(|register| thread.registers.read(register));
     thread.writer.access(site.slot, address);
+}
+
+extern "C" fn on_semihosting(number: c_uint, _: usize) {
+    let registers = &mut thread(number).registers;
+    semihosting::before_request(shared(), registers.read(0), registers.read(1));
 }
 
 extern "C" fn on_syscall(

@@ -163,3 +163,38 @@ fn rust_gets_neon_and_its_own_names_and_runs_without_its_library() {
     );
     assert!(says(&hottest["assembly"], "text", "vqadd.s16"));
 }
+
+#[test]
+fn restrict_needs_an_equal_output_where_arrays_overlap() {
+    let source = r#"long time(long *); int printf(const char *, ...); int a[2001];
+        __attribute__((noinline)) void k(int *o, int *x, int n) {
+          for (int i = 0; i < n; i++) o[i] = x[i] * 3 + 1;
+        }
+        int main(void) { for (int r = 0; r < 50; r++) a[0] = r, k(a + 1, a, 2000); END; }"#;
+    let project = Project::new().with("a.c", source);
+    for (end, failure) in [("0", "overlap failed"), ("time(0),printf(\"%d\",a[2000])", "untrue")] {
+        let report = report(&project, &format!("a.c --no-compare --trials 2 -DEND={end}"));
+        assert!(says(&report["trials"], "failure", failure), "{}", report["trials"]);
+        assert!(!says(&report["remedies"], "change", "restrict"));
+    }
+}
+
+#[test]
+fn a_build_keeps_its_files_and_its_cpu_and_hears_of_a_missing_level() {
+    let project = Project::new()
+        .with("mk", "$CC -mcpu=cortex-a9 a.c -Wl,extra.lds -o app")
+        .with("a.c", "int main(void) { return\n#include \"zero\"\n; }")
+        .with("zero", "0")
+        .with("extra.lds", "PROVIDE(extra = 1);");
+    let explain = |file| {
+        let mut command = project.command("cortune explain app --no-compare --no-run --json");
+        output_of(command.args([file, "--build", "sh mk"]))
+    };
+    for file in ["mk", "extra.lds", "zero"] {
+        let before = project.read(file);
+        assert!(explain(file).is_err() && project.read(file) == before, "{file}");
+    }
+    let report: Value = serde_json::from_str(&explain("-").unwrap()).unwrap();
+    assert_eq!(report["board"], "imx6");
+    assert!(report["warnings"].to_string().contains("a.c no -O flag"));
+}

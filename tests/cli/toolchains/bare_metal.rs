@@ -99,3 +99,19 @@ fn cmake_builds_tinyxml2() {
     let output = printed(&mut shell(&project_of(TINYXML2), script));
     assert!(output.contains(", Fail 0"), "{output}");
 }
+
+#[test]
+#[ignore]
+fn a_write_outside_the_folder_is_refused_and_gcc_is_no_rival() {
+    let source = "#include <stdio.h>\nint main(int n, char **words) { fopen(words[1], \"w\"); }";
+    let (project, outside) = (Project::new().with("a.c", source), tempfile::tempdir().unwrap());
+    let file = outside.path().join("out").display().to_string();
+    for set in ["-marm", "-mthumb"] {
+        project.run(&format!("{CC} {set} a.c -o app"));
+        project.run("cortune diff app app -- out");
+        let error = project.error_of(&format!("cortune diff app app -- {file}"));
+        assert!(error.contains(&format!("tried to change {file}")), "{error}");
+    }
+    let script = "cortune explain --trials 0 --flag=--target=arm-none-eabi loops.c";
+    assert!(printed(&mut shell(&project, script)).contains("the program is for bare metal"));
+}

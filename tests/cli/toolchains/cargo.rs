@@ -76,6 +76,21 @@ fn profiles_crate_types_and_settings_are_followed() {
     }
     cargo("--keep-fpu build --release");
     assert!(!is_ours(&project, "a"));
+    let with_flags = |flags: &str| {
+        let script = format!("RUSTFLAGS={flags} cortune cargo build --release || echo failed");
+        with_rust(shell(&project, &script))
+    };
+    for flag in ["-Ctarget-feature=-neon", "-Ctarget-feature=-d32", "-Cno-vectorize-loops"] {
+        assert!(!with_flags(flag).contains("failed") && !is_ours(&project, "a"), "{flag}");
+    }
+    for flag in ["-Cembed-bitcode=yes", "-Clink-arg=-fuse-ld=bfd"] {
+        assert!(!with_flags(flag).contains("failed") && is_ours(&project, "a"), "{flag}");
+    }
+    assert!(with_flags("-Clinker=cc").contains("-Clinker=cc: "));
+    assert!(with_flags("--emit=asm").contains("warning: --emit=asm"));
+    project.write(".cargo/config.toml", "build.target = 'x86_64-unknown-linux-gnu'");
+    assert!(cargo("build").contains("x86_64-unknown-linux-gnu is left to rustc"));
+    project.run("rm -r .cargo");
     let root = lay_out(&project, "buildroot", None);
     assert!(cargo(&format!("--sysroot {root} run --release")).ends_with("=3"));
 

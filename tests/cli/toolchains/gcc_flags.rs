@@ -28,6 +28,11 @@ fn extensions_give_the_features_that_they_give_in_gcc() {
         "-march=armv7-a+neon-vfpv4+nosimd",
         "-march=armv7-a+nofp+vfpv3-fp16",
         "-march=armv7ve+simd",
+        "-mcpu=marvell-pj4",
+        "-mcpu=generic-armv7-a",
+        "-mcpu=generic-armv7-a+vfpv3-d16",
+        "-mcpu=generic-armv7-a+neon-vfpv4",
+        "-mcpu=cortex-a8 -mgeneral-regs-only",
         "-march=armv7ve+vfpv3-d16",
         "-march=armv7-a+vfpv3 -mcpu=cortex-a9",
         "-march=armv7-a+neon -mfpu=vfpv3-d16",
@@ -75,7 +80,13 @@ fn flags_with_a_meaning_keep_it() {
 #[test]
 fn flags_that_llvm_cannot_obey_are_refused() {
     let project = Project::new();
-    for flag in ["-mfp16-format=alternative", "-mstructure-size-boundary=32", "-mfdpic"] {
+    for flag in [
+        "-mfp16-format=alternative",
+        "-mstructure-size-boundary=32",
+        "-mfdpic",
+        "-fno-toplevel-reorder",
+        "-fno-aggressive-loop-optimizations",
+    ] {
         let error = project.error_of(&format!("cortune cc {flag} -c loops.c"));
         assert!(error.contains(&format!("{flag}: LLVM")), "{error}");
     }
@@ -101,4 +112,16 @@ fn compilation_databases_may_hold_them() {
     project.write("compile_commands.json", entry.to_string());
     let report = printed(&mut shell(&project, "cortune explain compile_commands.json"));
     assert!(report.contains("total") && !report.contains("left out"), "{report}");
+}
+
+#[test]
+fn locals_outlive_their_block_if_the_stack_is_not_reused() {
+    let source = r#"int printf(const char *, ...);
+        __attribute__((noinline)) void fill(int *p, int v) { for (int i = 0; i < 16; i++) p[i] = v; }
+        int main(void) { int *p; { int a[16]; fill(p = a, 1); }
+                         { int b[16]; fill(b, 2); printf("%d %d", *p, *b); } }"#;
+    let project = Project::new().with("a.c", source);
+    project.run("cortune cc -Werror -O2 -fstack-reuse=none -c a.c");
+    project.run("cortune cc -Werror -fstack-reuse=none a.o -o app");
+    assert_eq!(project.execute("app"), "1 2");
 }
