@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 
-use super::extensions;
+use super::{extensions, optional};
 
 /// The names of `-f` options that steer only GCC's own optimiser and messages. No program's
 /// meaning depends on them, or clang always does the careful thing, as for `-fno-lifetime-dse`.
@@ -53,6 +53,9 @@ pub fn architecture_for(option: &str) -> Option<String> {
 pub fn translate(option: &str) -> Result<Option<Vec<String>>> {
     let (name, value) = option.split_once('=').unwrap_or((option, ""));
     let only = |word: String| Ok(Some(vec![word]));
+    // GCC takes these for assembly files too, without a word.
+    let quietly =
+        |words: &[&str]| Ok(Some(optional(words.iter().map(|it| it.to_string()).collect())));
     let words: &[&str] = match (name, value) {
         ("-march", _) => {
             return Ok(extensions::for_clang(value).map(|it| vec![format!("{name}={it}")]));
@@ -65,7 +68,12 @@ pub fn translate(option: &str) -> Result<Option<Vec<String>>> {
         ("-mhard-float", _) => &["-mfloat-abi=hard"],
         ("-msoft-float", _) => &["-mfloat-abi=soft"],
         ("-mgeneral-regs-only", _) => {
-            &["-mno-implicit-float", "-U__ARM_NEON", "-U__ARM_NEON__", "-U__ARM_NEON_FP"]
+            return quietly(&[
+                "-mno-implicit-float",
+                "-U__ARM_NEON",
+                "-U__ARM_NEON__",
+                "-U__ARM_NEON_FP",
+            ]);
         }
         ("-mword-relocations", _) => &["-mno-movt"],
         ("-mabort-on-noreturn", _) => &["-Xclang=-mllvm", "-Xclang=-trap-unreachable"],
@@ -112,7 +120,9 @@ pub fn translate(option: &str) -> Result<Option<Vec<String>>> {
         ("-fno-tree-loop-vectorize", _) => &["-fno-vectorize"],
         ("-funroll-all-loops", _) => &["-funroll-loops"],
         ("-fno-unroll-all-loops", _) => &[],
-        ("-fstack-reuse", "none" | "named_vars") => &["-Xclang=-disable-lifetime-markers"],
+        ("-fstack-reuse", "none" | "named_vars") => {
+            return quietly(&["-Xclang=-disable-lifetime-markers"]);
+        }
         ("-fno-isolate-erroneous-paths-dereference", _) => &["-fno-delete-null-pointer-checks"],
         ("-fstack-reuse", "all")
         | (

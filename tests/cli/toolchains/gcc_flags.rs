@@ -120,7 +120,8 @@ fn locals_outlive_their_block_if_the_stack_is_not_reused() {
         __attribute__((noinline)) void fill(int *p, int v) { for (int i = 0; i < 16; i++) p[i] = v; }
         int main(void) { int *p; { int a[16]; fill(p = a, 1); }
                          { int b[16]; fill(b, 2); printf("%d %d", *p, *b); } }"#;
-    let project = Project::new().with("a.c", source);
+    let project = Project::new().with("a.c", source).with("b.s", "nop\n");
+    project.run("cortune cc -Werror -fstack-reuse=none -mgeneral-regs-only -c b.s");
     project.run("cortune cc -Werror -O2 -fstack-reuse=none -c a.c");
     project.run("cortune cc -Werror -fstack-reuse=none a.o -o app");
     assert_eq!(project.execute("app"), "1 2");
