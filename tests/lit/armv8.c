@@ -45,7 +45,7 @@ long rounded(float x) { return __builtin_lroundf(x); }
 // CHECK-LABEL: floors:
 // CHECK: vmrs
 // CHECK: vcvtm.s32.f32 q
-void floors(float *restrict out, const float *a, int n) {
+void floors(int *restrict out, const float *a, int n) {
   for (int i = 0; i < n; i++)
-    out[i] = __builtin_floorf(a[i]);
+    out[i] = (int)__builtin_floorf(a[i]);
 }
