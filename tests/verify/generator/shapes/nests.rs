@@ -1,7 +1,7 @@
 //! Loops up to five deep: filters over channels and rows, matrices and block transforms.
 
 use super::Forms;
-use super::parts::{axis, emit};
+use super::parts::{axis, counter, emit};
 use crate::generator::Loop;
 use crate::generator::stream::Dimension;
 use crate::generator::value::Type::*;
