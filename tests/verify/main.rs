@@ -33,7 +33,7 @@ const MOST_EXTRA_FRAME_BYTES: u64 = 1024 + 1024;
 const VERIFIERS: [&str; 3] =
     ["-fverify-intermediate-code", "-Xclang=-mllvm", "-Xclang=-cortune-verify"];
 
-/// Holds Cortune's results against stock clang's, on both cores, in ARM and Thumb-2.
+/// Holds Cortune's results against stock clang's, on all four cores, in ARM and Thumb-2.
 #[derive(Parser)]
 struct Cli {
     #[command(subcommand)]
