@@ -1,5 +1,6 @@
 //! Reads from a clang command line the little that the driver must know, and takes out its own options.
 
+use std::collections::VecDeque;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -19,7 +20,7 @@ const STORE_RACES: [&str; 2] = ["-fallow-store-data-races", "-fno-allow-store-da
 pub const NO_FIX: &str = "--no-fix-cortex-a8";
 
 /// Options whose value is the next argument, and so is neither an input nor an option.
-const TAKES_NEXT: [&str; 38] = [
+const TAKES_NEXT: [&str; 41] = [
     "--output",
     "--param",
     "--specs",
@@ -35,6 +36,9 @@ const TAKES_NEXT: [&str; 38] = [
     "-MQ",
     "-MT",
     "-T",
+    "-Tbss",
+    "-Tdata",
+    "-Ttext",
     "-U",
     "-Xassembler",
     "-Xclang",
@@ -78,8 +82,8 @@ pub struct Arguments {
     pub inputs: Vec<PathBuf>,
     options: Vec<OsString>,
     has_linker_input: bool,
-    /// How many more times `-mfpu=auto` will come.
-    automatic_fpus: usize,
+    /// The words after the one that is being read.
+    unread: VecDeque<OsString>,
 }
 
 impl Arguments {
@@ -108,12 +112,12 @@ impl Arguments {
             false => Ok(vec![argument.clone()]),
         };
         let expanded = given.iter().map(expand).collect::<Result<Vec<_>>>()?;
-        let automatic_fpus = expanded.iter().flatten().filter(|it| *it == gcc::AUTOMATIC_FPU);
-        let mut parsed = Self { automatic_fpus: automatic_fpus.count(), ..Self::default() };
+        let mut parsed = Self { unread: expanded.concat().into(), ..Self::default() };
         let mut waiting = None;
         for (argument, words) in given.iter().zip(expanded) {
             let mut kept = Vec::new();
             for word in &words {
+                parsed.unread.pop_front();
                 kept.extend(parsed.read(word, &mut waiting)?);
             }
             // A response file may hold more than a command line can.
@@ -176,6 +180,8 @@ impl Arguments {
         } else if name == "-specs" || bare_metal::OPTIONS.contains(&name) {
             let name = format!("--{}=", name.trim_start_matches('-'));
             self.options.push(joined(&name, value().with_context(missing)?.as_ref()));
+        } else if gcc::is_void(&text, self.unread.iter()) {
+            // Clang must not see it.
         } else if let Some(architecture) = gcc::architecture_for(&text) {
             let architecture = self.value(&["-march="]).is_none().then_some(architecture);
             let mut words = Vec::new();
@@ -183,8 +189,6 @@ impl Arguments {
                 words.extend(self.read_option((&word).into())?.unwrap_or(vec![word.into()]));
             }
             return Ok(Some(words));
-        } else if name == "-mfpu" && self.automatic_fpus > 0 {
-            self.automatic_fpus -= usize::from(text == gcc::AUTOMATIC_FPU);
         } else {
             self.has_linker_input |=
                 ["-l", "-Wl,", "-Xlinker"].iter().any(|start| text.starts_with(start));

@@ -6,10 +6,11 @@
 use std::env;
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
+use toml::Table;
 
 use super::arguments::Arguments;
 use super::system::System;
@@ -142,6 +143,21 @@ impl Settings {
     }
 }
 
+/// Whether a file of cargo's settings, or one that it includes, sets `build.target`.
+/// Cargo itself reports a file that is broken, or that includes itself.
+fn names_target(file: &Path, depth: usize) -> bool {
+    const DEEPEST_INCLUDE: usize = 4;
+    let Some(settings) = fs::read_to_string(file).ok().and_then(|it| it.parse::<Table>().ok())
+    else {
+        return false;
+    };
+    let included = settings.get("include").and_then(|list| list.as_array()).into_iter().flatten();
+    let mut paths = included.filter_map(|entry| entry.get("path").unwrap_or(entry).as_str());
+    settings.get("build").is_some_and(|build| build.get("target").is_some())
+        || depth < DEEPEST_INCLUDE
+            && paths.any(|path| names_target(&file.with_file_name(path), depth + 1))
+}
+
 /// Cargo, without arguments. If it `measures`, each program that it runs reports its cycles.
 pub fn command(settings: Settings, measures: bool) -> Result<Command> {
     let settings = settings.resolved()?;
@@ -155,9 +171,9 @@ pub fn command(settings: Settings, measures: bool) -> Result<Command> {
     let arguments = settings.arguments()?;
     let environment = System::of(&arguments)?.environment(&arguments);
     // The variable would overrule the user's files.
-    let configured = cargo_config2::de::Config::load().context("cannot read cargo's settings")?;
+    let is_chosen = cargo_config2::Walk::new(&env::current_dir()?).any(|it| names_target(&it, 0));
     let usual = ("CARGO_BUILD_TARGET".to_owned(), format!("armv7-unknown-linux-{environment}"));
-    let mut defaults = Vec::from_iter(configured.build.target.is_none().then_some(usual));
+    let mut defaults = Vec::from_iter((!is_chosen).then_some(usual));
     for target in TARGETS.map(|target| target.replace('-', "_")) {
         let key = format!("CARGO_TARGET_{}", target.to_uppercase());
         cargo.env(format!("{key}_LINKER"), scripts.join(LINKER));
@@ -170,4 +186,26 @@ pub fn command(settings: Settings, measures: bool) -> Result<Command> {
     }
     cargo.envs(defaults.into_iter().filter(|(variable, _)| env::var_os(variable).is_none()));
     Ok(cargo)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_target_is_found_among_any_other_settings_and_in_included_files() {
+        let folder = tempfile::tempdir().unwrap();
+        let config = folder.path().join("config.toml");
+        fs::write(folder.path().join("other.toml"), "build.target = ['a']").unwrap();
+        for (text, expected) in [
+            ("[build]\njobs = 'default'", false),
+            ("[build]\njobs = 'default'\ntarget = 'a'", true),
+            ("include = ['other.toml']", true),
+            ("include = [{path = 'absent.toml', optional = true}, {path = 'other.toml'}]", true),
+            ("include = ['config.toml']", false),
+        ] {
+            fs::write(&config, text).unwrap();
+            assert_eq!(names_target(&config, 0), expected, "{text}");
+        }
+    }
 }

@@ -1,5 +1,7 @@
 //! GCC's options that clang lacks, in clang's words.
 
+use std::ffi::OsString;
+
 use anyhow::{Result, bail};
 
 use super::{extensions, optional};
@@ -36,7 +38,23 @@ pub const PASSES: [(&str, &str); 4] = [
 ];
 
 /// Lets the CPU or the architecture decide, whatever an earlier `-mfpu` said.
-pub const AUTOMATIC_FPU: &str = "-mfpu=auto";
+const AUTOMATIC_FPU: &str = "-mfpu=auto";
+
+/// Whether `option` asks for nothing, given the `later` words, in a way that clang cannot tell.
+pub fn is_void<'a>(option: &str, later: impl Iterator<Item = &'a OsString>) -> bool {
+    let mut later = later.filter_map(|word| word.to_str());
+    if option.starts_with("-mfpu=") {
+        option == AUTOMATIC_FPU || later.any(|word| word == AUTOMATIC_FPU)
+    } else if architecture_for(option).is_some() {
+        later.any(|word| word.starts_with("-mcpu="))
+    } else if let Some(refused) =
+        option.strip_prefix("-fno-").filter(|_| translate(option).is_err())
+    {
+        later.any(|word| word.strip_prefix("-f") == Some(refused))
+    } else {
+        false
+    }
+}
 
 /// The `-march` that stands for an `-mcpu` of GCC's which LLVM has no model of.
 pub fn architecture_for(option: &str) -> Option<String> {
@@ -79,8 +97,7 @@ pub fn translate(option: &str) -> Result<Option<Vec<String>>> {
         ("-mabort-on-noreturn", _) => &["-Xclang=-mllvm", "-Xclang=-trap-unreachable"],
         ("-mapcs" | "-mapcs-frame" | "-mtpcs-frame", _) => &["-fno-omit-frame-pointer"],
         ("-mtpcs-leaf-frame", _) => &["-fno-omit-frame-pointer", "-mno-omit-leaf-frame-pointer"],
-        ("-mfpu", "auto")
-        | ("-mfp16-format", "ieee" | "none")
+        ("-mfp16-format", "ieee" | "none")
         | ("-mstructure-size-boundary", "8")
         | (
             "-mno-abort-on-noreturn"
@@ -107,6 +124,7 @@ pub fn translate(option: &str) -> Result<Option<Vec<String>>> {
             bail!("{option}: LLVM cannot generate such code")
         }
 
+        ("-Tbss" | "-Tdata" | "-Ttext", _) => return only(format!("-Wl,{option}")),
         ("-flto", _) if value.parse::<u32>().is_ok() => &["-flto"],
         ("-falign-functions" | "-falign-loops", _) if value.contains(':') => {
             return only(option.split(':').next().unwrap_or(option).to_owned());
@@ -130,7 +148,8 @@ pub fn translate(option: &str) -> Result<Option<Vec<String>>> {
             | "-fallocation-dce"
             | "-finline-atomics"
             | "-fisolate-erroneous-paths-dereference"
-            | "-ftoplevel-reorder",
+            | "-ftoplevel-reorder"
+            | "-funit-at-a-time",
             _,
         ) => &[],
         ("-fno-toplevel-reorder", _) => {

@@ -184,13 +184,20 @@ impl<'a> Builds<'a> {
 
     fn compile_unit(&self, compiler: Compiler, index: usize) -> Result<()> {
         let (unit, object) = (&self.inputs.units[index], self.object(compiler, index));
+        let rule = self.path(compiler, index, "d");
+        let finish_noting_reads = |command: &mut Command, input: PathBuf, output: PathBuf| {
+            finish(command.args(["-MD", "-MF"]).arg(&rule).arg(&input).arg("-o").arg(output))?;
+            let read = compile::files_in_rule(&rule, &unit.folder);
+            read.iter().chain([&input]).for_each(|file| self.inputs.note_read(file));
+            Ok(())
+        };
         if compiler != Compiler::Cortune || unit.kind == Kind::Assembly {
             // A rival's code needs only its lines and its inlined functions.
             let mut command = self.on_unit(compiler, unit, &["-g1"])?;
             if compiler == Compiler::Clang {
                 command.arg("-fdebug-info-for-profiling");
             }
-            return finish(command.arg(self.source(index)).arg("-o").arg(object)).map(drop);
+            return finish_noting_reads(&mut command, self.source(index), object);
         }
         // Two steps give the same code as one, and leave the optimised IR behind.
         let stages: [(&[&str], _, _); 2] = [
@@ -201,15 +208,11 @@ impl<'a> Builds<'a> {
             ),
             (&[FOR_A_PROFILE, WITHOUT_IR_PASSES].concat(), self.optimised(index), object),
         ];
-        let rule = self.path(compiler, index, "d");
         for ((flags, input, output), record) in stages.into_iter().zip(self.records(index)) {
             let mut command = self.on_unit(compiler, unit, flags)?;
             command.arg(format!("-foptimization-record-file={}", record.display()));
             command.arg(format!("-foptimization-record-passes={RECORDED_PASSES}"));
-            command.args(["-MD", "-MF"]).arg(&rule);
-            finish(command.arg(&input).arg("-o").arg(output))?;
-            let read = compile::files_in_rule(&rule, &unit.folder);
-            read.iter().chain([&input]).for_each(|file| self.inputs.note_read(file));
+            finish_noting_reads(&mut command, input, output)?;
         }
         Ok(())
     }

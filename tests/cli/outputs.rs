@@ -24,6 +24,8 @@ fn no_result_replaces_what_its_command_reads_or_a_source() {
         .with("child.yaml", "extends: ./base.yaml")
         .with("board", "extends: am335x\nssh: {host: stand-in, options: [ProxyCommand=false]}")
         .with("table.txt", "0")
+        .with("table.S", "#include \"defines.txt\"\n")
+        .with("defines.txt", "#define SIZE 4")
         .with("table.c", "int main(void) { return\n#include \"table.txt\"\n; }");
     symlink("in.txt", project.path("link")).unwrap();
     symlink("loops.c", project.path("page.html")).unwrap();
@@ -41,6 +43,7 @@ fn no_result_replaces_what_its_command_reads_or_a_source() {
         ("app", "explain loops.c --html app"),
         ("base.yaml", "explain loops.c --pipeline child.yaml --json base.yaml"),
         ("table.txt", "explain table.c --no-run --no-compare --json table.txt"),
+        ("defines.txt", "explain table.c table.S --no-run --no-compare --json defines.txt"),
         ("in.txt", "jit --json in.txt loops.bc -- in.txt"),
         ("in.txt", "thresholds record loops.bc -o in.txt -- in.txt"),
         ("in.txt", "thresholds derive in.txt -o link"),

@@ -95,6 +95,26 @@ fn flags_that_llvm_cannot_obey_are_refused() {
 }
 
 #[test]
+fn a_later_flag_overrules_one_that_clang_lacks() {
+    let project = Project::new();
+    let compiled = |flags| project.run(&format!("cortune cc -Werror -O2 {flags} -S loops.c -o -"));
+    let overruled = "-mcpu=generic-armv7-a -fno-toplevel-reorder -ftoplevel-reorder \
+                     -funit-at-a-time -mcpu=cortex-a7";
+    assert_eq!(compiled(overruled), compiled("-mcpu=cortex-a7"));
+}
+
+#[test]
+fn a_sections_address_reaches_the_linker() {
+    let project = Project::new();
+    let linked = |flag| {
+        project.run(&format!("cortune cc -static {flag} loops.c -o app"));
+        project.read("app")
+    };
+    let expected = linked("-Wl,-Ttext=0x900000");
+    assert!(linked("-Ttext=0x900000") == expected && linked("-Ttext 0x900000") == expected);
+}
+
+#[test]
 fn compilation_databases_may_hold_them() {
     let project = Project::new();
     let root = lay_out(&project, "buildroot", None);
